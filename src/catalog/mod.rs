@@ -1,0 +1,13 @@
+//! Knowledge kept as data in `catalog/` and compiled into the binary.
+
+pub mod locations;
+pub mod markers;
+pub mod rules;
+pub mod secrets;
+pub mod settings;
+pub mod tools;
+
+/// Reads one of the embedded files. The tests load them all, so only a broken build can fail here.
+fn load<T: serde::de::DeserializeOwned>(name: &str, text: &str) -> T {
+    toml::from_str(text).unwrap_or_else(|error| panic!("catalog/{name}: {error}"))
+}

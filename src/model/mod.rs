@@ -1,0 +1,29 @@
+//! The vocabulary that every other module speaks.
+
+mod call;
+mod damage;
+mod decision;
+mod fact;
+mod permissions;
+mod row;
+mod setting;
+pub mod table;
+mod text;
+mod time;
+mod words;
+
+pub use call::{Call, Outcome, Status};
+pub use damage::Damage;
+pub use decision::*;
+pub use fact::{Fact, Launch, Observation, Session, Sink, Tokens, Transcript, Usage};
+pub use permissions::{Permissions, Sandbox};
+pub use row::{
+    Agent, Detail, Event, Flag, Flags, Origin, Recovery, Row, Scope, SourceFile, TurnType,
+};
+pub use setting::*;
+pub use text::Text;
+pub use time::{LocalTime, Time, TimeSource, Timestamp, Zone};
+pub(crate) use words::words;
+
+/// A short string that many rows share: an id, a path, a model.
+pub type Name = std::sync::Arc<str>;

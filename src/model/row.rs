@@ -1,0 +1,255 @@
+//! The timeline's row: one event, with its place in a session and on disk.
+
+use std::sync::Arc;
+
+use super::{
+    Call, Damage, Decision, Name, Permissions, Setting, Status, Text, Time, TimeSource, Timestamp,
+    words,
+};
+
+words! {
+    Agent {
+        OpenInterpreter = "open-interpreter",
+        Legacy = "open-interpreter-legacy",
+        Codex = "codex-cli",
+        Unknown = "unknown",
+    }
+}
+
+words! {
+    TurnType {
+        User = "user",
+        Assistant = "assistant",
+        Thinking = "thinking",
+        ToolUse = "tool_use",
+        ToolResult = "tool_result",
+        System = "system",
+    }
+}
+
+words! {
+    /// What kind of thing happened.
+    Event {
+        Prompt = "prompt",
+        Reply = "reply",
+        Reasoning = "reasoning",
+        Command = "command",
+        UserCommand = "user_command",
+        Code = "code",
+        FileWrite = "file_write",
+        FileRead = "file_read",
+        Web = "web",
+        Mcp = "mcp",
+        Delegate = "delegate",
+        Tool = "tool",
+        SessionStart = "session_start",
+        Context = "context",
+        SubagentTask = "subagent_task",
+        AgentMessage = "agent_message",
+        Turn = "turn",
+        Model = "model",
+        PermissionMode = "permission_mode",
+        PermissionSetting = "permission_setting",
+        PermissionDecision = "permission_decision",
+        Autorun = "autorun",
+        Compaction = "compaction",
+        Rollback = "rollback",
+        Import = "import",
+        ThreadRecord = "thread_record",
+        ThreadName = "thread_name",
+        Goal = "goal",
+        Queued = "queued",
+        Unsent = "unsent",
+        Scheduled = "scheduled",
+        Memory = "memory",
+        Sync = "sync",
+        RemoteControl = "remote_control",
+        DeleteRequest = "delete_request",
+        LateResult = "late_result",
+        Remnant = "remnant",
+        Damage = "damage",
+        UnknownRecord = "unknown_record",
+    }
+}
+
+words! {
+    /// Where an event survived that its own transcript does not hold.
+    Recovery {
+        History = "history",
+        Database = "database",
+        Backup = "backup",
+        Log = "log",
+        Fork = "fork",
+        Compaction = "compaction",
+        Wal = "wal",
+        FreeSpace = "free_space",
+    }
+}
+
+words! {
+    Flag {
+        Imported = "imported",
+        Partial = "partial",
+        Clipped = "clipped",
+        Redacted = "redacted",
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Flags(u8);
+
+impl Flags {
+    pub fn insert(&mut self, flag: Flag) {
+        self.0 |= 1 << flag as u8;
+    }
+
+    pub fn contains(self, flag: Flag) -> bool {
+        self.0 & 1 << flag as u8 != 0
+    }
+
+    pub fn iter(self) -> impl Iterator<Item = Flag> {
+        Flag::ALL.iter().copied().filter(move |&flag| self.contains(flag))
+    }
+}
+
+/// A file of the evidence and whose it is.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct SourceFile {
+    /// The INPUT joined with the path below it.
+    pub path: Name,
+    pub host: Option<Name>,
+    pub user: Option<Name>,
+    pub agent: Agent,
+}
+
+/// The way back from a row to its bytes.
+#[derive(Clone, Debug)]
+pub struct Origin {
+    pub file: Arc<SourceFile>,
+    /// A line or array index counted from 1, or a rowid.
+    pub line: Option<u64>,
+    pub offset: Option<u64>,
+}
+
+impl Origin {
+    pub fn whole(file: &Arc<SourceFile>) -> Self {
+        Self { file: file.clone(), line: None, offset: None }
+    }
+}
+
+/// What was in force at an event. Rows share one until something changes.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Scope {
+    pub session_id: Option<Name>,
+    pub project_path: Option<Name>,
+    pub git_branch: Option<Name>,
+    pub model: Option<Name>,
+    pub provider: Option<Name>,
+    pub turn_id: Option<Name>,
+    pub permissions: Option<Arc<Permissions>>,
+}
+
+/// What a row knows beyond its printed fields, so that nothing parses `text` back.
+#[derive(Clone, Debug, Default)]
+pub enum Detail {
+    #[default]
+    None,
+    /// A call shares its [`Call`] with its results: `Arc::ptr_eq` pairs them.
+    Call(Arc<Call>),
+    /// On a result and on a `late_result`.
+    Result(Arc<Call>, Status),
+    /// The words that `text` quotes after its prefix: a subagent's task, a thread's name, a goal.
+    Quote(Text),
+    /// The command prefixes that a `context` row says were approved for good.
+    SavedPrefixes(Vec<Vec<String>>),
+    Decision(Box<Decision>),
+    Setting(Box<Setting>),
+    Damage(Damage),
+}
+
+#[derive(Clone, Debug)]
+pub struct Row {
+    pub time: Option<Time>,
+    pub scope: Arc<Scope>,
+    pub event: Event,
+    pub text: Text,
+    pub origin: Origin,
+    pub recovered_from: Option<Recovery>,
+    pub flags: Flags,
+    pub detail: Detail,
+}
+
+impl Row {
+    /// An undated row of no session.
+    pub fn new(event: Event, text: impl Into<Text>, origin: Origin) -> Self {
+        Self::in_scope(event, text.into(), origin, Arc::default())
+    }
+
+    pub fn in_scope(event: Event, text: Text, origin: Origin, scope: Arc<Scope>) -> Self {
+        let (flags, detail) = Default::default();
+        Self { time: None, scope, event, text, origin, recovered_from: None, flags, detail }
+    }
+
+    pub fn damage(damage: Damage, cause: impl std::fmt::Display, origin: Origin) -> Self {
+        Self::new(Event::Damage, format!("parser: {cause}"), origin).with(Detail::Damage(damage))
+    }
+
+    /// The damage row for a file or folder that could not be read, wholly or from some point on.
+    pub fn unreadable(cause: impl std::fmt::Display, file: &Arc<SourceFile>) -> Self {
+        let cause = format!("{} could not be read ({cause})", file.path);
+        Self::damage(Damage::Unreadable, cause, Origin::whole(file))
+    }
+
+    pub fn dated(self, at: Option<Timestamp>, source: TimeSource) -> Self {
+        Self { time: at.map(|at| at.taken_from(source)), ..self }
+    }
+
+    pub fn with(self, detail: Detail) -> Self {
+        Self { detail, ..self }
+    }
+
+    pub fn timestamp(&self) -> Option<Timestamp> {
+        self.time.map(|time| time.at)
+    }
+
+    pub fn turn_type(&self) -> TurnType {
+        match (self.event, &self.detail) {
+            (Event::Prompt, _) => TurnType::User,
+            (Event::Reply, _) => TurnType::Assistant,
+            (Event::Reasoning, _) => TurnType::Thinking,
+            (Event::LateResult, _) => TurnType::System,
+            (_, Detail::Call(_)) => TurnType::ToolUse,
+            (_, Detail::Result(..)) => TurnType::ToolResult,
+            _ => TurnType::System,
+        }
+    }
+
+    pub fn call(&self) -> Option<&Arc<Call>> {
+        match &self.detail {
+            Detail::Call(call) | Detail::Result(call, _) => Some(call),
+            _ => None,
+        }
+    }
+
+    pub fn status(&self) -> Option<&Status> {
+        match &self.detail {
+            Detail::Result(_, status) => Some(status),
+            _ => None,
+        }
+    }
+
+    pub fn tool_use_id(&self) -> Option<&Name> {
+        match &self.detail {
+            Detail::Decision(decision) => decision.call_id.as_ref(),
+            _ => self.call()?.id.as_ref(),
+        }
+    }
+
+    /// The row's own words, without the prefix that a system row puts before them.
+    pub fn words(&self) -> &Text {
+        match &self.detail {
+            Detail::Quote(words) => words,
+            _ => &self.text,
+        }
+    }
+}

@@ -1,0 +1,71 @@
+//! The one trait behind every table: formats, `--fields` and `schema` all follow from it.
+
+use super::{Flags, Text, Timestamp};
+
+pub trait Table: Sized + 'static {
+    const NAME: &'static str;
+    const ABOUT: &'static str;
+    const COLUMNS: &'static [Column<Self>];
+    /// The columns that `text` output shows unless `--fields` says otherwise.
+    const BRIEF: &'static [&'static str];
+
+    /// What `--sort time` goes by.
+    fn timestamp(&self) -> Option<Timestamp>;
+}
+
+pub struct Column<T> {
+    pub name: &'static str,
+    pub kind: Kind,
+    pub about: &'static str,
+    pub cell: for<'a> fn(&'a T) -> Cell<'a>,
+}
+
+/// What a column holds when it is not null.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Kind {
+    Bool,
+    Integer,
+    Time,
+    /// One of a closed set of words.
+    Word(&'static [&'static str]),
+    /// An id, name or path. Never clipped.
+    Name,
+    /// Free text, which `--max-text` clips.
+    Text,
+    List,
+    Flags,
+}
+
+#[derive(Clone, Debug)]
+pub enum Cell<'a> {
+    Null,
+    Bool(bool),
+    Integer(i64),
+    Time(Timestamp),
+    Str(&'a str),
+    Text(&'a Text),
+    List(&'a [String]),
+    Flags(Flags),
+}
+
+impl<'a> Cell<'a> {
+    pub fn str(value: Option<&'a str>) -> Self {
+        value.map_or(Self::Null, Self::Str)
+    }
+
+    pub fn text(value: Option<&'a Text>) -> Self {
+        value.map_or(Self::Null, Self::Text)
+    }
+
+    pub fn time(value: Option<Timestamp>) -> Self {
+        value.map_or(Self::Null, Self::Time)
+    }
+
+    pub fn bool(value: Option<bool>) -> Self {
+        value.map_or(Self::Null, Self::Bool)
+    }
+
+    pub fn integer(value: Option<impl TryInto<i64>>) -> Self {
+        value.and_then(|value| value.try_into().ok()).map_or(Self::Null, Self::Integer)
+    }
+}

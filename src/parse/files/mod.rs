@@ -1,0 +1,1 @@
+//! Configuration and the other small files of a home.

@@ -1,0 +1,1 @@
+//! Files that are read whole: configuration and single JSON documents.

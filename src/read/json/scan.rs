@@ -1,0 +1,275 @@
+//! The pass that checks JSON's syntax and notes where each value lies.
+
+use std::fmt;
+use std::ops::Range;
+
+use wide::u8x16;
+
+use super::Json;
+
+/// Values nested deeper than this are carried as text and cannot be looked into.
+pub const MAX_DEPTH: usize = 128;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Kind {
+    /// A string without escapes.
+    Plain,
+    /// A string escaped as `Text` escapes it.
+    Escaped,
+    /// A string escaped in some other way.
+    Loose,
+    Number,
+    Bool,
+    Null,
+    Object,
+    Array,
+    TooDeep,
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct Node {
+    start: u32,
+    end: u32,
+    /// This node and all inside it.
+    pub size: u32,
+    pub kind: Kind,
+}
+
+impl Node {
+    pub fn span(self) -> Range<usize> {
+        self.start as usize..self.end as usize
+    }
+
+    /// A string without its quotes.
+    pub fn inside(self) -> Range<usize> {
+        self.start as usize + 1..self.end as usize - 1
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct SyntaxError {
+    pub at: usize,
+    /// The text ended before the value did.
+    pub cut_short: bool,
+}
+
+impl fmt::Display for SyntaxError {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let what = if self.cut_short { "cut short" } else { "not JSON" };
+        write!(f, "{what} at byte {}", self.at)
+    }
+}
+
+/// The index of one value. Reuse it, and parsing allocates nothing.
+#[derive(Default)]
+pub struct Tape {
+    nodes: Vec<Node>,
+    too_deep: bool,
+}
+
+/// The position after what was read, or that of the error.
+type Step = Result<usize, usize>;
+
+impl Tape {
+    /// Reads the one value that `source` holds.
+    pub fn parse<'a>(&'a mut self, source: &'a str) -> Result<Json<'a>, SyntaxError> {
+        let end = self.scan(source)?;
+        match skip_space(source.as_bytes(), end) {
+            at if at == source.len() => Ok(self.value(source)),
+            at => Err(SyntaxError { at, cut_short: false }),
+        }
+    }
+
+    /// Indexes the first value in `source` and says where it ends.
+    pub fn scan(&mut self, source: &str) -> Result<usize, SyntaxError> {
+        self.nodes.clear();
+        self.too_deep = false;
+        let bytes = &source.as_bytes()[..source.len().min(u32::MAX as usize)];
+        self.read_value(bytes, skip_space(bytes, 0), 0).map_err(|at| {
+            self.nodes.clear();
+            SyntaxError { at: at.min(bytes.len()), cut_short: at >= bytes.len() }
+        })
+    }
+
+    /// The value that [`Tape::scan`] last found, in the same `source`.
+    pub fn value<'a>(&'a self, source: &'a str) -> Json<'a> {
+        Json { source, nodes: &self.nodes }
+    }
+
+    /// Whether the last value goes deeper than [`MAX_DEPTH`].
+    pub fn too_deep(&self) -> bool {
+        self.too_deep
+    }
+
+    #[inline(always)]
+    fn read_value(&mut self, bytes: &[u8], start: usize, depth: usize) -> Step {
+        let (kind, end) = match bytes.get(start) {
+            Some(b'"') => read_string(bytes, start + 1)?,
+            Some(b'{' | b'[') if depth < MAX_DEPTH => return self.read_nested(bytes, start, depth),
+            Some(b'{' | b'[') => {
+                self.too_deep = true;
+                (Kind::TooDeep, skip_nested(bytes, start)?)
+            }
+            Some(b't') => (Kind::Bool, read_literal(bytes, start, b"true")?),
+            Some(b'f') => (Kind::Bool, read_literal(bytes, start, b"false")?),
+            Some(b'n') => (Kind::Null, read_literal(bytes, start, b"null")?),
+            _ => (Kind::Number, read_number(bytes, start)?),
+        };
+        self.push(kind, start, end);
+        Ok(end)
+    }
+
+    fn read_nested(&mut self, bytes: &[u8], start: usize, depth: usize) -> Step {
+        let is_object = bytes[start] == b'{';
+        let (kind, close) = if is_object { (Kind::Object, b'}') } else { (Kind::Array, b']') };
+        let index = self.nodes.len();
+        self.push(kind, start, start);
+        let mut at = skip_space(bytes, start + 1);
+        if bytes.get(at) != Some(&close) {
+            loop {
+                if is_object {
+                    let (kind, end) = read_string(bytes, expect(bytes, at, b'"')?)?;
+                    self.push(kind, at, end);
+                    at = skip_space(bytes, expect(bytes, skip_space(bytes, end), b':')?);
+                }
+                at = skip_space(bytes, self.read_value(bytes, at, depth + 1)?);
+                if bytes.get(at) == Some(&close) {
+                    break;
+                }
+                at = skip_space(bytes, expect(bytes, at, b',')?);
+            }
+        }
+        self.nodes[index].end = at as u32 + 1;
+        self.nodes[index].size = (self.nodes.len() - index) as u32;
+        Ok(at + 1)
+    }
+
+    #[inline(always)]
+    fn push(&mut self, kind: Kind, start: usize, end: usize) {
+        self.nodes.push(Node { start: start as u32, end: end as u32, size: 1, kind });
+    }
+}
+
+#[inline(always)]
+fn skip_space(bytes: &[u8], mut at: usize) -> usize {
+    while let Some(b' ' | b'\n' | b'\r' | b'\t') = bytes.get(at) {
+        at += 1;
+    }
+    at
+}
+
+#[inline(always)]
+fn expect(bytes: &[u8], at: usize, byte: u8) -> Step {
+    if bytes.get(at) == Some(&byte) { Ok(at + 1) } else { Err(at) }
+}
+
+fn read_literal(bytes: &[u8], at: usize, word: &[u8]) -> Step {
+    word.iter().try_fold(at, |at, &byte| expect(bytes, at, byte))
+}
+
+fn read_number(bytes: &[u8], start: usize) -> Step {
+    let digits = |from: usize| {
+        let rest = bytes.get(from..).unwrap_or_default();
+        match rest.iter().take_while(|byte| byte.is_ascii_digit()).count() {
+            0 => Err(from),
+            count => Ok(from + count),
+        }
+    };
+    let mut at = digits(start + usize::from(bytes.get(start) == Some(&b'-')))?;
+    if bytes.get(at) == Some(&b'.') {
+        at = digits(at + 1)?;
+    }
+    if let Some(b'e' | b'E') = bytes.get(at) {
+        at = digits(at + 1 + usize::from(matches!(bytes.get(at + 1), Some(b'+' | b'-'))))?;
+    }
+    Ok(at)
+}
+
+/// Finds the end of an object or array by its brackets alone, without recursion.
+fn skip_nested(bytes: &[u8], mut at: usize) -> Step {
+    let mut open = 0usize;
+    loop {
+        match *bytes.get(at).ok_or(at)? {
+            b'"' => at = read_string(bytes, at + 1)?.1 - 1,
+            b'{' | b'[' => open += 1,
+            b'}' | b']' if open == 1 => return Ok(at + 1),
+            b'}' | b']' => open -= 1,
+            _ => {}
+        }
+        at += 1;
+    }
+}
+
+/// A bit for each of the 16 bytes at `at` that is a quote, a backslash, a control or past the end.
+#[inline(always)]
+fn stops(bytes: &[u8], at: usize) -> u64 {
+    let rest = bytes.get(at..).unwrap_or_default();
+    let block = u8x16::new(rest.first_chunk().copied().unwrap_or_else(|| padded(rest)));
+    let equals = |byte| block.simd_eq(u8x16::splat(byte));
+    let control = block.min(u8x16::splat(0x1f)).simd_eq(block);
+    (equals(b'"') | equals(b'\\') | control).to_bitmask().into()
+}
+
+#[cold]
+fn padded(rest: &[u8]) -> [u8; 16] {
+    let mut block = [0; 16];
+    block[..rest.len()].copy_from_slice(rest);
+    block
+}
+
+/// Reads from just after an opening quote to just after the closing one.
+#[inline(always)]
+fn read_string(bytes: &[u8], start: usize) -> Result<(Kind, usize), usize> {
+    // Keys and most values end within the first block.
+    let first = stops(bytes, start);
+    let stop = start + first.trailing_zeros() as usize;
+    if first != 0 && bytes.get(stop) == Some(&b'"') {
+        return Ok((Kind::Plain, stop + 1));
+    }
+    read_long_string(bytes, start)
+}
+
+fn read_long_string(bytes: &[u8], mut block: usize) -> Result<(Kind, usize), usize> {
+    let mut kind = Kind::Plain;
+    loop {
+        let mut found =
+            (0..4).fold(0, |all, lane| all | stops(bytes, block + 16 * lane) << (16 * lane));
+        let mut next_block = block + 64;
+        while found != 0 {
+            let at = block + found.trailing_zeros() as usize;
+            match bytes.get(at) {
+                Some(b'"') => return Ok((kind, at + 1)),
+                Some(b'\\') => kind = kind.max(read_escape(bytes, at + 1)?),
+                // A raw control is where a torn write left a hole.
+                _ => return Err(at),
+            }
+            // The byte after a backslash is no stop, even if it opens the next block.
+            found &= !(0b11 << (at - block));
+            next_block = next_block.max(at + 2);
+        }
+        block = next_block;
+    }
+}
+
+#[inline(always)]
+fn read_escape(bytes: &[u8], at: usize) -> Result<Kind, usize> {
+    const SHORT: [bool; 256] = {
+        let (mut table, letters, mut index) = ([false; 256], b"\"\\ntrbf", 0);
+        while index < letters.len() {
+            table[letters[index] as usize] = true;
+            index += 1;
+        }
+        table
+    };
+    match *bytes.get(at).ok_or(at)? {
+        letter if SHORT[usize::from(letter)] => Ok(Kind::Escaped),
+        b'/' => Ok(Kind::Loose),
+        b'u' => match *bytes.get(at + 1..at + 5).ok_or(bytes.len())? {
+            [b'0', b'0', b'0', b'8' | b'9' | b'a' | b'c' | b'd'] => Ok(Kind::Loose),
+            [b'0', b'0', b'0' | b'1', b'0'..=b'9' | b'a'..=b'f'] => Ok(Kind::Escaped),
+            ref digits if digits.iter().all(u8::is_ascii_hexdigit) => Ok(Kind::Loose),
+            _ => Err(at),
+        },
+        _ => Err(at),
+    }
+}

@@ -1,0 +1,57 @@
+use serde_json::{Value, json};
+
+use super::*;
+
+#[test]
+fn lookups_chain_through_missing_and_mistyped_values() {
+    let mut tape = Tape::default();
+    let value =
+        tape.parse(r#" {"a": {"b": [1, {"c": "x\ny"}]}, "\u0064": 2.0, "e": null} "#).unwrap();
+    assert_eq!(value.get("a").get("b").items().nth(1).unwrap().get("c").word(), "x\ny");
+    assert_eq!(value.any(&["e", "d"]).int(), Some(2));
+    assert!(!value.get("d").get("x").get("y").exists());
+    assert_eq!(value.get("a").items().count(), 0);
+    assert_eq!(value.compact(), r#"{"a":{"b":[1,{"c":"x\ny"}]},"d":2.0,"e":null}"#);
+}
+
+#[test]
+fn escapes_are_read_at_every_place_in_a_block() {
+    let mut tape = Tape::default();
+    for padding in 0..140 {
+        for tail in ["\\", "\"", "\\\\\"", "\u{1b}", "é\n"] {
+            let plain = "x".repeat(padding) + tail;
+            let source = json!([plain, 1]).to_string();
+            let first = tape.parse(&source).unwrap().items().next().unwrap();
+            assert_eq!(first.text().unwrap(), Text::from(plain));
+        }
+    }
+}
+
+#[test]
+fn it_accepts_and_refuses_what_serde_json_does() {
+    let clean = json!({"k": ["a\"b\\", -1.5e3, true, null, {"long": "y\t".repeat(40)}], "z": {}});
+    let mut random = fastrand::Rng::with_seed(7);
+    let mut tape = Tape::default();
+    for _ in 0..20_000 {
+        let mut bytes = clean.to_string().into_bytes();
+        let at = random.usize(..bytes.len());
+        match random.u8(..3) {
+            0 => bytes.truncate(at),
+            1 => drop(bytes.remove(at)),
+            _ => bytes[at] = *random.choice(b"\"\\{}[],: e-.2\0u").unwrap(),
+        }
+        let source = String::from_utf8(bytes).unwrap();
+        let ours = tape.parse(&source).ok().map(Json::compact);
+        let ours = ours.and_then(|text| serde_json::from_str::<Value>(&text).ok());
+        assert_eq!(ours, serde_json::from_str(&source).ok(), "{source}");
+    }
+}
+
+#[test]
+fn deep_nesting_costs_only_the_deep_value() {
+    let source = format!(r#"{{"deep":{}{},"after":1}}"#, "[".repeat(100_000), "]".repeat(100_000));
+    let mut tape = Tape::default();
+    let value = tape.parse(&source).unwrap();
+    assert_eq!((value.get("after").int(), value.compact()), (Some(1), source.clone()));
+    assert!(tape.too_deep());
+}

@@ -1,0 +1,182 @@
+//! Parallel work with ordered results and bounded memory.
+
+use std::collections::VecDeque;
+use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
+
+/// How much may be taken from the input and not yet consumed, for each thread.
+const BYTES_AHEAD: usize = 2 << 20;
+const MAX_BYTES_AHEAD: usize = 24 << 20;
+
+/// Runs `work` over `input` on `threads` threads, the caller's included, and gives the results to
+/// `consume` in input order.
+///
+/// `input` pairs each job with the bytes that it occupies. The first `Err` stops the work.
+pub fn map<Job, Done: Send, E>(
+    input: impl Iterator<Item = (Job, usize)> + Send,
+    threads: usize,
+    work: impl Fn(Job) -> Done + Sync,
+    mut consume: impl FnMut(Done) -> Result<(), E>,
+) -> Result<(), E> {
+    let pool = Pool {
+        input: Mutex::new(input),
+        state: Mutex::new(State {
+            slots: VecDeque::new(),
+            consumed: 0,
+            bytes: 0,
+            drained: false,
+            stopped: false,
+        }),
+        changed: Condvar::new(),
+        budget: threads.saturating_mul(BYTES_AHEAD).min(MAX_BYTES_AHEAD),
+        work,
+    };
+    std::thread::scope(|scope| {
+        for _ in 1..threads {
+            // If the system gives no more threads, the caller does the work.
+            let _ = std::thread::Builder::new().spawn_scoped(scope, || pool.serve());
+        }
+        let _stop = Stop { state: &pool.state, changed: &pool.changed, always: true };
+        while let Some((done, bytes)) = pool.next() {
+            consume(done)?;
+            pool.update(|state| state.bytes -= bytes);
+        }
+        Ok(())
+    })
+}
+
+struct Pool<Input, Work, Done> {
+    input: Mutex<Input>,
+    state: Mutex<State<Done>>,
+    changed: Condvar,
+    budget: usize,
+    work: Work,
+}
+
+struct State<Done> {
+    /// One for each job taken and not consumed, filled when it is done.
+    slots: VecDeque<Option<(Done, usize)>>,
+    consumed: usize,
+    bytes: usize,
+    drained: bool,
+    stopped: bool,
+}
+
+impl<Input, Work, Job, Done> Pool<Input, Work, Done>
+where
+    Input: Iterator<Item = (Job, usize)>,
+    Work: Fn(Job) -> Done,
+{
+    fn serve(&self) {
+        let _stop = Stop { state: &self.state, changed: &self.changed, always: false };
+        let mut state = lock(&self.state);
+        while !state.drained && !state.stopped {
+            state = self.work_or_wait(state);
+        }
+    }
+
+    /// The next result in order. The caller works rather than waits for it.
+    fn next(&self) -> Option<(Done, usize)> {
+        let mut state = lock(&self.state);
+        loop {
+            if let Some(done) = state.slots.pop_front_if(|slot| slot.is_some()) {
+                state.consumed += 1;
+                return done;
+            }
+            if state.stopped || state.drained && state.slots.is_empty() {
+                return None;
+            }
+            state = self.work_or_wait(state);
+        }
+    }
+
+    fn work_or_wait<'a>(
+        &'a self,
+        state: MutexGuard<'a, State<Done>>,
+    ) -> MutexGuard<'a, State<Done>> {
+        if state.drained || state.bytes >= self.budget {
+            return self.changed.wait(state).unwrap_or_else(PoisonError::into_inner);
+        }
+        drop(state);
+        if let Some((job, bytes, number)) = self.take() {
+            let done = (self.work)(job);
+            self.update(|state| state.slots[number - state.consumed] = Some((done, bytes)));
+        }
+        lock(&self.state)
+    }
+
+    fn take(&self) -> Option<(Job, usize, usize)> {
+        let mut input = lock(&self.input);
+        // Another thread may have used up the budget while this one waited for the input.
+        if matches!(&*lock(&self.state), state if state.drained || state.bytes >= self.budget) {
+            return None;
+        }
+        let Some((job, bytes)) = input.next() else {
+            self.update(|state| state.drained = true);
+            return None;
+        };
+        let mut state = lock(&self.state);
+        state.bytes += bytes;
+        state.slots.push_back(None);
+        Some((job, bytes, state.consumed + state.slots.len() - 1))
+    }
+
+    fn update(&self, change: impl FnOnce(&mut State<Done>)) {
+        change(&mut lock(&self.state));
+        self.changed.notify_all();
+    }
+}
+
+/// Releases the other threads when the consumer leaves or a worker panics.
+struct Stop<'a, Done> {
+    state: &'a Mutex<State<Done>>,
+    changed: &'a Condvar,
+    always: bool,
+}
+
+impl<Done> Drop for Stop<'_, Done> {
+    fn drop(&mut self) {
+        if self.always || std::thread::panicking() {
+            lock(self.state).stopped = true;
+            self.changed.notify_all();
+        }
+    }
+}
+
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+#[cfg(test)]
+mod tests {
+    use std::sync::atomic::{AtomicUsize, Ordering};
+
+    use super::*;
+
+    #[test]
+    fn results_come_in_input_order_on_any_number_of_threads() {
+        for threads in [1, 2, 7] {
+            let mut doubled = Vec::new();
+            let input = (0..2000).map(|number| (number, 100_000));
+            map(
+                input,
+                threads,
+                |number| number * 2,
+                |done| {
+                    doubled.push(done);
+                    Ok::<(), ()>(())
+                },
+            )
+            .unwrap();
+            assert_eq!(doubled, (0..4000).step_by(2).collect::<Vec<_>>());
+        }
+    }
+
+    #[test]
+    fn a_consumer_that_fails_has_been_read_ahead_of_by_no_more_than_the_budget() {
+        let taken = AtomicUsize::new(0);
+        let endless =
+            std::iter::repeat_with(|| (taken.fetch_add(1, Ordering::Relaxed), BYTES_AHEAD));
+        assert_eq!(map(endless, 4, |number| number, Err), Err(0));
+        assert!(taken.into_inner() <= 4);
+    }
+}

@@ -1,0 +1,1 @@
+//! Settings, small files and legacy conversations.

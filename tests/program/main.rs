@@ -1,0 +1,13 @@
+//! Drives the real program on homes that each test builds.
+
+mod support;
+
+mod collect;
+mod command_line;
+mod discovery;
+mod faults;
+mod files;
+mod hunt;
+mod rollouts;
+mod stores;
+mod tables;
