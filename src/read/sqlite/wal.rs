@@ -1,0 +1,135 @@
+//! An index of a write-ahead log: which page each frame holds, and which frames count.
+
+use std::io;
+use std::sync::Arc;
+
+use super::{is_page_size, u32_at};
+use crate::source::ReadAt;
+
+const HEADER: usize = 32;
+pub const FRAME_HEADER: usize = 24;
+const MAGIC: u32 = 0x377f_0682;
+const READ_BYTES: usize = 256 << 10;
+
+#[derive(Clone, Copy)]
+pub struct Frame {
+    pub page: u32,
+    /// Goes up by one each time that the log starts afresh.
+    pub salt: u32,
+}
+
+pub struct Wal {
+    pub file: Arc<dyn ReadAt>,
+    header: [u8; HEADER],
+    page_size: usize,
+    /// Every frame in the file, also those never committed and those left from an earlier salt.
+    pub frames: Vec<Frame>,
+    /// Frame numbers, sorted by page and then by number.
+    by_page: Vec<u32>,
+    /// How many frames, from the first, belong to committed transactions.
+    committed: u32,
+    /// The database's size after the last of those transactions.
+    pub page_count: Option<u32>,
+}
+
+impl Wal {
+    pub fn stated_page_size(file: &dyn ReadAt) -> io::Result<Option<usize>> {
+        let header = read_header(file)?;
+        let size = u32_at(&header, 8) as usize;
+        Ok((u32_at(&header, 0) & !1 == MAGIC && is_page_size(size)).then_some(size))
+    }
+
+    pub fn index(file: Arc<dyn ReadAt>, page_size: usize) -> io::Result<Self> {
+        let header = read_header(&*file)?;
+        let (frames, by_page) = Default::default();
+        let mut wal =
+            Self { file, header, page_size, frames, by_page, committed: 0, page_count: None };
+        wal.read_frames()?;
+        wal.by_page = (0..wal.frames.len() as u32).collect();
+        wal.by_page.sort_by_key(|&frame| wal.frames[frame as usize].page);
+        Ok(wal)
+    }
+
+    fn read_frames(&mut self) -> io::Result<()> {
+        let big_endian = self.header[3] & 1 == 1;
+        let stored = |bytes: &[u8], at| (u32_at(bytes, at), u32_at(bytes, at + 4));
+        let mut sum = checksum((0, 0), &self.header[..24], big_endian);
+        let mut valid = sum == stored(&self.header, 24)
+            && u32_at(&self.header, 0) & !1 == MAGIC
+            && u32_at(&self.header, 8) as usize == self.page_size;
+
+        let frame_size = FRAME_HEADER + self.page_size;
+        let mut buffer = vec![0; READ_BYTES / frame_size * frame_size];
+        // A writer can append as fast as this reads, so the size at the start is the end.
+        let size = self.file.size()?;
+        for offset in (HEADER as u64..size).step_by(buffer.len()) {
+            let filled = self.file.read_at(&mut buffer, offset)?;
+            for frame in buffer[..filled].chunks_exact(frame_size) {
+                let page = u32_at(frame, 0);
+                self.frames.push(Frame { page, salt: u32_at(frame, 8) });
+                valid = valid && page != 0 && frame[8..16] == self.header[16..24] && {
+                    sum = checksum(sum, &frame[..8], big_endian);
+                    sum = checksum(sum, &frame[FRAME_HEADER..], big_endian);
+                    sum == stored(frame, 16)
+                };
+                if valid && u32_at(frame, 4) != 0 {
+                    self.committed = self.frames.len() as u32;
+                    self.page_count = Some(u32_at(frame, 4));
+                }
+            }
+            if filled < buffer.len() {
+                break;
+            }
+        }
+        Ok(())
+    }
+
+    /// The frames that hold a version of `page`, in the order of the file.
+    pub fn versions(&self, page: u32) -> &[u32] {
+        let page_of = |&frame: &u32| self.frames[frame as usize].page;
+        let from = &self.by_page[self.by_page.partition_point(|frame| page_of(frame) < page)..];
+        &from[..from.partition_point(|frame| page_of(frame) == page)]
+    }
+
+    /// The frame with the last committed version of `page`.
+    pub fn current(&self, page: u32) -> Option<u32> {
+        let versions = self.versions(page);
+        versions[..versions.partition_point(|&frame| frame < self.committed)].last().copied()
+    }
+
+    /// Where the page in `frame` starts.
+    pub fn offset(&self, frame: u32) -> u64 {
+        let frame_size = (FRAME_HEADER + self.page_size) as u64;
+        (HEADER + FRAME_HEADER) as u64 + u64::from(frame) * frame_size
+    }
+
+    /// Fills `buffer` from `within` the page in `frame`, unless a writer has reused the frame.
+    pub fn read(&self, frame: u32, within: usize, buffer: &mut [u8]) -> io::Result<bool> {
+        let filled = self.file.read_at(buffer, self.offset(frame) + within as u64)?;
+        // A writer replaces a frame's header before its page, so the header is checked last.
+        let mut header = [0; FRAME_HEADER];
+        self.file.read_at(&mut header, self.offset(frame) - FRAME_HEADER as u64)?;
+        Ok(filled == buffer.len() && u32_at(&header, 8) == self.frames[frame as usize].salt)
+    }
+
+    /// Whether a writer has started the log afresh since it was indexed.
+    pub fn was_reset(&self) -> bool {
+        read_header(&*self.file).is_ok_and(|header| header != self.header)
+    }
+}
+
+fn read_header(file: &dyn ReadAt) -> io::Result<[u8; HEADER]> {
+    let mut header = [0; HEADER];
+    file.read_at(&mut header, 0)?;
+    Ok(header)
+}
+
+fn checksum(start: (u32, u32), bytes: &[u8], big_endian: bool) -> (u32, u32) {
+    let word =
+        |bytes| if big_endian { u32::from_be_bytes(bytes) } else { u32::from_le_bytes(bytes) };
+    let (pairs, _) = bytes.as_chunks::<4>().0.as_chunks::<2>();
+    pairs.iter().fold(start, |(first, second), &[even, odd]| {
+        let first = first.wrapping_add(word(even)).wrapping_add(second);
+        (first, second.wrapping_add(word(odd)).wrapping_add(first))
+    })
+}
