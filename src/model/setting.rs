@@ -1,6 +1,6 @@
 //! Standing configuration: grants, programs that start by themselves, providers.
 
-use super::{Name, Text};
+use super::{Name, Text, words};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Setting {
@@ -23,6 +23,7 @@ pub enum SettingKind {
         value: String,
     },
     /// Each token of `pattern` lists its alternatives; empty if it is not written out literally.
+    /// It is for matching, not for showing: its secrets are not masked.
     PrefixRule {
         pattern: Vec<Vec<String>>,
         allows: bool,
@@ -34,6 +35,9 @@ pub enum SettingKind {
     /// `command` has its secrets masked; a remote MCP server has a `url` instead.
     Autorun {
         starter: Starter,
+        /// Its dotted key, such as `mcp_servers.notes` or `hooks.PreToolUse`.
+        name: String,
+        enabled: bool,
         command: Option<Text>,
         url: Option<String>,
     },
@@ -44,10 +48,11 @@ pub enum SettingKind {
     HistoryOff,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Starter {
-    McpServer,
-    Hook,
-    Notify,
-    Other,
+words! {
+    Starter {
+        McpServer = "mcp_server",
+        Hook = "hook",
+        Notify = "notify",
+        Other = "other",
+    }
 }
