@@ -1,5 +1,7 @@
 //! Drives the real program on homes that each test builds.
 
+#[path = "../agent/mod.rs"]
+pub mod agent;
 mod support;
 
 mod collect;
@@ -11,3 +13,4 @@ mod hunt;
 mod rollouts;
 mod stores;
 mod tables;
+mod workstation;
