@@ -1,4 +1,8 @@
 //! Tables built from the timeline's facts, and the filters that narrow them.
 
+pub mod filter;
 pub mod hunt;
+pub mod matching;
 pub mod secrets;
+mod timeline;
+mod waiting;

@@ -1,6 +1,103 @@
 //! Arguments, progress and the exit code: the only place that prints.
+//!
+//! A command is a file with its `Args` and a `run`. One that reads evidence does so inside
+//! [`job::Job::run`], and hands its rows to the writer that the job opens.
+
+mod command_word;
+mod console;
+mod exit;
+mod filters;
+mod interrupt;
+mod job;
+mod output_file;
+mod reading;
+mod schema;
+mod summary;
+mod timeline;
+mod writing;
+
+use std::io::Write;
+use std::process::ExitCode;
+
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+use clap::{CommandFactory, Parser, Subcommand};
+
+use exit::Exit;
+
+const EXAMPLES: &str = "\
+Examples:
+  oi-collect                                  What happened on this machine, for this user
+  oi-collect sessions /mnt/image              The sessions on a mounted disk
+  oi-collect actions --since 3d               What ran lately, and what allowed it
+  oi-collect show 4be1a7c2                    One transcript
+  oi-collect collect -o case.zip              Preserve the evidence
+  oi-collect hunt case.zip                    What deserves a look
+  oi-collect case.zip --sort time -o all.csv  One timeline for a spreadsheet
+
+Exit codes:
+  0 finished   1 nothing found, where that was required   2 wrong usage or output failed
+  3 some evidence could not be read   4 a check failed   130 interrupted";
+
+/// Finds, collects and parses what Open Interpreter did on a machine
+#[derive(Parser)]
+#[command(name = "oi-collect", bin_name = "oi-collect", version, max_term_width = 110)]
+#[command(after_help = EXAMPLES, override_usage = "oi-collect [COMMAND] [OPTIONS] [INPUT]...")]
+#[command(args_conflicts_with_subcommands = true)]
+struct Cli {
+    #[command(subcommand)]
+    command: Option<Command>,
+    #[command(flatten)]
+    timeline: timeline::Args,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// One row per event (the default)
+    Timeline(timeline::Args),
+    /// Print the JSON Schema of a table's rows
+    Schema(schema::Args),
+    /// Print a completion script for a shell
+    Completions { shell: clap_complete::Shell },
+}
+
+/// The flags of every command that turns evidence into a table.
+#[derive(clap::Args)]
+struct Query {
+    #[command(flatten)]
+    reading: reading::Reading,
+    #[command(flatten)]
+    filters: filters::Filters,
+    #[command(flatten)]
+    writing: writing::Writing,
+}
 
 /// Runs the command line of this process.
-pub fn run() -> std::process::ExitCode {
-    std::process::ExitCode::from(2)
+pub fn run() -> ExitCode {
+    let cli =
+        Cli::parse_from(command_word::put_first(std::env::args_os().collect(), &Cli::command()));
+    let result = match cli.command.unwrap_or(Command::Timeline(cli.timeline)) {
+        Command::Timeline(args) => timeline::run(&args),
+        Command::Schema(args) => schema::run(&args),
+        Command::Completions { shell } => completions(shell),
+    };
+    result.unwrap_or_else(|error| Exit::after(&error)).into()
+}
+
+fn completions(shell: clap_complete::Shell) -> anyhow::Result<Exit> {
+    // The generator panics if its output fails, so it does not get to see a closed pipe.
+    let mut script = Vec::new();
+    clap_complete::generate(shell, &mut Cli::command(), "oi-collect", &mut script);
+    std::io::stdout().write_all(&script)?;
+    Ok(Exit::Finished)
+}
+
+/// The parser of a flag whose value is one of a `words!` enum: `one_of(E::WORDS, E::ALL)`.
+fn one_of<T: Copy + Send + Sync>(
+    words: &'static [&'static str],
+    values: &'static [T],
+) -> impl TypedValueParser<Value = T> {
+    PossibleValuesParser::new(words).try_map(move |word| {
+        let index = words.iter().position(|&known| known == word);
+        index.map(|index| values[index]).ok_or("unknown word")
+    })
 }

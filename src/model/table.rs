@@ -1,6 +1,6 @@
 //! The one trait behind every table: formats, `--fields` and `schema` all follow from it.
 
-use super::{Flags, Text, Timestamp};
+use super::{Flags, Name, Text, Timestamp};
 
 pub trait Table: Sized + 'static {
     const NAME: &'static str;
@@ -8,9 +8,27 @@ pub trait Table: Sized + 'static {
     const COLUMNS: &'static [Column<Self>];
     /// The columns that `text` output shows unless `--fields` says otherwise.
     const BRIEF: &'static [&'static str];
+    /// The brief columns that a narrow terminal does without, the least missed first.
+    const SPARE: &'static [&'static str] = &[];
+    /// Columns that sum up others for the eye. Only `BRIEF` can name them.
+    const DIGESTS: &'static [Column<Self>] = &[];
 
-    /// What `--sort time` goes by.
+    /// What `--sort time`, `--since` and `--until` go by.
     fn timestamp(&self) -> Option<Timestamp>;
+
+    /// What happened at [`Table::timestamp`], for Timesketch.
+    fn time_meaning(&self) -> &'static str {
+        "Event Recorded"
+    }
+
+    /// Whether it stays in force after its time, as a setting does.
+    fn is_standing(&self) -> bool {
+        false
+    }
+
+    fn column(name: &str) -> Option<&'static Column<Self>> {
+        Self::COLUMNS.iter().find(|column| column.name == name)
+    }
 }
 
 pub struct Column<T> {
@@ -44,6 +62,8 @@ pub enum Cell<'a> {
     Time(Timestamp),
     Str(&'a str),
     Text(&'a Text),
+    /// At most so many characters of a text. Secrets are masked before it is cut.
+    Head(&'a Text, usize),
     List(&'a [String]),
     Flags(Flags),
 }
@@ -51,6 +71,10 @@ pub enum Cell<'a> {
 impl<'a> Cell<'a> {
     pub fn str(value: Option<&'a str>) -> Self {
         value.map_or(Self::Null, Self::Str)
+    }
+
+    pub fn name(value: &'a Option<Name>) -> Self {
+        Self::str(value.as_deref())
     }
 
     pub fn text(value: Option<&'a Text>) -> Self {
@@ -69,3 +93,12 @@ impl<'a> Cell<'a> {
         value.and_then(|value| value.try_into().ok()).map_or(Self::Null, Self::Integer)
     }
 }
+
+/// A list of [`Column`]s, each written `"name": kind, "about", |row| cell;`.
+macro_rules! columns {
+    ($($name:literal: $kind:expr, $about:expr, $cell:expr;)+) => {
+        &[$($crate::model::table::Column { name: $name, kind: $kind, about: $about, cell: $cell }),+]
+    };
+}
+
+pub(crate) use columns;

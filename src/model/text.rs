@@ -34,6 +34,13 @@ impl Text {
 
     /// The first `chars` characters, without decoding the rest.
     pub fn head(&self, chars: usize) -> Cow<'_, str> {
+        Self::unescape(self.escaped_head(chars))
+    }
+
+    pub fn escaped_head(&self, chars: usize) -> &str {
+        if self.0.len() <= chars {
+            return &self.0;
+        }
         let mut end = 0;
         for _ in 0..chars {
             end += match self.0.as_bytes()[end..] {
@@ -43,7 +50,7 @@ impl Text {
                 [lead, ..] => (lead.leading_ones() as usize).max(1),
             };
         }
-        Self::unescape(&self.0[..end])
+        &self.0[..end]
     }
 
     /// The length in bytes once decoded.

@@ -1,0 +1,111 @@
+//! The timeline as a table.
+
+use crate::model::table::{Cell, Column, Kind, Table, columns};
+use crate::model::{Agent, Detail, Event, Outcome, Recovery, Row, TimeSource, Timestamp, TurnType};
+
+impl Table for Row {
+    const NAME: &str = "timeline";
+    const ABOUT: &str = "One row per event.";
+    const COLUMNS: &[Column<Self>] = columns! {
+        "timestamp_utc": Kind::Time, "When it happened",
+            |row| Cell::time(row.timestamp());
+        "host": Kind::Name, "The machine that the evidence comes from",
+            |row| Cell::name(&row.origin.file.host);
+        "user": Kind::Name, "The account whose home holds the evidence",
+            |row| Cell::name(&row.origin.file.user);
+        "agent": Kind::Word(Agent::WORDS), "The program that wrote the evidence",
+            |row| Cell::Str(row.origin.file.agent.as_str());
+        "session_id": Kind::Name, "The thread's own id; for a legacy chat, the file's stem",
+            |row| Cell::name(&row.scope.session_id);
+        "project_path": Kind::Name, "The working directory in force",
+            |row| Cell::name(&row.scope.project_path);
+        "git_branch": Kind::Name, "The branch in force",
+            |row| Cell::name(&row.scope.git_branch);
+        "turn_type": Kind::Word(TurnType::WORDS), "Who or what speaks",
+            |row| Cell::Str(row.turn_type().as_str());
+        "model": Kind::Name, "The model in force",
+            |row| Cell::name(&row.scope.model);
+        "tool_name": Kind::Name, "The tool, on a call and on its result",
+            |row| Cell::str(row.call().and_then(|call| call.tool.as_deref()));
+        "tool_use_id": Kind::Name, "The call's id, also on its result and its approval. Ids can repeat",
+            |row| Cell::str(row.tool_use_id().map(|id| &**id));
+        "text": Kind::Text, "The message, arguments or output, whole",
+            |row| Cell::Text(&row.text);
+        "source_file": Kind::Name, "The INPUT joined with the path below it",
+            |row| Cell::Str(&row.origin.file.path);
+        "source_line": Kind::Integer, "The line or array index, counted from 1, or the rowid",
+            |row| Cell::integer(row.origin.line);
+        "recovered_from": Kind::Word(Recovery::WORDS), "Where it survived, if not in its own transcript",
+            |row| Cell::str(row.recovered_from.map(Recovery::as_str));
+        "event": Kind::Word(Event::WORDS), "What kind of thing happened",
+            |row| Cell::Str(row.event.as_str());
+        "command": Kind::Text, "The command or code as a person would type it, on a call and on its result",
+            |row| Cell::text(row.call().and_then(|call| call.command.as_ref()));
+        "paths": Kind::List, "Files that a file tool or patch read, wrote, moved or deleted",
+            |row| Cell::List(row.call().map_or(&[], |call| &call.paths));
+        "exit_code": Kind::Integer, "On a result, when recorded",
+            |row| Cell::integer(row.status().and_then(|status| status.exit_code));
+        "outcome": Kind::Word(Outcome::WORDS), "On a result, how the call ended",
+            |row| Cell::str(row.status().map(|status| status.outcome.as_str()));
+        "time_source": Kind::Word(TimeSource::WORDS), "The record's own time, or what stands in for it",
+            |row| Cell::str(row.time.map(|time| time.source.as_str()));
+        "source_offset": Kind::Integer, "The record's byte offset, after decompression",
+            |row| Cell::integer(row.origin.offset);
+        "flags": Kind::Flags, "How the row differs from a whole, first-hand record",
+            |row| Cell::Flags(row.flags);
+        "turn_id": Kind::Name, "The turn, where recorded",
+            |row| Cell::name(&row.scope.turn_id);
+    };
+    const BRIEF: &[&str] =
+        &["timestamp_utc", "user", "session_id", "kind", "recovered_from", "what"];
+    const SPARE: &[&str] = &["user", "recovered_from"];
+    const DIGESTS: &[Column<Self>] = columns! {
+        "kind": Kind::Word(&[]), "The event, or for a result how the call ended",
+            |row| Cell::Str(kind(row));
+        "what": Kind::Text, "A call's command or files, else the text", gist;
+    };
+
+    fn timestamp(&self) -> Option<Timestamp> {
+        self.time.map(|time| time.at)
+    }
+
+    fn time_meaning(&self) -> &'static str {
+        match self.time.map(|time| time.source) {
+            Some(TimeSource::Record) | None => "Event Recorded",
+            Some(TimeSource::Turn) => "Turn Started",
+            Some(TimeSource::Session) => "Session Started",
+            Some(TimeSource::Copy) => "Event Copied",
+            Some(TimeSource::FileName) => "Time In File Name",
+            Some(TimeSource::FileMtime) => "File Modified",
+        }
+    }
+
+    fn is_standing(&self) -> bool {
+        use Event::{Autorun, PermissionSetting, RemoteControl, Scheduled};
+        matches!(self.event, PermissionSetting | Autorun | Scheduled | RemoteControl)
+    }
+}
+
+fn kind(row: &Row) -> &'static str {
+    match row.status().map(|status| status.outcome) {
+        None => row.event.as_str(),
+        Some(Outcome::Ok) => "└ ok",
+        Some(Outcome::Failed) => "└ failed",
+        Some(Outcome::Declined) => "└ declined",
+        Some(Outcome::NotRun) => "└ not_run",
+        Some(Outcome::Interrupted) => "└ interrupted",
+        Some(Outcome::Running) => "└ running",
+        Some(Outcome::Unknown) => "└ result",
+    }
+}
+
+/// What a row comes down to: for a call, its files or its command rather than its arguments.
+pub fn gist(row: &Row) -> Cell<'_> {
+    match &row.detail {
+        Detail::Call(call) if !call.paths.is_empty() => Cell::List(&call.paths),
+        Detail::Call(call) => {
+            Cell::Text(call.command.as_ref().or(call.task.as_ref()).unwrap_or(&row.text))
+        }
+        _ => Cell::Text(&row.text),
+    }
+}

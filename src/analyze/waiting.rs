@@ -1,0 +1,103 @@
+//! Keeping rows in order while some of them wait for what comes later.
+
+use std::collections::{BTreeMap, VecDeque};
+use std::io;
+use std::sync::Arc;
+
+use crate::model::{Call, Row};
+
+/// The bytes that may queue behind a waiting item, and again those that may wait out of turn.
+const ROOM: usize = 8 << 20;
+
+pub trait Item {
+    fn is_settled(&self) -> bool;
+    /// Roughly, the memory that it holds.
+    fn weight(&self) -> usize;
+}
+
+pub type Ticket = u64;
+
+/// Items leave in the order of their arrival, each once it is settled. One that holds up too much
+/// steps aside and leaves late; if too many have, the oldest leaves unsettled.
+pub struct Waiting<T> {
+    queue: VecDeque<T>,
+    front: Ticket,
+    queue_weight: usize,
+    aside: BTreeMap<Ticket, T>,
+    aside_weight: usize,
+    ready: VecDeque<T>,
+}
+
+impl<T: Item> Waiting<T> {
+    pub fn new() -> Self {
+        let (queue, aside, ready) = Default::default();
+        Self { queue, front: 0, queue_weight: 0, aside, aside_weight: 0, ready }
+    }
+
+    pub fn push(&mut self, item: T) -> Ticket {
+        self.queue_weight += item.weight();
+        self.queue.push_back(item);
+        self.front + self.queue.len() as Ticket - 1
+    }
+
+    /// Gives `None` if the item has left.
+    pub fn update<R>(&mut self, ticket: Ticket, change: impl FnOnce(&mut T) -> R) -> Option<R> {
+        let (item, weight) = match ticket.checked_sub(self.front) {
+            Some(index) => (self.queue.get_mut(index as usize)?, &mut self.queue_weight),
+            None => (self.aside.get_mut(&ticket)?, &mut self.aside_weight),
+        };
+        *weight -= item.weight();
+        let result = change(item);
+        if ticket < self.front && item.is_settled() {
+            self.ready.extend(self.aside.remove(&ticket));
+        } else {
+            *weight += item.weight();
+        }
+        Some(result)
+    }
+
+    /// Gives `out` every item whose turn has come.
+    pub fn release(&mut self, mut out: impl FnMut(T) -> io::Result<()>) -> io::Result<()> {
+        self.ready.drain(..).try_for_each(&mut out)?;
+        while let Some(item) =
+            self.queue.pop_front_if(|item| item.is_settled() || self.queue_weight > ROOM)
+        {
+            self.queue_weight -= item.weight();
+            self.front += 1;
+            if item.is_settled() {
+                out(item)?;
+            } else {
+                self.aside_weight += item.weight();
+                self.aside.insert(self.front - 1, item);
+            }
+        }
+        // One item can be larger than the room, and must still be able to wait.
+        while self.aside_weight > ROOM && self.aside.len() > 1 {
+            let Some((_, item)) = self.aside.pop_first() else { break };
+            self.aside_weight -= item.weight();
+            out(item)?;
+        }
+        Ok(())
+    }
+
+    /// Gives `out` every item, settled or not.
+    pub fn drain(&mut self, out: impl FnMut(T) -> io::Result<()>) -> io::Result<()> {
+        self.front += self.queue.len() as Ticket;
+        (self.queue_weight, self.aside_weight) = (0, 0);
+        let aside = std::mem::take(&mut self.aside).into_values();
+        self.ready.drain(..).chain(aside).chain(self.queue.drain(..)).try_for_each(out)
+    }
+}
+
+pub fn weight_of(row: &Row) -> usize {
+    let command = row.call().and_then(|call| call.command.as_ref());
+    size_of::<Row>()
+        + size_of::<Call>()
+        + row.text.escaped().len()
+        + command.map_or(0, |text| text.escaped().len())
+}
+
+/// What a call and its results have in common. It is unique for as long as the call is held.
+pub fn identity(call: &Arc<Call>) -> usize {
+    Arc::as_ptr(call).addr()
+}

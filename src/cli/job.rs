@@ -1,0 +1,180 @@
+//! One run over the evidence, from finding it to the exit code.
+
+use std::io::{self, Write};
+use std::path::Path;
+
+use anyhow::{Context, ensure};
+
+use super::console::{self, Progress};
+use super::exit::Exit;
+use super::interrupt::Interrupt;
+use super::output_file;
+use super::reading::Reading;
+use super::summary::Summary;
+use super::writing::Writing;
+use crate::analyze::filter::Criteria;
+use crate::discover::{self, Evidence};
+use crate::model::table::Table;
+use crate::model::{Fact, Sink};
+use crate::output::Writer;
+use crate::timeline::{self, NotRead};
+
+pub struct Job<'a> {
+    pub evidence: &'a Evidence,
+    pub progress: Progress,
+    pub interrupt: Interrupt,
+    pub summary: Summary,
+    reading: &'a Reading,
+    /// Only transcripts that bear on these sessions are read; none means all.
+    sessions: &'a [String],
+}
+
+impl Job<'_> {
+    /// Finds the evidence, lets `work` use it, and accounts for the run however that ends.
+    ///
+    /// `force` lets `--summary` replace a file. What `work` returns is weighed against what could
+    /// not be found or read.
+    pub fn run(
+        reading: &Reading,
+        criteria: &Criteria,
+        force: bool,
+        work: impl FnOnce(&mut Job) -> anyhow::Result<Exit>,
+    ) -> anyhow::Result<Exit> {
+        let interrupt = Interrupt::watch();
+        if let Some(folder) = &reading.temp_dir {
+            ensure!(folder.is_dir(), "--temp-dir {} is not a folder", folder.display());
+        }
+        let evidence = discover::find(&reading.request(!criteria.users.is_empty()))?;
+        interrupt.check()?;
+        let mut job = Job {
+            evidence: &evidence,
+            progress: Progress::new(reading.quiet),
+            interrupt,
+            summary: Summary::default(),
+            reading,
+            sessions: &criteria.sessions,
+        };
+        reading.temp_dir.iter().try_for_each(|folder| job.keep_out(folder))?;
+        let summary_file = match &reading.summary {
+            Some(path) => {
+                job.keep_out(path).and_then(|()| output_file::create(path, force)).map(Some)?
+            }
+            None => None,
+        };
+
+        let result = work(&mut job);
+        job.progress.clear();
+        job.count_unread();
+        let finished = result.is_ok();
+        let exit = result.map_or_else(|error| Exit::after(&error), |exit| exit.max(job.verdict()));
+        if finished {
+            job.summary.print(&evidence, reading.quiet);
+        }
+        if let (Some(mut file), Some(path)) = (summary_file, &reading.summary) {
+            let json = job.summary.json(&evidence, finished, exit)?;
+            writeln!(file, "{json}").with_context(|| format!("cannot write {}", path.display()))?;
+        }
+        Ok(exit)
+    }
+
+    /// Fails if writing at `path` would change the evidence.
+    pub fn keep_out(&self, path: &Path) -> anyhow::Result<()> {
+        output_file::keep_out_of(self.evidence, &self.reading.inputs, path)
+    }
+
+    /// Opens the output for rows of `T`. It is to be handed to [`Job::close`].
+    pub fn table<T: Table>(&self, writing: &Writing) -> anyhow::Result<Writer<T>> {
+        Writer::new(&writing.settings(self.reading.temp_dir.as_deref())?, || self.open(writing))
+    }
+
+    pub fn open(&self, writing: &Writing) -> anyhow::Result<Box<dyn Write>> {
+        if let Some(path) = writing.file() {
+            self.keep_out(path)?;
+            let is_summary = self.reading.summary.as_deref() == Some(path);
+            ensure!(!is_summary, "-o and --summary both name {}", path.display());
+        }
+        let shares_screen = writing.file().is_none() && console::stdout_may_show();
+        Ok(Box::new(Outlet {
+            out: writing.open()?,
+            name: writing.file().map_or("the output".to_owned(), |path| path.display().to_string()),
+            progress: shares_screen.then(|| self.progress.clone()),
+            interrupt: self.interrupt.clone(),
+        }))
+    }
+
+    pub fn close<T: Table>(&mut self, writer: Writer<T>) -> io::Result<()> {
+        self.summary.written = Some((T::NAME, writer.finish()?));
+        Ok(())
+    }
+
+    /// Gives `sink` every fact in the evidence; `previews` asks for [`Fact::Preview`] too.
+    pub fn read(
+        &mut self,
+        previews: bool,
+        mut sink: impl FnMut(Fact) -> io::Result<()>,
+    ) -> io::Result<()> {
+        let options = timeline::Options {
+            threads: self.reading.threads(),
+            carve: !self.reading.no_carve,
+            previews,
+            sessions: self.sessions.to_vec(),
+        };
+        let homes = self.evidence.accounts.iter().flat_map(|account| &account.homes);
+        let parsed = homes.flat_map(|home| &home.files).filter(|file| file.parser.is_some());
+        self.progress.expect(parsed.map(|file| file.source.meta.size).sum());
+        let sink: &mut dyn Sink = &mut |fact| self.interrupt.check().and_then(|()| sink(fact));
+        let progress = |bytes| self.progress.advance(bytes);
+        self.summary.parsed = true;
+        timeline::run(self.evidence, &options, &progress, &mut self.summary.tally, sink)
+    }
+
+    /// The timeline counts what discovery could not read; for other work it is counted here.
+    fn count_unread(&mut self) {
+        if !self.summary.parsed {
+            self.summary.tally.not_read.extend(self.evidence.unread.iter().map(|unread| NotRead {
+                path: unread.file.path.to_string(),
+                cause: unread.cause.clone(),
+            }));
+        }
+    }
+
+    fn verdict(&self) -> Exit {
+        if !self.summary.tally.not_read.is_empty() {
+            Exit::Incomplete
+        } else if self.reading.require_evidence && !super::summary::holds_files(self.evidence) {
+            Exit::NothingFound
+        } else {
+            Exit::Finished
+        }
+    }
+}
+
+/// The output of a job: it stops at an interrupt, and names itself when it fails.
+struct Outlet {
+    out: Box<dyn Write>,
+    name: String,
+    /// A bar that must be gone before rows appear beside it.
+    progress: Option<Progress>,
+    interrupt: Interrupt,
+}
+
+impl Outlet {
+    fn named(&self, error: io::Error) -> io::Error {
+        io::Error::new(error.kind(), format!("cannot write {}: {error}", self.name))
+    }
+}
+
+impl Write for Outlet {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.interrupt.check()?;
+        if let Some(progress) = self.progress.take() {
+            progress.clear();
+        }
+        self.out.write_all(bytes).map_err(|error| self.named(error))?;
+        Ok(bytes.len())
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        self.out.flush().map_err(|error| self.named(error))
+    }
+}

@@ -1,0 +1,80 @@
+//! The flags that say what to read and how to run.
+
+use std::num::NonZeroUsize;
+use std::path::PathBuf;
+
+use super::one_of;
+use crate::discover::{AgentChoice, Request};
+use crate::model::{Name, Zone};
+
+#[derive(clap::Args)]
+pub struct Reading {
+    /// A file, an archive or any folder: a home, a mounted image, a set of collections [default:
+    /// this machine]
+    #[arg(value_name = "INPUT")]
+    pub inputs: Vec<PathBuf>,
+
+    /// Whose homes to read
+    #[arg(long, default_value = "open-interpreter", help_heading = "Evidence")]
+    #[arg(value_parser = one_of(AgentChoice::WORDS, AgentChoice::ALL))]
+    agent: AgentChoice,
+
+    /// Read every account on this machine
+    #[arg(long, help_heading = "Evidence")]
+    all_users: bool,
+
+    /// What to call the evidence's host
+    #[arg(long, value_name = "NAME", help_heading = "Evidence")]
+    host_label: Option<String>,
+
+    /// The evidence's time zone, such as Europe/Berlin or +02:00, for times recorded without one
+    #[arg(long, value_name = "ZONE", value_parser = zone, help_heading = "Evidence")]
+    #[arg(allow_hyphen_values = true)]
+    timezone: Option<Zone>,
+
+    /// Do not search the databases' free space and old WAL frames for deleted records
+    #[arg(long, help_heading = "Evidence")]
+    pub no_carve: bool,
+
+    /// Exit 1 if no evidence is found
+    #[arg(long, help_heading = "Evidence")]
+    pub require_evidence: bool,
+
+    /// Write the run's accounting to FILE as JSON
+    #[arg(long, value_name = "FILE", help_heading = "Running")]
+    pub summary: Option<PathBuf>,
+
+    /// No progress bar and no closing summary
+    #[arg(short, long, help_heading = "Running")]
+    pub quiet: bool,
+
+    /// Threads [default: one per core]
+    #[arg(short, long, value_name = "N", help_heading = "Running")]
+    jobs: Option<NonZeroUsize>,
+
+    /// Where scratch files go
+    #[arg(long, value_name = "DIR", help_heading = "Running")]
+    pub temp_dir: Option<PathBuf>,
+}
+
+impl Reading {
+    /// Naming a user implies looking beyond one's own account.
+    pub fn request(&self, names_users: bool) -> Request {
+        Request {
+            inputs: self.inputs.clone(),
+            agent: self.agent,
+            all_users: self.all_users || names_users,
+            host_label: self.host_label.as_deref().map(Name::from),
+            zone: self.timezone.clone(),
+            temp_dir: self.temp_dir.clone(),
+        }
+    }
+
+    pub fn threads(&self) -> usize {
+        self.jobs.or_else(|| std::thread::available_parallelism().ok()).map_or(1, usize::from)
+    }
+}
+
+fn zone(name: &str) -> Result<Zone, &'static str> {
+    Zone::named(name).ok_or("expected a name such as Europe/Berlin or an offset such as +02:00")
+}

@@ -1,0 +1,131 @@
+//! The account of a run: a few lines for stderr, and JSON for `--summary`.
+
+use super::console;
+use super::exit::Exit;
+use crate::discover::{Evidence, Home};
+use crate::output::Written;
+use crate::output::human::{count, number};
+use crate::output::terminal::{DIM, YELLOW};
+use crate::timeline::{NotRead, Records, Tally};
+
+/// Stderr names this many places of each kind; `--summary` has them all.
+const LISTED: usize = 10;
+
+#[derive(Default)]
+pub struct Summary {
+    /// Whether the timeline ran, so that the tally's counts mean something.
+    pub parsed: bool,
+    pub tally: Tally,
+    /// The table's name, and what was written of it.
+    pub written: Option<(&'static str, Written)>,
+    /// A command's own closing lines.
+    pub lines: Vec<String>,
+}
+
+#[derive(serde::Serialize)]
+struct Json<'a> {
+    version: &'static str,
+    complete: bool,
+    exit_code: u8,
+    homes: usize,
+    sessions: u64,
+    rows: u64,
+    recovered_rows: u64,
+    damage_rows: u64,
+    records: Records,
+    table: Option<&'static str>,
+    rows_written: Option<u64>,
+    undated_left_out: Option<u64>,
+    not_read: &'a [NotRead],
+    searched: &'a [String],
+    remarks: &'a [String],
+}
+
+impl Summary {
+    /// What could not be read is told even when `quiet`.
+    pub fn print(&self, evidence: &Evidence, quiet: bool) {
+        let not_read = &self.tally.not_read;
+        if !quiet {
+            evidence.remarks.iter().for_each(|remark| console::note(remark));
+            if holds_files(evidence) {
+                self.counts(evidence).iter().for_each(|line| console::styled(DIM, line));
+            } else {
+                let among = if not_read.is_empty() { "" } else { " in what could be read" };
+                console::note(&format!("No evidence found{among}. Looked in:"));
+                list(evidence.searched.iter().cloned());
+            }
+            self.lines.iter().for_each(|line| console::note(line));
+        }
+        if !not_read.is_empty() {
+            let places = count(not_read.len() as u64, "path");
+            console::styled(YELLOW, &format!("Incomplete: {places} not read, wholly or in part:"));
+            list(not_read.iter().map(|entry| format!("{}: {}", entry.path, entry.cause)));
+        }
+    }
+
+    pub fn json(
+        &self,
+        evidence: &Evidence,
+        finished: bool,
+        exit: Exit,
+    ) -> serde_json::Result<String> {
+        let tally = &self.tally;
+        serde_json::to_string_pretty(&Json {
+            version: env!("CARGO_PKG_VERSION"),
+            complete: finished && tally.not_read.is_empty(),
+            exit_code: exit.code(),
+            homes: homes(evidence).count(),
+            sessions: tally.sessions,
+            rows: tally.rows,
+            recovered_rows: tally.recovered_rows,
+            damage_rows: tally.damage_rows,
+            records: tally.records,
+            table: self.written.map(|(table, _)| table),
+            rows_written: self.written.map(|(_, written)| written.rows),
+            undated_left_out: self.written.map(|(_, written)| written.undated_left_out),
+            not_read: &tally.not_read,
+            searched: &evidence.searched,
+            remarks: &evidence.remarks,
+        })
+    }
+
+    fn counts(&self, evidence: &Evidence) -> Vec<String> {
+        let tally = &self.tally;
+        let mut first = count(homes(evidence).count() as u64, "home");
+        if self.parsed {
+            first +=
+                &format!(", {}, {}", count(tally.sessions, "session"), count(tally.rows, "event"));
+        }
+        if let Some((_, written)) = self.written {
+            first += &format!("; {} written", count(written.rows, "row"));
+            if written.undated_left_out > 0 {
+                first += &format!(", {} undated left out", number(written.undated_left_out));
+            }
+        }
+        let second = format!(
+            "{} dropped, {} recovered, {} damaged, {} unknown, {} not read",
+            count(tally.records.duplicates, "duplicate"),
+            number(tally.recovered_rows),
+            number(tally.damage_rows),
+            number(tally.records.unknown),
+            number(tally.not_read.len() as u64),
+        );
+        [first].into_iter().chain(self.parsed.then_some(second)).collect()
+    }
+}
+
+pub fn holds_files(evidence: &Evidence) -> bool {
+    homes(evidence).any(|home| !home.files.is_empty())
+}
+
+fn homes(evidence: &Evidence) -> impl Iterator<Item = &Home> {
+    evidence.accounts.iter().flat_map(|account| &account.homes)
+}
+
+fn list(items: impl ExactSizeIterator<Item = String>) {
+    let more = items.len().saturating_sub(LISTED);
+    items.take(LISTED).for_each(|item| console::note(&format!("  {item}")));
+    if more > 0 {
+        console::note(&format!("  and {more} more, which --summary lists"));
+    }
+}

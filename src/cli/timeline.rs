@@ -1,0 +1,30 @@
+//! `timeline`: one row per event.
+
+use super::Query;
+use super::exit::Exit;
+use super::job::Job;
+use crate::analyze::filter::Filter;
+use crate::analyze::matching::Matching;
+use crate::model::{Fact, Row};
+
+#[derive(clap::Args)]
+pub struct Args {
+    #[command(flatten)]
+    query: Query,
+}
+
+pub fn run(Args { query }: &Args) -> anyhow::Result<Exit> {
+    let criteria = query.filters.criteria()?;
+    let mut matching = Matching::new(Filter::new(&criteria)?);
+    Job::run(&query.reading, &criteria, query.writing.force, |job| {
+        let mut table = job.table::<Row>(&query.writing)?;
+        job.read(false, |fact| {
+            if let Fact::Break = fact {
+                table.nudge()?;
+            }
+            matching.fact(fact, |row| table.write(row))
+        })?;
+        job.close(table)?;
+        Ok(Exit::Finished)
+    })
+}

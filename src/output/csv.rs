@@ -1,0 +1,195 @@
+//! RFC 4180, exact or in the form that Excel and Timeline Explorer want.
+
+use std::io;
+
+use wide::u8x32;
+
+use super::jsonl::put_array;
+use super::pen::{BATCH, Pen, holds_control_or};
+use super::values::{Value, add_flag};
+use crate::model::{Flag, Flags, Text};
+
+/// Excel counts UTF-16 units. One is kept back for the mark that defuses a formula.
+const EXCEL_CELL_UNITS: usize = 32_767 - 1;
+
+pub fn header(names: &[&str]) -> String {
+    names.join(",") + "\r\n"
+}
+
+pub fn encode(values: &[Value], pen: &mut Pen) -> io::Result<()> {
+    for (index, value) in values.iter().enumerate() {
+        if index > 0 {
+            pen.put(b",");
+        }
+        match *value {
+            // Readers skip an empty line.
+            _ if values.len() == 1 && is_empty(value) => pen.put(b"\"\""),
+            _ if is_empty(value) => {}
+            Value::Null => {}
+            Value::Bool(value) => pen.put(if value { b"true" } else { b"false" }),
+            Value::Integer(value) => pen.put_integer(value),
+            Value::Time(at) => pen.put(&at.to_ascii()),
+            Value::Str(text) => put_plain(text, pen),
+            Value::Escaped(text) => {
+                let starts_like_formula = matches!(text.as_bytes(), [b'\\', b't' | b'r', ..])
+                    || is_formula(text.trim_start_matches("\\n"));
+                pen.put(if starts_like_formula { b"\"'" } else { b"\"" });
+                pen.put_long(text.as_bytes(), requote)?;
+                pen.put(b"\"");
+            }
+            Value::List(items) => put_list(items.iter().map(String::as_str), pen),
+            Value::Flags(flags) => put_list(flags.iter().map(Flag::as_str), pen),
+        }
+    }
+    pen.put(b"\r\n");
+    Ok(())
+}
+
+/// Every cell on one line and within Excel's limit, with times that it reads as times.
+pub fn encode_for_excel(values: &mut [Value], pen: &mut Pen) -> io::Result<()> {
+    let mut cells: Vec<_> = values.iter().map(excel_text).collect();
+    let mut clipped = false;
+    for cell in cells.iter_mut().flatten().filter(|cell| cell.len() > EXCEL_CELL_UNITS) {
+        let mut units = 0;
+        let over = cell.char_indices().find(|(_, character)| {
+            units += character.len_utf16();
+            units > EXCEL_CELL_UNITS
+        });
+        if let Some((end, _)) = over {
+            cell.truncate(end);
+            clipped = true;
+        }
+    }
+    if clipped {
+        add_flag(values, Flag::Clipped);
+    }
+    for (cell, value) in cells.iter_mut().zip(&*values) {
+        if let Value::Flags(flags) = value {
+            *cell = Some(flags.iter().map(Flag::as_str).collect::<Vec<_>>().join("; "));
+        }
+    }
+    let pairs = cells.iter().zip(&*values);
+    let values: Vec<_> =
+        pairs.map(|(cell, &value)| cell.as_deref().map_or(value, Value::Str)).collect();
+    encode(&values, pen)
+}
+
+fn excel_text(value: &Value) -> Option<String> {
+    let one_line = |text: &str| {
+        let start = &text[..text.ceil_char_boundary(4 * EXCEL_CELL_UNITS)];
+        super::terminal::escape(start).into_owned()
+    };
+    match *value {
+        Value::Time(at) => Some(at.to_string()[..23].replace('T', " ")),
+        Value::Str(text) => Some(one_line(text)),
+        Value::Escaped(text) => {
+            // An escape is at most six bytes, so this is more than a cell can hold.
+            Some(one_line(&Text::unescape(&text[..text.ceil_char_boundary(7 * EXCEL_CELL_UNITS)])))
+        }
+        Value::List(items) => Some(one_line(&items.join("; "))),
+        _ => None,
+    }
+}
+
+fn is_empty(value: &Value) -> bool {
+    match *value {
+        Value::Null | Value::List([]) | Value::Str("") | Value::Escaped("") => true,
+        Value::Flags(flags) => flags == Flags::default(),
+        _ => false,
+    }
+}
+
+/// Some spreadsheets drop leading spaces before they look.
+fn is_formula(text: &str) -> bool {
+    match text.as_bytes() {
+        [b'=' | b'+' | b'-' | b'@' | b'\t' | b'\r', ..] => true,
+        [b' ' | b'\n', ..] => text.trim_ascii_start().starts_with('='),
+        _ => false,
+    }
+}
+
+fn put_plain(text: &str, pen: &mut Pen) {
+    let is_formula = is_formula(text);
+    if !is_formula && !holds_control_or(text, [b'"', b',']) {
+        return pen.put(text.as_bytes());
+    }
+    pen.put(if is_formula { b"\"'" } else { b"\"" });
+    pen.put(text.replace('"', "\"\"").as_bytes());
+    pen.put(b"\"");
+}
+
+/// As a JSON array, since a path can hold any separator.
+fn put_list<'a>(items: impl Iterator<Item = &'a str>, pen: &mut Pen) {
+    let mut array = Vec::new();
+    put_array(items, &mut array);
+    put_plain(&String::from_utf8_lossy(&array), pen);
+}
+
+/// The byte that follows a backslash, to the byte that the two stand for.
+const UNESCAPED: [u8; 256] = {
+    let mut table = [b'\\'; 256];
+    let (letters, meanings) = (b"ntrbf\"", b"\n\t\r\x08\x0c\"");
+    let mut index = 0;
+    while index < letters.len() {
+        table[letters[index] as usize] = meanings[index];
+        index += 1;
+    }
+    table
+};
+
+/// Turns canonical JSON escaping into CSV quoting for about a batch of `text`, and says how much it
+/// took. A quote is always escaped, so only backslashes matter and the text never grows.
+fn requote(text: &[u8], out: &mut Vec<u8>) -> usize {
+    const BLOCK: usize = 32;
+    let (mut from, end) = (0, text.len().min(BATCH));
+    let mut to = out.len();
+    out.resize(to + end + 2 * BLOCK, 0);
+    let room = out.as_mut_slice();
+    while from < end {
+        let rest = &text[from..];
+        let block = rest.first_chunk().copied().unwrap_or_else(|| {
+            let mut padded = [0; BLOCK];
+            padded[..rest.len()].copy_from_slice(rest);
+            padded
+        });
+        // The whole block is copied; what follows its first escape is overwritten next time round.
+        room[to..to + BLOCK].copy_from_slice(&block);
+        let backslashes = u8x32::from_array(block).simd_eq(u8x32::splat(b'\\')).to_bitmask();
+        let plain = (backslashes.trailing_zeros() as usize).min(rest.len());
+        (from, to) = (from + plain, to + plain);
+        if backslashes == 0 {
+            continue;
+        }
+        let letter = text[from + 1];
+        if letter == b'u' {
+            let digit = |at: usize| char::from(text[from + at]).to_digit(16).unwrap_or(0) as u8;
+            room[to] = digit(4) << 4 | digit(5);
+            (from, to) = (from + 6, to + 1);
+        } else {
+            room[to..to + 2].copy_from_slice(&[UNESCAPED[usize::from(letter)], b'"']);
+            (from, to) = (from + 2, to + 1 + usize::from(letter == b'"'));
+        }
+    }
+    out.truncate(to);
+    from
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn requoting_agrees_with_decoding_at_every_alignment() {
+        let mut random = fastrand::Rng::with_seed(7);
+        let alphabet =
+            ['a', 'n', 'u', ',', '注', '"', '\\', '\n', '\r', '\t', '\0', '\x1b', '\x08'];
+        for length in (1..200).chain([BATCH]) {
+            let mut pick = |_| if random.bool() { 'x' } else { alphabet[random.usize(..13)] };
+            let plain: String = ['x'].into_iter().chain((0..length).map(&mut pick)).collect();
+            let mut bytes = Vec::new();
+            let mut pen = Pen { bytes: &mut bytes, drain: None };
+            encode(&[Value::Escaped(Text::from(plain.as_str()).escaped())], &mut pen).unwrap();
+            assert!(bytes == format!("\"{}\"\r\n", plain.replace('"', "\"\"")).as_bytes());
+        }
+    }
+}

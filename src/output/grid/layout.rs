@@ -1,0 +1,148 @@
+//! Sharing a terminal's width among columns.
+
+use anstyle::Style;
+
+use super::Heading;
+use crate::model::table::Kind;
+use crate::output::terminal::{self, BOLD, DIM, PLAIN, Screen};
+
+const GAP: usize = 2;
+/// Spare columns are left out before free text or a name gets narrower than this.
+const COMFORTABLE_TEXT: usize = 36;
+const COMFORTABLE_NAME: usize = 18;
+const NARROWEST: usize = 6;
+/// With no width to fit, a longer cell pushes its neighbours along and is not padded for.
+const WIDEST_UNFITTED: usize = 60;
+
+pub struct Layout {
+    slots: Vec<Slot>,
+    screen: Screen,
+}
+
+struct Slot {
+    index: usize,
+    label: String,
+    kind: Kind,
+    spare: Option<usize>,
+    width: usize,
+}
+
+impl Layout {
+    /// `is_whole` says that no row follows the `sample`.
+    pub fn new(headings: &[Heading], sample: &[String], is_whole: bool, screen: Screen) -> Self {
+        let mut widths = vec![0; headings.len()];
+        for line in sample {
+            for (widest, cell) in widths.iter_mut().zip(line.split('\t')) {
+                *widest = terminal::width(cell).max(*widest);
+            }
+        }
+        let mut slots = Vec::new();
+        for (index, (heading, width)) in headings.iter().zip(widths).enumerate() {
+            if width > 0 || heading.chosen || !is_whole {
+                let label = label(heading);
+                let width = width.max(label.len());
+                slots.push(Slot { index, label, kind: heading.kind, spare: heading.spare, width });
+            }
+        }
+        match screen.width {
+            Some(room) => fit(&mut slots, room),
+            None => slots.iter_mut().for_each(|slot| slot.width = slot.width.min(WIDEST_UNFITTED)),
+        }
+        Self { slots, screen }
+    }
+
+    pub fn header(&self) -> String {
+        self.line(|slot| (&slot.label, BOLD))
+    }
+
+    pub fn row(&self, line: &str) -> String {
+        let cells: Vec<&str> = line.split('\t').collect();
+        self.line(|slot| {
+            let cell = cells[slot.index];
+            let style = match slot.kind {
+                Kind::Time => DIM,
+                Kind::Integer if cell == "0" => DIM,
+                Kind::Word(_) => terminal::style_of(cell.trim_start_matches("└ ")),
+                _ => PLAIN,
+            };
+            (cell, style)
+        })
+    }
+
+    fn line<'a>(&'a self, cell: impl Fn(&'a Slot) -> (&'a str, Style)) -> String {
+        let mut line = String::new();
+        let (mut used, mut start) = (0, 0);
+        for (position, slot) in self.slots.iter().enumerate() {
+            let (text, style) = cell(slot);
+            let lead =
+                if slot.kind == Kind::Integer { slot.width.saturating_sub(text.len()) } else { 0 };
+            let at = (start + lead).max(if used == 0 { 0 } else { used + GAP });
+            start += slot.width + GAP;
+            let left = self.screen.width.map_or(usize::MAX, |room| room.saturating_sub(at));
+            let yields = slot.is_elastic() && position + 1 < self.slots.len();
+            let room =
+                if yields && self.screen.width.is_some() { slot.width.min(left) } else { left };
+            let text = match slot.kind {
+                Kind::Name if text.contains(['/', '\\']) => terminal::cut_start(text, room),
+                _ => terminal::cut_end(text, room),
+            };
+            if !text.is_empty() {
+                line.extend(std::iter::repeat_n(' ', at - used));
+                self.screen.paint(style, &text, &mut line);
+                used = at + terminal::width(&text);
+            }
+        }
+        line + "\n"
+    }
+}
+
+impl Slot {
+    /// A number, a time or a word that is cut would mislead.
+    fn is_elastic(&self) -> bool {
+        matches!(self.kind, Kind::Name | Kind::Text | Kind::List)
+    }
+
+    fn comfortable(&self) -> usize {
+        match self.kind {
+            Kind::Text => self.width.min(COMFORTABLE_TEXT),
+            Kind::Name | Kind::List => self.width.min(COMFORTABLE_NAME),
+            _ => self.width,
+        }
+    }
+}
+
+fn fit(slots: &mut Vec<Slot>, room: usize) {
+    let total = |slots: &[Slot], width: fn(&Slot) -> usize| {
+        slots.iter().map(|slot| width(slot) + GAP).sum::<usize>().saturating_sub(GAP)
+    };
+    while total(slots, Slot::comfortable) > room {
+        let spares = slots.iter().enumerate().filter_map(|(at, slot)| Some((slot.spare?, at)));
+        let Some((_, at)) = spares.min() else { break };
+        slots.remove(at);
+    }
+    slots.iter_mut().for_each(|slot| slot.width = slot.width.min(room));
+    for _ in room..total(slots, |slot| slot.width) {
+        // Text keeps twice the room of a name.
+        let claim = |slot: &&mut Slot| slot.width * if slot.kind == Kind::Text { 1 } else { 2 };
+        let elastic = slots.iter_mut().filter(|slot| slot.is_elastic() && slot.width > NARROWEST);
+        let Some(widest) = elastic.max_by_key(claim) else { break };
+        widest.width -= 1;
+    }
+}
+
+fn label(heading: &Heading) -> String {
+    let name = heading.name;
+    let short = match name {
+        _ if heading.chosen => name,
+        "timestamp_utc" => "time (UTC)",
+        "first_timestamp_utc" => "started (UTC)",
+        "recovered_from" => "from",
+        "total_tokens" => "tokens",
+        "tool_calls" => "calls",
+        _ => ["_id", "_path", "_code", "_tokens"]
+            .iter()
+            .find_map(|suffix| name.strip_suffix(suffix))
+            .unwrap_or(name),
+    };
+    short.to_uppercase()
+}

@@ -1,0 +1,110 @@
+//! The `text` format: aligned columns that fit the terminal.
+//!
+//! A row is first encoded as its escaped cells with tabs between them, so that it can be sorted like
+//! any other. [`Grid`] then lays those lines out.
+
+mod layout;
+
+use std::io::{self, Write};
+
+use super::human;
+use super::pen::Pen;
+use super::terminal::{self, Screen};
+use super::values::Value;
+use crate::model::table::Kind;
+use crate::model::{Flag, Text};
+use layout::Layout;
+
+/// Column widths are taken from this much of the table, and the rest streams.
+const SAMPLE_ROWS: usize = 2000;
+const SAMPLE_BYTES: usize = 4 << 20;
+/// The most of a cell that is shown where there is no width to fit.
+const UNFITTED_CHARS: usize = 1 << 16;
+
+#[derive(Clone, Debug)]
+pub struct Heading {
+    pub name: &'static str,
+    pub kind: Kind,
+    /// Its turn to be left out of a narrow terminal.
+    pub spare: Option<usize>,
+    /// The user named it, so it is neither abbreviated nor left out.
+    pub chosen: bool,
+}
+
+pub fn encode(headings: &[Heading], screen: Screen, values: &[Value], pen: &mut Pen) {
+    // Combining marks take no room, so a line can show more characters than it has columns.
+    let chars = screen.width.map_or(UNFITTED_CHARS, |width| 2 * width);
+    for (index, (heading, value)) in headings.iter().zip(values).enumerate() {
+        if index > 0 {
+            pen.put(b"\t");
+        }
+        let text = match *value {
+            Value::Str(id) if !heading.chosen && heading.name.contains("session") => {
+                cell_text(&Value::Str(human::short_id(id)), chars)
+            }
+            Value::Integer(value) if heading.chosen => value.to_string(),
+            _ if heading.kind == Kind::Name => cell_text(value, UNFITTED_CHARS),
+            _ => cell_text(value, chars),
+        };
+        pen.put(text.as_bytes());
+    }
+    pen.put(b"\n");
+}
+
+/// A value on one line that is safe to print, cut after `chars` characters.
+pub fn cell_text(value: &Value, chars: usize) -> String {
+    let line = |text: &str| match text.char_indices().nth(chars) {
+        Some((end, _)) => format!("{}…", terminal::escape(&text[..end])),
+        None => terminal::escape(text.trim_end_matches(['\n', '\r'])).into_owned(),
+    };
+    match *value {
+        Value::Null => String::new(),
+        Value::Bool(value) => if value { "yes" } else { "no" }.to_owned(),
+        Value::Integer(value) => human::number(value),
+        Value::Time(at) => human::time(at),
+        Value::Str(text) => line(text),
+        // An escape is at most six bytes.
+        Value::Escaped(text) => {
+            line(&Text::unescape(&text[..text.ceil_char_boundary(6 * chars + 12)]))
+        }
+        Value::List(items) => line(&items.join(", ")),
+        Value::Flags(flags) => flags.iter().map(Flag::as_str).collect::<Vec<_>>().join(", "),
+    }
+}
+
+pub struct Grid {
+    headings: Vec<Heading>,
+    screen: Screen,
+    sample: Vec<String>,
+    sample_bytes: usize,
+    layout: Option<Layout>,
+}
+
+impl Grid {
+    pub fn new(headings: Vec<Heading>, screen: Screen) -> Self {
+        Self { headings, screen, sample: Vec::new(), sample_bytes: 0, layout: None }
+    }
+
+    pub fn line(&mut self, line: &str, out: &mut dyn Write) -> io::Result<()> {
+        if let Some(layout) = &self.layout {
+            return out.write_all(layout.row(line).as_bytes());
+        }
+        self.sample.push(line.to_owned());
+        self.sample_bytes += line.len();
+        if self.sample.len() < SAMPLE_ROWS && self.sample_bytes < SAMPLE_BYTES {
+            return Ok(());
+        }
+        self.lay_out(false, out)
+    }
+
+    pub fn finish(&mut self, out: &mut dyn Write) -> io::Result<()> {
+        if self.sample.is_empty() { Ok(()) } else { self.lay_out(true, out) }
+    }
+
+    fn lay_out(&mut self, is_whole: bool, out: &mut dyn Write) -> io::Result<()> {
+        let layout = Layout::new(&self.headings, &self.sample, is_whole, self.screen);
+        let layout = self.layout.insert(layout);
+        out.write_all(layout.header().as_bytes())?;
+        self.sample.drain(..).try_for_each(|line| out.write_all(layout.row(&line).as_bytes()))
+    }
+}

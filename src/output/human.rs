@@ -1,0 +1,34 @@
+//! Numbers and times as a person reads them.
+
+use crate::model::Timestamp;
+
+/// As `1,234,567`.
+pub fn number(value: impl Into<i128>) -> String {
+    let value = value.into();
+    let digits = value.unsigned_abs().to_string();
+    let mut text = String::from(if value < 0 { "-" } else { "" });
+    for (index, digit) in digits.chars().enumerate() {
+        if index > 0 && (digits.len() - index).is_multiple_of(3) {
+            text.push(',');
+        }
+        text.push(digit);
+    }
+    text
+}
+
+/// As `1 row` or `1,200 rows`.
+pub fn count(value: u64, noun: &str) -> String {
+    format!("{} {noun}{}", number(value), if value == 1 { "" } else { "s" })
+}
+
+/// As `2026-08-03 07:15:02`, in UTC.
+pub fn time(at: Timestamp) -> String {
+    let text = at.to_string();
+    format!("{} {}", &text[..10], &text[11..19])
+}
+
+/// The end of a UUID, whose start is a time that neighbouring sessions share; any other id whole.
+pub fn short_id(id: &str) -> &str {
+    let is_uuid = id.len() == 36 && id.bytes().all(|byte| byte == b'-' || byte.is_ascii_hexdigit());
+    if is_uuid { &id[28..] } else { id }
+}

@@ -1,0 +1,72 @@
+//! One JSON object per line.
+
+use std::io;
+
+use super::pen::{BATCH, Pen, holds_control_or};
+use super::values::Value;
+use crate::model::{Flag, Text};
+
+pub struct Jsonl {
+    /// `{"first":`, `,"second":` and so on.
+    keys: Vec<Vec<u8>>,
+}
+
+impl Jsonl {
+    pub fn new(names: &[&str]) -> Self {
+        let key = |(index, name)| format!("{}\"{name}\":", if index == 0 { '{' } else { ',' });
+        Self { keys: names.iter().enumerate().map(key).map(String::into_bytes).collect() }
+    }
+
+    pub fn encode(&self, values: &[Value], pen: &mut Pen) -> io::Result<()> {
+        for (key, value) in self.keys.iter().zip(values) {
+            pen.put(key);
+            match *value {
+                Value::Null => pen.put(b"null"),
+                Value::Bool(true) => pen.put(b"true"),
+                Value::Bool(false) => pen.put(b"false"),
+                Value::Integer(value) => pen.put_integer(value),
+                Value::Time(at) => put_quoted(&at.to_ascii(), pen.bytes),
+                Value::Str(text) => put_string(text, pen.bytes),
+                Value::Escaped(text) => {
+                    pen.put(b"\"");
+                    pen.put_long(text.as_bytes(), |text, out| {
+                        let taken = text.len().min(BATCH);
+                        out.extend_from_slice(&text[..taken]);
+                        taken
+                    })?;
+                    pen.put(b"\"");
+                }
+                Value::List(items) => put_array(items.iter().map(String::as_str), pen.bytes),
+                Value::Flags(flags) => put_array(flags.iter().map(Flag::as_str), pen.bytes),
+            }
+        }
+        pen.put(b"}\n");
+        Ok(())
+    }
+}
+
+pub fn put_array<'a>(items: impl Iterator<Item = &'a str>, out: &mut Vec<u8>) {
+    out.push(b'[');
+    for (index, item) in items.enumerate() {
+        if index > 0 {
+            out.push(b',');
+        }
+        put_string(item, out);
+    }
+    out.push(b']');
+}
+
+#[inline]
+fn put_string(text: &str, out: &mut Vec<u8>) {
+    if !holds_control_or(text, [b'"', b'\\']) {
+        return put_quoted(text.as_bytes(), out);
+    }
+    put_quoted(Text::from(text).escaped().as_bytes(), out);
+}
+
+#[inline]
+fn put_quoted(bytes: &[u8], out: &mut Vec<u8>) {
+    out.push(b'"');
+    out.extend_from_slice(bytes);
+    out.push(b'"');
+}

@@ -1,0 +1,62 @@
+//! Where an encoder writes.
+
+use std::io::{self, Write};
+
+use wide::u8x16;
+
+/// How much output is gathered for one write, and how much of a long text is encoded at a time.
+pub const BATCH: usize = 256 << 10;
+
+/// A buffer that can be emptied in the middle of a row, so that a huge text is never held twice.
+pub struct Pen<'a> {
+    pub bytes: &'a mut Vec<u8>,
+    /// None while the row must stay whole.
+    pub drain: Option<&'a mut dyn Write>,
+}
+
+impl Pen<'_> {
+    #[inline]
+    pub fn put(&mut self, bytes: &[u8]) {
+        self.bytes.extend_from_slice(bytes);
+    }
+
+    #[inline]
+    pub fn put_integer(&mut self, value: i64) {
+        self.put(itoa::Buffer::new().format(value).as_bytes());
+    }
+
+    /// Writes `text` through `encode`, which takes about [`BATCH`] bytes and says how many it took.
+    #[inline]
+    pub fn put_long(
+        &mut self,
+        mut text: &[u8],
+        encode: impl Fn(&[u8], &mut Vec<u8>) -> usize,
+    ) -> io::Result<()> {
+        loop {
+            text = &text[encode(text, self.bytes)..];
+            if text.is_empty() {
+                return Ok(());
+            }
+            if let Some(drain) = &mut self.drain {
+                drain.write_all(self.bytes)?;
+                self.bytes.clear();
+            }
+        }
+    }
+}
+
+/// Whether a name needs escaping or quoting. Every row asks this of a dozen names.
+#[inline]
+pub fn holds_control_or(text: &str, [one, other]: [u8; 2]) -> bool {
+    let bytes = text.as_bytes();
+    let Some(last) = bytes.last_chunk::<16>() else {
+        return bytes.iter().any(|&byte| byte < 0x20 || byte == one || byte == other);
+    };
+    let found = |block: &[u8; 16]| {
+        let block = u8x16::from_array(*block);
+        block.min(u8x16::splat(0x1f)).simd_eq(block)
+            | block.simd_eq(u8x16::splat(one))
+            | block.simd_eq(u8x16::splat(other))
+    };
+    bytes.as_chunks().0.iter().fold(found(last), |any, block| any | found(block)).to_bitmask() != 0
+}

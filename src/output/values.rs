@@ -1,0 +1,124 @@
+//! A row's cells as they are to be written: masked, then clipped.
+
+use smallvec::SmallVec;
+
+use crate::analyze::secrets;
+use crate::model::table::{Cell, Column, Kind};
+use crate::model::{Flag, Flags, Text, Timestamp};
+
+#[derive(Clone, Copy, Debug)]
+pub enum Value<'a> {
+    Null,
+    Bool(bool),
+    Integer(i64),
+    Time(Timestamp),
+    Str(&'a str),
+    /// As [`Text`] holds it.
+    Escaped(&'a str),
+    List(&'a [String]),
+    Flags(Flags),
+}
+
+pub type Values<'a> = SmallVec<[Value<'a>; 64]>;
+
+pub struct Selection<T: 'static> {
+    pub columns: Vec<&'static Column<T>>,
+    max_text: usize,
+    /// One for each column, or none if secrets are left as they are.
+    masks: Vec<Mask>,
+}
+
+/// A column's latest cell with its secrets masked, if it had any.
+#[derive(Default)]
+struct Mask {
+    /// Neighbouring rows share a prompt or a command, which is then searched once.
+    of: Option<Text>,
+    text: Option<Text>,
+    list: Option<Vec<String>>,
+}
+
+impl<T> Selection<T> {
+    pub fn new(columns: Vec<&'static Column<T>>, max_text: Option<usize>, redact: bool) -> Self {
+        let masks = columns.iter().filter(|_| redact).map(|_| Mask::default()).collect();
+        Self { columns, max_text: max_text.unwrap_or(usize::MAX), masks }
+    }
+
+    pub fn fill<'a>(&'a mut self, row: &'a T, values: &mut Values<'a>) {
+        for (mask, column) in self.masks.iter_mut().zip(&self.columns) {
+            mask.update((column.cell)(row), column.kind);
+        }
+        let (mut clipped, mut redacted) = (false, false);
+        for (index, column) in self.columns.iter().enumerate() {
+            let mut cell = (column.cell)(row);
+            if let Some(masked) = self.masks.get(index).and_then(|mask| mask.over(&cell)) {
+                (cell, redacted) = (masked, true);
+            }
+            values.push(value(cell, column.kind, self.max_text, &mut clipped));
+        }
+        for (applies, flag) in [(clipped, Flag::Clipped), (redacted, Flag::Redacted)] {
+            if applies {
+                add_flag(values, flag);
+            }
+        }
+    }
+}
+
+pub fn add_flag(values: &mut [Value], flag: Flag) {
+    for value in values {
+        if let Value::Flags(flags) = value {
+            flags.insert(flag);
+        }
+    }
+}
+
+#[inline]
+fn value<'a>(cell: Cell<'a>, kind: Kind, max_text: usize, clipped: &mut bool) -> Value<'a> {
+    let mut head = |text: &'a Text, chars: usize| {
+        let kept = text.escaped_head(chars.min(max_text));
+        *clipped |= max_text < chars && kept.len() < text.escaped().len();
+        Value::Escaped(kept)
+    };
+    match cell {
+        Cell::Null => Value::Null,
+        Cell::Bool(value) => Value::Bool(value),
+        Cell::Integer(value) => Value::Integer(value),
+        Cell::Time(at) => Value::Time(at),
+        Cell::Text(text) if !matches!(kind, Kind::Text) => Value::Escaped(text.escaped()),
+        Cell::Text(text) => head(text, usize::MAX),
+        Cell::Head(text, chars) => head(text, chars),
+        Cell::Str(text) if text.len() > max_text && matches!(kind, Kind::Text) => {
+            let end = text.char_indices().nth(max_text).map_or(text.len(), |(at, _)| at);
+            *clipped |= end < text.len();
+            Value::Str(&text[..end])
+        }
+        Cell::Str(text) => Value::Str(text),
+        Cell::List(items) => Value::List(items),
+        Cell::Flags(flags) => Value::Flags(flags),
+    }
+}
+
+impl Mask {
+    fn update(&mut self, cell: Cell, kind: Kind) {
+        let masked = |text: &str| secrets::redact(text).map(Text::from);
+        *self = match cell {
+            Cell::Text(text) | Cell::Head(text, _) if self.of.as_ref() == Some(text) => return,
+            Cell::Text(text) | Cell::Head(text, _) => {
+                Self { of: Some(text.clone()), text: masked(&text.decode()), list: None }
+            }
+            Cell::Str(text) if kind == Kind::Text => Self { text: masked(text), ..Self::default() },
+            Cell::List(items) if items.iter().any(|item| secrets::redact(item).is_some()) => {
+                let masked = |item: &String| secrets::redact(item).unwrap_or_else(|| item.clone());
+                Self { list: Some(items.iter().map(masked).collect()), ..Self::default() }
+            }
+            _ => Self::default(),
+        };
+    }
+
+    fn over(&self, cell: &Cell) -> Option<Cell<'_>> {
+        match *cell {
+            Cell::List(_) => self.list.as_deref().map(Cell::List),
+            Cell::Head(_, chars) => self.text.as_ref().map(|text| Cell::Head(text, chars)),
+            _ => self.text.as_ref().map(Cell::Text),
+        }
+    }
+}
