@@ -59,6 +59,13 @@ impl Document {
         self.line_starts.partition_point(|&start| start <= at) as u64 + 1
     }
 
+    /// The text of the line that holds byte `at`.
+    pub fn line_at(&self, at: usize) -> &str {
+        let passed = self.line_starts.partition_point(|&start| start <= at);
+        let start = self.line_starts[..passed].last().copied().unwrap_or_default();
+        &self.text[start..self.line_starts.get(passed).map_or(self.text.len(), |next| next - 1)]
+    }
+
     /// Where in the file byte `at` of the text is stored.
     pub fn offset(&self, at: usize) -> u64 {
         let passed = self.anchors.partition_point(|&(position, _)| position <= at);

@@ -1,7 +1,10 @@
 //! From bytes to located records. Nothing here knows the agent.
 
+pub mod array;
 pub mod document;
 pub mod json;
 pub mod lines;
 pub mod ordered;
+pub mod python;
 pub mod sqlite;
+pub mod tree;

@@ -1,1 +1,14 @@
-//! The files of the Python tool.
+//! The Python tool of 2023 to 2025: conversations, profiles, and the code that its kernel logged.
+
+mod code;
+mod conversation;
+mod kernel;
+mod message;
+mod name;
+mod profile;
+
+pub use code::Fingerprint;
+pub use conversation::{Conversation, Message};
+pub use kernel::{Kernel, read_kernels};
+pub use name::{first_saved, is_generated, stem};
+pub use profile::profile;

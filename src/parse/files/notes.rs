@@ -1,0 +1,140 @@
+//! What the agent notes down about a thread outside its transcript: schedules, imports, memories.
+
+use std::sync::Arc;
+
+use super::{File, autorun, mask, scope};
+use crate::model::{Detail, Event, Fact, Name, Row, Scope, Text, TimeSource, Timestamp};
+use crate::read::array::Elements;
+use crate::read::json::{Json, Tape};
+
+/// `cron/<thread id>/<job id>.json`
+pub fn cron_job(file: &File) -> Vec<Fact> {
+    let (mut tape, text) = (Tape::default(), file.document.text());
+    let job = match tape.parse(text) {
+        Ok(job) if job.get("prompt").exists() || job.get("cron").exists() => job,
+        Ok(_) => return vec![unparseable(file, text, "not a scheduled task")],
+        Err(cause) => return vec![unparseable(file, text, cause)],
+    };
+    let millis = |key| job.get(key).int().and_then(Timestamp::from_millis);
+    let mut prefix = format!("scheduled task:{}", fields(job, &["id", "cron", "recurring"]));
+    prefix.extend(millis("lastFiredAt").map(|at| format!(" last_fired={at}")));
+    let thread = file.artifact.relative.rsplit('/').nth(1).map(Name::from);
+    let prompt = job.get("prompt").display().unwrap_or_default();
+    let row = quoting(file, Event::Scheduled, &(prefix + " prompt: "), prompt, 0);
+    vec![placed(file, row, scope(thread, None), millis("createdAt"))]
+}
+
+/// The desktop app's scheduled prompts, and the commands that it runs to get one.
+pub fn wake_sources(file: &File) -> Vec<Fact> {
+    records(file, "sources", "threadId", |source, at| {
+        let keys = ["id", "kind", "status", "at", "everyMs", "dailyAt", "timeZone", "nextAt"];
+        let argv: Vec<_> = source.get("argv").items().filter_map(Json::str).collect();
+        let command = mask::command(&autorun::join(argv.iter().map(|word| &**word)));
+        let (label, words) = match source.get("message").text() {
+            Some(message) if argv.is_empty() => ("prompt", message),
+            _ => ("command", command.into()),
+        };
+        let prefix = format!("scheduled task:{} {label}: ", fields(source, &keys));
+        let row = quoting(file, Event::Scheduled, &prefix, words, at);
+        Some(placed(file, row, scope(Some(source.get("threadId").name()?), None), None))
+    })
+}
+
+/// `external_agent_session_imports.json`
+pub fn import_ledger(file: &File) -> Vec<Fact> {
+    records(file, "records", "source_path", |record, at| {
+        let shown = |key| record.get(key).display().unwrap_or_else(|| "-".into());
+        let path = record.get("source_path").str()?;
+        let mut text = format!("session imported: {path} sha256={}", shown("content_sha256"));
+        let nanos = record.get("source_modified_at").int();
+        let modified = nanos.and_then(|nanos| Timestamp::from_millis(nanos / 1_000_000));
+        text.extend(modified.map(|at| format!(" source_modified={at}")));
+        let row = Row::new(Event::Import, text, file.origin(at));
+        let imported = record.get("imported_at").int().and_then(Timestamp::from_secs);
+        Some(placed(file, row, scope(record.get("imported_thread_id").name(), None), imported))
+    })
+}
+
+/// `memories/rollout_summaries/*.md`: header lines, a blank line, then what the model wrote.
+pub fn memory_summary(file: &File) -> Vec<Fact> {
+    let text = file.document.text().trim();
+    let header: Vec<_> =
+        text.split_inclusive('\n').take_while(|line| !line.trim().is_empty()).collect();
+    let summary = text[header.iter().map(|line| line.len()).sum()..].trim();
+    let field = |name: &str| {
+        let mut pairs = header.iter().filter_map(|line| line.split_once(':'));
+        let value = pairs.find(|pair| pair.0.trim() == name)?.1.trim();
+        Some(Name::from(value)).filter(|value| !value.is_empty())
+    };
+    let Some(thread) = field("thread_id") else {
+        return vec![file.damage(0, format!("memory summary has no thread_id header: {text}"))];
+    };
+    let updated = field("updated_at").and_then(|at| Timestamp::parse(&at));
+    let prefix = format!(
+        "memory summary: thread {thread} rollout={} (from {}, {}): ",
+        field("rollout_path").as_deref().unwrap_or("-"),
+        file.artifact.file_name(),
+        if updated.is_some() { "updated_at" } else { "file mtime" },
+    );
+    let row = quoting(file, Event::Memory, &prefix, summary.into(), 0);
+    let (session_id, project_path, git_branch) = (Some(thread), field("cwd"), field("git_branch"));
+    let scope = Scope { session_id, project_path, git_branch, ..Scope::default() };
+    vec![placed(file, row, Arc::new(scope), updated)]
+}
+
+/// A fact for each object in the array `list`, all of which have `key`. `read` is also given the
+/// object's position. Damage to one leaves the rest.
+fn records(
+    file: &File,
+    list: &str,
+    key: &'static str,
+    read: impl Fn(Json, usize) -> Option<Fact>,
+) -> Vec<Fact> {
+    let text = file.document.text();
+    let after_name = text.split(&format!("\"{list}\"")).skip(1).find_map(|after| {
+        let inside = after.trim_start().strip_prefix(':')?.trim_start().strip_prefix('[')?;
+        Some(&text[file.document.position_of(inside)..])
+    });
+    let Some(inside) = after_name else {
+        return vec![unparseable(file, text, format!("no list of {list}"))];
+    };
+    let (mut elements, mut facts) = (Elements::new(inside, key), Vec::new());
+    while let Some(element) = elements.next() {
+        facts.push(match element {
+            Ok(record) => read(record, file.document.position_of(record.raw()))
+                .unwrap_or_else(|| unparseable(file, record.raw(), format!("no {key}"))),
+            Err(broken) => unparseable(file, broken.text, broken.error),
+        });
+    }
+    facts
+}
+
+/// ` key=value` for each of `keys` that `object` has.
+fn fields(object: Json, keys: &[&str]) -> String {
+    let field = |key: &&str| {
+        let value = object.get(key);
+        let plain = value.str().filter(|text| !text.contains(' '));
+        value
+            .exists()
+            .then(|| format!(" {key}={}", plain.unwrap_or_else(|| value.compact().into())))
+    };
+    keys.iter().filter_map(field).collect()
+}
+
+fn quoting(file: &File, event: Event, prefix: &str, words: Text, at: usize) -> Row {
+    Row::new(event, words.prefixed(prefix), file.origin(at)).with(Detail::Quote(words))
+}
+
+/// With its own time if it has one, else with its file's.
+fn placed(file: &File, row: Row, scope: Arc<Scope>, recorded: Option<Timestamp>) -> Fact {
+    let row = Row { scope, ..row };
+    Fact::Row(match recorded {
+        Some(_) => row.dated(recorded, TimeSource::Record),
+        None => row.dated(file.artifact.source.meta.modified, TimeSource::FileMtime),
+    })
+}
+
+fn unparseable(file: &File, text: &str, cause: impl std::fmt::Display) -> Fact {
+    let (name, shown) = (file.artifact.file_name(), mask::command(text.trim()));
+    file.damage(file.document.position_of(text), format!("unreadable {name} ({cause}): {shown}"))
+}

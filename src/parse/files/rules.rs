@@ -1,0 +1,94 @@
+//! `*.rules`: remembered approvals, in Starlark.
+
+use super::{File, mask};
+use crate::model::{Fact, SettingKind};
+use crate::read::python::{self, Kind, Statement, Token};
+
+const FUNCTIONS: [&str; 3] = ["prefix_rule", "network_rule", "host_executable"];
+
+/// Every statement is a row, since a variable or a loop can be part of a rule.
+pub fn parse(file: &File) -> Vec<Fact> {
+    let statements = python::statements(file.document.text(), |name| FUNCTIONS.contains(&name));
+    let fact = |statement: &Statement| {
+        let shown = mask::command(&statement.one_line());
+        if !statement.closed {
+            return file.damage(statement.at(), format!("unterminated rule: {shown}"));
+        }
+        if !is_starlark(&statement.tokens) {
+            return file.damage(statement.at(), format!("unreadable rule: {shown}"));
+        }
+        // What is indented runs only as a function, a condition or a loop decides.
+        let is_certain = !file.document.line_at(statement.at()).starts_with([' ', '\t']);
+        let kind = rule(&statement.tokens, is_certain);
+        let other = || SettingKind::Grant { key: "rules".to_owned(), value: shown.clone() };
+        file.setting_row(statement.at(), &shown, kind.unwrap_or_else(other), None)
+    };
+    statements.iter().map(fact).collect()
+}
+
+/// A statement calls, assigns, opens a block or steers one; stray words do none of that.
+fn is_starlark(tokens: &[Token]) -> bool {
+    let known = ["(", "=", ":", "return", "pass", "break", "continue"];
+    tokens.iter().any(|token| known.contains(&token.text))
+        || tokens.iter().all(|token| token.kind == Kind::String)
+}
+
+fn rule(tokens: &[Token], is_certain: bool) -> Option<SettingKind> {
+    let [function, open, inside @ .., _] = tokens else {
+        return None;
+    };
+    let arguments = split(inside);
+    let argument = |place: usize, name: &str| {
+        let named = arguments.iter().find_map(|argument| match argument {
+            [key, equals, value @ ..] if key.text == name && equals.text == "=" => Some(value),
+            _ => None,
+        });
+        let is_unnamed = |value: &&[Token]| value.get(1).is_none_or(|second| second.text != "=");
+        named.or(arguments.get(place).copied().filter(is_unnamed))
+    };
+    let allows = |decision: &[Token]| string(decision).is_some_and(|word| word == "allow");
+    match (function.text, open.text) {
+        ("prefix_rule", "(") => {
+            let pattern = argument(0, "pattern").filter(|_| is_certain).and_then(pattern);
+            let allows = argument(1, "decision").is_none_or(allows);
+            Some(SettingKind::PrefixRule { pattern: pattern.unwrap_or_default(), allows })
+        }
+        ("network_rule", "(") => Some(SettingKind::NetworkRule {
+            host: string(argument(0, "host")?)?,
+            allows: argument(2, "decision").is_some_and(allows),
+        }),
+        _ => None,
+    }
+}
+
+fn pattern(tokens: &[Token]) -> Option<Vec<Vec<String>>> {
+    let alternatives = |word: &[Token]| match list(word) {
+        Some(words) => words.into_iter().map(string).collect(),
+        None => Some(vec![string(word)?]),
+    };
+    list(tokens)?.into_iter().map(alternatives).collect()
+}
+
+fn string(tokens: &[Token]) -> Option<String> {
+    match tokens {
+        [literal] if !literal.has_prefix('f') => literal.string(),
+        _ => None,
+    }
+}
+
+fn list<'a, 's>(tokens: &'a [Token<'s>]) -> Option<Vec<&'a [Token<'s>]>> {
+    match tokens {
+        [open, inside @ .., close] if open.text == "[" && close.text == "]" => Some(split(inside)),
+        _ => None,
+    }
+}
+
+/// At the commas that no bracket encloses.
+fn split<'a, 's>(tokens: &'a [Token<'s>]) -> Vec<&'a [Token<'s>]> {
+    let mut depth = 0;
+    let parts = tokens.split(|token| {
+        depth += token.nesting();
+        depth == 0 && token.text == ","
+    });
+    parts.filter(|part| !part.is_empty()).collect()
+}

@@ -1,0 +1,114 @@
+//! One saved message, in any of the three schemas, as the events that it holds.
+
+use std::sync::Arc;
+
+use crate::catalog::legacy::LEGACY;
+use crate::model::{Call, Event, Name, Text};
+use crate::read::json::{Json, Tape};
+
+pub enum Part {
+    /// Under the user's role, which does not mean that the user typed it.
+    User(Text),
+    /// A picture that the user attached.
+    Attachment(Text),
+    Reply(Text),
+    Reasoning(Text),
+    System(Text),
+    Code {
+        language: Option<Name>,
+        code: Text,
+    },
+    Output(Text),
+    /// A picture that code showed.
+    Picture(Text),
+}
+
+/// None if it is no message of the tool's. Programs that embed the tool can mix the schemas.
+pub fn parts(message: Json) -> Option<Vec<Part>> {
+    if message.get("type").exists() {
+        return typed(message);
+    }
+    let text = message.any(&["message", "content"]).display();
+    let mut parts = Vec::new();
+    match &*message.get("role").word() {
+        "user" => {
+            parts.extend(text.map(Part::User));
+            parts.extend(picture(message.get("image"), "").map(Part::Attachment));
+        }
+        "system" => parts.extend(text.map(Part::System)),
+        "function" | "tool" => parts.push(Part::Output(text.unwrap_or_default())),
+        // Up to 0.1.4 a streamed reply could be saved without its role.
+        role if role == "assistant" || role.is_empty() && is_reply(message) => {
+            parts.extend(text.map(Part::Reply));
+            parts.extend(code(message).or_else(|| function_call(message.get("function_call"))));
+            parts.extend(message.get("output").display().map(Part::Output));
+            parts.extend(picture(message.get("image"), "").map(Part::Picture));
+        }
+        _ => return None,
+    }
+    Some(parts)
+}
+
+fn is_reply(message: Json) -> bool {
+    message.any(&["content", "function_call"]).exists()
+}
+
+/// The schema of 0.1.18 and later.
+fn typed(message: Json) -> Option<Vec<Part>> {
+    let (role, kind) = (message.get("role").word(), message.get("type").word());
+    let (format, content) = (message.get("format").word(), message.get("content"));
+    // Only a program that saves the tool's stream has these.
+    let is_chunk = message.any(&["start", "end"]).exists() && !content.exists();
+    if is_chunk || kind == "confirmation" || format == "active_line" {
+        return Some(Vec::new());
+    }
+    let text = || content.display().unwrap_or_default();
+    Some(vec![match (&*role, &*kind) {
+        ("user", "image") => Part::Attachment(picture(content, &format)?),
+        (_, "image") => Part::Picture(picture(content, &format)?),
+        ("user", "message") => Part::User(text()),
+        ("assistant", "message") if format == "reasoning" => Part::Reasoning(text()),
+        ("assistant", "message") => Part::Reply(text()),
+        ("assistant", "code") => {
+            Part::Code { language: message.get("format").name(), code: text() }
+        }
+        ("system", "message") => Part::System(text()),
+        // Code from the computer is a page that a run displayed.
+        ("computer", "console" | "code" | "message") => Part::Output(text()),
+        _ => return None,
+    }])
+}
+
+fn code(request: Json) -> Option<Part> {
+    let code = request.get("code").display()?;
+    Some(Part::Code { language: request.get("language").name(), code })
+}
+
+fn function_call(call: Json) -> Option<Part> {
+    let arguments = call.get("arguments");
+    let decoded = || code(Tape::default().parse(&arguments.str()?).ok()?);
+    let broken =
+        || Some(Part::Code { language: call.get("name").name(), code: arguments.display()? });
+    code(call.get("parsed_arguments")).or_else(decoded).or_else(|| code(arguments)).or_else(broken)
+}
+
+/// A placeholder for inline data; a path or a description as it is.
+fn picture(content: Json, format: &str) -> Option<Text> {
+    let content = content.str()?;
+    let (media_type, data) = match content.split_once(";base64,") {
+        Some((head, data)) if head.starts_with("data:") => (head["data:".len()..].to_owned(), data),
+        _ if format.starts_with("base64") => {
+            let subtype = format.split_once('.').map_or("png", |(_, subtype)| subtype);
+            (format!("image/{subtype}"), &*content)
+        }
+        _ => return Some(format!("[image: {content}]").into()),
+    };
+    let bytes = data.trim_end_matches('=').len() * 3 / 4;
+    Some(format!("[{media_type}, {bytes} bytes]").into())
+}
+
+pub fn code_call(language: Option<Name>, code: &str) -> Arc<Call> {
+    let is_shell = language.as_deref().is_some_and(|language| LEGACY.is_shell(language));
+    let call = Call::new(if is_shell { Event::Command } else { Event::Code }, language, None);
+    Arc::new(Call { command: Some(code.trim().into()), ..call })
+}
