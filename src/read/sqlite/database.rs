@@ -8,13 +8,24 @@ use rusqlite::types::ValueRef;
 use smallvec::SmallVec;
 
 use super::vfs::Mount;
-use super::{Error, Pages, Record, Value};
+use super::{Error, Layout, Pages, Record, Value};
+use crate::read::ordered;
 
 pub const ALL_ROWS: RangeInclusive<i64> = i64::MIN..=i64::MAX;
+/// How much of a file one thread takes at a time.
+const SHARE_BYTES: u64 = 8 << 20;
+/// What is left of a share while it waits its turn, by a generous guess.
+const SUMMARY_BYTES: usize = 512 << 10;
 
 pub struct Database {
     pages: Arc<Pages>,
     mount: Mount,
+}
+
+/// Reads the rows of one table by rowid.
+pub struct Lookup<'a> {
+    query: rusqlite::Statement<'a>,
+    columns: Vec<String>,
 }
 
 impl Database {
@@ -28,19 +39,35 @@ impl Database {
         Ok(Self { pages, mount })
     }
 
-    /// None if there is no such table. Views, virtual tables and generated columns would run the
-    /// evidence's own SQL, and count as missing.
-    pub fn columns(&self, table: &str) -> Result<Vec<String>, Error> {
-        let mut query = self.mount.connection().prepare(
-            "SELECT c.name FROM sqlite_schema t, pragma_table_info(t.name) c
-             WHERE t.name = ?1 AND t.type = 'table' AND t.sql LIKE 'CREATE TABLE%'",
-        )?;
-        Ok(query.query_map([table], |row| row.get(0))?.collect::<Result<_, _>>()?)
+    /// `None` if there is no such table.
+    pub fn layout(&self, table: &str) -> Result<Option<Layout>, Error> {
+        Ok(Layout::read(self.mount.connection(), table)?)
+    }
+
+    /// Reads those of `wanted` that `table` has. `None` if there is no such table.
+    pub fn lookup(&self, table: &str, wanted: &[&str]) -> Result<Option<Lookup<'_>>, Error> {
+        let Some(Layout { names: mut columns, .. }) = self.layout(table)? else {
+            return Ok(None);
+        };
+        columns.retain(|column| wanted.contains(&column.as_str()));
+        let list: String = columns.iter().map(|column| format!(", \"{column}\"")).collect();
+        let query = self.mount.connection().prepare(&format!(
+            "SELECT _rowid_{list} FROM \"{table}\" NOT INDEXED WHERE _rowid_ BETWEEN ?1 AND ?2"
+        ))?;
+        Ok(Some(Lookup { query, columns }))
+    }
+
+    /// Catches up with a writer that has reset the WAL since the database was opened.
+    pub fn refresh(&mut self) -> Result<(), Error> {
+        if self.pages.was_reset() {
+            *self = Self::open(self.pages.reopen()?)?;
+        }
+        Ok(())
     }
 
     /// Gives `each` the `rows` of `table` in rowid order, with those of `columns` that it has.
     ///
-    /// If a writer resets the WAL meanwhile, the scan goes on once in the database's new state.
+    /// If a writer moves pages meanwhile, the scan goes on once in the database's new state.
     pub fn scan(
         &mut self,
         table: &str,
@@ -50,42 +77,107 @@ impl Database {
     ) -> Result<(), Error> {
         let (mut next, last) = (Some(*rows.start()), *rows.end());
         let first_try = self.scan_from(table, columns, &mut next, last, &mut each);
-        if !self.pages.was_reset() {
+        if first_try.is_ok() && !self.pages.was_reset() {
             return first_try;
         }
-        *self = Self::open(self.pages.reopen()?)?;
+        let now = self.pages.reopen()?;
+        if now.is_same_state(&self.pages) {
+            return first_try;
+        }
+        *self = Self::open(now)?;
         let second_try = self.scan_from(table, columns, &mut next, last, &mut each);
         second_try.map_err(|cause| if self.pages.was_reset() { Error::Reset } else { cause })
+    }
+
+    /// Scans all of `table` on `threads` threads. `note` sums up each run of rows, and `each` is
+    /// given the summaries in rowid order.
+    pub fn survey<Summary: Default + Send>(
+        &mut self,
+        table: &str,
+        columns: &[&str],
+        threads: usize,
+        note: impl Fn(&Record, &mut Summary) + Sync,
+        mut each: impl FnMut(Summary),
+    ) -> Result<(), Error> {
+        let (pages, mut rest) = (&self.pages, i64::MIN);
+        let work = |rows: RangeInclusive<i64>| {
+            let (mut summary, mut next) = (Summary::default(), Some(*rows.start()));
+            let mut note = |row: &Record| note(row, &mut summary);
+            let scanned = Self::open(pages.clone())
+                .and_then(|own| own.scan_from(table, columns, &mut next, *rows.end(), &mut note));
+            (summary, if scanned.is_ok() { Ok(*rows.end() + 1) } else { Err(next) })
+        };
+        let shares = self.shares(table).into_iter().map(|rows| (rows, SUMMARY_BYTES));
+        // After a failure the scan below starts at the same row, and retries or reports it.
+        let _ = ordered::map(shares, threads, work, |(summary, next)| {
+            each(summary);
+            rest = next.unwrap_or_else(|next| next.unwrap_or(i64::MAX));
+            next.map(drop)
+        });
+        let mut summary = Summary::default();
+        let scanned = self.scan(table, columns, rest..=i64::MAX, |row| note(row, &mut summary));
+        each(summary);
+        scanned
+    }
+
+    /// Ranges that cover the rowids of a large table but its last. None for a small one.
+    fn shares(&self, table: &str) -> Vec<RangeInclusive<i64>> {
+        let pages = self.pages.count - self.pages.missing();
+        let count = i128::from(u64::from(pages) * self.pages.page_size as u64 / SHARE_BYTES);
+        let end = |which: &str| {
+            self.layout(table).ok().flatten()?;
+            let query = format!("SELECT {which}(_rowid_) FROM \"{table}\" NOT INDEXED");
+            self.mount.connection().query_row(&query, [], |row| row.get::<_, i64>(0)).ok()
+        };
+        let Some((first, last)) = (count > 1).then(|| end("min").zip(end("max"))).flatten() else {
+            return Vec::new();
+        };
+        let span = i128::from(last) - i128::from(first);
+        let edge = |share: i128| (i128::from(first) + span * share / count) as i64;
+        let filled = (0..count).filter(|&share| edge(share) < edge(share + 1));
+        filled.map(|share| edge(share)..=edge(share + 1) - 1).collect()
     }
 
     fn scan_from(
         &self,
         table: &str,
-        wanted: &[&str],
+        columns: &[&str],
         next: &mut Option<i64>,
         last: i64,
         each: &mut impl FnMut(&Record),
     ) -> Result<(), Error> {
-        let mut columns = self.columns(table)?;
-        let Some(first) = next.filter(|_| !columns.is_empty()) else {
+        self.lookup(table, columns)?.map_or(Ok(()), |mut lookup| lookup.range(next, last, each))
+    }
+}
+
+impl Lookup<'_> {
+    /// What `read` makes of a row, if it is there.
+    pub fn row<T>(&mut self, rowid: i64, read: impl FnOnce(&Record) -> T) -> Result<Option<T>, Error> {
+        let (mut read, mut made) = (Some(read), None);
+        self.range(&mut Some(rowid), rowid, &mut |row| made = read.take().map(|read| read(row)))?;
+        Ok(made)
+    }
+
+    fn range(
+        &mut self,
+        next: &mut Option<i64>,
+        last: i64,
+        each: &mut impl FnMut(&Record),
+    ) -> Result<(), Error> {
+        let Some(first) = *next else {
             return Ok(());
         };
-        columns.retain(|column| wanted.contains(&column.as_str()));
-        let list: String = columns.iter().map(|column| format!(", \"{column}\"")).collect();
-        let mut query = self.mount.connection().prepare(&format!(
-            "SELECT _rowid_{list} FROM \"{table}\" NOT INDEXED WHERE _rowid_ BETWEEN ?1 AND ?2"
-        ))?;
-        let mut rows = query.query([first, last])?;
+        let mut rows = self.query.query([first, last])?;
         while let Some(row) = rows.next()? {
             let rowid: i64 = row.get(0)?;
             // A damaged tree can lead to the same leaf again and again.
             if next.is_none_or(|next| rowid < next) {
                 let corrupt = rusqlite::ffi::Error::new(rusqlite::ffi::SQLITE_CORRUPT);
-                let cause = format!("the rows of {table} are out of order");
+                let cause = "a table's rows are out of order".to_owned();
                 return Err(rusqlite::Error::SqliteFailure(corrupt, Some(cause)).into());
             }
             let mut values = SmallVec::<[Value; 24]>::new();
-            for column in 1..=columns.len() {
+            for column in 1..=self.columns.len() {
                 values.push(match row.get_ref(column)? {
                     ValueRef::Null => Value::Null,
                     ValueRef::Integer(number) => Value::Int(number),
@@ -93,7 +185,7 @@ impl Database {
                     ValueRef::Text(bytes) | ValueRef::Blob(bytes) => Value::Bytes(bytes),
                 });
             }
-            each(&Record { rowid: Some(rowid), columns: &columns, values: &values });
+            each(&Record { rowid: Some(rowid), columns: &self.columns, values: &values, cut: None });
             *next = rowid.checked_add(1);
         }
         Ok(())

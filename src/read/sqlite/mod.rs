@@ -3,7 +3,9 @@
 //! [`Pages`] lays the committed WAL frames over the database file, and SQLite sees the result as
 //! one immutable file. Nothing is copied, created or locked.
 
+pub mod carve;
 mod database;
+mod layout;
 mod pages;
 mod record;
 #[allow(unsafe_code, reason = "SQLite's file layer is a C interface")]
@@ -12,7 +14,8 @@ mod wal;
 
 use std::{fmt, io};
 
-pub use database::{ALL_ROWS, Database};
+pub use database::{ALL_ROWS, Database, Lookup};
+pub use layout::Layout;
 pub use pages::Pages;
 pub use record::{Record, Value};
 
@@ -20,7 +23,7 @@ pub use record::{Record, Value};
 pub enum Error {
     Io(io::Error),
     Sqlite(rusqlite::Error),
-    /// A writer started its WAL afresh, twice, while it was being read.
+    /// A writer moved pages from under the reader, and again on the second try.
     Reset,
 }
 

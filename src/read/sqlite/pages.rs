@@ -9,6 +9,7 @@ use crate::source::{ReadAt, Source};
 
 pub const FILE_HEADER: usize = 100;
 const MAGIC: &[u8] = b"SQLite format 3\0";
+const MIN_USABLE: usize = 480;
 const USUAL_PAGE_SIZE: usize = 4096;
 
 /// Where one version of a page lies.
@@ -74,6 +75,35 @@ impl Pages {
     /// The same files as they are now.
     pub(super) fn reopen(&self) -> io::Result<Arc<Self>> {
         Self::over(self.main.clone(), self.wal.as_ref().map(|wal| wal.file.clone()))
+    }
+
+    pub(super) fn is_same_state(&self, other: &Self) -> bool {
+        let same_log = self.wal.iter().zip(&other.wal).all(|(old, new)| old.is_same_state(new));
+        same_log && self.header == other.header
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.count == 0
+    }
+
+    /// How many of the pages that the database should have are in neither file.
+    pub fn missing(&self) -> u32 {
+        let beyond = |page: &u32| (self.stored.saturating_add(1)..=self.count).contains(page);
+        let framed = self.wal.as_ref().map_or(0, |wal| wal.pages().filter(beyond).count());
+        self.count.saturating_sub(self.stored) - framed as u32
+    }
+
+    /// The bytes of a page that hold data: an extension can reserve the last few.
+    pub(super) fn usable(&self) -> usize {
+        let reserved = if self.header.starts_with(MAGIC) { self.header[20].into() } else { 0 };
+        (self.page_size - reserved).max(MIN_USABLE)
+    }
+
+    pub(super) fn number(&self, image: Image) -> u32 {
+        match image {
+            Image::Page(page) => page,
+            Image::Frame(frame) => self.wal.as_ref().map_or(0, |wal| wal.frames[frame as usize].page),
+        }
     }
 
     pub(super) fn was_reset(&self) -> bool {

@@ -47,12 +47,26 @@ pub struct Record<'a> {
     pub rowid: Option<i64>,
     pub(super) columns: &'a [String],
     pub(super) values: &'a [Value<'a>],
+    /// The first column that did not survive whole. Text keeps its head; the rest reads as null.
+    pub(super) cut: Option<usize>,
 }
 
 impl<'a> Record<'a> {
     /// Null also where this version of the table has no such column.
     pub fn get(&self, column: &str) -> Value<'a> {
-        let place = self.columns.iter().position(|name| name == column);
-        place.and_then(|place| self.values.get(place)).copied().unwrap_or_default()
+        self.place(column).and_then(|place| self.values.get(place)).copied().unwrap_or_default()
+    }
+
+    /// As [`Record::get`], but null where only the head of the value is left.
+    pub fn whole(&self, column: &str) -> Value<'a> {
+        if self.is_cut(column) { Value::Null } else { self.get(column) }
+    }
+
+    pub fn is_cut(&self, column: &str) -> bool {
+        self.cut.is_some_and(|cut| self.place(column).is_some_and(|place| place >= cut))
+    }
+
+    fn place(&self, column: &str) -> Option<usize> {
+        self.columns.iter().position(|name| name == column)
     }
 }

@@ -26,6 +26,8 @@ pub struct Wal {
     pub frames: Vec<Frame>,
     /// Frame numbers, sorted by page and then by number.
     by_page: Vec<u32>,
+    /// The frames that end a transaction.
+    ends: Vec<u32>,
     /// How many frames, from the first, belong to committed transactions.
     committed: u32,
     /// The database's size after the last of those transactions.
@@ -41,9 +43,9 @@ impl Wal {
 
     pub fn index(file: Arc<dyn ReadAt>, page_size: usize) -> io::Result<Self> {
         let header = read_header(&*file)?;
-        let (frames, by_page) = Default::default();
+        let (frames, by_page, ends) = Default::default();
         let mut wal =
-            Self { file, header, page_size, frames, by_page, committed: 0, page_count: None };
+            Self { file, header, page_size, frames, by_page, ends, committed: 0, page_count: None };
         wal.read_frames()?;
         wal.by_page = (0..wal.frames.len() as u32).collect();
         wal.by_page.sort_by_key(|&frame| wal.frames[frame as usize].page);
@@ -66,13 +68,17 @@ impl Wal {
             let filled = self.file.read_at(&mut buffer, offset)?;
             for frame in buffer[..filled].chunks_exact(frame_size) {
                 let page = u32_at(frame, 0);
+                let commits = u32_at(frame, 4) != 0;
+                if commits {
+                    self.ends.push(self.frames.len() as u32);
+                }
                 self.frames.push(Frame { page, salt: u32_at(frame, 8) });
                 valid = valid && page != 0 && frame[8..16] == self.header[16..24] && {
                     sum = checksum(sum, &frame[..8], big_endian);
                     sum = checksum(sum, &frame[FRAME_HEADER..], big_endian);
                     sum == stored(frame, 16)
                 };
-                if valid && u32_at(frame, 4) != 0 {
+                if valid && commits {
                     self.committed = self.frames.len() as u32;
                     self.page_count = Some(u32_at(frame, 4));
                 }
@@ -91,10 +97,31 @@ impl Wal {
         &from[..from.partition_point(|frame| page_of(frame) == page)]
     }
 
+    /// Each page that has a frame, once.
+    pub fn pages(&self) -> impl Iterator<Item = u32> {
+        let page_of = |&frame: &u32| self.frames[frame as usize].page;
+        self.by_page.chunk_by(move |a, b| page_of(a) == page_of(b)).map(move |run| page_of(&run[0]))
+    }
+
     /// The frame with the last committed version of `page`.
     pub fn current(&self, page: u32) -> Option<u32> {
         let versions = self.versions(page);
         versions[..versions.partition_point(|&frame| frame < self.committed)].last().copied()
+    }
+
+    /// The last frame of the transaction that wrote `frame`.
+    pub fn transaction_end(&self, frame: u32) -> u32 {
+        let ends = self.ends.partition_point(|&end| end < frame);
+        self.ends.get(ends).copied().unwrap_or(frame)
+    }
+
+    /// How many times the log has started afresh since `frame` was written.
+    pub fn age(&self, frame: u32) -> u32 {
+        u32_at(&self.header, 16).wrapping_sub(self.frames[frame as usize].salt)
+    }
+
+    pub fn is_same_state(&self, other: &Self) -> bool {
+        (self.header, self.committed) == (other.header, other.committed)
     }
 
     /// Where the page in `frame` starts.

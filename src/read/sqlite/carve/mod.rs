@@ -1,0 +1,203 @@
+//! Records that SQLite no longer reads: in free pages, in the gaps of pages, in superseded pages
+//! and in every frame of the WAL.
+//!
+//! One pass over both files notes where the best copy of each row lies. Nothing else of it is kept,
+//! so memory follows the number of rows and not their size.
+
+mod cell;
+mod chain;
+mod choice;
+mod page;
+mod space;
+#[cfg(test)]
+mod tests;
+
+use std::io;
+use std::ops::Range;
+use std::sync::Arc;
+
+use xxhash_rust::xxh3::xxh3_64;
+
+use super::pages::Image;
+use super::{Layout, Pages, Record};
+use crate::read::ordered;
+use cell::Cell;
+use chain::Fallback;
+use choice::Choice;
+use page::{Harvest, Page};
+use space::{Space, Standing};
+
+/// What the caller knows of the tables, which are numbered as their layouts are.
+pub trait Knowledge: Sync {
+    /// Which row this is, going by the part that lies in its own page. `None` if these values make
+    /// no sense for the table: column types alone match by chance.
+    fn identify(&self, table: usize, head: &Record) -> Option<Identity>;
+
+    /// Whether the values from overflow pages go with those before them.
+    fn holds_together(&self, table: usize, whole: &Record) -> bool;
+
+    /// Whether to look for text outside any record.
+    fn wants_text(&self) -> bool;
+
+    /// Whether such text is worth keeping.
+    fn is_telling(&self, text: &[u8]) -> bool;
+}
+
+#[derive(Clone, Copy, Debug)]
+pub enum Identity {
+    /// A real row, of no interest.
+    Unwanted,
+    /// Copies of one row have one `key`, and the highest `version` is its last.
+    Row { key: u64, version: u32 },
+}
+
+/// Which records to look for.
+#[derive(Clone, Copy, Debug)]
+pub struct Reach {
+    pub deleted: bool,
+    /// For a database that SQLite refuses.
+    pub live: bool,
+}
+
+/// Where something was found.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Place {
+    pub in_wal: bool,
+    pub offset: u64,
+    /// It is a row in use, as far as the files tell.
+    pub live: bool,
+}
+
+#[derive(Clone, Copy, Debug)]
+struct Spot {
+    image: Image,
+    types_at: u16,
+    /// How much of the cell survives, from `types_at`.
+    length: u16,
+    values: u8,
+    table: u8,
+    first_type_lost: bool,
+    /// The page's header points to it, so that nothing has overwritten it.
+    linked: bool,
+}
+
+/// A record as its own page shows it.
+struct Head {
+    identity: Identity,
+    spot: Spot,
+    intact: bool,
+    spills: bool,
+}
+
+/// The best copy of one row.
+#[derive(Clone, Copy, Debug)]
+pub struct Find {
+    pub key: u64,
+    spot: Spot,
+    version: u32,
+    whole: bool,
+    /// How its overflow pages were found, if they were.
+    chain: Option<Fallback>,
+    certain: bool,
+}
+
+impl Find {
+    pub fn table(&self) -> usize {
+        self.spot.table.into()
+    }
+}
+
+/// Text that belongs to no record that was found.
+#[derive(Clone, Debug)]
+pub struct Fragment {
+    image: Image,
+    range: Range<u32>,
+    /// Of the page's contents, were it an overflow page.
+    page_hash: u64,
+}
+
+impl Fragment {
+    fn new(image: Image, page: &[u8], range: Range<usize>) -> Self {
+        Self { image, range: range.start as u32..range.end as u32, page_hash: xxh3_64(&page[4..]) }
+    }
+}
+
+pub struct Carver {
+    space: Space,
+    layouts: Vec<Layout>,
+}
+
+/// In the order of the files. Old copies of rows that are still live are among the finds.
+#[derive(Default)]
+pub struct Carving {
+    pub finds: Vec<Find>,
+    pub fragments: Vec<Fragment>,
+}
+
+impl Carver {
+    pub fn new(pages: Arc<Pages>, layouts: Vec<Layout>) -> io::Result<Self> {
+        Ok(Self { space: Space::new(pages)?, layouts })
+    }
+
+    pub fn carve(&self, knowledge: &impl Knowledge, reach: Reach, threads: usize) -> io::Result<Carving> {
+        let Self { space, layouts } = self;
+        let search = |run| {
+            let mut harvest = Harvest::default();
+            space.read_run(run, |image, bytes| {
+                let (number, standing) = (space.pages.number(image), space.standing(image));
+                let before = harvest.fragments.len();
+                Page { image, number, bytes, standing, layouts, knowledge }.search(reach, &mut harvest);
+                let is_overflow = harvest.fragments.len() > before && bytes[0] == 0;
+                if is_overflow && space.is_in_use(image, bytes)? {
+                    harvest.fragments.truncate(before);
+                }
+                Ok(())
+            })?;
+            Ok(harvest)
+        };
+        let mut choice = Choice::new(self, knowledge);
+        ordered::map(space.runs(), threads, search, |harvest: io::Result<_>| choice.weigh(harvest?))?;
+        Ok(choice.finish())
+    }
+
+    /// What `read` makes of a find. `None` if a writer has overwritten it meanwhile.
+    pub fn read<T>(&self, find: &Find, read: impl FnOnce(&Record) -> T) -> io::Result<Option<T>> {
+        let Some((page, cell)) = self.cell(&find.spot)? else {
+            return Ok(None);
+        };
+        let layout = &self.layouts[find.table()];
+        if let Some(fallback) = find.chain {
+            let mut unlimited = u64::MAX;
+            let chain = chain::follow(&self.space, &find.spot, &page, &cell, fallback, &mut unlimited)?;
+            return Ok(chain.map(|chain| cell.read(&chain.body, layout, read)));
+        }
+        let end = cell.local_end.min(cell.types_at + usize::from(find.spot.length));
+        Ok(page.get(cell.body_at..end).map(|body| cell.read(body, layout, read)))
+    }
+
+    /// The offset is that of the record's list of types: the bytes before it seldom survive.
+    pub fn place(&self, Find { spot, .. }: &Find) -> Place {
+        let live = spot.linked && self.space.standing(spot.image) == Standing::Live;
+        Place { live, ..self.place_in(spot.image, spot.types_at.into()) }
+    }
+
+    pub fn text(&self, Fragment { image, range, .. }: &Fragment) -> io::Result<(String, Place)> {
+        let page = self.space.read(*image)?.unwrap_or_default();
+        let bytes = page.get(range.start as usize..range.end as usize).unwrap_or_default();
+        Ok((String::from_utf8_lossy(bytes).into_owned(), self.place_in(*image, range.start)))
+    }
+
+    fn place_in(&self, image: Image, at: u32) -> Place {
+        let offset = self.space.pages.offset(image) + u64::from(at);
+        Place { in_wal: matches!(image, Image::Frame(_)), offset, live: false }
+    }
+
+    fn cell(&self, spot: &Spot) -> io::Result<Option<(Vec<u8>, Cell)>> {
+        let layout = &self.layouts[usize::from(spot.table)];
+        Ok(self.space.read(spot.image)?.and_then(|page| {
+            let (at, values) = (spot.types_at.into(), spot.values.into());
+            let cell = Cell::again(&page, at, spot.first_type_lost, values, layout)?;
+            Some((page, cell))
+        }))
+    }
+}

@@ -1,0 +1,178 @@
+//! What one version of a page holds beside its live rows.
+
+use std::ops::Range;
+
+use smallvec::SmallVec;
+
+use super::cell::{Cell, skip_until, text_len};
+use super::{Fragment, Head, Identity, Knowledge, Reach, Spot, Standing};
+use crate::read::sqlite::pages::{FILE_HEADER, Image};
+use crate::read::sqlite::{Layout, u16_at};
+
+const TABLE_LEAF: u8 = 0x0d;
+/// A record's header has the type of a number or a null among its first bytes; text has none.
+const NUMBER_WITHIN: usize = 24;
+/// The most that precedes a record's serial types in its cell, for any likely rowid.
+const CELL_PREFIX: usize = 8;
+const MIN_FRAGMENT: usize = 48;
+
+/// What a run of pages gave.
+#[derive(Default)]
+pub struct Harvest {
+    pub heads: Vec<Head>,
+    /// Text that is part of no record in its page.
+    pub fragments: Vec<Fragment>,
+}
+
+pub struct Page<'a, K> {
+    pub image: Image,
+    pub number: u32,
+    /// Without its reserved end.
+    pub bytes: &'a [u8],
+    pub standing: Standing,
+    pub layouts: &'a [Layout],
+    pub knowledge: &'a K,
+}
+
+impl<K: Knowledge> Page<'_, K> {
+    pub fn search(&self, reach: Reach, harvest: &mut Harvest) {
+        let is_live = self.standing == Standing::Live;
+        let Some(tree) = Tree::of(self.bytes, if self.number == 1 { FILE_HEADER } else { 0 }) else {
+            // An overflow page or a freelist trunk, whose first word is a page number.
+            if reach.deleted && !is_live {
+                self.search_gap(4..self.bytes.len(), harvest);
+            }
+            return;
+        };
+        if tree.kind == TABLE_LEAF && if is_live { reach.live } else { reach.deleted } {
+            let cells = tree.pointers.clone().step_by(2).map(|at| u16_at(self.bytes, at));
+            harvest.heads.extend(cells.filter_map(|at| self.pointed_to(at)));
+        }
+        if reach.deleted {
+            tree.gaps(self.bytes).for_each(|gap| self.search_gap(gap, harvest));
+        }
+    }
+
+    fn pointed_to(&self, at: usize) -> Option<Head> {
+        self.layouts.iter().enumerate().find_map(|(table, layout)| {
+            let cell = Cell::pointed_to(self.bytes, at, layout)?;
+            let identity = self.identify(table, &cell, cell.end())?;
+            Some(self.head(table, &cell, cell.end(), identity, true))
+        })
+    }
+
+    fn search_gap(&self, gap: Range<usize>, harvest: &mut Harvest) {
+        let mut found = SmallVec::<[(usize, Cell); 8]>::new();
+        let mut at = gap.start;
+        while at < gap.end {
+            let number = at + skip_until(&self.bytes[at..gap.end], |byte| (1..=6).contains(&byte));
+            if number == gap.end {
+                break;
+            }
+            let mut starts = at.max(number.saturating_sub(NUMBER_WITHIN))..=number;
+            at = number + 1;
+            if let Some((table, cell)) = starts.find_map(|start| self.guess(start, gap.end)) {
+                at = at.max(cell.body_at);
+                found.push((table, cell));
+            }
+        }
+
+        // SQLite fills free space from its end, so a later cell overwrites an earlier one's tail.
+        let mut covered = gap.start;
+        for (index, (table, cell)) in found.iter().enumerate() {
+            let overwritten = found.get(index + 1).map(|(_, next)| next.types_at);
+            let limit = match overwritten {
+                // Three bytes at least precede the types.
+                Some(next) if next < cell.end() + 3 => next.saturating_sub(CELL_PREFIX),
+                _ => gap.end,
+            };
+            let end = cell.intact_until(self.bytes, limit);
+            if let Some(identity) = self.identify(*table, cell, end) {
+                self.keep_text(covered..cell.types_at.saturating_sub(CELL_PREFIX), harvest);
+                harvest.heads.push(self.head(*table, cell, end, identity, false));
+                covered = end;
+            }
+        }
+        self.keep_text(covered..gap.end, harvest);
+    }
+
+    fn guess(&self, at: usize, limit: usize) -> Option<(usize, Cell)> {
+        let tables = || self.layouts.iter().enumerate();
+        let mut ways = tables().map(|table| (table, false)).chain(tables().map(|table| (table, true)));
+        ways.find_map(|((table, layout), first_type_lost)| {
+            let first = self.bytes[at];
+            if first < 0x80 && !layout.admits(first_type_lost.into(), first.into()) {
+                return None;
+            }
+            let is_right =
+                |cell: &Cell| cell.body_at < limit && self.identify(table, cell, limit).is_some();
+            Some((table, Cell::guessed(self.bytes, at, first_type_lost, layout, is_right)?))
+        })
+    }
+
+    fn identify(&self, table: usize, cell: &Cell, end: usize) -> Option<Identity> {
+        let body = &self.bytes[cell.body_at..cell.local_end.min(end)];
+        cell.read(body, &self.layouts[table], |head| self.knowledge.identify(table, head))
+    }
+
+    fn head(&self, table: usize, cell: &Cell, end: usize, identity: Identity, linked: bool) -> Head {
+        let spot = Spot {
+            image: self.image,
+            types_at: cell.types_at as u16,
+            length: (end - cell.types_at) as u16,
+            values: cell.types.len() as u8,
+            table: table as u8,
+            first_type_lost: cell.first_type_lost,
+            linked,
+        };
+        let intact = end == cell.end();
+        Head { identity, spot, intact, spills: cell.spilled > 0 }
+    }
+
+    fn keep_text(&self, mut range: Range<usize>, harvest: &mut Harvest) {
+        while self.knowledge.wants_text() && range.len() >= MIN_FRAGMENT {
+            let start = range.start + skip_until(&self.bytes[range.clone()], |byte| byte >= 0x20);
+            let text = start..start + text_len(&self.bytes[start..range.end]);
+            range.start = text.end + 1;
+            if text.len() >= MIN_FRAGMENT && self.knowledge.is_telling(&self.bytes[text.clone()]) {
+                harvest.fragments.push(Fragment::new(self.image, self.bytes, text));
+            }
+        }
+    }
+}
+
+/// The header of a b-tree page.
+struct Tree {
+    kind: u8,
+    pointers: Range<usize>,
+    content: usize,
+    first_freeblock: usize,
+}
+
+impl Tree {
+    fn of(page: &[u8], at: usize) -> Option<Self> {
+        let kind = page[at];
+        let start = match kind {
+            0x02 | 0x05 => at + 12,
+            0x0a | TABLE_LEAF => at + 8,
+            _ => return None,
+        };
+        let pointers = start..start + 2 * u16_at(page, at + 3);
+        let content = Some(u16_at(page, at + 5)).filter(|&at| at > 0).unwrap_or(1 << 16);
+        let first_freeblock = u16_at(page, at + 1);
+        (pointers.end <= content && content <= page.len())
+            .then_some(Self { kind, pointers, content, first_freeblock })
+    }
+
+    /// The unallocated middle, then each freeblock.
+    fn gaps(&self, page: &[u8]) -> impl Iterator<Item = Range<usize>> {
+        let block = |at: usize, floor: usize| {
+            let end = at + u16_at(page, at + 2);
+            (at >= floor && at + 4 <= end && end <= page.len()).then_some(at..end)
+        };
+        let first = block(self.first_freeblock, self.content);
+        let blocks = std::iter::successors(first, move |last| block(u16_at(page, last.start), last.end));
+        let middle = self.pointers.end..self.content;
+        std::iter::once(middle).chain(blocks.map(|block| block.start + 4..block.end))
+    }
+}

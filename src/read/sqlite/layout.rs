@@ -1,0 +1,91 @@
+//! The columns of a table, by which its records are known when nothing points to them.
+
+use rusqlite::Connection;
+
+#[derive(Clone, Debug)]
+pub struct Layout {
+    pub(super) names: Vec<String>,
+    columns: Vec<Column>,
+    /// A record that is older than an `ADD COLUMN` ends early, but has at least this many values.
+    pub(super) required: usize,
+    /// The serial type of the first value, where it is always the same.
+    pub(super) first_type: Option<u64>,
+}
+
+#[derive(Clone, Copy, Debug)]
+struct Column {
+    holds: Holds,
+    nullable: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+enum Holds {
+    /// An `INTEGER PRIMARY KEY`, for which the record has a null.
+    Rowid,
+    Integer,
+    Text,
+    Anything,
+}
+
+impl Layout {
+    /// The layout that the statements of `schema` give `table`.
+    pub fn declared(schema: &str, table: &str) -> Option<Self> {
+        let connection = Connection::open_in_memory().ok()?;
+        connection.execute_batch(schema).ok()?;
+        Self::read(&connection, table).ok()?
+    }
+
+    /// Views, virtual tables and generated columns would run the evidence's own SQL, and count as
+    /// missing.
+    pub(super) fn read(connection: &Connection, table: &str) -> rusqlite::Result<Option<Self>> {
+        let mut query = connection.prepare(
+            r#"SELECT c.name, upper(c.type), c."notnull", c.dflt_value IS NOT NULL, c.pk
+               FROM sqlite_schema t, pragma_table_info(t.name) c
+               WHERE t.name = ?1 AND t.type = 'table' AND t.sql LIKE 'CREATE TABLE%'"#,
+        )?;
+        let declared: Vec<(String, String, bool, bool, bool)> =
+            query.query_map([table], |row| row.try_into())?.collect::<Result<_, _>>()?;
+        let keys = declared.iter().filter(|(.., is_key)| *is_key).count();
+        let (names, columns) = Default::default();
+        let mut layout = Self { names, columns, required: 1, first_type: None };
+        for (name, kind, not_null, has_default, is_key) in declared {
+            let holds = match kind.as_str() {
+                "INTEGER" if is_key && keys == 1 => Holds::Rowid,
+                "INTEGER" => Holds::Integer,
+                "TEXT" => Holds::Text,
+                _ => Holds::Anything,
+            };
+            layout.names.push(name);
+            layout.columns.push(Column { holds, nullable: !not_null && !is_key });
+            if not_null && !has_default {
+                layout.required = layout.columns.len();
+            }
+        }
+        let Some(first) = layout.columns.first() else {
+            return Ok(None);
+        };
+        layout.first_type = (first.holds == Holds::Rowid).then_some(0);
+        Ok(Some(layout))
+    }
+
+    /// Says that a first column of text always has this many bytes, so that a short record can be
+    /// read although a freeblock's header has overwritten that length.
+    pub fn with_first_width(mut self, bytes: u64) -> Self {
+        self.first_type = self.first_type.or(Some(13 + 2 * bytes));
+        self
+    }
+
+    /// Whether a value of `serial_type` can stand in `column`. A later release may have added any.
+    pub(super) fn admits(&self, column: usize, serial_type: u64) -> bool {
+        let unknown = Column { holds: Holds::Anything, nullable: true };
+        let Column { holds, nullable } = self.columns.get(column).copied().unwrap_or(unknown);
+        match (serial_type, holds) {
+            (10 | 11, _) => false,
+            (0, _) => nullable || holds == Holds::Rowid,
+            (_, Holds::Rowid) => false,
+            (_, Holds::Integer) => serial_type < 10,
+            (_, Holds::Text) => serial_type >= 13 && serial_type % 2 == 1,
+            (_, Holds::Anything) => true,
+        }
+    }
+}
