@@ -152,7 +152,11 @@ impl Database {
 
 impl Lookup<'_> {
     /// What `read` makes of a row, if it is there.
-    pub fn row<T>(&mut self, rowid: i64, read: impl FnOnce(&Record) -> T) -> Result<Option<T>, Error> {
+    pub fn row<T>(
+        &mut self,
+        rowid: i64,
+        read: impl FnOnce(&Record) -> T,
+    ) -> Result<Option<T>, Error> {
         let (mut read, mut made) = (Some(read), None);
         self.range(&mut Some(rowid), rowid, &mut |row| made = read.take().map(|read| read(row)))?;
         Ok(made)
@@ -185,7 +189,12 @@ impl Lookup<'_> {
                     ValueRef::Text(bytes) | ValueRef::Blob(bytes) => Value::Bytes(bytes),
                 });
             }
-            each(&Record { rowid: Some(rowid), columns: &self.columns, values: &values, cut: None });
+            each(&Record {
+                rowid: Some(rowid),
+                columns: &self.columns,
+                values: &values,
+                cut: None,
+            });
             *next = rowid.checked_add(1);
         }
         Ok(())

@@ -102,7 +102,9 @@ impl Pages {
     pub(super) fn number(&self, image: Image) -> u32 {
         match image {
             Image::Page(page) => page,
-            Image::Frame(frame) => self.wal.as_ref().map_or(0, |wal| wal.frames[frame as usize].page),
+            Image::Frame(frame) => {
+                self.wal.as_ref().map_or(0, |wal| wal.frames[frame as usize].page)
+            }
         }
     }
 

@@ -77,7 +77,13 @@ impl Cell {
     }
 
     /// A cell that was found before, from its measures.
-    pub fn again(page: &[u8], at: usize, lost: bool, count: usize, layout: &Layout) -> Option<Self> {
+    pub fn again(
+        page: &[u8],
+        at: usize,
+        lost: bool,
+        count: usize,
+        layout: &Layout,
+    ) -> Option<Self> {
         let mut types = SmallVec::from_iter(layout.first_type.filter(|_| lost));
         let mut body_at = at;
         while types.len() < count {
@@ -115,10 +121,9 @@ impl Cell {
     /// Where the record stops being itself: at `limit`, or where its text turns to other bytes.
     pub fn intact_until(&self, page: &[u8], limit: usize) -> usize {
         let local = &page[..self.local_end.min(limit).max(self.body_at)];
-        match self.first_flaw(&local[self.body_at..]) {
-            Some(flaw) => self.body_at + flaw.saturating_sub(DISGUISED),
-            None => limit.clamp(self.body_at, self.end()),
-        }
+        let flaw = self.first_flaw(&local[self.body_at..]).map(|flaw| self.body_at + flaw);
+        let cut = flaw.or((limit < self.end()).then_some(limit));
+        cut.map_or(self.end(), |cut| cut.saturating_sub(DISGUISED).max(self.body_at))
     }
 
     /// The first place in `body`, which can end early, where a text value holds what is no text.
@@ -129,7 +134,8 @@ impl Cell {
             if kind >= 13 && kind % 2 == 1 {
                 let text = at + text_len(&body[at..end]);
                 let ends_mid_character = end == body.len()
-                    && str::from_utf8(&body[text..end]).is_err_and(|e| e.valid_up_to() == 0 && e.error_len().is_none());
+                    && str::from_utf8(&body[text..end])
+                        .is_err_and(|e| e.valid_up_to() == 0 && e.error_len().is_none());
                 if text < end && !ends_mid_character {
                     return Some(text);
                 }
@@ -165,7 +171,8 @@ pub fn text_len(bytes: &[u8]) -> usize {
 
 /// The place of the first byte that `is_wanted`, else the length. Written so that it vectorises.
 pub fn skip_until(bytes: &[u8], is_wanted: impl Fn(u8) -> bool) -> usize {
-    let has_none = |block: &&[u8; 32]| !block.iter().fold(false, |any, &byte| any | is_wanted(byte));
+    let has_none =
+        |block: &&[u8; 32]| !block.iter().fold(false, |any, &byte| any | is_wanted(byte));
     let from = 32 * bytes.as_chunks::<32>().0.iter().take_while(has_none).count();
     from + bytes[from..].iter().take_while(|&&byte| !is_wanted(byte)).count()
 }

@@ -7,9 +7,9 @@ use std::io;
 
 use foldhash::HashSet;
 
+use super::Spot;
 use super::cell::Cell;
 use super::space::{Space, Standing};
-use super::Spot;
 use crate::read::sqlite::pages::Image;
 use crate::read::sqlite::u32_at;
 

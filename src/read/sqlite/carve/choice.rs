@@ -59,7 +59,8 @@ impl<'a, K: Knowledge> Choice<'a, K> {
             return Ok(());
         };
         // At first, the best that this copy can turn out to be.
-        let mut find = Find { key, spot, version, whole: intact, chain: None, certain: spot.linked };
+        let mut find =
+            Find { key, spot, version, whole: intact, chain: None, certain: spot.linked };
         let held = self.by_key.get(&key).map(|&index| index as usize);
         let to_beat = held.map(|index| self.rank(&self.carving.finds[index]));
         if spills && intact && Some(self.rank(&find)) > to_beat {
@@ -109,7 +110,9 @@ impl<'a, K: Knowledge> Choice<'a, K> {
         let parts = chain.body[chain.body.len() - spilled..].chunks(pages.usable() - 4);
         let last = parts.clone().next_back().unwrap_or_default();
         match self.claims.entry(xxh3_64_with_seed(last, pages.number(chain.last).into())) {
-            Entry::Occupied(first) if *first.get() != key => self.rivals.extend([key, *first.get()]),
+            Entry::Occupied(first) if *first.get() != key => {
+                self.rivals.extend([key, *first.get()])
+            }
             entry => drop(entry.or_insert(key)),
         }
         if self.knowledge.wants_text() {

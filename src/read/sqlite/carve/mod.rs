@@ -139,14 +139,20 @@ impl Carver {
         Ok(Self { space: Space::new(pages)?, layouts })
     }
 
-    pub fn carve(&self, knowledge: &impl Knowledge, reach: Reach, threads: usize) -> io::Result<Carving> {
+    pub fn carve(
+        &self,
+        knowledge: &impl Knowledge,
+        reach: Reach,
+        threads: usize,
+    ) -> io::Result<Carving> {
         let Self { space, layouts } = self;
         let search = |run| {
             let mut harvest = Harvest::default();
             space.read_run(run, |image, bytes| {
                 let (number, standing) = (space.pages.number(image), space.standing(image));
                 let before = harvest.fragments.len();
-                Page { image, number, bytes, standing, layouts, knowledge }.search(reach, &mut harvest);
+                Page { image, number, bytes, standing, layouts, knowledge }
+                    .search(reach, &mut harvest);
                 let is_overflow = harvest.fragments.len() > before && bytes[0] == 0;
                 if is_overflow && space.is_in_use(image, bytes)? {
                     harvest.fragments.truncate(before);
@@ -156,7 +162,9 @@ impl Carver {
             Ok(harvest)
         };
         let mut choice = Choice::new(self, knowledge);
-        ordered::map(space.runs(), threads, search, |harvest: io::Result<_>| choice.weigh(harvest?))?;
+        ordered::map(space.runs(), threads, search, |harvest: io::Result<_>| {
+            choice.weigh(harvest?)
+        })?;
         Ok(choice.finish())
     }
 
@@ -168,7 +176,8 @@ impl Carver {
         let layout = &self.layouts[find.table()];
         if let Some(fallback) = find.chain {
             let mut unlimited = u64::MAX;
-            let chain = chain::follow(&self.space, &find.spot, &page, &cell, fallback, &mut unlimited)?;
+            let chain =
+                chain::follow(&self.space, &find.spot, &page, &cell, fallback, &mut unlimited)?;
             return Ok(chain.map(|chain| cell.read(&chain.body, layout, read)));
         }
         let end = cell.local_end.min(cell.types_at + usize::from(find.spot.length));

@@ -37,7 +37,8 @@ pub struct Page<'a, K> {
 impl<K: Knowledge> Page<'_, K> {
     pub fn search(&self, reach: Reach, harvest: &mut Harvest) {
         let is_live = self.standing == Standing::Live;
-        let Some(tree) = Tree::of(self.bytes, if self.number == 1 { FILE_HEADER } else { 0 }) else {
+        let Some(tree) = Tree::of(self.bytes, if self.number == 1 { FILE_HEADER } else { 0 })
+        else {
             // An overflow page or a freelist trunk, whose first word is a page number.
             if reach.deleted && !is_live {
                 self.search_gap(4..self.bytes.len(), harvest);
@@ -83,7 +84,7 @@ impl<K: Knowledge> Page<'_, K> {
             let overwritten = found.get(index + 1).map(|(_, next)| next.types_at);
             let limit = match overwritten {
                 // Three bytes at least precede the types.
-                Some(next) if next < cell.end() + 3 => next.saturating_sub(CELL_PREFIX),
+                Some(next) if next < cell.end() + 3 => next.saturating_sub(3),
                 _ => gap.end,
             };
             let end = cell.intact_until(self.bytes, limit);
@@ -98,7 +99,8 @@ impl<K: Knowledge> Page<'_, K> {
 
     fn guess(&self, at: usize, limit: usize) -> Option<(usize, Cell)> {
         let tables = || self.layouts.iter().enumerate();
-        let mut ways = tables().map(|table| (table, false)).chain(tables().map(|table| (table, true)));
+        let mut ways =
+            tables().map(|table| (table, false)).chain(tables().map(|table| (table, true)));
         ways.find_map(|((table, layout), first_type_lost)| {
             let first = self.bytes[at];
             if first < 0x80 && !layout.admits(first_type_lost.into(), first.into()) {
@@ -115,7 +117,14 @@ impl<K: Knowledge> Page<'_, K> {
         cell.read(body, &self.layouts[table], |head| self.knowledge.identify(table, head))
     }
 
-    fn head(&self, table: usize, cell: &Cell, end: usize, identity: Identity, linked: bool) -> Head {
+    fn head(
+        &self,
+        table: usize,
+        cell: &Cell,
+        end: usize,
+        identity: Identity,
+        linked: bool,
+    ) -> Head {
         let spot = Spot {
             image: self.image,
             types_at: cell.types_at as u16,
@@ -160,8 +169,12 @@ impl Tree {
         let pointers = start..start + 2 * u16_at(page, at + 3);
         let content = Some(u16_at(page, at + 5)).filter(|&at| at > 0).unwrap_or(1 << 16);
         let first_freeblock = u16_at(page, at + 1);
-        (pointers.end <= content && content <= page.len())
-            .then_some(Self { kind, pointers, content, first_freeblock })
+        (pointers.end <= content && content <= page.len()).then_some(Self {
+            kind,
+            pointers,
+            content,
+            first_freeblock,
+        })
     }
 
     /// The unallocated middle, then each freeblock.
@@ -171,7 +184,8 @@ impl Tree {
             (at >= floor && at + 4 <= end && end <= page.len()).then_some(at..end)
         };
         let first = block(self.first_freeblock, self.content);
-        let blocks = std::iter::successors(first, move |last| block(u16_at(page, last.start), last.end));
+        let blocks =
+            std::iter::successors(first, move |last| block(u16_at(page, last.start), last.end));
         let middle = self.pointers.end..self.content;
         std::iter::once(middle).chain(blocks.map(|block| block.start + 4..block.end))
     }

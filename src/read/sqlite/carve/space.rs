@@ -47,7 +47,11 @@ impl Space {
     }
 
     pub fn standing(&self, image: Image) -> Standing {
-        if self.live(self.pages.number(image)) == Some(image) { Standing::Live } else { Standing::Dead }
+        if self.live(self.pages.number(image)) == Some(image) {
+            Standing::Live
+        } else {
+            Standing::Dead
+        }
     }
 
     /// The version of `page` that is in use, if the page is.
@@ -85,7 +89,11 @@ impl Space {
     }
 
     /// Gives `each` the usable bytes of every page in `run`.
-    pub fn read_run(&self, run: Run, mut each: impl FnMut(Image, &[u8]) -> io::Result<()>) -> io::Result<()> {
+    pub fn read_run(
+        &self,
+        run: Run,
+        mut each: impl FnMut(Image, &[u8]) -> io::Result<()>,
+    ) -> io::Result<()> {
         let pages = &*self.pages;
         let (file, numbers, prefix, image): (_, _, _, fn(u32) -> Image) = match run {
             Run::Pages(numbers) => (pages.main.as_ref(), numbers, 0, Image::Page),

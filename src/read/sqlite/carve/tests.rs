@@ -123,20 +123,27 @@ fn carve(pages: Arc<Pages>, reach: Reach) -> (BTreeMap<i64, (String, bool)>, Vec
 }
 
 #[test]
-fn every_carved_record_was_once_inserted_and_many_deleted_ones_come_back() {
-    let (mut deleted, mut recovered) = (0, 0);
+fn every_carved_record_was_once_inserted_and_what_a_byte_search_finds_comes_back() {
+    let (mut on_disk, mut recovered) = (0, 0);
     for seed in 0..30 {
         let load = Workload::random(seed);
-        let (live, (rows, _)) = (load.live(), carve(load.snapshot(|_, _| ()), DELETED));
+        let (live, mut files) = (load.live(), Vec::new());
+        let (rows, _) = carve(load.snapshot(|_, bytes| files.extend_from_slice(bytes)), DELETED);
         for (serial, (body, whole)) in &rows {
             let inserted = &load.inserted[serial];
             let agrees = if *whole { inserted == body } else { inserted.starts_with(body) };
             assert!(agrees, "seed {seed}, row {serial}: {body:?} is not {inserted:?}");
         }
-        deleted += load.inserted.len() - live.len();
-        recovered += rows.iter().filter(|(serial, row)| row.1 && !live.contains(serial)).count();
+        for (serial, body) in load.inserted.iter().filter(|(serial, _)| !live.contains(serial)) {
+            let values =
+                [name(*serial).as_bytes(), &serial.to_be_bytes()[6..], body.as_bytes()].concat();
+            if memchr::memmem::find(&files, &values).is_some() {
+                on_disk += 1;
+                recovered += usize::from(rows.get(serial).is_some_and(|row| row.1));
+            }
+        }
     }
-    assert!(recovered * 2 > deleted, "{recovered} of {deleted}");
+    assert!(on_disk > 200 && recovered * 100 >= on_disk * 95, "{recovered} of {on_disk}");
 }
 
 #[test]
@@ -147,7 +154,8 @@ fn sqlite_and_the_page_reader_agree_on_the_live_rows() {
         let note = |row: &Record| scanned.extend(row.get("serial").int());
         Database::open(pages.clone()).unwrap().scan("notes", &["serial"], ALL_ROWS, note).unwrap();
         assert_eq!(scanned, load.live(), "seed {seed}");
-        let expected = scanned.iter().map(|serial| (*serial, (load.inserted[serial].clone(), true)));
+        let expected =
+            scanned.iter().map(|serial| (*serial, (load.inserted[serial].clone(), true)));
         assert!(carve(pages, LIVE).0 == expected.collect(), "seed {seed}");
     }
 }
@@ -169,7 +177,9 @@ fn the_wal_gives_a_whole_copy_after_its_overflow_pages_were_reused() {
     load.insert(20_000);
     let (rows, loose) = carve(load.snapshot(|_, _| ()), DELETED);
     assert!(rows[&first] == (load.inserted[&first].clone(), true));
-    assert!(loose.iter().all(|text| load.inserted.values().any(|body| body.contains(&text[8..40]))));
+    assert!(
+        loose.iter().all(|text| load.inserted.values().any(|body| body.contains(&text[8..40])))
+    );
 }
 
 #[test]
@@ -202,7 +212,8 @@ fn damage_anywhere_ends_a_record_and_not_the_search() {
         let pages = load.snapshot(|_, bytes| {
             for _ in 0..40 {
                 // Headers, pointers and links lie at the start of a page.
-                let at = (random.usize(..bytes.len()) & !511) + random.usize(..[16, 512][round % 2]);
+                let at =
+                    (random.usize(..bytes.len()) & !511) + random.usize(..[16, 512][round % 2]);
                 if let Some(byte) = bytes.get_mut(at) {
                     *byte = [0, 1, 0xff, random.u8(..)][random.usize(..4)];
                 }
