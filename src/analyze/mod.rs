@@ -4,5 +4,6 @@ pub mod filter;
 pub mod hunt;
 pub mod matching;
 pub mod secrets;
+mod shell;
 mod timeline;
 mod waiting;

@@ -3,6 +3,7 @@
 pub mod legacy;
 pub mod locations;
 pub mod markers;
+pub mod programs;
 pub mod rules;
 pub mod secrets;
 pub mod settings;

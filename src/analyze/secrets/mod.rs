@@ -1,4 +1,4 @@
-//! Finding secrets in text, and masking them.
+//! Masking secrets, and telling one from another without showing it.
 //!
 //! Everything here reads plain and JSON-escaped text alike, so a [`Text`] is never decoded.
 
@@ -6,26 +6,15 @@
 mod tests;
 
 use std::borrow::Cow;
-use std::ops::Range;
-use std::sync::LazyLock;
 
-use aho_corasick::{AhoCorasick, AhoCorasickKind, Input, MatchKind};
 use sha2::{Digest, Sha256};
 
-use crate::catalog::secrets::{SECRETS, Shape, ValueKind};
+use crate::catalog::secrets::{Secret, Shape, find};
 use crate::model::Text;
 
 /// A value shorter than this could be guessed from a few of its characters or from a long hash.
 const STRONG_LEN: usize = 20;
 const STARS: &str = "****";
-
-/// One place where a text holds a secret.
-#[derive(Clone)]
-pub struct Secret<'a> {
-    pub kind: &'static ValueKind,
-    pub range: Range<usize>,
-    written: &'a str,
-}
 
 impl<'a> Secret<'a> {
     /// The same for every way of writing it.
@@ -73,105 +62,3 @@ pub fn redact(text: &str) -> Option<String> {
 pub fn redact_text(text: &Text) -> Option<Text> {
     redact(text.escaped()).map(|masked| Text::from_escaped(&masked))
 }
-
-/// The secrets in `text`, in order and apart from each other.
-pub fn find(text: &str) -> Vec<Secret<'_>> {
-    let mut found: Vec<Secret> = Vec::new();
-    let mut from = 0;
-    while let Some(start) = STARTS.searcher.find(Input::new(text).range(from..)) {
-        from = start.start() + 1;
-        let kinds = &STARTS.kinds[start.pattern()];
-        let Some(secret) = kinds.iter().find_map(|kind| match_at(kind, text, start.start())) else {
-            continue;
-        };
-        if secret.range.start == start.start() || secret.kind.shape == Shape::Block {
-            from = secret.range.end;
-        }
-        add(&mut found, secret, text);
-    }
-    found
-}
-
-/// Of two that overlap, as a label's value and the token that it is, one covers both.
-fn add<'a>(found: &mut Vec<Secret<'a>>, mut secret: Secret<'a>, text: &'a str) {
-    let first = found.partition_point(|earlier| earlier.range.end <= secret.range.start);
-    let end = found.partition_point(|earlier| earlier.range.start < secret.range.end);
-    for earlier in &found[first..end] {
-        if secret.kind.shape != Shape::Token {
-            secret.kind = earlier.kind;
-        }
-        secret.range =
-            secret.range.start.min(earlier.range.start)..secret.range.end.max(earlier.range.end);
-    }
-    secret.written = &text[secret.range.clone()];
-    found.splice(first..end, [secret]);
-}
-
-fn match_at<'a>(kind: &'static ValueKind, text: &'a str, at: usize) -> Option<Secret<'a>> {
-    let (before, rest) = text.as_bytes().split_at(at);
-    // No secret is longer, and the bound keeps a text of nothing but labels from taking long.
-    let rest = &rest[..rest.len().min(16 << 10)];
-    if kind.shape == Shape::Token && !ends_a_word(before) || !kind.regex().is_match(rest) {
-        return None;
-    }
-    let groups = kind.regex().captures(rest)?;
-    let group = groups.name("secret").or(groups.get(0))?;
-    let written = text.get(at + group.start()..at + group.end())?;
-    let written = match kind.shape {
-        Shape::Token => written,
-        Shape::Block => written.strip_suffix("-----END").unwrap_or(written),
-        Shape::Labelled | Shape::Guessed => written.trim_end_matches('.'),
-    };
-    let range = at + group.start()..at + group.start() + written.len();
-    let is_real = match kind.shape {
-        Shape::Token | Shape::Block => !written.to_ascii_lowercase().contains("xxxxxxxx"),
-        Shape::Labelled => !written.is_empty() && !SECRETS.is_placeholder(written),
-        Shape::Guessed => {
-            looks_random(written)
-                && !text[range.end..].starts_with(['(', '['])
-                && !SECRETS.is_placeholder(written)
-        }
-    };
-    is_real.then_some(Secret { kind, range, written })
-}
-
-/// Whether a word can begin after `before`: also after `\n`, `\u0000`, `%20` or a colour code.
-fn ends_a_word(before: &[u8]) -> bool {
-    match before {
-        [.., b'\\', b'n' | b'r' | b't'] | [.., b'\\', b'u', _, _, _, _] => true,
-        [.., b'%', _, _] | [.., b'[' | b';', b'0'..=b'9', b'm'] | [.., b'[', b'm' | b'K'] => true,
-        [.., b'[' | b';', b'0'..=b'9', b'0'..=b'9', b'm'] => true,
-        [.., last] => !last.is_ascii_alphanumeric(),
-        [] => true,
-    }
-}
-
-/// Tells a made-up value from a name in code, such as `config.oauth2_token` or `base64Secret`.
-fn looks_random(value: &str) -> bool {
-    let bytes = value.as_bytes();
-    let is_name = bytes.iter().all(|byte| byte.is_ascii_alphanumeric() || b"._-/".contains(byte));
-    let numbers = bytes.chunk_by(|a, b| a.is_ascii_digit() == b.is_ascii_digit());
-    let numbers = numbers.filter(|run| run[0].is_ascii_digit()).count();
-    let ends_in_number = bytes.last().is_some_and(u8::is_ascii_digit) && !value.contains('.');
-    bytes.iter().any(u8::is_ascii_alphabetic)
-        && (numbers > 1 || numbers == 1 && (!is_name || ends_in_number))
-}
-
-/// The literals that secrets start with, and the kinds to try at each.
-struct Starts {
-    searcher: AhoCorasick,
-    kinds: Vec<Vec<&'static ValueKind>>,
-}
-
-static STARTS: LazyLock<Starts> = LazyLock::new(|| {
-    let mut literals: Vec<&String> = SECRETS.values.iter().flat_map(|kind| &kind.starts).collect();
-    literals.sort();
-    literals.dedup();
-    let kinds_of = |literal| SECRETS.values.iter().filter(move |kind| kind.starts.contains(literal));
-    let mut builder = AhoCorasick::builder();
-    builder.match_kind(MatchKind::LeftmostFirst).kind(Some(AhoCorasickKind::DFA));
-    Starts {
-        searcher: builder.build(&literals).expect("a few short literals fit a DFA"),
-        kinds: literals.iter().map(|&literal| kinds_of(literal).collect()).collect(),
-    }
-});

@@ -1,6 +1,7 @@
 use std::collections::BTreeSet;
 
 use super::*;
+use crate::catalog::secrets::SECRETS;
 
 /// Real-looking values are put together here, so that no scanner finds one in the repository.
 fn filler(len: usize) -> String {
@@ -74,7 +75,8 @@ fn every_kind_is_found_alike_in_plain_escaped_and_twice_escaped_text() {
         assert_eq!(redact_text(&escaped), Some(Text::from(masked.as_str())));
         assert_eq!(redact(&masked), None, "a mask is no secret: {masked}");
     }
-    let tried: BTreeSet<_> = samples().iter().map(|sample| sample.0).chain(["Private key"]).collect();
+    let tried: BTreeSet<_> =
+        samples().iter().map(|sample| sample.0).chain(["Private key"]).collect();
     assert_eq!(tried, SECRETS.values.iter().map(|kind| &*kind.name).collect());
 }
 

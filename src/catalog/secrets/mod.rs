@@ -1,13 +1,17 @@
 //! What secrets look like, and which files hold them.
 
+mod matcher;
+
 use std::collections::BTreeMap;
 use std::sync::{LazyLock, OnceLock};
 
 use regex::bytes::{Regex, RegexBuilder};
 use serde::Deserialize;
 
+pub use self::matcher::{Secret, find};
+
 pub static SECRETS: LazyLock<Secrets> =
-    LazyLock::new(|| super::load("secrets.toml", include_str!("../../catalog/secrets.toml")));
+    LazyLock::new(|| super::load("secrets.toml", include_str!("../../../catalog/secrets.toml")));
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -25,7 +29,7 @@ pub struct Secrets {
 #[serde(deny_unknown_fields)]
 pub struct ValueKind {
     pub name: String,
-    pub starts: Vec<String>,
+    starts: Vec<String>,
     pub shape: Shape,
     pattern: String,
     #[serde(skip)]
@@ -53,7 +57,7 @@ struct FileKind {
 }
 
 impl Secrets {
-    pub fn is_placeholder(&self, value: &str) -> bool {
+    fn is_placeholder(&self, value: &str) -> bool {
         let value = value.to_ascii_lowercase();
         self.stand_ins.contains(&value) || self.placeholders.iter().any(|part| value.contains(part))
     }
@@ -66,7 +70,7 @@ impl Secrets {
 
 impl ValueKind {
     /// Anchored at the start. Most are never needed, so each is compiled on first use.
-    pub fn regex(&self) -> &Regex {
+    fn regex(&self) -> &Regex {
         self.regex.get_or_init(|| {
             let fragments = SECRETS.fragments.iter();
             let pattern = fragments.fold(self.pattern.clone(), |pattern, (name, fragment)| {

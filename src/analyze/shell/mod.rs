@@ -1,0 +1,311 @@
+//! Splits a command line into the programs that it starts. Nothing is expanded or run.
+//!
+//! Text that is quoted, searched for or written to a file gives no stage; text that is handed to a
+//! shell does.
+
+mod arguments;
+mod code;
+mod files;
+mod syntax;
+#[cfg(test)]
+mod tests;
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use base64::prelude::{BASE64_STANDARD, Engine as _};
+
+use self::arguments::Arguments;
+use self::code::Effect;
+pub use self::files::{Access, has_drive, resolve};
+use self::syntax::{Command, Pipeline};
+use crate::catalog::programs::{Language, Operands, Program, Takes};
+
+/// How many wrappers and inner shells are looked through.
+const MAX_DEPTH: usize = 12;
+/// How many of the stages before one can have a bearing on it.
+const MAX_UPSTREAM: usize = 32;
+
+/// Words that lead into a command, and words after which there is none.
+const LEAD_INS: [&str; 10] = ["if", "then", "elif", "else", "while", "until", "do", "!", "{", "="];
+const NO_COMMAND: [&str; 9] =
+    ["for", "case", "select", "[[", "}", "fi", "done", "esac", "function"];
+
+#[derive(Debug, Default)]
+pub struct Script {
+    pub stages: Vec<Stage>,
+    /// Source text given to Python and the like.
+    pub code: Vec<String>,
+}
+
+/// One program with its arguments. A bare redirection is a stage with no words.
+#[derive(Debug, Default)]
+pub struct Stage {
+    /// In lower case, without its folder, `.exe` or Python's version.
+    pub program: String,
+    pub words: Vec<String>,
+    /// The words and redirections, without quotes.
+    pub line: String,
+    pub powershell: bool,
+    /// Follows each `cd`. Empty if unknown.
+    pub directory: Arc<str>,
+    /// The wrapper or shell that starts it.
+    pub parent: Option<usize>,
+    /// The stages whose output reaches it, by a pipe or a substitution.
+    pub upstream: Range<usize>,
+    /// The text on its stdin, where the line spells it out.
+    pub input: Option<String>,
+    /// The programs whose output it runs as code.
+    pub code_from: Vec<String>,
+    /// The programs whose output it sends to another machine.
+    pub sends_from: Vec<String>,
+    pub destination: Option<String>,
+    files: Vec<(Access, String)>,
+}
+
+pub fn split(source: &str, language: Language, directory: &str) -> Script {
+    let directory = resolve(directory, "").into();
+    let budget = 8 * source.len() + 4096;
+    let mut splitter = Splitter { script: Script::default(), directory, budget };
+    splitter.source(source, language, Place::default());
+    splitter.script
+}
+
+/// `line` without its comments, here-documents and quoted prose.
+pub fn outline(line: &str, powershell: bool) -> String {
+    let mut prose = syntax::parse(line, powershell).prose;
+    prose.sort_by_key(|range| range.start);
+    let (mut outline, mut copied) = (String::new(), 0);
+    for range in prose {
+        outline.push_str(line.get(copied..range.start).unwrap_or_default());
+        copied = copied.max(line.ceil_char_boundary(range.end));
+    }
+    outline + &line[copied..]
+}
+
+struct Splitter {
+    script: Script,
+    directory: Arc<str>,
+    /// How many more bytes may be read, since shells within shells read the same ones again.
+    budget: usize,
+}
+
+#[derive(Clone, Copy, Default)]
+struct Place {
+    powershell: bool,
+    parent: Option<usize>,
+    depth: usize,
+}
+
+impl Splitter {
+    fn source(&mut self, source: &str, language: Language, place: Place) {
+        let Some(budget) = self.budget.checked_sub(source.len()) else { return };
+        self.budget = budget;
+        if language != Language::Code {
+            let powershell = language == Language::PowerShell;
+            let pipelines = syntax::parse(source, powershell).pipelines;
+            return self.list(pipelines, Place { powershell, ..place });
+        }
+        self.script.code.push(source.to_owned());
+        let shell = if has_drive(&self.directory) { Language::PowerShell } else { Language::Posix };
+        for effect in code::effects(source) {
+            let mut command = Command::default();
+            match effect {
+                Effect::Line(line) => self.source(&line, shell, place),
+                Effect::Words(words) => command.words = words,
+                Effect::Open { path, writes } => {
+                    command.redirects.push((if writes { ">" } else { "<" }.to_owned(), path));
+                }
+            }
+            self.command(command, self.script.stages.len(), place);
+        }
+    }
+
+    fn list(&mut self, pipelines: Vec<Pipeline>, place: Place) {
+        for pipeline in pipelines {
+            let first = self.script.stages.len();
+            pipeline.into_iter().for_each(|command| self.command(command, first, place));
+        }
+    }
+
+    /// `first` is the first stage of its pipeline.
+    fn command(&mut self, command: Command, first: usize, place: Place) {
+        let Command { mut words, redirects, input, nested } = command;
+        let piped = self.script.stages[first..].last().and_then(Stage::output);
+        let directory = self.directory.clone();
+        self.list(nested, place);
+        self.directory = directory;
+        drop_syntax(&mut words);
+        if words.is_empty() && redirects.is_empty() {
+            return;
+        }
+        let index = self.script.stages.len();
+        let mut stage = Stage {
+            program: words.first().map(|word| program_name(word)).unwrap_or_default(),
+            line: words.join(" "),
+            powershell: place.powershell,
+            directory: self.directory.clone(),
+            parent: place.parent,
+            upstream: first.max(index.saturating_sub(MAX_UPSTREAM))..index,
+            input: input.or(piped),
+            ..Stage::default()
+        };
+        for (operator, target) in &redirects {
+            stage.line.extend([
+                if stage.line.is_empty() { "" } else { " " },
+                operator,
+                " ",
+                target,
+            ]);
+            stage.redirect(operator, target);
+        }
+        if let ("cd" | "pushd" | "set-location", [_, .., target]) = (&*stage.program, &words[..]) {
+            self.directory = resolve(target, &self.directory).into();
+            self.directory = self.directory[..self.directory.floor_char_boundary(1024)].into();
+        }
+        let arguments = Program::named(&stage.program).and_then(|it| Arguments::read(it, &words));
+        if let Some(arguments) = &arguments {
+            stage.note_files(arguments, &self.script.stages[stage.upstream.clone()]);
+        } else if let Some(path) = words.first().filter(|word| word.contains(['/', '\\'])) {
+            stage.code_from = self.writers_of(path);
+        }
+        self.script.stages.push(stage);
+        if let Some(arguments) = arguments.filter(|_| place.depth < MAX_DEPTH) {
+            let inside = Place { parent: Some(index), depth: place.depth + 1, ..place };
+            self.look_through(&arguments, &words, index, inside);
+        }
+        self.script.stages[index].words = words;
+    }
+
+    fn look_through(
+        &mut self,
+        arguments: &Arguments,
+        words: &[String],
+        index: usize,
+        place: Place,
+    ) {
+        let stage = &self.script.stages[index];
+        let (upstream, input) = (stage.upstream.clone(), stage.input.clone());
+        if !arguments.has(Takes::Line) && !arguments.has(Takes::Instead) {
+            for range in &arguments.inner {
+                let words = words[range.clone()].to_vec();
+                let inner = Command { words, input: input.clone(), ..Command::default() };
+                self.command(inner, upstream.start, place);
+            }
+        }
+        let Some(language) = arguments.program.language else { return };
+        let upstream = self.script.stages[upstream].iter().map(|stage| stage.program.clone());
+        let (source, code_from) = match Code::of(arguments, words) {
+            Some(Code::Text(text) | Code::File(text)) if is_substitution(&text) => {
+                (None, upstream.collect())
+            }
+            Some(Code::Text(text)) => (Some(text), Vec::new()),
+            Some(Code::File(path)) => (None, self.writers_of(&path)),
+            Some(Code::Stdin) if input.is_some() => (input, Vec::new()),
+            Some(Code::Stdin) => (None, upstream.collect()),
+            None => return,
+        };
+        self.script.stages[index].code_from = code_from;
+        if let Some(source) = source {
+            let directory = self.directory.clone();
+            self.source(&source, language, place);
+            self.directory = directory;
+        }
+    }
+
+    /// The programs whose output an earlier part of the line put in the file at `path`.
+    fn writers_of(&self, path: &str) -> Vec<String> {
+        let (stages, path) = (&self.script.stages, resolve(path, &self.directory));
+        let writes = |stage: &&Stage| stage.paths(Access::Write).any(|written| written == path);
+        let writer = stages.iter().rev().take(MAX_UPSTREAM).find(writes);
+        let writers =
+            writer.into_iter().flat_map(|it| stages[it.upstream.clone()].iter().chain([it]));
+        writers.map(|stage| stage.program.clone()).collect()
+    }
+}
+
+/// Where an interpreter gets the code that it runs.
+enum Code {
+    Text(String),
+    File(String),
+    Stdin,
+}
+
+impl Code {
+    fn of(arguments: &Arguments, words: &[String]) -> Option<Self> {
+        let value = |takes| arguments.values(takes).next();
+        let line = arguments.inner.first().filter(|_| arguments.has(Takes::Line));
+        let text = (line.map(|range| words[range.clone()].join(" ")))
+            .or_else(|| value(Takes::Script).map(str::to_owned))
+            .or_else(|| value(Takes::Encoded).and_then(decode_command));
+        let file = value(Takes::Runs).or(arguments.operands().first().copied());
+        Some(match (text, arguments.program.operands, file) {
+            (Some(text), ..) if text == "-" => Self::Stdin,
+            (Some(text), ..) => Self::Text(text),
+            _ if arguments.has(Takes::Instead) => return None,
+            _ if arguments.has(Takes::Stdin) => Self::Stdin,
+            (_, Some(Operands::Line | Operands::Script), None | Some("-" | "/dev/stdin")) => {
+                Self::Stdin
+            }
+            (_, Some(Operands::Line), _) => Self::Text(arguments.operands().join(" ")),
+            (_, Some(Operands::Script), Some(file)) => Self::File(file.to_owned()),
+            _ => return None,
+        })
+    }
+}
+
+impl Stage {
+    /// What it prints, where the line spells that out.
+    fn output(&self) -> Option<String> {
+        match Program::named(&self.program).and_then(|program| program.operands) {
+            Some(Operands::Printed) if self.upstream.is_empty() => {
+                let words = self.words.iter().skip(1).skip_while(|word| word.starts_with('-'));
+                Some(words.cloned().collect::<Vec<_>>().join(" ").replace("\\n", "\n"))
+            }
+            Some(Operands::Read) if self.words.len() == 1 => self.input.clone(),
+            _ => None,
+        }
+    }
+}
+
+/// Leaves the program and its arguments, without keywords and assignments.
+fn drop_syntax(words: &mut Vec<String>) {
+    let is_assignment = |word: &str| {
+        let name = word.split_once('=').map_or("", |(name, _)| name);
+        !name.is_empty() && name.bytes().all(|b| b.is_ascii_alphanumeric() || b"_$:".contains(&b))
+    };
+    let leads_in = |&at: &usize| {
+        let is_variable =
+            words[at].starts_with('$') && words.get(at + 1).is_some_and(|it| it == "=");
+        is_variable || LEAD_INS.contains(&&*words[at]) || is_assignment(&words[at])
+    };
+    let lead_ins = (0..words.len()).take_while(leads_in).count();
+    // After `$name =`, PowerShell takes a string as a value.
+    let is_value = words[..lead_ins].last().is_some_and(|last| last == "=")
+        && words.get(lead_ins).is_some_and(|word| word.contains(' '));
+    words.drain(..lead_ins);
+    if is_value || words.first().is_some_and(|word| NO_COMMAND.contains(&&**word)) {
+        words.clear();
+    }
+}
+
+fn program_name(word: &str) -> String {
+    let name = word.rsplit(['/', '\\']).next().unwrap_or_default();
+    let mut name = name[..name.floor_char_boundary(64)].to_ascii_lowercase();
+    name.truncate(name.trim_end_matches(".exe").len());
+    if name.starts_with("python") {
+        name.truncate(name.trim_end_matches(|c: char| c.is_ascii_digit() || c == '.').len());
+    }
+    name
+}
+
+fn is_substitution(text: &str) -> bool {
+    ["$(", "<(", "`"].iter().any(|opening| text.starts_with(opening))
+        || text.starts_with('(') && !text.contains([';', '|', '&', '\n'])
+}
+
+/// PowerShell's `-EncodedCommand`.
+fn decode_command(encoded: &str) -> Option<String> {
+    let bytes = BASE64_STANDARD.decode(encoded).ok()?;
+    Some(encoding_rs::UTF_16LE.decode(&bytes).0.into_owned())
+}
