@@ -42,19 +42,27 @@ impl Home {
     pub fn save(&mut self, thread: &mut Thread) {
         self.append(&thread.path(), &thread.text[thread.saved..]);
         thread.saved = thread.text.len();
-        let rows = std::mem::take(&mut thread.rows);
-        if let Some(stores) = &mut self.stores {
-            stores.save(thread, &format!("{}/{}", self.original, thread.path()), &rows);
-            self.append("history.jsonl", &rows.history);
-        }
+        self.save_rows(thread);
     }
 
     /// Saves `thread` and frees its lines, after which it cannot be copied.
     pub fn save_and_forget(&mut self, thread: &mut Thread) {
         self.save(thread);
-        thread.forgotten = thread.bytes();
-        thread.text.clear();
-        thread.saved = 0;
+        thread.forget();
+    }
+
+    /// As if `thread` were saved and forgotten, and its rollout then removed.
+    pub fn save_without_rollout(&mut self, thread: &mut Thread) {
+        self.save_rows(thread);
+        thread.forget();
+    }
+
+    fn save_rows(&mut self, thread: &mut Thread) {
+        let rows = std::mem::take(&mut thread.rows);
+        if let Some(stores) = &mut self.stores {
+            stores.save(thread, &format!("{}/{}", self.original, thread.path()), &rows);
+            self.append("history.jsonl", &rows.history);
+        }
     }
 
     pub fn name(&mut self, thread: &Thread, name: &str) {

@@ -13,6 +13,10 @@ macro_rules! object {
 }
 
 impl Json {
+    pub fn of(text: &str) -> Self {
+        Self(serde_json::to_string(text).unwrap())
+    }
+
     /// Adds a field to an object.
     pub fn with(mut self, key: &str, value: &(impl Encode + ?Sized)) -> Self {
         self.0.pop();

@@ -11,12 +11,14 @@ use super::thread::Thread;
 impl Thread {
     /// Writes a line, given all that follows its time and ordinal.
     pub(super) fn write(&mut self, rest: &[&str]) -> &mut Self {
+        let start = self.bytes();
         self.text.extend(["{\"timestamp\":\"", &stamp(self.now), "\""]);
         if self.setup.paginated() {
             write!(self.text, ",\"ordinal\":{}", self.ordinal).unwrap();
         }
         self.text.extend(rest.iter().copied());
         self.text.push('\n');
+        self.longest_line = self.longest_line.max(self.bytes() - start);
         self.ordinal += 1;
         self
     }
@@ -70,6 +72,10 @@ impl Thread {
             self.rows.logs.push(Log { time: self.now, level, target, body, thread });
         }
         self
+    }
+
+    pub(super) fn forget(&mut self) {
+        (self.forgotten, self.text, self.saved) = (self.bytes(), String::new(), 0);
     }
 
     pub(super) fn happened(&mut self, events: u64) -> &mut Self {

@@ -43,7 +43,7 @@ pub struct Log {
     pub thread: Option<String>,
 }
 
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy)]
 pub enum Close {
     /// Each `-wal` is folded into its database and removed.
     Cleanly,
@@ -95,7 +95,7 @@ impl Stores {
                 thread.source.0.trim_matches('"'),
                 setup.provider,
                 setup.cwd,
-                own_prompt.map_or("", |prompt| prompt.trim()),
+                own_prompt.map_or("", |prompt| prompt.text.trim()),
                 setup.permission_profile().0,
                 setup.approval_policy(),
                 thread.tokens.total.iter().sum::<u64>() as i64,
@@ -116,21 +116,12 @@ impl Stores {
     fn project(&mut self, thread: &Thread, rows: &Rows) {
         let (id, store) = (&thread.rollout_id, &mut self.history);
         store.run("BEGIN", []);
-        for item in &rows.items {
-            let kind = item.json.split('"').nth(3);
-            store.run(
-                "INSERT INTO thread_items VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?4)",
-                params![
-                    id,
-                    item.turn,
-                    item.id,
-                    item.ordinal as i64,
-                    item.time as i64,
-                    item.json,
-                    kind
-                ],
-            );
-        }
+        store.run_for_each(
+            "INSERT INTO thread_items VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?4)",
+            rows.items.iter().map(|Item { turn, id: item, ordinal, time, json }| {
+                (id, turn, item, *ordinal as i64, *time as i64, json, json.split('"').nth(3))
+            }),
+        );
         for Turn { id: turn, started, completed, start, end } in &rows.turns {
             let [started, completed, first, from, last, to] =
                 [*started, *completed, start.0, start.1, end.0, end.1].map(|number| number as i64);
@@ -152,13 +143,11 @@ impl Stores {
             return;
         }
         self.logs.run("BEGIN", []);
-        for Log { time, level, target, body, thread } in rows {
-            self.logs.run(
-                "INSERT INTO logs VALUES (NULL, ?1 / 1000, ?1 % 1000 * 1000000, ?2, ?3, ?4, ?3,
-                     NULL, NULL, ?5, 'pid:4312:0b6f3c1e-52aa-4d07-9c41-7e2d8a90f3b5', length(?4))",
-                params![*time as i64, level, target, body, thread],
-            );
-        }
+        self.logs.run_for_each(
+            "INSERT INTO logs VALUES (NULL, ?1 / 1000, ?1 % 1000 * 1000000, ?2, ?3, ?4, ?3, NULL,
+                 NULL, ?5, 'pid:4312:0b6f3c1e-52aa-4d07-9c41-7e2d8a90f3b5', length(?4))",
+            rows.iter().map(|row| (row.time as i64, row.level, row.target, &row.body, &row.thread)),
+        );
         self.logs.run("COMMIT", []);
     }
 
@@ -166,7 +155,8 @@ impl Stores {
         self.state.run("UPDATE threads SET title = ?2 WHERE id = ?1", [thread, name]);
     }
 
-    pub(super) fn delete(&mut self, thread: &str) {
+    /// Deletes the rows of `thread`, wiping nothing.
+    pub fn delete(&mut self, thread: &str) {
         self.state.run("DELETE FROM threads WHERE id = ?1", [thread]);
         self.logs.run("DELETE FROM logs WHERE thread_id = ?1", [thread]);
         for table in ["thread_items", "thread_turns", "thread_history_projection_state"] {
@@ -174,17 +164,21 @@ impl Stores {
         }
     }
 
-    /// From here on `thread_history` only grows its `-wal`, as when a reader holds it open.
+    /// Folds each `-wal` into its database one last time. From here on only the `-wal` grows.
     pub fn hold_checkpoints(&mut self) {
         let hold = "PRAGMA wal_checkpoint(TRUNCATE); PRAGMA wal_autocheckpoint = 0";
-        self.history.open().execute_batch(hold).unwrap();
+        for store in [&mut self.state, &mut self.history, &mut self.logs] {
+            store.open().execute_batch(hold).unwrap();
+        }
     }
 
     pub(super) fn close(self, how: Close) {
         for store in [self.state, self.history, self.logs] {
-            if let Some(connection) = store.connection {
-                let no_checkpoint = DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE;
-                connection.set_db_config(no_checkpoint, how == Close::Killed).unwrap();
+            if let (Some(connection), Close::Killed) = (store.connection, how) {
+                connection.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, true).unwrap();
+                drop(connection);
+                // Only an index of the `-wal`, which SQLite rebuilds.
+                std::fs::remove_file(store.path.with_extension("sqlite-shm")).unwrap();
             }
         }
     }
@@ -211,6 +205,13 @@ impl Store {
     }
 
     fn run(&mut self, statement: &str, values: impl Params) {
-        self.open().prepare(statement).unwrap().execute(values).unwrap();
+        self.run_for_each(statement, [values]);
+    }
+
+    fn run_for_each(&mut self, statement: &str, rows: impl IntoIterator<Item = impl Params>) {
+        let mut statement = self.open().prepare(statement).unwrap();
+        for values in rows {
+            statement.execute(values).unwrap();
+        }
     }
 }

@@ -9,6 +9,9 @@ use super::stores::{Rows, Turn};
 
 pub(super) const COMMIT: &str = "5d1c0a7e93b24f6a8c7d0e1f2a3b4c5d6e7f8091";
 
+/// How many prompts a compaction repeats.
+const PROMPTS_KEPT: usize = 45;
+
 const SUMMARY_OPENER: &str = "Another language model started to solve this problem and produced \
                               a summary of its thinking process.";
 
@@ -17,6 +20,7 @@ pub struct Thread {
     pub now: Millis,
     /// How many prompts, replies, thoughts, calls and results were this thread's own.
     pub events: u64,
+    pub longest_line: u64,
     pub(super) setup: Setup,
     pub(super) rng: Rng,
     pub(super) started: Millis,
@@ -30,7 +34,7 @@ pub struct Thread {
     pub(super) forgotten: u64,
     pub(super) ordinal: u64,
     pub(super) turn: Turn,
-    pub(super) prompts: Vec<String>,
+    pub(super) prompts: Vec<Prompt>,
     pub(super) tokens: Tokens,
     pub(super) rows: Rows,
 }
@@ -41,7 +45,24 @@ pub(super) struct Tokens {
     last: [u64; 2],
 }
 
-pub(super) fn message(role: &str, text: &str) -> Json {
+#[derive(Clone)]
+pub(super) struct Prompt {
+    pub text: String,
+    /// A `data:` URL.
+    image: Option<String>,
+}
+
+impl Prompt {
+    fn message(&self) -> Json {
+        let Some(image) = &self.image else { return message("user", &self.text) };
+        let text = |text: &str| object! {"type": "input_text", "text": text};
+        let image = object! {"type": "input_image", "image_url": image};
+        let content = [text("<image>"), image, text("</image>"), text(&self.text)];
+        object! {"type": "message", "role": "user", "content": content}
+    }
+}
+
+fn message(role: &str, text: &str) -> Json {
     let kind = if role == "assistant" { "output_text" } else { "input_text" };
     object! {"type": "message", "role": role, "content": [object! {"type": kind, "text": text}]}
 }
@@ -62,7 +83,8 @@ impl Thread {
             id,
             now,
             events: 0,
-            source: Json(format!("\"{}\"", setup.client_names().1)),
+            longest_line: 0,
+            source: Json::of(setup.client_names().1),
             setup,
             rng,
             started: now,
@@ -106,16 +128,18 @@ impl Thread {
         self.forgotten + self.text.len() as u64
     }
 
-    pub fn turns(&self) -> usize {
-        self.prompts.len()
-    }
-
     pub fn wait(&mut self, span: Millis) -> &mut Self {
         self.now += span;
         self
     }
 
     pub fn prompt(&mut self, text: &str) -> &mut Self {
+        self.prompt_with(text, None)
+    }
+
+    /// A prompt with a pasted picture, given as a `data:` URL.
+    pub fn prompt_with(&mut self, text: &str, image: Option<&str>) -> &mut Self {
+        let prompt = Prompt { text: text.to_owned(), image: image.map(str::to_owned) };
         self.begin_turn();
         if self.prompts.is_empty() {
             let cwd = &self.setup.cwd;
@@ -124,7 +148,7 @@ impl Thread {
             );
             self.context("user", &environment);
         }
-        self.turn_context().response(message("user", text));
+        self.turn_context().response(prompt.message());
         if self.setup.paginated() {
             let id = self.uuid();
             let content = [object! {"type": "text", "text": text, "text_elements": NONE}];
@@ -134,14 +158,14 @@ impl Thread {
                 object! {"type": "userMessage", "id": id, "clientId": NULL, "content": content},
             );
         } else {
-            self.event(object! {"type": "user_message", "message": text, "images": NONE, "local_images": NONE});
+            self.event(object! {"type": "user_message", "message": text, "images": image.as_slice()[..], "local_images": NONE});
         }
         self.typed(text).submit(&format!(
             "TurnInput {{ request: TurnInputRequest {{ input: UserInput {{ content: [Text {{ text: \
              {text:?}, text_elements: [] }}], client_id: None }}, start: TurnStartOptions {{ \
              final_output_json_schema: None }} }} }}"
         ));
-        self.prompts.push(text.to_owned());
+        self.prompts.push(prompt);
         self.happened(1)
     }
 
@@ -198,15 +222,11 @@ impl Thread {
         self.response(item).happened(1)
     }
 
-    /// Replaces the model's memory by the prompts so far, `images` and a summary.
-    pub fn compact(&mut self, summary: &str, images: &[&str]) -> &mut Self {
+    /// Replaces the model's memory by the latest prompts and a summary.
+    pub fn compact(&mut self, summary: &str) -> &mut Self {
         let summary = format!("{SUMMARY_OPENER}\n{summary}");
-        let recent = &self.prompts[self.prompts.len().saturating_sub(100)..];
-        let mut history: Vec<_> = recent.iter().map(|prompt| message("user", prompt)).collect();
-        history.extend(images.iter().map(|url| {
-            let output = [object! {"type": "input_image", "image_url": url}];
-            object! {"type": "function_call_output", "call_id": "", "output": output}
-        }));
+        let recent = &self.prompts[self.prompts.len().saturating_sub(PROMPTS_KEPT)..];
+        let mut history: Vec<_> = recent.iter().map(Prompt::message).collect();
         history.push(message("user", &summary));
         self.line("compacted", object! {"message": summary, "replacement_history": history[..]});
         if self.setup.paginated() {

@@ -140,16 +140,6 @@ impl Thread {
         self.output("function_call_output", &id, text)
     }
 
-    /// A look at a picture, which comes back inline as the `data:` URL `image`.
-    pub fn view_image(&mut self, path: &str, image: &str) -> &mut Self {
-        let id = self.call(None, "view_image", &object! {"path": path}.0);
-        self.output(
-            "function_call_output",
-            &id,
-            &[object! {"type": "input_image", "image_url": image}],
-        )
-    }
-
     /// A tool that leaves no twin, such as most of an emulated harness.
     pub fn tool(&mut self, name: &str, arguments: Value, output: &str) -> &mut Self {
         let id = self.call(None, name, &arguments.to_string());
@@ -230,6 +220,7 @@ impl Thread {
         millis: u64,
     ) {
         let (cwd, status) = (&self.setup.cwd, status(exit_code));
+        let output = Json::of(output);
         let twin = object! {
             "type": "CommandExecution", "id": id, "command": ["/bin/bash", "-lc", command],
             "cwd": format!("file://{cwd}"), "parsed_cmd": NONE, "source": source[0],

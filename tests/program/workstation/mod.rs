@@ -3,6 +3,7 @@
 mod story;
 
 use std::collections::BTreeMap;
+use std::ffi::OsStr;
 use std::fs;
 use std::path::{Path, PathBuf};
 
@@ -13,7 +14,7 @@ use crate::support::{Image, fixture};
 /// The files below `root` that the story writes, by their path from it.
 fn written_files(root: &Path) -> BTreeMap<PathBuf, Vec<u8>> {
     let is_written = |path: &Path| {
-        path.extension().is_some_and(|extension| extension == "jsonl" || extension == "sqlite")
+        matches!(path.extension().and_then(OsStr::to_str), Some("jsonl" | "sqlite" | "sqlite-wal"))
     };
     let paths = WalkDir::new(root).into_iter().map(|entry| entry.unwrap().into_path());
     paths

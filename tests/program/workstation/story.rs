@@ -19,8 +19,9 @@ pub fn write(root: &Path) {
     publish_release(&mut home);
     nightly_job(&mut home);
     let discovery = discover_cron_job(&mut home);
+    home.stores().hold_checkpoints();
     clean_up(&mut home, &discovery);
-    home.close(Close::Cleanly);
+    home.close(Close::Killed);
 
     let mut home = Home::new(root, "dev2");
     mend_handbook(&mut home);
