@@ -4,14 +4,12 @@
 use serde_json::json;
 
 use crate::agent::{Client, Format, MINUTE, MONDAY, Setup, Thread};
-use crate::text::{Corpus, Size, Writer};
+use crate::text::{Corpus, Size, Writer, size};
 
-const fn size(median: u32, mean: u32, max: u32) -> Size {
-    Size { median: median as f64, mean: mean as f64, max: max as f64 }
-}
-
-pub const ROLLOUT: Size = size(283_000, 700_000, 4_100_000);
-const INSTRUCTIONS: Size = size(14_300, 16_000, 42_000);
+pub const ROLLOUT: Size = size(230_000, 620_000, 4_100_000);
+/// The last turn adds the rest of 50 KB.
+pub const SMALL_ROLLOUT: Size = size(38_000, 38_000, 38_000);
+const INSTRUCTIONS: Size = size(15_000, 15_000, 15_000);
 const MODE_INSTRUCTIONS: Size = size(450, 800, 7_500);
 const CONTEXT: Size = size(2_500, 4_500, 120_000);
 pub const PROMPT: Size = size(130, 560, 115_000);
@@ -19,11 +17,12 @@ const SUMMARY: Size = size(55, 75, 1_000);
 const ENCRYPTED: Size = size(1_000, 1_600, 70_000);
 const REMARK: Size = size(210, 250, 4_000);
 pub const ANSWER: Size = size(1_050, 1_450, 10_000);
-const OUTPUT: Size = size(620, 3_300, 64_000);
+const OUTPUT: Size = size(560, 3_050, 64_000);
 const SCRIPT: Size = size(500, 1_200, 26_000);
 const SCRIPT_OUTPUT: Size = size(900, 3_900, 42_000);
 const DIFF: Size = size(800, 1_600, 25_000);
 const MCP_RESULT: Size = size(3_200, 5_000, 21_000);
+pub const LOG_MESSAGE: Size = size(300, 450, 8_000);
 pub const COMPACTION: Size = size(21_000, 22_000, 30_000);
 const STEPS_IN_A_TURN: Size = size(10, 20, 150);
 
@@ -34,7 +33,7 @@ pub struct Session<'a> {
 }
 
 impl<'a> Session<'a> {
-    /// The session `number` of a home. One in three legacy sessions is of an old release.
+    /// The session `number` of a home. Two in five legacy sessions are of an old release.
     pub fn start(
         corpus: &'a Corpus,
         seed: u64,
@@ -43,7 +42,7 @@ impl<'a> Session<'a> {
         client: Client,
     ) -> Self {
         let mut text = corpus.writer(seed << 32 | number);
-        let old = format == Format::Legacy && number % 3 == 2;
+        let old = format == Format::Legacy && number % 5 < 2;
         let setup = Setup {
             format: if old { Format::Extended } else { format },
             client,

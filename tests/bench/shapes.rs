@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use walkdir::WalkDir;
 
 use crate::agent::{Client, Close, Format, Home, Log, MONDAY, Thread};
-use crate::session::{ANSWER, COMPACTION, PROMPT, ROLLOUT, Session};
+use crate::session::{ANSWER, COMPACTION, LOG_MESSAGE, PROMPT, ROLLOUT, SMALL_ROLLOUT, Session};
 use crate::text::{Corpus, Size};
 
 const GB: f64 = 1e9;
@@ -87,9 +87,7 @@ impl Shape {
         let mut facts = match self {
             Self::Ordinary => generator.rollouts(bytes(GB), ROLLOUT),
             Self::Large => generator.rollouts(bytes(10.0 * GB), ROLLOUT),
-            Self::ManyFiles => {
-                generator.rollouts(bytes(GB), Size { median: 45e3, mean: 45e3, max: 45e3 })
-            }
+            Self::ManyFiles => generator.rollouts(bytes(GB), SMALL_ROLLOUT),
             Self::Paginated => generator.paginated(bytes(GB)),
             Self::OneFile => generator.one_file(bytes(2.0 * GB)),
             Self::FanOut75 => generator.fan_out(bytes(15e6), 75),
@@ -142,7 +140,7 @@ impl Generator<'_> {
                 facts.session = Some(session.thread.id.clone());
             }
             let mut threads = Vec::new();
-            if target > 280_000 && session.chance(0.2) {
+            if target > 280_000 && session.chance(0.24) {
                 let fork = session.thread.fork();
                 threads.push(std::mem::replace(&mut session.thread, fork));
                 session.grow_to(target.min(2_600_000) * 8 / 5);
@@ -273,7 +271,7 @@ impl Generator<'_> {
 fn chatter(session: &mut Session, rows: u64) -> Vec<Log> {
     let Session { thread, text, .. } = session;
     let row = |row| {
-        let message = text.code(Size { median: 300.0, mean: 450.0, max: 8000.0 });
+        let message = text.code(LOG_MESSAGE);
         Log {
             time: MONDAY + row,
             level: "TRACE",

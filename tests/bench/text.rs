@@ -6,7 +6,7 @@ use fastrand::Rng;
 const POOL_BYTES: usize = 8 << 20;
 
 /// A session reads the same files again and again, so it draws on this much of a pool.
-const WORKING_SET: usize = 220 << 10;
+const WORKING_SET: usize = 480 << 10;
 
 const WORDS: &str = "the to a of and in is for that it with test file on this not error value \
     return name data from be as result path type by new string self config are if user request \
@@ -66,9 +66,13 @@ const COMMANDS: [&str; 12] = [
 /// A size in bytes, log-normal but for a ceiling.
 #[derive(Clone, Copy)]
 pub struct Size {
-    pub median: f64,
-    pub mean: f64,
-    pub max: f64,
+    median: f64,
+    mean: f64,
+    max: f64,
+}
+
+pub const fn size(median: u32, mean: u32, max: u32) -> Size {
+    Size { median: median as f64, mean: mean as f64, max: max as f64 }
 }
 
 impl Size {
@@ -99,7 +103,7 @@ impl Corpus {
             base64: base64::prelude::BASE64_STANDARD.encode(noise),
         };
         corpus.code = corpus.pool(&CODE, 170, rng);
-        corpus.prose = corpus.pool(&PROSE, 6, rng);
+        corpus.prose = corpus.pool(&PROSE, 10, rng);
         corpus
     }
 
