@@ -28,8 +28,12 @@ pub struct Period {
 
 impl Period {
     pub fn holds(self, at: Option<Timestamp>) -> bool {
-        let Some(at) = at else { return !self.strict };
-        self.since.is_none_or(|since| since <= at) && self.until.is_none_or(|until| at <= until)
+        at.map_or(!self.strict, |at| self.overlaps(at, at))
+    }
+
+    pub fn overlaps(self, first: Timestamp, last: Timestamp) -> bool {
+        self.since.is_none_or(|since| since <= last)
+            && self.until.is_none_or(|until| first <= until)
     }
 }
 

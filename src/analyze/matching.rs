@@ -6,7 +6,7 @@ use std::sync::{Arc, Weak};
 use foldhash::HashMap;
 
 use super::filter::Filter;
-use super::waiting::{Item, Ticket, Waiting, identity, weight_of};
+use super::waiting::{Item, Ticket, Wait, Waiting, identity, weight_of};
 use crate::model::{Call, Detail, Fact, Outcome, Row};
 
 pub struct Matching {
@@ -24,8 +24,8 @@ struct Candidate {
 }
 
 impl Item for Candidate {
-    fn is_settled(&self) -> bool {
-        self.keep.is_some()
+    fn wait(&self) -> Wait {
+        if self.keep.is_some() { Wait::No } else { Wait::Long }
     }
 
     fn weight(&self) -> usize {
@@ -36,7 +36,7 @@ impl Item for Candidate {
 impl Matching {
     pub fn new(filter: Filter<Row>) -> Self {
         let (undecided, matched) = Default::default();
-        Self { filter, rows: Waiting::new(), undecided, matched }
+        Self { filter, rows: Waiting::default(), undecided, matched }
     }
 
     /// Gives `out` the rows to keep, in their order, as soon as that is known.

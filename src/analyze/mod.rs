@@ -1,9 +1,12 @@
 //! Tables built from the timeline's facts, and the filters that narrow them.
 
+pub mod actions;
 pub mod filter;
+pub mod hosts;
 pub mod hunt;
 pub mod matching;
 pub mod secrets;
 mod shell;
+pub mod sessions;
 mod timeline;
 mod waiting;

@@ -9,16 +9,25 @@ use crate::model::{Call, Row};
 /// The bytes that may queue behind a waiting item, and again those that may wait out of turn.
 const ROOM: usize = 8 << 20;
 
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Wait {
+    No,
+    /// Until too much has queued behind it.
+    Briefly,
+    /// Even if it must step aside and leave out of turn.
+    Long,
+}
+
 pub trait Item {
-    fn is_settled(&self) -> bool;
+    fn wait(&self) -> Wait;
     /// Roughly, the memory that it holds.
     fn weight(&self) -> usize;
 }
 
 pub type Ticket = u64;
 
-/// Items leave in the order of their arrival, each once it is settled. One that holds up too much
-/// steps aside and leaves late; if too many have, the oldest leaves unsettled.
+/// Items leave in the order of their arrival, each once its [`Wait`] is over. If too many have
+/// stepped aside, the oldest of them leaves as it is.
 pub struct Waiting<T> {
     queue: VecDeque<T>,
     front: Ticket,
@@ -28,12 +37,14 @@ pub struct Waiting<T> {
     ready: VecDeque<T>,
 }
 
-impl<T: Item> Waiting<T> {
-    pub fn new() -> Self {
+impl<T> Default for Waiting<T> {
+    fn default() -> Self {
         let (queue, aside, ready) = Default::default();
         Self { queue, front: 0, queue_weight: 0, aside, aside_weight: 0, ready }
     }
+}
 
+impl<T: Item> Waiting<T> {
     pub fn push(&mut self, item: T) -> Ticket {
         self.queue_weight += item.weight();
         self.queue.push_back(item);
@@ -48,7 +59,7 @@ impl<T: Item> Waiting<T> {
         };
         *weight -= item.weight();
         let result = change(item);
-        if ticket < self.front && item.is_settled() {
+        if ticket < self.front && item.wait() != Wait::Long {
             self.ready.extend(self.aside.remove(&ticket));
         } else {
             *weight += item.weight();
@@ -60,11 +71,11 @@ impl<T: Item> Waiting<T> {
     pub fn release(&mut self, mut out: impl FnMut(T) -> io::Result<()>) -> io::Result<()> {
         self.ready.drain(..).try_for_each(&mut out)?;
         while let Some(item) =
-            self.queue.pop_front_if(|item| item.is_settled() || self.queue_weight > ROOM)
+            self.queue.pop_front_if(|item| item.wait() == Wait::No || self.queue_weight > ROOM)
         {
             self.queue_weight -= item.weight();
             self.front += 1;
-            if item.is_settled() {
+            if item.wait() != Wait::Long {
                 out(item)?;
             } else {
                 self.aside_weight += item.weight();
@@ -80,7 +91,7 @@ impl<T: Item> Waiting<T> {
         Ok(())
     }
 
-    /// Gives `out` every item, settled or not.
+    /// Gives `out` every item without further waiting.
     pub fn drain(&mut self, out: impl FnMut(T) -> io::Result<()>) -> io::Result<()> {
         self.front += self.queue.len() as Ticket;
         (self.queue_weight, self.aside_weight) = (0, 0);

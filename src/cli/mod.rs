@@ -3,6 +3,7 @@
 //! A command is a file with its `Args` and a `run`. One that reads evidence does so inside
 //! [`job::Job::run`], and hands its rows to the writer that the job opens.
 
+mod actions;
 mod command_word;
 mod console;
 mod exit;
@@ -12,6 +13,7 @@ mod job;
 mod output_file;
 mod reading;
 mod schema;
+mod sessions;
 mod summary;
 mod timeline;
 mod writing;
@@ -54,6 +56,10 @@ struct Cli {
 enum Command {
     /// One row per event (the default)
     Timeline(timeline::Args),
+    /// One row per tool call, with its prompt, permissions, approval and result
+    Actions(actions::Args),
+    /// One row per session, with its counts and tokens
+    Sessions(sessions::Args),
     /// Print the JSON Schema of a table's rows
     Schema(schema::Args),
     /// Print a completion script for a shell
@@ -77,6 +83,8 @@ pub fn run() -> ExitCode {
         Cli::parse_from(command_word::put_first(std::env::args_os().collect(), &Cli::command()));
     let result = match cli.command.unwrap_or(Command::Timeline(cli.timeline)) {
         Command::Timeline(args) => timeline::run(&args),
+        Command::Actions(args) => actions::run(&args),
+        Command::Sessions(args) => sessions::run(&args),
         Command::Schema(args) => schema::run(&args),
         Command::Completions { shell } => completions(shell),
     };

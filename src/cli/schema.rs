@@ -5,12 +5,19 @@ use std::io::Write;
 use clap::builder::PossibleValuesParser;
 
 use super::exit::Exit;
+use crate::analyze::actions::Action;
+use crate::analyze::sessions::{SessionRow, Total};
 use crate::model::Row;
 use crate::output::schema::Schema;
 
 /// Every table that a command writes.
 fn schemas() -> Vec<Schema> {
-    vec![Schema::of::<Row>()]
+    vec![
+        Schema::of::<Row>(),
+        Schema::of::<Action>(),
+        Schema::of::<SessionRow>(),
+        Schema::of::<Total>(),
+    ]
 }
 
 #[derive(clap::Args)]

@@ -7,7 +7,14 @@ use crate::analyze::filter::Filter;
 use crate::analyze::matching::Matching;
 use crate::model::{Fact, Row};
 
+const EXAMPLES: &str = "\
+Examples:
+  oi-collect timeline /mnt/image --sort time -o timeline.csv
+  oi-collect --event prompt --since 2026-08-01 --until 2026-08-07
+  oi-collect --match '(?i)curl|wget' | jq -r .command";
+
 #[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
 pub struct Args {
     #[command(flatten)]
     query: Query,

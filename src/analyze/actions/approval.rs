@@ -1,0 +1,143 @@
+//! What allowed a call: a recorded answer, else a rule, else the turn's policy.
+
+use foldhash::HashMap;
+
+use super::rules::{Rules, Ruling};
+use super::{Action, Approval};
+use crate::model::{Detail, Event, Flag, Name, Outcome, Row, Sandbox, Timestamp, Verdict};
+
+/// An id this long was drawn at random. Shorter ones count up from one in every session.
+const UNIQUE_ID_LEN: usize = 24;
+/// A log's clock and a transcript's can disagree by this much.
+const SLACK_MILLIS: i64 = 2000;
+
+/// One account's answers and rules.
+#[derive(Default)]
+pub struct Approvals {
+    answers: HashMap<Name, Vec<Answer>>,
+    rules: Rules,
+}
+
+#[derive(PartialEq)]
+struct Answer {
+    session: Option<Name>,
+    at: Option<Timestamp>,
+    verdict: Verdict,
+}
+
+impl Approvals {
+    pub fn note(&mut self, row: &Row) {
+        match &row.detail {
+            Detail::Decision(decision) => {
+                let Some(id) = &decision.call_id else { return };
+                let session = row.scope.session_id.clone();
+                let answer = Answer { session, at: row.timestamp(), verdict: decision.verdict };
+                let answers =
+                    self.answers.entry(id.clone()).or_insert_with(|| Vec::with_capacity(1));
+                if !answers.contains(&answer) {
+                    answers.push(answer);
+                }
+            }
+            Detail::Setting(setting) => self.rules.add_setting(setting, row),
+            _ => {}
+        }
+    }
+
+    /// Notes that a transcript's `row` tells of `prefix` being saved, and says whether that is news.
+    pub fn save(&mut self, prefix: &[String], row: &Row) -> bool {
+        self.rules.add_saved(prefix, row)
+    }
+
+    /// An action arrives `Unknown`, or `Remembered` if its transcript says so.
+    pub fn judge(&self, action: &mut Action) {
+        if action.row.flags.contains(Flag::Imported) {
+            return;
+        }
+        action.approval = match (action.outcome(), self.verdict(action)) {
+            (Some(Outcome::Declined), _) | (_, Some(Verdict::Declined)) => Approval::Declined,
+            (_, Some(Verdict::Remembered)) => Approval::Remembered,
+            (_, Some(Verdict::Accepted)) => Approval::Accepted,
+            (_, Some(Verdict::Unknown)) => action.approval,
+            _ if action.approval == Approval::Remembered => Approval::Remembered,
+            (Some(Outcome::NotRun), _) => Approval::NotRequired,
+            _ => match self.rules.ruling(action) {
+                Ruling::Allows { stood } => {
+                    action.rule_stood = stood;
+                    Approval::ByRule
+                }
+                Ruling::Silent if runs_unasked(action) => Approval::NotRequired,
+                Ruling::Silent | Ruling::Restricts => Approval::Unknown,
+            },
+        };
+    }
+
+    /// The last answer that names this very call. One call can ask more than once.
+    fn verdict(&self, action: &Action) -> Option<Verdict> {
+        let id = action.call.id.as_ref()?;
+        let session = &action.row.scope.session_id;
+        let start = action.call_row().and_then(Row::timestamp).map(Timestamp::millis);
+        let end = action.result.as_ref().and_then(Row::timestamp).map(Timestamp::millis);
+        let answers = self.answers.get(id)?;
+        if id.len() >= UNIQUE_ID_LEN {
+            return answers.iter().max_by_key(|answer| answer.at).map(|answer| answer.verdict);
+        }
+        // How far an answer lies outside the time that the call took.
+        let distance = |answer: &Answer| {
+            let at = answer.at?.millis();
+            Some((start.or(end)? - at).max(end.map_or(0, |end| at - end)).max(0))
+        };
+        let own = answers.iter().filter(|answer| answer.session == *session);
+        let near = own.filter_map(|answer| {
+            Some((distance(answer).filter(|&millis| millis <= SLACK_MILLIS)?, answer))
+        });
+        near.max_by_key(|&(distance, answer)| (-distance, answer.at))
+            .map(|(_, answer)| answer.verdict)
+    }
+}
+
+/// Whether the agent, under the turn's policy, runs such a call without asking anyone.
+fn runs_unasked(action: &Action) -> bool {
+    let call = &action.call;
+    let permissions = action.permissions();
+    let policy = permissions.and_then(|permissions| permissions.approval.as_deref());
+    let sandbox = permissions.and_then(|permissions| permissions.sandbox);
+    let is_open = matches!(sandbox, Some(Sandbox::FullAccess | Sandbox::External));
+    // The other policies ask about most commands, or about any that fails in the sandbox.
+    let asks_on_request =
+        policy.is_some_and(|policy| policy == "on-request" || policy.contains("granular"));
+    let command = call.command.as_ref().map_or("", |command| command.escaped());
+    match call.event {
+        Event::UserCommand => true,
+        _ if policy == Some("never") || call.process.is_some() => true,
+        _ if call.escalated && !is_open || call.tool.is_none() => false,
+        Event::Command => asks_on_request && !removes_by_force(command),
+        Event::FileWrite => {
+            let in_project =
+                |path: &String| is_inside(path, action.row.scope.project_path.as_deref());
+            let is_writable =
+                sandbox == Some(Sandbox::WorkspaceWrite) && call.paths.iter().all(in_project);
+            asks_on_request && (is_open || is_writable)
+        }
+        // A script's own commands can ask, under ids of their own.
+        Event::Code => asks_on_request && !command.contains("require_escalated"),
+        // Each server says which of its tools ask.
+        Event::Mcp => false,
+        _ => call.tool.as_deref() != Some("request_permissions"),
+    }
+}
+
+/// The agent asks before a forced `rm`, even in a sandbox.
+fn removes_by_force(command: &str) -> bool {
+    command.match_indices("rm ").any(|(at, _)| {
+        let mut words =
+            command[at..].split([';', '|', '&']).take(1).flat_map(str::split_whitespace);
+        words.any(|word| word.starts_with('-') && word.contains('f'))
+    })
+}
+
+fn is_inside(path: &str, project: Option<&str>) -> bool {
+    let is_relative = !matches!(path.as_bytes(), [b'/' | b'\\' | b'~', ..] | [_, b':', ..]);
+    let below = project.and_then(|project| path.strip_prefix(project));
+    (is_relative || below.is_some_and(|below| below.starts_with(['/', '\\'])))
+        && !path.contains("..")
+}

@@ -1,0 +1,129 @@
+//! Actions as a table.
+
+use super::{Action, Approval, NO_RESULT};
+use crate::analyze::timeline::gist;
+use crate::model::table::{Cell, Column, Kind, Table, columns};
+use crate::model::{Agent, Event, Outcome, Recovery, Row, Sandbox, Text, TimeSource, Timestamp};
+
+/// `output_bytes` and the result's source lead to the rest.
+const OUTPUT_CHARS: usize = 1000;
+
+const OUTCOMES: [&str; Outcome::WORDS.len() + 1] = {
+    let mut words = [NO_RESULT; _];
+    words.split_at_mut(Outcome::WORDS.len()).0.copy_from_slice(Outcome::WORDS);
+    words
+};
+
+impl Table for Action {
+    const NAME: &str = "actions";
+    const ABOUT: &str =
+        "One row per tool call, joined to its prompt, permissions, approval and result.";
+    const COLUMNS: &[Column<Self>] = columns! {
+        "timestamp_utc": Kind::Time, "When the call was made",
+            |action| Cell::time(action.row.timestamp());
+        "host": Kind::Name, "The machine that the evidence comes from",
+            |action| Cell::name(&action.row.origin.file.host);
+        "user": Kind::Name, "The account whose home holds the evidence",
+            |action| Cell::name(&action.row.origin.file.user);
+        "agent": Kind::Word(Agent::WORDS), "The program that wrote the evidence",
+            |action| Cell::Str(action.row.origin.file.agent.as_str());
+        "session_id": Kind::Name, "The session that made the call",
+            |action| Cell::name(&action.row.scope.session_id);
+        "project_path": Kind::Name, "The turn's working directory",
+            |action| Cell::name(&action.row.scope.project_path);
+        "git_branch": Kind::Name, "The branch in force",
+            |action| Cell::name(&action.row.scope.git_branch);
+        "model": Kind::Name, "The model in force",
+            |action| Cell::name(&action.row.scope.model);
+        "turn_id": Kind::Name, "The turn, where recorded",
+            |action| Cell::name(&action.row.scope.turn_id);
+        "event": Kind::Word(Event::WORDS), "What kind of call it is",
+            |action| Cell::Str(action.call.event.as_str());
+        "tool_name": Kind::Name, "The tool",
+            |action| Cell::name(&action.call.tool);
+        "tool_use_id": Kind::Name, "The call's id. Ids can repeat",
+            |action| Cell::name(&action.call.id);
+        "command": Kind::Text, "The command or code as a person would type it",
+            |action| Cell::text(action.call.command.as_ref());
+        "paths": Kind::List, "Files that a file tool or patch read, wrote, moved or deleted",
+            |action| Cell::List(&action.call.paths);
+        "hosts": Kind::List, "Hosts in URLs and in ssh, scp, rsync or git targets: named, not proven reached",
+            |action| Cell::List(action.hosts());
+        "cwd": Kind::Name, "The call's own working directory, else the turn's",
+            |action| Cell::name(&action.cwd);
+        "text": Kind::Text, "The call's arguments, whole",
+            |action| Cell::text(action.call_row().map(|row| &row.text));
+        "executed": Kind::Bool, "Whether it ran; null with no result, and for an imported call",
+            |action| Cell::bool(action.executed());
+        "outcome": Kind::Word(&OUTCOMES), "How it ended",
+            |action| Cell::Str(action.outcome_word());
+        "exit_code": Kind::Integer, "When recorded, by the result or by a later poll",
+            |action| Cell::integer(action.status.and_then(|status| status.exit_code));
+        "duration_ms": Kind::Integer, "How long it took, when recorded",
+            |action| Cell::integer(action.status.and_then(|status| status.duration_ms));
+        "output_bytes": Kind::Integer, "The size of the whole result",
+            |action| Cell::integer(action.output().map(Text::decoded_len));
+        "output": Kind::Text, "The first 1,000 characters of the result",
+            |action| action.output().map_or(Cell::Null, |output| Cell::Head(output, OUTPUT_CHARS));
+        "prompt": Kind::Text, "The latest request before the call; for a subagent, its task",
+            |action| Cell::text(action.prompt.as_ref());
+        "parent_session_id": Kind::Name, "For a subagent, the session that started it",
+            |action| Cell::name(&action.parent_session);
+        "approval": Kind::Word(Approval::WORDS), "What let it run or stopped it",
+            |action| Cell::Str(action.approval.as_str());
+        "approval_policy": Kind::Name, "When the turn had to ask",
+            |action| Cell::str(action.permissions().and_then(|turn| turn.approval.as_deref()));
+        "turn_sandbox": Kind::Word(Sandbox::WORDS), "The turn's sandbox",
+            |action| Cell::str(action.permissions().and_then(|turn| turn.sandbox).map(Sandbox::as_str));
+        "turn_network": Kind::Bool, "Whether the turn's sandbox let commands reach the network",
+            |action| Cell::bool(action.permissions().and_then(|turn| turn.network));
+        "escalated": Kind::Bool, "Whether the call asked to run outside the sandbox",
+            |action| Cell::Bool(action.call.escalated);
+        "sandboxed": Kind::Bool, "Whether the sandbox held this call; null if it did not run or that cannot be told",
+            |action| Cell::bool(action.sandboxed());
+        "justification": Kind::Text, "The reason that the model gave for asking",
+            |action| Cell::text(action.call.justification.as_ref());
+        "source_file": Kind::Name, "The call's file; null if only its result survives",
+            |action| Cell::str(action.call_row().map(|row| &*row.origin.file.path));
+        "source_line": Kind::Integer, "The call's line, array index or rowid",
+            |action| Cell::integer(action.call_row().and_then(|row| row.origin.line));
+        "source_offset": Kind::Integer, "The call's byte offset",
+            |action| Cell::integer(action.call_row().and_then(|row| row.origin.offset));
+        "result_timestamp_utc": Kind::Time, "When the result was recorded",
+            |action| Cell::time(action.result.as_ref().and_then(Row::timestamp));
+        "result_source_file": Kind::Name, "The result's file",
+            |action| Cell::str(action.result.as_ref().map(|row| &*row.origin.file.path));
+        "result_source_line": Kind::Integer, "The result's line, array index or rowid",
+            |action| Cell::integer(action.result.as_ref().and_then(|row| row.origin.line));
+        "result_source_offset": Kind::Integer, "The result's byte offset",
+            |action| Cell::integer(action.result.as_ref().and_then(|row| row.origin.offset));
+        "recovered_from": Kind::Word(Recovery::WORDS), "Where the call survived, if not in its own transcript",
+            |action| Cell::str(action.row.recovered_from.map(Recovery::as_str));
+        "time_source": Kind::Word(TimeSource::WORDS), "The record's own time, or what stands in for it",
+            |action| Cell::str(action.row.time.map(|time| time.source.as_str()));
+        "flags": Kind::Flags, "How the call or its result differs from a whole, first-hand record",
+            |action| Cell::Flags(action.flags());
+    };
+    const BRIEF: &[&str] = &[
+        "timestamp_utc",
+        "user",
+        "session_id",
+        "event",
+        "approval",
+        "outcome",
+        "exit_code",
+        "what",
+    ];
+    const SPARE: &[&str] = &["user", "exit_code", "event", "session_id"];
+    const DIGESTS: &[Column<Self>] = columns! {
+        "what": Kind::Text, "The command or the files, else the arguments", |action| gist(&action.row);
+    };
+
+    fn timestamp(&self) -> Option<Timestamp> {
+        self.row.timestamp()
+    }
+
+    fn time_meaning(&self) -> &'static str {
+        self.row.time_meaning()
+    }
+}

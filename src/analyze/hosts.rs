@@ -1,0 +1,136 @@
+//! The hosts that a command or a tool's arguments name.
+
+use std::sync::LazyLock;
+
+use regex::Regex;
+
+/// The authority of a URL.
+static URL: LazyLock<Regex> = LazyLock::new(|| pattern(r#"[A-Za-z0-9]://([^\s/?#"'`<>\\|(){}]+)"#));
+
+/// A program that takes a remote target, and the rest of its simple command.
+static REMOTE: LazyLock<Regex> = LazyLock::new(|| {
+    let start = r#"(?:^|[\n;|&(`"']|(?-u:\b)(?:sudo|exec|nohup|time|then|do|env|xargs|sshpass|timeout)(?: +[^ \n;|&]+){0,3}? |=[^ \n]* )"#;
+    pattern(&format!(
+        r#"{start}[ \t]*(?:[^\s;|&"']*/)?(ssh|sftp|scp|rsync|git)(?:\.exe)? +([^\n;|&)`]+)"#
+    ))
+});
+
+/// The options of ssh and sftp that are followed by a value.
+const TAKES_VALUE: &str = "BbcDEeFIiJLlmOoPpQRSWw";
+
+fn pattern(source: &str) -> Regex {
+    Regex::new(source).expect("the pattern is valid")
+}
+
+/// In lower case, without user or port, each once: first those of URLs, then the other targets.
+pub fn hosts(text: &str) -> Vec<String> {
+    let mut hosts = Vec::new();
+    let mut seen = foldhash::HashSet::default();
+    let mut add = |authority: &str| {
+        hosts.extend(host_of(authority).filter(|host| seen.insert(host.clone())));
+    };
+    if text.contains("://") {
+        URL.captures_iter(text).for_each(|url| add(&url[1]));
+    }
+    if ["ssh", "sftp", "scp", "rsync", "@"].iter().any(|sign| text.contains(sign)) {
+        for command in REMOTE.captures_iter(text) {
+            let words = command[2].split_whitespace().map(|word| word.trim_matches(['"', '\'']));
+            match &command[1] {
+                "ssh" | "sftp" => login_targets(words).into_iter().for_each(&mut add),
+                // In git, `a:b` is more often a refspec.
+                "git" => words
+                    .filter_map(copy_target)
+                    .filter(|target| target.contains('@'))
+                    .for_each(&mut add),
+                _ => words.filter_map(copy_target).for_each(&mut add),
+            }
+        }
+    }
+    hosts
+}
+
+/// The jump hosts and the destination of `ssh`.
+fn login_targets<'a>(mut words: impl Iterator<Item = &'a str>) -> Vec<&'a str> {
+    let mut targets = Vec::new();
+    while let Some(word) = words.next() {
+        let Some(options) = word.strip_prefix('-') else {
+            targets.extend((!word.contains("://")).then_some(word));
+            break;
+        };
+        if let Some(at) = options.find(|option| TAKES_VALUE.contains(option)) {
+            let value =
+                Some(&options[at + 1..]).filter(|value| !value.is_empty()).or_else(|| words.next());
+            targets.extend(
+                value
+                    .filter(|_| options[at..].starts_with('J'))
+                    .into_iter()
+                    .flat_map(|hops| hops.split(',')),
+            );
+        }
+    }
+    targets
+}
+
+/// The `user@host` of `user@host:path`. A single letter is a drive.
+fn copy_target(word: &str) -> Option<&str> {
+    let end = word.find("]:").map(|at| at + 1).or_else(|| word.find(':'))?;
+    let target = &word[..end];
+    let is_remote = target.len() > 1 && !target.starts_with('-') && !target.contains(['/', '=']);
+    (is_remote && !word[end..].starts_with("://")).then_some(target)
+}
+
+fn host_of(authority: &str) -> Option<String> {
+    let place = authority.rsplit('@').next()?;
+    let host = match place.strip_prefix('[') {
+        Some(literal) => literal.split_once(']')?.0,
+        None => {
+            let end = place
+                .find(|c: char| !c.is_alphanumeric() && !"._-".contains(c))
+                .unwrap_or(place.len());
+            // What a variable completes is not known.
+            if place[end..].starts_with(['$', '%']) {
+                return None;
+            }
+            place[..end].trim_end_matches('.')
+        }
+    };
+    let is_name = host.starts_with(|c: char| c.is_alphanumeric() || c == ':') && host.len() <= 253;
+    is_name.then(|| host.to_lowercase())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::hosts;
+
+    #[test]
+    fn targets_are_found_in_urls_and_remote_commands() {
+        for (text, expected) in [
+            (
+                "curl https://dev1:pw@API.example.com:8443/a?b=http://b.test.",
+                "api.example.com b.test",
+            ),
+            (r#"{"url":"http://[::1]:80/"}"#, "::1"),
+            ("ssh -i key -p2222 -J gate.test dev1@db.test uptime", "gate.test db.test"),
+            ("cd /srv && sudo -u ops ssh -vo BatchMode=yes build", "build"),
+            ("scp -P 22 a.txt ops@files.test:/tmp/ C:\\b ./x:y", "files.test"),
+            ("rsync -a -e 'ssh -p 22' out/ backup.test:in", "backup.test"),
+            ("git clone git@code.test:a/b.git; git fetch ssh://git@code.test/c", "code.test"),
+        ] {
+            assert_eq!(hosts(text).join(" "), expected, "{text}");
+        }
+    }
+
+    #[test]
+    fn look_alikes_name_no_host() {
+        for text in [
+            "git push origin HEAD:main",
+            "git show HEAD@{1}:README.md",
+            "cat file:///etc/hosts ~/.ssh/config",
+            "grep ssh notes.txt",
+            "ssh-keygen -t ed25519",
+            "curl http://$HOST/ https://api-${ENV}.example.com",
+        ] {
+            assert_eq!(hosts(text), [""; 0], "{text}");
+        }
+    }
+}

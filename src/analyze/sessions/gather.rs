@@ -1,0 +1,177 @@
+//! Sorting facts into sessions, and choosing the sessions that the filters ask for.
+
+use std::io;
+use std::sync::Arc;
+
+use foldhash::HashMap;
+
+use super::totals::{By, Key};
+use super::{Counts, SessionRow};
+use crate::analyze::actions::{Action, Actions};
+use crate::analyze::filter::{Criteria, Filter, Period};
+use crate::model::{
+    Event, Fact, Name, Origin, Outcome, Row, Scope, Session, TimeSource, Timestamp, Transcript,
+};
+
+/// Takes facts, and at the end of each account gives those of its sessions in which some row passes
+/// the filters, in the order of their first mention.
+pub struct Sessions {
+    actions: Actions,
+    book: Book,
+}
+
+struct Book {
+    filter: Filter<Row>,
+    period: Period,
+    by: Vec<By>,
+    entries: Vec<Entry>,
+    places: HashMap<Name, usize>,
+    /// The scope last looked up, and its session's place. Most rows share it with the one before.
+    latest: Option<(Arc<Scope>, usize)>,
+}
+
+struct Entry {
+    session: SessionRow,
+    dated_row_passed: bool,
+    undated_row_passed: bool,
+}
+
+impl Sessions {
+    pub fn new(criteria: &Criteria, by: &[By]) -> anyhow::Result<Self> {
+        let (filter, period, by) = (Filter::new(criteria)?, criteria.period, by.to_vec());
+        let (actions, entries, places) = Default::default();
+        Ok(Self { actions, book: Book { filter, period, by, entries, places, latest: None } })
+    }
+
+    pub fn fact(
+        &mut self,
+        fact: &Fact,
+        out: impl FnMut(SessionRow) -> io::Result<()>,
+    ) -> io::Result<()> {
+        let book = &mut self.book;
+        self.actions.fact(fact, |action| {
+            book.action(&action);
+            Ok(())
+        })?;
+        match fact {
+            Fact::Row(row) => book.row(row),
+            Fact::Session(header) => book.header(header),
+            Fact::Usage(usage) => {
+                if let Some(place) = book.place(&usage.scope, &usage.origin) {
+                    let counts = Counts { tokens: Some(usage.tokens), ..Counts::default() };
+                    book.count(place, &usage.scope, usage.at, counts);
+                }
+            }
+            Fact::AccountEnd => book.close(out)?,
+            _ => {}
+        }
+        Ok(())
+    }
+}
+
+impl Book {
+    fn place(&mut self, scope: &Arc<Scope>, origin: &Origin) -> Option<usize> {
+        if let Some((latest, place)) = &self.latest
+            && Arc::ptr_eq(latest, scope)
+        {
+            return Some(*place);
+        }
+        let place = self.place_of(scope.session_id.as_ref()?, origin);
+        self.entries[place].session.note_scope(scope);
+        self.latest = Some((scope.clone(), place));
+        Some(place)
+    }
+
+    fn place_of(&mut self, id: &Name, origin: &Origin) -> usize {
+        *self.places.entry(id.clone()).or_insert_with(|| {
+            let session =
+                SessionRow::new(Session::new(id.clone(), origin.clone(), Transcript::Missing));
+            self.entries.push(Entry {
+                session,
+                dated_row_passed: false,
+                undated_row_passed: false,
+            });
+            self.entries.len() - 1
+        })
+    }
+
+    fn header(&mut self, header: &Session) {
+        let place = self.place_of(&header.id, &header.origin);
+        let entry = &mut self.entries[place];
+        entry.session.describe(header);
+        // A session with no rows is judged by its header.
+        let (session_id, project_path) = (Some(header.id.clone()), header.project_path.clone());
+        let scope = Arc::new(Scope { session_id, project_path, ..Scope::default() });
+        let text = header.name.clone().unwrap_or_default();
+        let start = Row::in_scope(Event::SessionStart, text, header.origin.clone(), scope);
+        entry.try_row(&start.dated(header.started, TimeSource::Session), &self.filter);
+    }
+
+    fn row(&mut self, row: &Row) {
+        let Some(place) = self.place(&row.scope, &row.origin) else { return };
+        self.entries[place].session.note_row(row);
+        self.entries[place].try_row(row, &self.filter);
+        let counts = match row.event {
+            Event::Prompt => Counts { prompts: 1, ..Counts::default() },
+            Event::Reply => Counts { replies: 1, ..Counts::default() },
+            _ => return,
+        };
+        self.count(place, &row.scope, row.timestamp(), counts);
+    }
+
+    fn action(&mut self, action: &Action) {
+        let row = &action.row;
+        let Some(place) = self.place(&row.scope, &row.origin) else { return };
+        self.entries[place].session.note_action(action);
+        let ended = |outcome| u64::from(action.outcome() == Some(outcome));
+        let (failed, declined) = (ended(Outcome::Failed), ended(Outcome::Declined));
+        let counts = Counts { tool_calls: 1, failed, declined, ..Counts::default() };
+        self.count(place, &row.scope, row.timestamp(), counts);
+    }
+
+    fn count(&mut self, place: usize, scope: &Scope, at: Option<Timestamp>, counts: Counts) {
+        let session = &mut self.entries[place].session;
+        session.counts.add(counts);
+        if self.by.is_empty() || !self.period.holds(at) {
+            return;
+        }
+        let key = Key::new(&self.by, scope, &session.header, at);
+        match session.shares.iter_mut().rev().find(|(known, _)| *known == key) {
+            Some((_, share)) => share.add(counts),
+            None => session.shares.push((key, counts)),
+        }
+    }
+
+    fn close(&mut self, mut out: impl FnMut(SessionRow) -> io::Result<()>) -> io::Result<()> {
+        self.places.clear();
+        self.latest = None;
+        for Entry { mut session, dated_row_passed, undated_row_passed } in self.entries.drain(..) {
+            let overlaps =
+                session.span().is_none_or(|(first, last)| self.period.overlaps(first, last));
+            if dated_row_passed || undated_row_passed && overlaps {
+                if session.shares.is_empty() && !self.by.is_empty() {
+                    let start = session
+                        .span()
+                        .map(|(first, _)| first)
+                        .filter(|&at| self.period.holds(Some(at)));
+                    let key = Key::new(&self.by, &Scope::default(), &session.header, start);
+                    session.shares.push((key, Counts::default()));
+                }
+                out(session)?;
+            }
+        }
+        Ok(())
+    }
+}
+
+impl Entry {
+    fn try_row(&mut self, row: &Row, filter: &Filter<Row>) {
+        if !self.dated_row_passed && filter.keeps(row) {
+            *if row.time.is_some() {
+                &mut self.dated_row_passed
+            } else {
+                &mut self.undated_row_passed
+            } = true;
+        }
+    }
+}

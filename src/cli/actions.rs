@@ -1,0 +1,38 @@
+//! `actions`: one row per tool call.
+
+use super::Query;
+use super::exit::Exit;
+use super::job::Job;
+use crate::analyze::actions::{Action, Actions};
+use crate::analyze::filter::Filter;
+use crate::model::Fact;
+
+const EXAMPLES: &str = "\
+Examples:
+  oi-collect actions --event command --since 3d
+  oi-collect actions --fields timestamp_utc,command,approval,outcome -o actions.csv
+  oi-collect actions | jq 'select(.executed and .sandboxed == false)'";
+
+#[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
+pub struct Args {
+    #[command(flatten)]
+    query: Query,
+}
+
+pub fn run(Args { query }: &Args) -> anyhow::Result<Exit> {
+    let criteria = query.filters.criteria()?;
+    let filter = Filter::new(&criteria)?;
+    Job::run(&query.reading, &criteria, query.writing.force, |job| {
+        let mut table = job.table::<Action>(&query.writing)?;
+        let mut actions = Actions::default();
+        job.read(true, |fact| {
+            actions.fact(&fact, |action| {
+                if action.passes(&filter) { table.write(&action) } else { Ok(()) }
+            })?;
+            if let Fact::Break = fact { table.nudge() } else { Ok(()) }
+        })?;
+        job.close(table)?;
+        Ok(Exit::Finished)
+    })
+}

@@ -1,0 +1,46 @@
+//! `sessions`: one row per session, or their sums.
+
+use super::exit::Exit;
+use super::job::Job;
+use super::{Query, one_of};
+use crate::analyze::sessions::{By, SessionRow, Sessions, Total, Totals};
+
+const EXAMPLES: &str = "\
+Examples:
+  oi-collect sessions --sort time
+  oi-collect sessions --match 'id_rsa'       The sessions in which that text occurs
+  oi-collect sessions --by model --since 4w  Compare models";
+
+#[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
+pub struct Args {
+    /// Sum sessions, actions and tokens for each value of these
+    #[arg(long, value_name = "KEY", value_delimiter = ',', value_parser = one_of(By::WORDS, By::ALL))]
+    by: Vec<By>,
+    #[command(flatten)]
+    query: Query,
+}
+
+pub fn run(Args { by, query }: &Args) -> anyhow::Result<Exit> {
+    let criteria = query.filters.criteria()?;
+    let mut sessions = Sessions::new(&criteria, by)?;
+    Job::run(&query.reading, &criteria, query.writing.force, |job| {
+        if by.is_empty() {
+            let mut table = job.table::<SessionRow>(&query.writing)?;
+            job.read(false, |fact| sessions.fact(&fact, |session| table.write(&session)))?;
+            job.close(table)?;
+        } else {
+            let mut table = job.table::<Total>(&query.writing)?;
+            let mut totals = Totals::default();
+            job.read(false, |fact| {
+                sessions.fact(&fact, |session| {
+                    totals.add(session);
+                    Ok(())
+                })
+            })?;
+            totals.into_rows().try_for_each(|total| table.write(&total))?;
+            job.close(table)?;
+        }
+        Ok(Exit::Finished)
+    })
+}
