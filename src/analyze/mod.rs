@@ -6,7 +6,7 @@ pub mod hosts;
 pub mod hunt;
 pub mod matching;
 pub mod secrets;
-mod shell;
 pub mod sessions;
+mod shell;
 mod timeline;
 mod waiting;
