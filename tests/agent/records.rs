@@ -19,6 +19,7 @@ impl Thread {
         self.text.extend(rest.iter().copied());
         self.text.push('\n');
         self.longest_line = self.longest_line.max(self.bytes() - start);
+        self.lines += 1;
         self.ordinal += 1;
         self
     }

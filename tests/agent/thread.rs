@@ -20,6 +20,7 @@ pub struct Thread {
     pub now: Millis,
     /// How many prompts, replies, thoughts, calls and results were this thread's own.
     pub events: u64,
+    pub lines: u64,
     pub longest_line: u64,
     pub(super) setup: Setup,
     pub(super) rng: Rng,
@@ -83,6 +84,7 @@ impl Thread {
             id,
             now,
             events: 0,
+            lines: 0,
             longest_line: 0,
             source: Json::of(setup.client_names().1),
             setup,
