@@ -4,6 +4,7 @@ mod call;
 mod damage;
 mod decision;
 mod fact;
+mod mark;
 mod permissions;
 mod row;
 mod setting;
@@ -16,6 +17,7 @@ pub use call::{Call, Outcome, Status};
 pub use damage::Damage;
 pub use decision::*;
 pub use fact::{Fact, Launch, Observation, Session, Sink, Tokens, Transcript, Usage};
+pub use mark::Mark;
 pub use permissions::{Permissions, Sandbox};
 pub use row::{
     Agent, Detail, Event, Flag, Flags, Origin, Recovery, Row, Scope, SourceFile, TurnType,

@@ -179,6 +179,8 @@ pub struct Row {
     pub detail: Detail,
 }
 
+const UNREAD: &str = " could not be read (";
+
 impl Row {
     /// An undated row of no session.
     pub fn new(event: Event, text: impl Into<Text>, origin: Origin) -> Self {
@@ -196,8 +198,17 @@ impl Row {
 
     /// The damage row for a file or folder that could not be read, wholly or from some point on.
     pub fn unreadable(cause: impl std::fmt::Display, file: &Arc<SourceFile>) -> Self {
-        let cause = format!("{} could not be read ({cause})", file.path);
+        let cause = format!("{}{UNREAD}{cause})", file.path);
         Self::damage(Damage::Unreadable, cause, Origin::whole(file))
+    }
+
+    /// The cause that was given to [`Row::unreadable`].
+    pub fn unread_cause(&self) -> Option<String> {
+        matches!(self.detail, Detail::Damage(Damage::Unreadable)).then(|| {
+            let text = self.text.decode();
+            let cause = text.split_once(UNREAD).and_then(|(_, cause)| cause.strip_suffix(')'));
+            cause.unwrap_or(&text).to_owned()
+        })
     }
 
     pub fn dated(self, at: Option<Timestamp>, source: TimeSource) -> Self {

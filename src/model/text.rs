@@ -9,13 +9,17 @@ use std::sync::Arc;
 /// Most text goes from a JSON file to JSON output unread, so it is decoded only on request. The
 /// escaping is canonical (only `"`, `\` and controls, in their shortest form), so equal texts have
 /// equal bytes.
-#[derive(Clone, Default, PartialEq, Eq, Hash)]
-pub struct Text(Arc<str>);
+#[derive(Clone, Default)]
+pub struct Text {
+    shared: Arc<str>,
+    /// Where in `shared` it starts, so that a header comes off without a copy.
+    start: usize,
+}
 
 impl Text {
     /// `escaped` must be canonical, as the JSON reader and [`Text::escaped`] give it.
     pub fn from_escaped(escaped: &str) -> Self {
-        Self(escaped.into())
+        Self { shared: escaped.into(), start: 0 }
     }
 
     /// From the inside of any JSON string. This is the one place where text is repaired: a lone
@@ -25,11 +29,16 @@ impl Text {
     }
 
     pub fn escaped(&self) -> &str {
-        &self.0
+        &self.shared[self.start..]
+    }
+
+    /// The end of this text, given as the end of [`Text::escaped`].
+    pub fn suffix(&self, rest: &str) -> Self {
+        Self { shared: self.shared.clone(), start: self.shared.len() - rest.len() }
     }
 
     pub fn decode(&self) -> Cow<'_, str> {
-        Self::unescape(&self.0)
+        Self::unescape(self.escaped())
     }
 
     /// The first `chars` characters, without decoding the rest.
@@ -38,24 +47,24 @@ impl Text {
     }
 
     pub fn escaped_head(&self, chars: usize) -> &str {
-        if self.0.len() <= chars {
-            return &self.0;
+        if self.escaped().len() <= chars {
+            return self.escaped();
         }
         let mut end = 0;
         for _ in 0..chars {
-            end += match self.0.as_bytes()[end..] {
+            end += match self.escaped().as_bytes()[end..] {
                 [] => break,
                 [b'\\', b'u', ..] => 6,
                 [b'\\', ..] => 2,
                 [lead, ..] => (lead.leading_ones() as usize).max(1),
             };
         }
-        &self.0[..end]
+        &self.escaped()[..end]
     }
 
     /// The length in bytes once decoded.
     pub fn decoded_len(&self) -> usize {
-        let (bytes, mut saved, mut from) = (self.0.as_bytes(), 0, 0);
+        let (bytes, mut saved, mut from) = (self.escaped().as_bytes(), 0, 0);
         while let Some(found) = memchr::memchr(b'\\', &bytes[from..]) {
             let width = if bytes[from + found + 1] == b'u' { 6 } else { 2 };
             saved += width - 1;
@@ -65,23 +74,29 @@ impl Text {
     }
 
     pub fn is_empty(&self) -> bool {
-        self.0.is_empty()
+        self.escaped().is_empty()
     }
 
     /// Whether it holds nothing but spaces, tabs and line ends.
     pub fn is_blank(&self) -> bool {
-        let mut rest = self.0.as_bytes();
+        self.trim_start().is_empty()
+    }
+
+    /// [`Text::escaped`] from the first character that is no space, tab or line end.
+    pub fn trim_start(&self) -> &str {
+        let escaped = self.escaped();
+        let mut rest = escaped.as_bytes();
         while let [b' ', tail @ ..] | [b'\\', b'n' | b'r' | b't', tail @ ..] = rest {
             rest = tail;
         }
-        rest.is_empty()
+        &escaped[escaped.len() - rest.len()..]
     }
 
     pub fn prefixed(&self, prefix: &str) -> Self {
-        let mut joined = String::with_capacity(prefix.len() + self.0.len());
+        let mut joined = String::with_capacity(prefix.len() + self.escaped().len());
         escape_into(prefix, &mut joined);
-        joined.push_str(&self.0);
-        Self(joined.into())
+        joined.push_str(self.escaped());
+        Self::from_escaped(&joined)
     }
 
     pub fn join(parts: &[Self], separator: &str) -> Self {
@@ -89,7 +104,7 @@ impl Text {
             return only.clone();
         }
         let parts: Vec<&str> = parts.iter().map(Self::escaped).collect();
-        Self(parts.join(Self::from(separator).escaped()).into())
+        Self::from_escaped(&parts.join(Self::from(separator).escaped()))
     }
 
     /// Decodes the inside of a JSON string.
@@ -166,17 +181,37 @@ fn escape_into(mut plain: &str, out: &mut String) {
 impl From<&str> for Text {
     fn from(plain: &str) -> Self {
         if !plain.bytes().any(needs_escape) {
-            return Self(plain.into());
+            return Self::from_escaped(plain);
         }
         let mut escaped = String::with_capacity(plain.len() + plain.len() / 8);
         escape_into(plain, &mut escaped);
-        Self(escaped.into())
+        Self::from_escaped(&escaped)
     }
 }
 
 impl From<String> for Text {
     fn from(plain: String) -> Self {
         Self::from(plain.as_str())
+    }
+}
+
+impl<'de> serde::Deserialize<'de> for Text {
+    fn deserialize<D: serde::Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        String::deserialize(deserializer).map(Self::from)
+    }
+}
+
+impl PartialEq for Text {
+    fn eq(&self, other: &Self) -> bool {
+        self.escaped() == other.escaped()
+    }
+}
+
+impl Eq for Text {}
+
+impl std::hash::Hash for Text {
+    fn hash<H: std::hash::Hasher>(&self, state: &mut H) {
+        self.escaped().hash(state);
     }
 }
 
@@ -188,7 +223,7 @@ impl fmt::Display for Text {
 
 impl fmt::Debug for Text {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "\"{}\"", self.0)
+        write!(f, "\"{}\"", self.escaped())
     }
 }
 

@@ -1,6 +1,11 @@
 //! From records to facts. Parsers see sources, never the filesystem, and never print.
 
+pub mod content;
+pub mod draft;
 pub mod files;
+pub mod item;
 pub mod legacy;
+pub mod message;
 pub mod rollout;
 pub mod stores;
+pub mod tool;

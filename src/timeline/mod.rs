@@ -1,12 +1,18 @@
 //! Every event once, in order: transcripts first, then what only other stores hold.
 
 mod files;
+mod ledger;
 mod stores;
+mod stream;
+mod transcripts;
 
 use std::io;
 
+use crate::catalog::locations::Parser;
 use crate::discover::Evidence;
-use crate::model::{Name, Sink};
+use crate::model::{Fact, Name, Row, Sink};
+use ledger::Ledger;
+use stream::Stream;
 
 #[derive(Clone, Debug)]
 pub struct Options {
@@ -55,11 +61,30 @@ pub struct Tally {
 ///
 /// `tally` is right as far as the run got, also when the sink fails.
 pub fn run(
-    _evidence: &Evidence,
-    _options: &Options,
-    _progress: &(dyn Fn(u64) + Sync),
-    _tally: &mut Tally,
-    _sink: &mut dyn Sink,
+    evidence: &Evidence,
+    options: &Options,
+    progress: &(dyn Fn(u64) + Sync),
+    tally: &mut Tally,
+    sink: &mut dyn Sink,
 ) -> io::Result<()> {
-    Ok(())
+    for account in &evidence.accounts {
+        tally.homes += account.homes.len() as u64;
+        let mut repeating =
+            account.files(Parser::Store).chain(account.files(Parser::DesktopEvents));
+        let ledger = Ledger::new(repeating.next().is_some());
+        let stream = &mut Stream::new(options, progress, ledger, tally, sink);
+        if options.previews {
+            stores::preview(account, stream)?;
+            files::preview(account, stream)?;
+        }
+        transcripts::run(account, stream)?;
+        stores::run(account, stream)?;
+        files::run(account, stream)?;
+        stream.fact(Fact::AccountEnd)?;
+    }
+    let mut stream = Stream::new(options, progress, Ledger::default(), tally, sink);
+    evidence
+        .unread
+        .iter()
+        .try_for_each(|unread| stream.row(Row::unreadable(&unread.cause, &unread.file)))
 }

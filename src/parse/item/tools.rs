@@ -1,0 +1,184 @@
+//! The items that hold a tool's call together with its result.
+
+use super::ToolUse;
+use crate::model::{Call, Event, Name, Outcome, Status, Text};
+use crate::parse::{content, tool};
+use crate::read::json::Json;
+
+pub(super) fn decode(kind: &str, item: Json) -> Option<ToolUse> {
+    let id = item.any(&["call_id", "id"]).name();
+    let extension = if kind == "Extension" { item.get("kind").word() } else { kind.into() };
+    Some(match &*extension {
+        "CommandExecution" => command(id, item),
+        "FileChange" => file_change(id, item),
+        "McpToolCall" => mcp(id, item),
+        "DynamicToolCall" => {
+            let (name, namespace) = (item.get("tool").word(), item.get("namespace").str());
+            let arguments = item.get("arguments");
+            let output = content::text(item.any(&["content_items", "contentItems", "error"]));
+            let call = tool::call_with(&name, namespace.as_deref(), id, arguments);
+            ToolUse { call, arguments: content::text(arguments), result: ended(item, output) }
+        }
+        "WebSearch" | "web.search" => web_search(id, item),
+        "ImageGeneration" | "image_gen.generation" => image_generation(id, item),
+        "CollabAgentToolCall" => delegation(id, item),
+        "ImageView" => {
+            let path = local_path(&item.get("path").word());
+            let mut call = Call::new(Event::FileRead, Some("view_image".into()), id);
+            call.paths.push(path.clone());
+            ToolUse { call, arguments: path.into(), result: None }
+        }
+        "Sleep" | "clock.sleep" => {
+            let arguments = format!("sleep: {} ms", item.any(&["duration_ms", "durationMs"]).raw());
+            let call = Call::new(Event::Tool, Some("sleep".into()), id);
+            ToolUse { call, arguments: arguments.into(), result: None }
+        }
+        _ => return None,
+    })
+}
+
+/// A search by the provider, which leaves no result.
+pub fn web_search(id: Option<Name>, item: Json) -> ToolUse {
+    let action = item.get("action");
+    let queries: Vec<Text> = action.get("queries").items().filter_map(Json::text).collect();
+    let named = ["query", "url", "pattern"].iter().filter_map(|key| action.get(key).text());
+    let mut parts: Vec<Text> = named.filter(|part| !queries.contains(part)).collect();
+    parts.extend(queries);
+    if parts.is_empty() {
+        parts.extend(item.get("query").text());
+    }
+    let call = Call::new(Event::Web, Some("web_search".into()), id);
+    ToolUse { call, arguments: Text::join(&parts, "\n"), result: None }
+}
+
+pub fn image_generation(id: Option<Name>, item: Json) -> ToolUse {
+    let mut call = Call::new(Event::Tool, Some("image_generation".into()), id);
+    call.paths.extend(item.any(&["saved_path", "savedPath"]).str().map(Into::into));
+    let image = content::encoded("image", "", &item.get("result").escaped().unwrap_or_default());
+    let arguments = content::text(item.any(&["revised_prompt", "revisedPrompt"]));
+    ToolUse { call, arguments, result: ended(item, image.into()) }
+}
+
+fn command(id: Option<Name>, item: Json) -> ToolUse {
+    let source = item.get("source").word().replace('_', "").to_lowercase();
+    let event = if source == "usershell" { Event::UserCommand } else { Event::Command };
+    let mut call = Call::new(event, Some("shell".into()), id);
+    let command = match item.get("command").text() {
+        Some(quoted) => tool::unquote(&quoted),
+        None => tool::typed_form(item.get("command")).unwrap_or_default(),
+    };
+    // The item of a `write_stdin` call names the command that started the process.
+    let command = item.get("interaction_input").text().unwrap_or(command);
+    tool::set_command(&mut call, command.clone());
+    call.cwd = item.get("cwd").str().map(|cwd| local_path(&cwd).into());
+    let whole = item.any(&["aggregated_output", "aggregatedOutput"]).text();
+    let output = whole.filter(|whole| !whole.is_empty()).unwrap_or_else(|| streams(item));
+    ToolUse { call, arguments: command, result: ended(item, output) }
+}
+
+/// A transcript maps each path to its change; a database lists them.
+fn file_change(id: Option<Name>, item: Json) -> ToolUse {
+    let mut call = Call::new(Event::FileWrite, Some("apply_patch".into()), id);
+    let changes = item.get("changes");
+    let listed = changes.items().map(|change| (change.get("path").word(), change));
+    let mut changes: Vec<_> = changes.entries().chain(listed).collect();
+    changes.sort_by(|one, other| one.0.cmp(&other.0));
+    let mut patch = Vec::new();
+    for (path, change) in changes {
+        let kind = change.get("kind").or(change);
+        let (verb, sign) = match &*kind.get("type").word() {
+            "add" => ("Add", "+"),
+            "delete" => ("Delete", "-"),
+            _ => ("Update", ""),
+        };
+        patch.push(format!("*** {verb} File: {path}"));
+        call.paths.push(path.into_owned());
+        if let Some(target) = kind.any(&["move_path", "movePath"]).str() {
+            patch.push(format!("*** Move to: {target}"));
+            call.paths.push(target.into_owned());
+        }
+        let body = change.any(&["unified_diff", "content", "diff"]).word();
+        patch.extend(body.lines().map(|line| format!("{sign}{line}")));
+    }
+    ToolUse { call, arguments: patch.join("\n").into(), result: ended(item, streams(item)) }
+}
+
+fn mcp(id: Option<Name>, item: Json) -> ToolUse {
+    let invocation = item.get("invocation").or(item);
+    let name = format!("{}.{}", invocation.get("server").word(), invocation.get("tool").word());
+    let call = Call::new(Event::Mcp, Some(name.into()), id);
+    let reply = item.get("result").get("Ok").or(item.get("result"));
+    let error = reply.get("Err").or(item.get("error").get("message")).or(item.get("error"));
+    let blocks = Some(reply.get("content")).filter(|blocks| blocks.items().count() > 0);
+    let output = error.or(blocks.unwrap_or(reply.get("structuredContent")));
+    let mut result = ended(item, content::text(output));
+    if let Some((text, status)) = &mut result {
+        if error.exists() || reply.any(&["isError", "is_error"]).bool() == Some(true) {
+            let refusal = tool::read_output(&call, text).1.outcome;
+            status.outcome = if refusal == Outcome::Declined { refusal } else { Outcome::Failed };
+        } else if reply.exists() {
+            status.outcome = Outcome::Ok;
+        }
+    }
+    ToolUse { call, arguments: content::text(invocation.get("arguments")), result }
+}
+
+fn delegation(id: Option<Name>, item: Json) -> ToolUse {
+    let mut name = String::new();
+    for letter in item.get("tool").or(item.get("type")).word().chars() {
+        name.extend(letter.is_ascii_uppercase().then_some('_'));
+        name.push(letter.to_ascii_lowercase());
+    }
+    let task = item.get("prompt").text();
+    let event = if task.is_some() { Event::Delegate } else { Event::Tool };
+    let call = Call { task: task.clone(), ..Call::new(event, Some(name.into()), id) };
+    let agents = item.any(&["agents_states", "agentsStates", "statuses", "new_thread_id"]);
+    // An older event's `status` is that of the other agent, not of the call.
+    let status = if item.get("tool").exists() { item } else { Json::default() };
+    ToolUse {
+        call,
+        arguments: task.unwrap_or_default(),
+        result: ended(status, content::text(agents)),
+    }
+}
+
+fn streams(item: Json) -> Text {
+    let streams = ["stdout", "stderr"].map(|key| item.get(key).text().unwrap_or_default());
+    Text::join(&streams, "")
+}
+
+/// The result, unless the item was recorded before it ended.
+fn ended(item: Json, output: Text) -> Option<(Text, Status)> {
+    let exit_code =
+        item.any(&["exit_code", "exitCode"]).int().and_then(|code| code.try_into().ok());
+    let mut status = match (&*item.get("status").word(), exit_code, item.get("success").bool()) {
+        ("in_progress" | "inProgress", ..) => return None,
+        ("declined", ..) => Status::of(Outcome::Declined),
+        ("interrupted", ..) => Status::of(Outcome::Interrupted),
+        // The agent writes -1 when the process gave no code.
+        (_, Some(-1), _) | ("failed", None, _) | (_, None, Some(false)) => {
+            Status::of(Outcome::Failed)
+        }
+        (_, Some(code), _) => Status::exited(code),
+        ("completed", ..) | (.., Some(true)) => Status::of(Outcome::Ok),
+        _ => Status::default(),
+    };
+    let duration = item.get("duration");
+    let nanos = duration.get("nanos").uint().unwrap_or_default();
+    let millis = |secs: u64| secs.saturating_mul(1000).saturating_add(nanos / 1_000_000);
+    status.duration_ms = item.get("durationMs").uint().or(duration.get("secs").uint().map(millis));
+    Some((output, status))
+}
+
+/// The path in a `file:` URI; any other text as it is.
+fn local_path(uri: &str) -> String {
+    let Some(path) = uri.strip_prefix("file://") else {
+        return uri.to_owned();
+    };
+    let path = percent_encoding::percent_decode_str(path).decode_utf8_lossy();
+    match path.as_bytes() {
+        [b'/', _, b':', ..] => path[1..].replace('/', "\\"),
+        [b'/', ..] => path.into_owned(),
+        _ => format!(r"\\{}", path.replace('/', "\\")),
+    }
+}

@@ -1,0 +1,187 @@
+//! Tells what a person submitted from what was injected under the role `user`.
+
+use std::sync::Arc;
+
+use smallvec::SmallVec;
+
+use super::content::Block;
+use super::draft::Draft;
+use super::tool::read_output;
+use crate::catalog::markers::MARKERS;
+use crate::model::{Call, Detail, Event, Mark, Text};
+
+/// What the record says of where a block came from.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Claim {
+    Silent,
+    Submitted,
+    Injected(String),
+}
+
+#[derive(Clone, Debug)]
+pub struct UserMessage {
+    /// Context, the person's own shell commands and at most one prompt, which comes last.
+    pub drafts: SmallVec<[Draft; 1]>,
+    /// Of all its words: the same for the message and its twin.
+    pub mark: Mark,
+    /// The prompt is all inside this tag, so it may be context of a kind that is not known yet.
+    pub suspect: Option<String>,
+}
+
+impl UserMessage {
+    /// For a record that only ever holds submitted input, such as a line of `history.jsonl`.
+    pub fn submitted(text: Text) -> Self {
+        Self::new([(Block::Words(text), Claim::Submitted)])
+    }
+
+    pub fn new(blocks: impl IntoIterator<Item = (Block, Claim)>) -> Self {
+        let (mut drafts, mut suspect) = (SmallVec::new(), None);
+        let [mut all, mut typed, mut shown]: [SmallVec<[Text; 1]>; 3] = Default::default();
+        for (block, claim) in blocks {
+            match block {
+                Block::Placeholder(placeholder) => shown.push(placeholder),
+                Block::Words(text) if is_media_bracket(&text) || text.is_blank() => {}
+                Block::Words(text) => {
+                    all.push(text.clone());
+                    if let Some(words) = split(text, &claim, &mut drafts) {
+                        suspect = enclosing_tag(words.escaped()).filter(|tag| {
+                            claim == Claim::Silent && !MARKERS.typed_tags.contains(tag)
+                        });
+                        typed.push(words.clone());
+                        shown.push(words);
+                    }
+                }
+            }
+        }
+        if !shown.is_empty() {
+            let mut prompt = Draft::new(Event::Prompt, Text::join(&shown, "\n"));
+            if shown.len() > typed.len() {
+                prompt.detail = Detail::Quote(Text::join(&typed, "\n"));
+            }
+            drafts.push(prompt);
+        }
+        let mark = Mark::words(Event::Prompt, &Text::join(&all, ""));
+        Self { drafts, mark, suspect: suspect.filter(|_| shown.len() == 1) }
+    }
+
+    pub fn prompt(&self) -> Option<&Draft> {
+        self.drafts.last().filter(|draft| draft.event == Event::Prompt)
+    }
+
+    /// Takes the suspect prompt for context.
+    pub fn demote(&mut self) {
+        if let (Some(tag), Some(prompt)) = (self.suspect.take(), self.drafts.last_mut()) {
+            *prompt = Draft::context(&tag, &prompt.text);
+        }
+    }
+}
+
+/// Adds a block's context to `drafts` and gives what is left, which was typed.
+fn split(text: Text, claim: &Claim, drafts: &mut SmallVec<[Draft; 1]>) -> Option<Text> {
+    let submitted = *claim == Claim::Submitted;
+    if !submitted && let Some(command) = user_command(&text) {
+        drafts.extend(command);
+        return None;
+    }
+    let label = match claim {
+        Claim::Injected(label) => Some(label.clone()),
+        _ => context_label(&text, submitted),
+    };
+    if let Some(label) = label {
+        drafts.push(Draft::context(&label, &text));
+        return None;
+    }
+    let mut rest = text;
+    while let Some((label, length)) = leading_context(rest.trim_start()) {
+        let (context, after) = rest.trim_start().split_at(length);
+        drafts.push(Draft::context(label, &Text::from_escaped(context)));
+        rest = rest.suffix(after);
+        rest = rest.suffix(rest.trim_start());
+        if let Some(label) = context_label(&rest, true) {
+            drafts.push(Draft::context(&label, &rest));
+            return None;
+        }
+    }
+    (!rest.is_blank()).then_some(rest)
+}
+
+fn context_label(text: &Text, submitted: bool) -> Option<String> {
+    let block = trim_end(text.trim_start());
+    if let Some(tag) = enclosing_tag(block) {
+        let known = !submitted && MARKERS.is_context_tag(&tag);
+        return (known || MARKERS.automatic_tags.contains(&tag)).then_some(tag);
+    }
+    let mut texts = MARKERS.text.iter().filter(|known| known.automatic || !submitted);
+    let known = texts.find(|known| {
+        known.starts.iter().any(|start| starts_like(block, start.escaped()))
+            && ends_like(block, known.ends.escaped())
+    });
+    known.map(|known| known.label.clone())
+}
+
+/// The label and length of the context that a client put ahead of the prompt.
+fn leading_context(block: &str) -> Option<(&'static str, usize)> {
+    if MARKERS.editor_openers.iter().any(|opener| block.starts_with(opener.escaped())) {
+        let request = MARKERS.editor_request.escaped();
+        return block.find(request).map(|at| ("editor", at + request.len()));
+    }
+    let opened = opening_tag(block)?;
+    let tag = MARKERS.leading_tags.iter().find(|tag| *tag == opened)?;
+    let closer = format!("</{tag}>");
+    block.find(&closer).map(|at| (tag.as_str(), at + closer.len()))
+}
+
+/// The call and the result in a `<user_shell_command>` block.
+fn user_command(text: &Text) -> Option<[Draft; 2]> {
+    let inside = text.trim_start().strip_prefix("<user_shell_command>\\n<command>\\n")?;
+    let inside = trim_end(inside).strip_suffix("\\n</result>\\n</user_shell_command>")?;
+    let (command, result) = inside.split_once("\\n</command>\\n<result>\\n")?;
+    // A cut that followed a lone backslash would leave half an escape.
+    let [command, result] = [command, result].map(Text::from_json);
+    let mut call = Call::new(Event::UserCommand, Some("shell".into()), None);
+    call.command = Some(command.clone());
+    let (output, status) = read_output(&call, &result);
+    let call = Arc::new(call);
+    Some([Draft::call(&call, command), Draft::result(&call, output, status)])
+}
+
+/// A block such as `<image name=…>` or `</image>`, which the agent puts around media.
+fn is_media_bracket(text: &Text) -> bool {
+    let inside = text.escaped().strip_prefix('<').and_then(|rest| rest.strip_suffix('>'));
+    inside.filter(|inside| !inside.contains('>')).is_some_and(|inside| {
+        matches!(
+            inside.trim_start_matches('/').split(' ').next(),
+            Some("image" | "audio" | "video")
+        )
+    })
+}
+
+fn opening_tag(block: &str) -> Option<&str> {
+    let rest = block.strip_prefix('<')?;
+    let end = rest.find(|c: char| !c.is_ascii_alphanumeric() && c != '_' && c != '-')?;
+    (end > 0 && rest[end..].starts_with(['>', ' '])).then(|| &rest[..end])
+}
+
+/// The tag, in lower case, that both opens and closes the block.
+fn enclosing_tag(block: &str) -> Option<String> {
+    let tag = opening_tag(block)?.to_ascii_lowercase();
+    ends_like(trim_end(block), &format!("</{tag}>")).then_some(tag)
+}
+
+fn trim_end(mut escaped: &str) -> &str {
+    while let Some(rest) =
+        [" ", "\\n", "\\r", "\\t"].iter().find_map(|end| escaped.strip_suffix(end))
+    {
+        escaped = rest;
+    }
+    escaped
+}
+
+fn starts_like(text: &str, start: &str) -> bool {
+    text.get(..start.len()).is_some_and(|head| head.eq_ignore_ascii_case(start))
+}
+
+fn ends_like(text: &str, end: &str) -> bool {
+    let tail = text.len().checked_sub(end.len()).and_then(|from| text.get(from..));
+    tail.is_some_and(|tail| tail.eq_ignore_ascii_case(end))
+}

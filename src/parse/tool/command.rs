@@ -1,0 +1,85 @@
+//! A command as a person would type it, out of the wrappers that it was run in.
+
+use crate::model::{Call, Event, Text};
+use crate::read::json::Json;
+
+/// From a string, which is typed already, or from an argument vector.
+pub fn typed_form(command: Json) -> Option<Text> {
+    if !command.is_array() {
+        return command.text();
+    }
+    let words: Vec<_> = command.items().filter_map(Json::str).collect();
+    Some(script(&words).map_or_else(|| join(&words), keystrokes_or_script))
+}
+
+/// From an argument vector that was quoted into one string, as the databases hold it.
+pub fn unquote(quoted: &Text) -> Text {
+    let words = shlex::split(&quoted.decode()).unwrap_or_default();
+    script(&words).map_or_else(|| quoted.clone(), keystrokes_or_script)
+}
+
+/// Also notes the files of a patch that the command applies.
+pub fn set_command(call: &mut Call, command: Text) {
+    if call.event == Event::Command
+        && let Some((before, patch)) = command.escaped().split_once("*** Begin Patch")
+        && let Some(program) = before.find("apply_patch").or_else(|| before.find("applypatch"))
+    {
+        call.paths = super::patch_paths(&command);
+        // With anything else in it, it stays a command, so that a patch hides nothing.
+        let is_word = |character: char| character.is_ascii_alphanumeric() || character == '_';
+        let closes = |(_, after): (&str, &str)| {
+            let after = Text::unescape(after);
+            after.trim_start_matches(['\'', '"']).trim().chars().all(is_word)
+        };
+        if only_changes_directory(&before[..program])
+            && patch.split_once("\\n*** End Patch").is_some_and(closes)
+        {
+            call.event = Event::FileWrite;
+        }
+    }
+    call.command = Some(command);
+}
+
+fn only_changes_directory(before: &str) -> bool {
+    let directory = before.trim().strip_prefix("cd ").and_then(|rest| rest.strip_suffix("&&"));
+    before.trim().is_empty()
+        || directory.is_some_and(|directory| !directory.contains(['&', ';', '|', '$', '`', '\\']))
+}
+
+/// The script that a shell is told to run.
+fn script(words: &[impl AsRef<str>]) -> Option<&str> {
+    let [program, options @ .., flag, script] = words else {
+        return None;
+    };
+    let program = program.as_ref().rsplit(['/', '\\']).next()?.to_ascii_lowercase();
+    let flag = flag.as_ref().to_ascii_lowercase();
+    let runs_script = match program.trim_end_matches(".exe") {
+        "bash" | "sh" | "zsh" | "dash" | "ksh" | "fish" => ["-c", "-lc", "-ic"].contains(&&*flag),
+        "pwsh" | "powershell" => ["-c", "-command"].contains(&&*flag),
+        "cmd" => flag == "/c",
+        _ => false,
+    };
+    let only_options = options.iter().all(|option| option.as_ref().starts_with(['-', '/']));
+    (runs_script && only_options).then_some(script.as_ref())
+}
+
+/// terminus-2 buries each line that it types in a tmux script, as `keys='…'`.
+fn keystrokes_or_script(script: &str) -> Text {
+    const SEND: &str = "\nsend_terminus_keys \"$keys\"\n";
+    let typed = script.rsplit_once(SEND).into_iter().flat_map(|(sends, _)| sends.split(SEND));
+    let lines = typed.map(|step| {
+        let (_, quoted) = step.split_once("\nkeys=")?;
+        Some(shlex::split(quoted)?.concat().trim_end_matches('\n').to_owned())
+    });
+    let lines: Option<Vec<String>> = lines.collect();
+    lines.filter(|lines| !lines.is_empty()).map_or(script.into(), |lines| lines.join("\n").into())
+}
+
+fn join(words: &[impl AsRef<str>]) -> Text {
+    let plain = |character: char| character.is_alphanumeric() || "%+,-./:=@_".contains(character);
+    let quote = |word: &str| match !word.is_empty() && word.chars().all(plain) {
+        true => word.to_owned(),
+        false => format!("'{}'", word.replace('\'', r"'\''")),
+    };
+    words.iter().map(|word| quote(word.as_ref())).collect::<Vec<_>>().join(" ").into()
+}

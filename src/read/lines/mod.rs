@@ -1,0 +1,138 @@
+//! Files of one JSON record a line, plain or compressed, however they were saved or damaged.
+
+mod chunks;
+mod salvage;
+#[cfg(test)]
+mod tests;
+mod unzstd;
+
+use std::sync::Arc;
+
+use super::json::{Json, MAX_DEPTH, Tape};
+use crate::model::{Damage, Origin, Row, SourceFile};
+use crate::source::Artifact;
+pub use chunks::Chunks;
+use chunks::{Encoding, Layout};
+
+/// Whole lines, which can be read apart from the rest of their file.
+pub struct Chunk {
+    bytes: Vec<u8>,
+    start: Place,
+    layout: Layout,
+    /// What went wrong right after these lines.
+    fault: Option<(Damage, String)>,
+    /// How much of the stored file they took.
+    pub stored: u64,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Place {
+    pub line: u64,
+    /// In the decompressed stream.
+    pub offset: u64,
+}
+
+pub enum Piece<'a> {
+    /// A JSON object.
+    Record(Json<'a>),
+    Damage(Damage, String),
+}
+
+/// Tells a record from an object that was inside one, when a damaged line is searched.
+pub type IsRecord = fn(Json) -> bool;
+
+impl Place {
+    pub fn origin(self, file: &Arc<SourceFile>) -> Origin {
+        Origin { file: file.clone(), line: Some(self.line), offset: Some(self.offset) }
+    }
+
+    pub fn damage_row(self, damage: Damage, cause: &str, file: &Arc<SourceFile>) -> Row {
+        match damage {
+            Damage::Unreadable => Row { origin: self.origin(file), ..Row::unreadable(cause, file) },
+            _ => Row::damage(damage, cause, self.origin(file)),
+        }
+    }
+}
+
+/// Gives `each` the records of a file in order, and a `damage` row for whatever is none.
+pub fn read<E>(
+    artifact: &Artifact,
+    is_record: IsRecord,
+    mut each: impl FnMut(Result<(Json, Origin), Row>) -> Result<(), E>,
+) -> Result<(), E> {
+    for chunk in Chunks::new(artifact.source.stream(), artifact.source.meta.size) {
+        let mut result = Ok(());
+        chunk.pieces(is_record, |place, piece| {
+            if result.is_ok() {
+                result = each(match piece {
+                    Piece::Record(json) => Ok((json, place.origin(&artifact.file))),
+                    Piece::Damage(kind, cause) => {
+                        Err(place.damage_row(kind, &cause, &artifact.file))
+                    }
+                });
+            }
+        });
+        result?;
+    }
+    Ok(())
+}
+
+impl Chunk {
+    /// The memory that it takes.
+    pub fn size(&self) -> usize {
+        self.bytes.len()
+    }
+
+    pub fn pieces(&self, is_record: IsRecord, mut each: impl FnMut(Place, Piece)) {
+        let mut tape = Tape::default();
+        let (mut place, mut rest) = (self.start, &self.bytes[..]);
+        while !rest.is_empty() {
+            let (line, after) = rest.split_at(self.layout.first_end(rest).unwrap_or(rest.len()));
+            let decoded = self.layout.encoding.to_utf8(line);
+            let line_of = Line { bytes: &decoded, place, encoding: self.layout.encoding };
+            line_of.read(&mut tape, is_record, &mut each);
+            place.line += if self.layout.indented { self.layout.lines(line) } else { 1 };
+            place.offset += line.len() as u64;
+            rest = after;
+        }
+        if let Some((damage, cause)) = &self.fault {
+            each(place, Piece::Damage(*damage, cause.clone()));
+        }
+    }
+}
+
+/// One line as UTF-8, valid or not.
+struct Line<'a> {
+    bytes: &'a [u8],
+    place: Place,
+    encoding: Encoding,
+}
+
+impl Line<'_> {
+    fn read(&self, tape: &mut Tape, is_record: IsRecord, each: &mut impl FnMut(Place, Piece)) {
+        if let Ok(text) = simdutf8::basic::from_utf8(self.bytes)
+            && let Ok(json) = tape.parse(text)
+            && json.is_object()
+        {
+            each(self.place, Piece::Record(json));
+            if tape.too_deep() {
+                each(self.place, too_deep());
+            }
+        } else {
+            salvage::read(self, tape, is_record, each);
+        }
+    }
+
+    /// The place that is `passed` further on from `place`.
+    fn advance(&self, place: Place, passed: &[u8]) -> Place {
+        Place {
+            line: place.line + memchr::memchr_iter(b'\n', passed).count() as u64,
+            offset: place.offset + self.encoding.stored_len(passed),
+        }
+    }
+}
+
+fn too_deep() -> Piece<'static> {
+    let cause = format!("JSON nested over the limit of {MAX_DEPTH} levels was not looked into");
+    Piece::Damage(Damage::BadRecord, cause)
+}

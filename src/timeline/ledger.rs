@@ -1,0 +1,113 @@
+//! What has been given so far of an account's sessions, so that other stores add only what is new.
+
+use foldhash::HashMap;
+
+use crate::model::{Event, Mark, Name, Row, Session, TurnType};
+
+#[derive(Default)]
+pub struct Ledger {
+    sessions: HashMap<Name, Known>,
+    /// By rollout id, which is the thread's id in all but the file that a revert starts.
+    rollouts: HashMap<Name, RolloutFile>,
+    /// Without a store that holds more than prompts, only theirs are worth keeping.
+    all_marks: bool,
+    store: u32,
+}
+
+#[derive(Default)]
+pub struct Known {
+    /// The first description of it.
+    pub session: Option<Session>,
+    /// A transcript of its own was read, and no line of it was lost.
+    pub intact: bool,
+    marks: HashMap<Mark, Count>,
+}
+
+/// The longest transcript file of one rollout id.
+pub struct RolloutFile {
+    pub session_id: Name,
+    /// Where its last record starts, once decompressed.
+    pub last_offset: u64,
+    pub last_ordinal: Option<u64>,
+    pub intact: bool,
+}
+
+/// How often an event has been given, and how often one store has told of it.
+#[derive(Clone, Copy, Default)]
+pub struct Count {
+    given: u32,
+    store: u32,
+    told: u32,
+}
+
+impl Count {
+    pub fn give(&mut self) {
+        self.given = self.given.saturating_add(1);
+    }
+
+    /// Counts a mention by `store`, and says whether it is one more than has been given.
+    pub fn tell(&mut self, store: u32) -> bool {
+        self.told = if self.store == store { self.told.saturating_add(1) } else { 1 };
+        self.store = store;
+        self.told > self.given
+    }
+}
+
+impl Ledger {
+    pub fn new(all_marks: bool) -> Self {
+        Self { all_marks, ..Self::default() }
+    }
+
+    pub fn session(&self, id: &str) -> Option<&Known> {
+        self.sessions.get(id)
+    }
+
+    pub fn rollout(&self, id: &str) -> Option<&RolloutFile> {
+        self.rollouts.get(id)
+    }
+
+    /// Starts another account of the events: what it repeats within itself happened again.
+    pub fn begin_store(&mut self) {
+        self.store += 1;
+    }
+
+    /// Whether the current store now tells of this event more often than it has been given.
+    pub fn is_new(&mut self, row: &Row) -> bool {
+        let store = self.store;
+        self.count(row).tell(store)
+    }
+
+    pub(super) fn note(&mut self, row: &Row) {
+        let kept = match row.event {
+            Event::Prompt | Event::SubagentTask | Event::AgentMessage | Event::UserCommand => true,
+            Event::Context | Event::Model | Event::PermissionMode | Event::Damage => false,
+            _ => self.all_marks || row.turn_type() == TurnType::System && row.event != Event::Turn,
+        };
+        if kept {
+            self.count(row).give();
+        }
+    }
+
+    /// Says whether this is the first that is heard of the session.
+    pub(super) fn note_session(&mut self, session: &Session) -> bool {
+        let known = self.sessions.entry(session.id.clone()).or_default();
+        let first = known.session.is_none();
+        known.session.get_or_insert_with(|| session.clone());
+        first
+    }
+
+    pub(super) fn note_rollout(&mut self, id: Name, file: RolloutFile) {
+        let known = self.rollouts.get(&id);
+        if known.is_none_or(|known| known.last_offset < file.last_offset) {
+            // A revert's file cannot make up for damage to the one before it.
+            let session = self.sessions.entry(file.session_id.clone()).or_default();
+            session.intact = file.intact && (id == file.session_id || session.intact);
+            self.rollouts.insert(id, file);
+        }
+    }
+
+    fn count(&mut self, row: &Row) -> &mut Count {
+        let id = row.scope.session_id.clone().unwrap_or_default();
+        self.sessions.entry(id).or_default().marks.entry(Mark::of(row)).or_default()
+    }
+}

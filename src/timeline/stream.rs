@@ -1,0 +1,131 @@
+//! The one way out of the timeline, where its accounts are kept.
+
+use std::io;
+
+use super::ledger::Ledger;
+use super::{NotRead, Options, Records, Tally};
+use crate::model::{Event, Fact, Name, Row, Sink};
+
+/// What became of a record.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Fate {
+    Event,
+    Duplicate,
+    Bookkeeping,
+    Damaged,
+    Unknown,
+}
+
+impl Fate {
+    /// Of the record that gave this as its first row.
+    pub fn of(row: &Row) -> Self {
+        match row.event {
+            Event::Damage => Self::Damaged,
+            Event::UnknownRecord => Self::Unknown,
+            _ => Self::Event,
+        }
+    }
+}
+
+impl Records {
+    pub fn add(&mut self, fate: Fate, count: u64) {
+        self.read += count;
+        *match fate {
+            Fate::Event => &mut self.events,
+            Fate::Duplicate => &mut self.duplicates,
+            Fate::Bookkeeping => &mut self.bookkeeping,
+            Fate::Damaged => &mut self.damaged,
+            Fate::Unknown => &mut self.unknown,
+        } += count;
+    }
+}
+
+/// One account's facts on their way to the sink. As a [`Sink`] it counts rows but no record.
+pub struct Stream<'a> {
+    pub options: &'a Options,
+    /// Takes each further amount of stored bytes read.
+    pub progress: &'a (dyn Fn(u64) + Sync),
+    pub ledger: Ledger,
+    /// Those that this account's sessions recorded.
+    pub working_dirs: std::collections::BTreeSet<Name>,
+    last_dir: Option<Name>,
+    tally: &'a mut Tally,
+    sink: &'a mut dyn Sink,
+}
+
+impl<'a> Stream<'a> {
+    pub fn new(
+        options: &'a Options,
+        progress: &'a (dyn Fn(u64) + Sync),
+        ledger: Ledger,
+        tally: &'a mut Tally,
+        sink: &'a mut dyn Sink,
+    ) -> Self {
+        let (working_dirs, last_dir) = Default::default();
+        Self { options, progress, ledger, working_dirs, last_dir, tally, sink }
+    }
+
+    /// Counts records whose rows, if any, are given apart.
+    pub fn count(&mut self, fate: Fate, records: u64) {
+        self.tally.records.add(fate, records);
+    }
+
+    /// Gives the rows of one record. With none, it was bookkeeping.
+    pub fn give(&mut self, rows: impl IntoIterator<Item = Row>) -> io::Result<()> {
+        let mut rows = rows.into_iter().peekable();
+        self.count(rows.peek().map_or(Fate::Bookkeeping, Fate::of), 1);
+        rows.try_for_each(|row| self.row(row))
+    }
+
+    /// Gives those rows of one record of a secondary store that are new to the ledger.
+    pub fn offer(&mut self, rows: impl IntoIterator<Item = Row>) -> io::Result<Fate> {
+        let mut fate = Fate::Bookkeeping;
+        for row in rows {
+            if row.event == Event::Damage || self.ledger.is_new(&row) {
+                if matches!(fate, Fate::Bookkeeping | Fate::Duplicate) {
+                    fate = Fate::of(&row);
+                }
+                self.row(row)?;
+            } else if fate == Fate::Bookkeeping {
+                fate = Fate::Duplicate;
+            }
+        }
+        self.count(fate, 1);
+        Ok(fate)
+    }
+
+    fn note_dir(&mut self, dir: Option<&Name>) {
+        if let Some(dir) = dir.filter(|&dir| self.last_dir.as_ref() != Some(dir)) {
+            self.last_dir = Some(dir.clone());
+            self.working_dirs.insert(dir.clone());
+            self.tally.working_dirs.insert(dir.clone());
+        }
+    }
+
+    fn note_row(&mut self, row: &Row) {
+        self.tally.rows += 1;
+        self.tally.recovered_rows += u64::from(row.recovered_from.is_some());
+        self.tally.damage_rows += u64::from(row.event == Event::Damage);
+        if let Some(cause) = row.unread_cause() {
+            self.tally.not_read.push(NotRead { path: row.origin.file.path.to_string(), cause });
+        }
+        if row.scope.session_id.is_some() {
+            self.note_dir(row.scope.project_path.as_ref());
+        }
+        self.ledger.note(row);
+    }
+}
+
+impl Sink for Stream<'_> {
+    fn fact(&mut self, fact: Fact) -> io::Result<()> {
+        match &fact {
+            Fact::Row(row) => self.note_row(row),
+            Fact::Session(session) => {
+                self.tally.sessions += u64::from(self.ledger.note_session(session));
+                self.note_dir(session.project_path.as_ref());
+            }
+            _ => {}
+        }
+        self.sink.fact(fact)
+    }
+}
