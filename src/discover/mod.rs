@@ -1,12 +1,30 @@
 //! Finding the evidence: homes, their users, relocations and projects.
 
-use std::collections::BTreeSet;
+mod accounts;
+mod image;
+mod machine;
+mod projects;
+mod recognise;
+mod relocation;
+mod search;
+mod seed;
+mod spot;
+mod volume;
+mod walk;
+
+use std::collections::{BTreeMap, HashSet};
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use crate::catalog::locations::{HomeKind, Parser};
+use anyhow::Context;
+use seed::Findings;
+pub use spot::Spot;
+pub use volume::Volume;
+pub use walk::{Fate, Listed};
+
+use crate::catalog::locations::{HomeKind, Layout, Parser};
 use crate::model::{Agent, Name, SourceFile, Zone, words};
-use crate::source::Artifact;
+use crate::source::{Artifact, Place};
 
 words! {
     /// Whose homes to read.
@@ -37,6 +55,8 @@ pub struct Evidence {
     pub searched: Vec<String>,
     /// Lines for stderr, such as how to read evidence that exists but was not selected.
     pub remarks: Vec<String>,
+    /// The variables that move a home, by where they were set.
+    pub variables: BTreeMap<String, BTreeMap<String, String>>,
 }
 
 /// One user's homes on one host. No event is a duplicate of one in another account.
@@ -46,6 +66,8 @@ pub struct Account {
     pub user: Option<Name>,
     pub zone: Option<Zone>,
     pub homes: Vec<Home>,
+    /// Every account's homes, selected or not. None of them is a project's folder.
+    claimed: Arc<HashSet<Place>>,
 }
 
 #[derive(Debug)]
@@ -56,6 +78,15 @@ pub struct Home {
     pub path: Name,
     /// Sorted by path, without those that the catalog excludes.
     pub files: Vec<Artifact>,
+    /// Every path met: those files, and the links, exclusions and failures among them.
+    pub listing: Vec<Listed>,
+    pub layout: &'static Layout,
+    pub folder: Spot,
+    pub volume: Arc<Volume>,
+    /// A project's path as sessions on the source host spell it.
+    pub project_path: Option<Name>,
+    /// Whether an INPUT is this home or a part of it, so that `--agent` has no say.
+    pub named: bool,
 }
 
 /// A file or folder that could not be looked into.
@@ -63,21 +94,28 @@ pub struct Home {
 pub struct Unread {
     pub file: Arc<SourceFile>,
     pub cause: String,
+    pub spot: Spot,
+    pub volume: Arc<Volume>,
 }
 
 /// Errors are the user's: an INPUT that does not exist, a home variable that names no folder.
-pub fn find(_request: &Request) -> anyhow::Result<Evidence> {
-    anyhow::bail!("discovery is not built yet")
+pub fn find(request: &Request) -> anyhow::Result<Evidence> {
+    let mut findings = Findings::default();
+    if request.inputs.is_empty() {
+        machine::look(request, &mut findings)?;
+    }
+    for path in &request.inputs {
+        let input =
+            Spot::on_disk(path).with_context(|| format!("cannot read {}", path.display()))?;
+        search::input(input, request, &mut findings);
+    }
+    relocation::follow_settings(&mut findings);
+    Ok(accounts::gather(findings, request.agent))
 }
 
 impl Account {
     pub fn files(&self, parser: Parser) -> impl Iterator<Item = &Artifact> {
         self.homes.iter().flat_map(move |home| home.files(parser))
-    }
-
-    /// The agent's files in the projects around `working_dirs`, which are paths on the source host.
-    pub fn projects(&self, _working_dirs: &BTreeSet<Name>) -> (Vec<Home>, Vec<Unread>) {
-        Default::default()
     }
 }
 

@@ -1,8 +1,18 @@
 //! Where bytes come from. Parsers see a [`Source`] and never the filesystem.
 
+mod bytes;
+#[allow(unsafe_code, reason = "calls into the operating system")]
+#[cfg_attr(unix, path = "os/unix.rs")]
+#[cfg_attr(windows, path = "os/windows.rs")]
+pub mod os;
+mod place;
+
 use std::io::{self, Read};
 use std::path::PathBuf;
 use std::sync::Arc;
+
+use bytes::Bytes;
+pub use place::{Kind, Place, printable};
 
 use crate::catalog::locations::{Parser, Secrecy};
 use crate::model::{SourceFile, Timestamp};
@@ -11,7 +21,7 @@ use crate::model::{SourceFile, Timestamp};
 #[derive(Clone, Debug)]
 pub struct Source {
     pub meta: Meta,
-    path: PathBuf,
+    bytes: Bytes,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -19,8 +29,13 @@ pub struct Meta {
     pub size: u64,
     pub modified: Option<Timestamp>,
     pub created: Option<Timestamp>,
+    pub accessed: Option<Timestamp>,
+    /// When the file's attributes last changed.
+    pub changed: Option<Timestamp>,
     /// Unix permission bits, where the evidence has them.
     pub mode: Option<u32>,
+    pub uid: Option<u32>,
+    pub gid: Option<u32>,
 }
 
 pub trait ReadAt: Send + Sync {
@@ -31,27 +46,24 @@ pub trait ReadAt: Send + Sync {
 }
 
 impl Source {
+    /// The file at `path`, which must not be a link.
     pub fn on_disk(path: PathBuf) -> io::Result<Self> {
-        let meta = Meta { size: path.metadata()?.len(), ..Meta::default() };
-        Ok(Self { meta, path })
+        Ok(Self { meta: os::meta(&path.symlink_metadata()?), bytes: Bytes::Disk(path) })
     }
 
     pub fn stream(&self) -> io::Result<Box<dyn Read + Send>> {
-        Ok(Box::new(std::fs::File::open(&self.path)?))
+        self.bytes.stream()
     }
 
     pub fn random_access(&self) -> io::Result<Arc<dyn ReadAt>> {
-        Ok(Arc::new(std::fs::File::open(&self.path)?))
-    }
-}
-
-impl ReadAt for std::fs::File {
-    fn read_at(&self, buffer: &mut [u8], offset: u64) -> io::Result<usize> {
-        std::os::unix::fs::FileExt::read_at(self, buffer, offset)
+        self.bytes.random_access()
     }
 
-    fn size(&self) -> io::Result<u64> {
-        Ok(self.metadata()?.len())
+    /// The first `limit` bytes, or all of a shorter file.
+    pub fn head(&self, limit: u64) -> io::Result<Vec<u8>> {
+        let mut head = Vec::with_capacity(self.meta.size.min(limit) as usize);
+        self.stream()?.take(limit).read_to_end(&mut head)?;
+        Ok(head)
     }
 }
 

@@ -1,5 +1,13 @@
 //! Where the agents keep things.
 
+mod layout;
+mod users;
+
+use std::sync::LazyLock;
+
+pub use layout::{Entry, Layout, Location, Part, Pattern};
+pub use users::USERS;
+
 use crate::model::words;
 
 words! {
@@ -50,3 +58,65 @@ words! {
         Project = "project",
     }
 }
+
+words! {
+    Os {
+        Linux = "linux",
+        Macos = "macos",
+        Windows = "windows",
+    }
+}
+
+const FILES: [(&str, &str); 5] = [
+    ("locations/agent.toml", include_str!("../../../catalog/locations/agent.toml")),
+    ("locations/desktop.toml", include_str!("../../../catalog/locations/desktop.toml")),
+    ("locations/legacy.toml", include_str!("../../../catalog/locations/legacy.toml")),
+    ("locations/system.toml", include_str!("../../../catalog/locations/system.toml")),
+    ("locations/project.toml", include_str!("../../../catalog/locations/project.toml")),
+];
+
+pub fn layouts() -> &'static [Layout] {
+    #[derive(serde::Deserialize)]
+    #[serde(deny_unknown_fields)]
+    struct File {
+        layout: Vec<Layout>,
+    }
+    static LAYOUTS: LazyLock<Vec<Layout>> = LazyLock::new(|| {
+        FILES.iter().flat_map(|(name, text)| super::load::<File>(name, text).layout).collect()
+    });
+    &LAYOUTS
+}
+
+pub fn layout(id: &str) -> Option<&'static Layout> {
+    layouts().iter().find(|layout| layout.id == id)
+}
+
+/// Every default location, with the layout of the folder there.
+pub fn locations() -> impl Iterator<Item = (&'static Layout, &'static Location)> {
+    layouts().iter().flat_map(|layout| layout.places.iter().map(move |place| (layout, place)))
+}
+
+pub fn entries() -> impl Iterator<Item = (&'static Layout, &'static Entry)> {
+    layouts().iter().flat_map(|layout| layout.entries.iter().map(move |entry| (layout, entry)))
+}
+
+/// What a file outside any home is, if its name alone tells.
+pub fn loose(name: &str) -> Option<(&'static Layout, &'static Entry)> {
+    static NAMES: LazyLock<layout::Matcher<(&Layout, &Entry)>> = LazyLock::new(|| {
+        let names = entries().flat_map(|found| found.1.loose.iter().map(move |name| (name, found)));
+        layout::Matcher::new(names)
+    });
+    NAMES.first(name)
+}
+
+/// What a file is that begins with `head`.
+pub fn by_contents(head: &str) -> Option<(&'static Layout, &'static Entry)> {
+    let head = head.trim_start_matches(|c: char| c.is_whitespace() || c == '\0');
+    let fits = |texts: &Vec<String>| {
+        head.starts_with(&texts[0]) && texts.iter().all(|text| head.contains(text))
+    };
+    entries().find(|(_, entry)| entry.contents.iter().any(fits))
+}
+
+#[cfg(test)]
+mod tests;

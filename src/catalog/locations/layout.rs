@@ -1,0 +1,219 @@
+//! One kind of folder: where it lies, how it is recognised and what each file in it is.
+
+use std::sync::OnceLock;
+
+use globset::{Glob, GlobBuilder, GlobMatcher, GlobSet};
+use serde::Deserialize;
+
+use super::{HomeKind, Os, Parser, Secrecy};
+use crate::model::Agent;
+
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Layout {
+    pub id: String,
+    pub kind: HomeKind,
+    pub about: String,
+    pub reference: String,
+    #[serde(default)]
+    pub places: Vec<Location>,
+    /// A folder anywhere has this layout if it holds every path of one of these lists.
+    #[serde(default)]
+    pub signs: Vec<Vec<Pattern>>,
+    /// Whose a folder is that only its signs gave away.
+    pub implies: Option<Agent>,
+    /// Names that tell a home from a project's folder of the same name.
+    #[serde(default)]
+    pub marks: Vec<Pattern>,
+    /// Evidence only if the user has another folder of the agent.
+    #[serde(default)]
+    pub companion: bool,
+    /// Text in a companion's files that makes it evidence all the same.
+    pub telltale: Option<String>,
+    /// The key in a home's `config.toml` that names such a folder.
+    pub setting: Option<String>,
+    /// The variable that does so.
+    pub variable: Option<String>,
+    pub nested: Option<Nested>,
+    #[serde(rename = "entry")]
+    pub entries: Vec<Entry>,
+    #[serde(skip)]
+    matchers: OnceLock<Matchers>,
+}
+
+/// A folder of another layout inside this one.
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Nested {
+    pub folder: String,
+    pub layout: String,
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Location {
+    /// From a user's folder, `~/`, or from the root of a disk, `/`.
+    pub path: Pattern,
+    pub agent: Agent,
+    /// Empty for all.
+    #[serde(default)]
+    pub os: Vec<Os>,
+    /// Where it is instead if a variable is set, as `$NAME` or `$NAME/below`.
+    #[serde(default)]
+    moved: Vec<String>,
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Entry {
+    pub id: String,
+    /// Globs below the folder. The first entry that matches wins, and an exclusion beats any.
+    pub paths: Vec<String>,
+    /// Names by which such a file is known outside any home.
+    #[serde(default)]
+    pub loose: Vec<String>,
+    /// It is known by its first bytes if they begin with the first text of one of these lists
+    /// and hold the others.
+    #[serde(default)]
+    pub contents: Vec<Vec<String>>,
+    /// What it is evidence of, or why it is excluded.
+    pub about: String,
+    pub parser: Option<Parser>,
+    #[serde(default = "no_secrets")]
+    pub secrecy: Secrecy,
+    /// The one agent that obeys the file, in a folder that several share.
+    pub agent: Option<Agent>,
+    #[serde(default)]
+    pub excluded: bool,
+}
+
+fn no_secrets() -> Secrecy {
+    Secrecy::None
+}
+
+#[derive(Debug)]
+struct Matchers {
+    entries: Matcher<usize>,
+    folders: Matcher<()>,
+}
+
+impl Layout {
+    /// The entry for a path below the folder, in any letter case.
+    pub fn classify(&self, relative: &str) -> Option<&Entry> {
+        self.matchers().entries.first(relative).map(|index| &self.entries[index])
+    }
+
+    /// Whether any entry can lie in the subfolder `relative`.
+    pub fn reaches(&self, relative: &str) -> bool {
+        self.matchers().folders.first(relative).is_some()
+    }
+
+    /// Whether everything in the folder belongs to it.
+    pub fn is_whole(&self) -> bool {
+        self.entries.iter().any(Entry::is_catch_all)
+    }
+
+    fn matchers(&self) -> &Matchers {
+        self.matchers.get_or_init(|| {
+            let mut entries: Vec<_> = self.entries.iter().enumerate().collect();
+            entries.sort_by_key(|(_, entry)| !entry.excluded);
+            let paths =
+                || entries.iter().flat_map(|&(at, entry)| entry.paths.iter().map(move |p| (p, at)));
+            let folders = if self.is_whole() {
+                vec!["**"]
+            } else {
+                paths().flat_map(|(path, _)| folders_of(path)).collect()
+            };
+            let folders = Matcher::new(folders.into_iter().map(|folder| (folder, ())));
+            Matchers { entries: Matcher::new(paths()), folders }
+        })
+    }
+}
+
+/// The globs for the folders on the way to what `path` matches.
+fn folders_of(path: &str) -> impl Iterator<Item = &str> {
+    let parents = path.match_indices('/').map(|(at, _)| &path[..at]);
+    parents.chain(path.ends_with("**").then_some(path))
+}
+
+impl Location {
+    pub fn is_per_user(&self) -> bool {
+        self.path.text.starts_with('~')
+    }
+
+    pub fn parts(&self) -> &[Part] {
+        &self.path.parts[1..]
+    }
+
+    /// Each variable that moves it, with the path below the variable's value.
+    pub fn moves(&self) -> impl Iterator<Item = (&str, &str)> {
+        let moves = self.moved.iter().map(|moved| moved.trim_start_matches('$'));
+        moves.map(|moved| moved.split_once('/').unwrap_or((moved, "")))
+    }
+}
+
+impl Entry {
+    pub fn is_catch_all(&self) -> bool {
+        self.paths == ["**"]
+    }
+}
+
+/// Finds the first of many globs that matches, in any letter case.
+#[derive(Debug)]
+pub struct Matcher<T> {
+    globs: GlobSet,
+    values: Vec<T>,
+}
+
+impl<T: Copy> Matcher<T> {
+    pub fn new(pairs: impl Iterator<Item = (impl AsRef<str>, T)>) -> Self {
+        let (globs, values): (Vec<_>, _) =
+            pairs.map(|(text, value)| (glob(text.as_ref()), value)).unzip();
+        Self { globs: GlobSet::new(globs).expect("the catalog's globs compile"), values }
+    }
+
+    pub fn first(&self, path: &str) -> Option<T> {
+        self.globs.matches(path.to_ascii_lowercase()).first().map(|&index| self.values[index])
+    }
+}
+
+fn glob(text: &str) -> Glob {
+    let glob = text.to_ascii_lowercase();
+    let glob = GlobBuilder::new(&glob).literal_separator(true).empty_alternates(true).build();
+    glob.unwrap_or_else(|error| panic!("catalog/locations: {error}"))
+}
+
+/// A path that is looked for one name at a time.
+#[derive(Debug, Deserialize)]
+#[serde(from = "String")]
+pub struct Pattern {
+    pub text: String,
+    pub parts: Vec<Part>,
+}
+
+#[derive(Debug)]
+pub struct Part {
+    pub text: String,
+    glob: OnceLock<GlobMatcher>,
+}
+
+impl From<String> for Pattern {
+    fn from(path: String) -> Self {
+        let part = |text: &str| Part { text: text.to_owned(), glob: OnceLock::new() };
+        Self { parts: path.split('/').map(part).collect(), text: path }
+    }
+}
+
+impl Part {
+    pub fn is_literal(&self) -> bool {
+        !self.text.contains(['*', '?'])
+    }
+
+    pub fn matches(&self, name: &str) -> bool {
+        if self.is_literal() {
+            return self.text.eq_ignore_ascii_case(name);
+        }
+        let glob = self.glob.get_or_init(|| glob(&self.text).compile_matcher());
+        glob.is_match(name.to_ascii_lowercase())
+    }
+}

@@ -1,0 +1,94 @@
+//! What a disk says of itself: its name, its time zone and its users.
+
+use super::spot::Spot;
+use super::volume::Volume;
+use crate::catalog::locations::USERS;
+use crate::model::{Name, Zone};
+use crate::read::document::Document;
+use crate::source::printable;
+
+const MAX_FILE: u64 = 16 << 20;
+/// macOS keeps `etc` in `private`.
+const ETC: [&str; 2] = ["etc", "private/etc"];
+const MACOS_PREFERENCES: &str = "Library/Preferences/SystemConfiguration/preferences.plist";
+
+/// A line of `etc/passwd`.
+#[derive(Clone, Debug)]
+pub struct Login {
+    pub name: Name,
+    pub uid: String,
+    pub folder: String,
+}
+
+/// Whether a folder with this child could be the root of a disk.
+pub fn may_mark_root(name: &str) -> bool {
+    ["etc", "private", "Library", "Windows"].iter().any(|mark| mark.eq_ignore_ascii_case(name))
+}
+
+pub fn is_root(volume: &Volume) -> bool {
+    let exists = |path: &str| !matches!(volume.at(&volume.root, path), Ok(None));
+    let in_etc = |name| ETC.iter().any(|etc| exists(&format!("{etc}/{name}")));
+    ["hostname", "passwd", "localtime", "timezone"].into_iter().any(in_etc)
+        || [MACOS_PREFERENCES, "Windows/System32"].into_iter().any(exists)
+}
+
+pub fn host(volume: &Volume) -> Option<Name> {
+    let from_etc = || {
+        let text = etc_text(volume, "hostname")?;
+        let mut lines = text.lines().map(str::trim);
+        lines.find(|line| !line.is_empty() && !line.starts_with('#')).map(Name::from)
+    };
+    let from_preferences = || {
+        let text = text(volume, MACOS_PREFERENCES)?;
+        let value = |key| {
+            let rest = text.split_once(key)?.1.trim_start().strip_prefix("<string>")?;
+            Some(rest.split_once('<')?.0.into())
+        };
+        ["<key>HostName</key>", "<key>LocalHostName</key>"].into_iter().find_map(value)
+    };
+    from_etc().or_else(from_preferences)
+}
+
+/// `etc/localtime` is a zone's rules, or a link that names the zone and may lead nowhere here.
+pub fn zone(volume: &Volume) -> Option<Zone> {
+    let of = |etc: &str| {
+        let etc = volume.at(&volume.root, etc).ok()??;
+        let named = || {
+            let target = etc.child("localtime").ok()??.link()?.link_target().ok()?;
+            Zone::named(printable(&target).rsplit_once("zoneinfo/")?.1)
+        };
+        named().or_else(|| Zone::from_tzif(&volume.head(&etc, "localtime", MAX_FILE)?))
+    };
+    ETC.into_iter().find_map(of).or_else(|| Zone::named(etc_text(volume, "timezone")?.trim()))
+}
+
+pub fn logins(volume: &Volume) -> Vec<Login> {
+    let login = |line: &str| match line.split(':').collect::<Vec<_>>()[..] {
+        [name, _, uid, _, _, folder, ..] if !name.starts_with('#') => Some(Login {
+            name: name.into(),
+            uid: uid.into(),
+            folder: folder.trim_end_matches('/').into(),
+        }),
+        _ => None,
+    };
+    etc_text(volume, "passwd").unwrap_or_default().lines().filter_map(login).collect()
+}
+
+/// If `folder` lies where a user's does: the user, and the root of the disk that this implies.
+pub fn user_at(folder: &Spot) -> Option<(Name, &Spot)> {
+    if USERS.not_users.iter().any(|name| name.eq_ignore_ascii_case(&folder.name())) {
+        return None;
+    }
+    USERS.folders.iter().find_map(|known| {
+        let root = folder.base_of(&known.path.parts)?;
+        Some((known.user.as_deref().map_or_else(|| folder.name().into(), Name::from), root))
+    })
+}
+
+fn etc_text(volume: &Volume, name: &str) -> Option<String> {
+    ETC.iter().find_map(|etc| text(volume, &format!("{etc}/{name}")))
+}
+
+fn text(volume: &Volume, path: &str) -> Option<String> {
+    Some(Document::decode(&volume.head(&volume.root, path, MAX_FILE)?).text().to_owned())
+}

@@ -1,0 +1,99 @@
+//! The projects in which an account's sessions worked.
+
+use std::collections::{BTreeSet, HashSet};
+use std::sync::Arc;
+
+use super::seed::{Basis, Owner};
+use super::spot::{Fault, Spot};
+use super::volume::Volume;
+use super::walk::{self, Walker};
+use super::{Account, Home, Unread};
+use crate::catalog::locations::{self, HomeKind, Parser};
+use crate::model::{Agent, Name};
+use crate::parse::files::Config;
+use crate::source::{Kind, Place};
+
+impl Account {
+    /// The agent's files in the projects around `working_dirs`, which are paths on the source host.
+    pub fn projects(&self, working_dirs: &BTreeSet<Name>) -> (Vec<Home>, Vec<Unread>) {
+        let (mut homes, mut unread) = (Vec::new(), Vec::new());
+        let (Some(layout), Some(agent)) = (locations::layout("project"), self.project_agent())
+        else {
+            return (homes, unread);
+        };
+        let mut walker = Walker::new(&self.claimed);
+        let mut seen = HashSet::new();
+        for volume in self.volumes() {
+            let owner = Owner { volume: volume.clone(), user: self.user.clone(), folder: None };
+            let scratch = self.scratch_folders(volume);
+            for path in working_dirs {
+                let layers = layers(volume, path).unwrap_or_else(|fault| {
+                    if seen.insert(fault.spot.place().clone()) {
+                        unread.push(Unread::of(fault, &owner, agent));
+                    }
+                    Vec::new()
+                });
+                for (path, folder) in layers {
+                    let is_scratch = folder.ancestors().any(|up| scratch.contains(up.place()));
+                    if is_scratch || !seen.insert(folder.place().clone()) {
+                        continue;
+                    }
+                    let seed = owner.seed(folder, layout, agent, Basis::Place);
+                    let home = Home { project_path: Some(path.into()), ..walker.home(&seed) };
+                    unread.extend(walk::unread(&home, &seed));
+                    homes.extend((!home.listing.is_empty()).then_some(home));
+                }
+            }
+        }
+        (homes, unread)
+    }
+
+    /// The agent whose project layers count: unknown, and so both, unless the account has only one.
+    fn project_agent(&self) -> Option<Agent> {
+        let homes = self.homes.iter().filter(|home| !home.layout.companion);
+        let homes = homes.filter(|home| matches!(home.kind, HomeKind::Agent | HomeKind::Desktop));
+        homes.map(|home| home.agent).reduce(|a, b| if a == b { a } else { Agent::Unknown })
+    }
+
+    fn volumes(&self) -> impl Iterator<Item = &Arc<Volume>> {
+        let mut seen = HashSet::new();
+        let volumes = self.homes.iter().map(|home| &home.volume);
+        volumes.filter(move |volume| seen.insert((volume.root.place(), &volume.reach)))
+    }
+
+    /// The homes, with the worktrees in them, and wherever else worktrees are set to go.
+    fn scratch_folders(&self, volume: &Volume) -> HashSet<Place> {
+        let moved = self.files(Parser::Config).filter_map(|file| {
+            let config = Config::read(&file.source, Parser::Config);
+            volume.resolve(config.text("desktop.git-worktree-root")?).ok()?
+        });
+        let homes = self.homes.iter().filter(|home| self.claimed.contains(home.folder.place()));
+        let worktrees = homes.filter_map(|home| home.folder.child("worktrees").ok()?);
+        moved.chain(worktrees).map(|folder| folder.place().clone()).collect()
+    }
+}
+
+/// Each folder from the repository's root down to `working_dir`, or outside one, that alone.
+fn layers<'a>(volume: &Volume, working_dir: &'a str) -> Result<Vec<(&'a str, Spot)>, Fault> {
+    let mut layers = Vec::new();
+    let parents = working_dir.rmatch_indices(['/', '\\']).map(|(at, _)| &working_dir[..at]);
+    for path in std::iter::once(working_dir).chain(parents) {
+        let Some(folder) = volume.resolve(path)?.filter(|spot| spot.kind() == Kind::Folder) else {
+            continue;
+        };
+        let is_root = is_repository(volume, &folder);
+        layers.insert(0, (path, folder));
+        if is_root {
+            return Ok(layers);
+        }
+    }
+    layers.retain(|(path, _)| *path == working_dir);
+    Ok(layers)
+}
+
+/// In a worktree or submodule, `.git` is a file.
+fn is_repository(volume: &Volume, folder: &Spot) -> bool {
+    let is_file =
+        |path| volume.at(folder, path).is_ok_and(|at| at.is_some_and(|at| at.kind() == Kind::File));
+    is_file(".git/HEAD") || is_file(".git")
+}

@@ -1,0 +1,93 @@
+//! What a search turns up, before any folder is walked.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use super::spot::{Fault, Spot};
+use super::volume::Volume;
+use crate::catalog::locations::{Entry, Layout, Location};
+use crate::model::{Agent, Name};
+use crate::source::Kind;
+
+/// Whose files lie somewhere.
+#[derive(Clone, Debug)]
+pub struct Owner {
+    pub volume: Arc<Volume>,
+    pub user: Option<Name>,
+    /// The user's own folder, which `~` stands for.
+    pub folder: Option<Spot>,
+}
+
+/// A home to be.
+#[derive(Clone, Debug)]
+pub struct Seed {
+    pub folder: Spot,
+    pub layout: &'static Layout,
+    pub agent: Agent,
+    pub owner: Owner,
+    pub basis: Basis,
+    /// The parts to read, if not the whole folder.
+    pub parts: Option<Vec<Start>>,
+    pub named: bool,
+    /// Why it is not to be read, whatever its agent.
+    pub passed_over: Option<String>,
+}
+
+/// How a home was found. Of two that claim the same files, the earlier kind has them.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Basis {
+    Place,
+    Relocation,
+    Contents,
+    /// Files that lie in no home.
+    Loose,
+}
+
+#[derive(Clone, Debug)]
+pub struct Start {
+    pub spot: Spot,
+    /// What it is, where its path does not tell.
+    pub entry: Option<&'static Entry>,
+}
+
+#[derive(Default)]
+pub struct Findings {
+    pub seeds: Vec<Seed>,
+    pub faults: Vec<(Fault, Owner)>,
+    pub searched: Vec<String>,
+    pub remarks: Vec<String>,
+    pub variables: BTreeMap<String, BTreeMap<String, String>>,
+}
+
+impl Owner {
+    pub fn seed(&self, folder: Spot, layout: &'static Layout, agent: Agent, basis: Basis) -> Seed {
+        let owner = self.clone();
+        Seed { folder, layout, agent, owner, basis, parts: None, named: false, passed_over: None }
+    }
+}
+
+impl Findings {
+    pub fn fault(&mut self, fault: Fault, owner: &Owner) {
+        self.faults.push((fault, owner.clone()));
+    }
+
+    /// The homes at one default location below `base`.
+    pub fn probe(
+        &mut self,
+        base: &Spot,
+        (layout, location): (&'static Layout, &'static Location),
+        owner: &Owner,
+    ) -> Vec<Seed> {
+        let mut seeds = Vec::new();
+        for found in owner.volume.find(base, location.parts()) {
+            match found {
+                Ok(folder) if folder.kind() == Kind::Folder => {
+                    seeds.push(owner.seed(folder, layout, location.agent, Basis::Place));
+                }
+                Ok(_) => {}
+                Err(fault) => self.fault(fault, owner),
+            }
+        }
+        seeds
+    }
+}
