@@ -7,6 +7,7 @@ use std::ops::Range;
 
 use regex::Regex;
 
+use crate::catalog::secrets;
 use crate::catalog::settings::{COMMAND_SECRETS, URL_SECRETS};
 
 pub const MASK: &str = "[masked]";
@@ -24,6 +25,7 @@ pub fn command(text: &str) -> String {
     if text.contains([' ', '\t', '=', ':']) {
         secrets.extend(matches(&COMMAND_SECRETS, text));
     }
+    secrets.extend(secrets::find(text).into_iter().map(|secret| secret.range));
     secrets.extend(tokens(text));
     cover(text, secrets)
 }

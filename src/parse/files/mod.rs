@@ -28,23 +28,33 @@ pub struct Reach {
     pub project: Option<Name>,
 }
 
-/// The facts in a file of any kind that this module reads; none in any other.
+pub fn reads(parser: Parser) -> bool {
+    parser_for(parser).is_some()
+}
+
+/// The facts in a file of any kind that this module [`reads`]; none in any other.
 pub fn parse(artifact: &Artifact, reach: &Reach) -> Vec<Fact> {
-    let parse: fn(&File) -> Vec<Fact> = match artifact.parser {
-        Some(Parser::Config | Parser::Hooks | Parser::DesktopConfig | Parser::LegacyProfile) => {
-            settings::parse
-        }
-        Some(Parser::Rules) => rules::parse,
-        Some(Parser::Cron) => notes::cron_job,
-        Some(Parser::ImportLedger) => notes::import_ledger,
-        Some(Parser::MemorySummary) => notes::memory_summary,
-        Some(Parser::DesktopWakeSources) => notes::wake_sources,
-        _ => return Vec::new(),
+    let Some(parse) = artifact.parser.and_then(parser_for) else {
+        return Vec::new();
     };
     match Document::read(&artifact.source) {
         Ok(document) => parse(&File { artifact, document, reach }),
         Err(cause) => vec![Fact::Row(Row::unreadable(cause, &artifact.file))],
     }
+}
+
+fn parser_for(parser: Parser) -> Option<fn(&File) -> Vec<Fact>> {
+    Some(match parser {
+        Parser::Config | Parser::Hooks | Parser::DesktopConfig | Parser::LegacyProfile => {
+            settings::parse
+        }
+        Parser::Rules => rules::parse,
+        Parser::Cron => notes::cron_job,
+        Parser::ImportLedger => notes::import_ledger,
+        Parser::MemorySummary => notes::memory_summary,
+        Parser::DesktopWakeSources => notes::wake_sources,
+        _ => return None,
+    })
 }
 
 /// A file that is being parsed.

@@ -3,7 +3,8 @@
 use std::sync::Arc;
 
 use super::{File, autorun, mask, scope};
-use crate::model::{Detail, Event, Fact, Name, Row, Scope, Text, TimeSource, Timestamp};
+use crate::model::{Event, Fact, Name, Row, Scope, Text, TimeSource, Timestamp};
+use crate::parse::draft::Draft;
 use crate::read::array::Elements;
 use crate::read::json::{Json, Tape};
 
@@ -122,7 +123,7 @@ fn fields(object: Json, keys: &[&str]) -> String {
 }
 
 fn quoting(file: &File, event: Event, prefix: &str, words: Text, at: usize) -> Row {
-    Row::new(event, words.prefixed(prefix), file.origin(at)).with(Detail::Quote(words))
+    Draft::quoting(event, prefix, words).place(file.origin(at), Arc::default())
 }
 
 /// With its own time if it has one, else with its file's.

@@ -14,6 +14,8 @@ use crate::model::{
     Call, Damage, Detail, Event, Flag, Name, Origin, Outcome, Row, Scope, Session, Status, Text,
     Time, TimeSource, Timestamp, Transcript, Zone,
 };
+use crate::parse::draft::Draft;
+use crate::parse::item;
 use crate::read::array::Elements;
 use crate::read::document::Document;
 use crate::read::json::Json;
@@ -109,71 +111,61 @@ impl Reader<'_> {
     }
 
     fn message(&mut self, message: Json) {
-        let origin = self.origin(message.raw());
+        let drafts = match message::parts(message) {
+            Some(parts) => parts.into_iter().filter_map(|part| self.draft(part)).collect(),
+            None => vec![item::unknown("message", message)],
+        };
         // One fork of the tool dates its messages.
         let sent = message.get("sent_at").float().map(|seconds| (seconds * 1000.0) as i64);
-        let sent =
-            sent.and_then(Timestamp::from_millis).map(|at| at.taken_from(TimeSource::Record));
-        let blank =
-            Row::in_scope(Event::UnknownRecord, Text::default(), origin, self.scope.clone());
-        let blank = Row { time: sent.or(self.time), ..blank };
-        let rows = match message::parts(message) {
-            Some(parts) => {
-                parts.into_iter().filter_map(|part| self.row(part, blank.clone())).collect()
+        let sent = sent.and_then(Timestamp::from_millis);
+        let time = sent.map(|at| at.taken_from(TimeSource::Record)).or(self.time);
+        let origin = self.origin(message.raw());
+        let rows = drafts.into_iter().map(|draft| {
+            let mut row = Row { time, ..draft.place(origin.clone(), self.scope.clone()) };
+            if row.status().is_some() && row.text.trim_start().starts_with(&LEGACY.truncated) {
+                row.flags.insert(Flag::Partial);
             }
-            None => {
-                vec![Row { text: format!("unknown record: {}", message.compact()).into(), ..blank }]
-            }
-        };
-        self.push(rows);
+            row
+        });
+        self.push(rows.collect());
     }
 
-    fn row(&mut self, part: Part, blank: Row) -> Option<Row> {
-        let said =
-            |event, text: Text, blank| (!text.is_blank()).then_some(Row { event, text, ..blank });
-        match part {
+    fn draft(&mut self, part: Part) -> Option<Draft> {
+        Some(match part {
             Part::User(text) | Part::Output(text) if self.call.is_some() && is_refusal(&text) => {
-                let asked = self.call.as_ref().and_then(|&(_, index)| self.messages.get_mut(index));
-                asked.into_iter().for_each(|message| message.python = None);
-                let refusal = self.result(text, Outcome::Declined, blank);
-                self.call = None;
-                Some(refusal)
+                let (call, index) = self.call.take()?;
+                if let Some(request) = self.messages.get_mut(index) {
+                    request.python = None;
+                }
+                Draft::result(&call, text, Status::of(Outcome::Declined))
+            }
+            Part::User(text) | Part::Reply(text) | Part::Reasoning(text) if text.is_blank() => {
+                return None;
             }
             Part::User(text) => {
                 self.call = None;
                 let mut injected = LEGACY.injected.iter();
                 match injected.find(|known| text.escaped().starts_with(&known.start)) {
-                    Some(known) => said(
-                        Event::Context,
-                        text.prefixed(&format!("context: {}: ", known.kind)),
-                        blank,
-                    ),
-                    None => said(Event::Prompt, text, blank),
+                    Some(known) => Draft::context(&known.kind, &text),
+                    None => Draft::new(Event::Prompt, text),
                 }
             }
-            Part::Attachment(text) => said(Event::Prompt, text, blank),
-            Part::Reply(text) => said(Event::Reply, text, blank),
-            Part::Reasoning(text) => said(Event::Reasoning, text, blank),
-            Part::System(text) => said(Event::Context, text.prefixed("context: system: "), blank),
+            Part::Attachment(text) => Draft::new(Event::Prompt, text),
+            Part::Reply(text) => Draft::new(Event::Reply, text),
+            Part::Reasoning(text) => Draft::new(Event::Reasoning, text),
+            Part::System(text) => Draft::context("system", &text),
             Part::Code { language, code } => {
                 let call = code_call(language, &code.decode());
                 self.call = Some((call.clone(), self.messages.len()));
-                Some(Row { event: call.event, text: code, detail: Detail::Call(call), ..blank })
+                Draft::call(&call, code)
             }
-            // The tool saves no exit status, and an error is only more output.
-            Part::Output(text) | Part::Picture(text) => {
-                Some(self.result(text, Outcome::Unknown, blank))
+            Part::Output(text) => {
+                let lost = || Arc::new(Call::new(Event::Tool, None, None));
+                let call = self.call.as_ref().map_or_else(lost, |(call, _)| call.clone());
+                // The tool saves no exit status, and an error is only more output.
+                Draft::result(&call, text, Status::default())
             }
-        }
-    }
-
-    fn result(&self, text: Text, outcome: Outcome, mut row: Row) -> Row {
-        let lost = || Arc::new(Call::new(Event::Tool, None, None));
-        let call = self.call.as_ref().map_or_else(lost, |(call, _)| call.clone());
-        if text.head(2 * LEGACY.truncated.len()).trim_start().starts_with(&LEGACY.truncated) {
-            row.flags.insert(Flag::Partial);
-        }
-        Row { event: call.event, text, detail: Detail::Result(call, Status::of(outcome)), ..row }
+        })
     }
 
     fn push(&mut self, rows: Vec<Row>) {

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use crate::catalog::legacy::LEGACY;
 use crate::model::{Call, Event, Name, Text};
+use crate::parse::content;
 use crate::read::json::{Json, Tape};
 
 pub enum Part {
@@ -18,9 +19,8 @@ pub enum Part {
         language: Option<Name>,
         code: Text,
     },
+    /// What code printed or displayed.
     Output(Text),
-    /// A picture that code showed.
-    Picture(Text),
 }
 
 /// None if it is no message of the tool's. Programs that embed the tool can mix the schemas.
@@ -28,7 +28,7 @@ pub fn parts(message: Json) -> Option<Vec<Part>> {
     if message.get("type").exists() {
         return typed(message);
     }
-    let text = message.any(&["message", "content"]).display();
+    let text = Some(message.any(&["message", "content"])).filter(|text| text.exists()).map(content::text);
     let mut parts = Vec::new();
     match &*message.get("role").word() {
         "user" => {
@@ -42,7 +42,7 @@ pub fn parts(message: Json) -> Option<Vec<Part>> {
             parts.extend(text.map(Part::Reply));
             parts.extend(code(message).or_else(|| function_call(message.get("function_call"))));
             parts.extend(message.get("output").display().map(Part::Output));
-            parts.extend(picture(message.get("image"), "").map(Part::Picture));
+            parts.extend(picture(message.get("image"), "").map(Part::Output));
         }
         _ => return None,
     }
@@ -62,10 +62,10 @@ fn typed(message: Json) -> Option<Vec<Part>> {
     if is_chunk || kind == "confirmation" || format == "active_line" {
         return Some(Vec::new());
     }
-    let text = || content.display().unwrap_or_default();
+    let text = || content::text(content);
     Some(vec![match (&*role, &*kind) {
         ("user", "image") => Part::Attachment(picture(content, &format)?),
-        (_, "image") => Part::Picture(picture(content, &format)?),
+        (_, "image") => Part::Output(picture(content, &format)?),
         ("user", "message") => Part::User(text()),
         ("assistant", "message") if format == "reasoning" => Part::Reasoning(text()),
         ("assistant", "message") => Part::Reply(text()),
@@ -93,18 +93,13 @@ fn function_call(call: Json) -> Option<Part> {
 }
 
 /// A placeholder for inline data; a path or a description as it is.
-fn picture(content: Json, format: &str) -> Option<Text> {
-    let content = content.str()?;
-    let (media_type, data) = match content.split_once(";base64,") {
-        Some((head, data)) if head.starts_with("data:") => (head["data:".len()..].to_owned(), data),
-        _ if format.starts_with("base64") => {
-            let subtype = format.split_once('.').map_or("png", |(_, subtype)| subtype);
-            (format!("image/{subtype}"), &*content)
-        }
-        _ => return Some(format!("[image: {content}]").into()),
+fn picture(image: Json, format: &str) -> Option<Text> {
+    let image = image.str()?;
+    let placeholder = match format.strip_prefix("base64") {
+        Some(ending) => content::encoded("image", &ending.replace('.', "image/"), &image),
+        None => content::media("image", &image),
     };
-    let bytes = data.trim_end_matches('=').len() * 3 / 4;
-    Some(format!("[{media_type}, {bytes} bytes]").into())
+    Some(placeholder.into())
 }
 
 pub fn code_call(language: Option<Name>, code: &str) -> Arc<Call> {

@@ -8,7 +8,7 @@ mod name;
 mod profile;
 
 pub use code::Fingerprint;
-pub use conversation::{Conversation, Message};
+pub use conversation::Conversation;
 pub use kernel::{Kernel, read_kernels};
-pub use name::{first_saved, is_generated, stem};
+pub use name::{first_saved, is_export, stem};
 pub use profile::profile;

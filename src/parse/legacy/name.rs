@@ -9,9 +9,10 @@ pub fn stem(artifact: &Artifact) -> &str {
     name.rsplit_once('.').map_or(name, |(stem, _)| stem)
 }
 
-/// Whether the tool made up the name, which then belongs to one conversation alone.
-pub fn is_generated(artifact: &Artifact) -> bool {
-    local_time(stem(artifact)).is_some()
+/// Whether it is a copy that someone asked for, with `%save_message` or from a program.
+pub fn is_export(artifact: &Artifact) -> bool {
+    let folder = artifact.file.path.rsplit(['/', '\\']).nth(1).unwrap_or_default();
+    !folder.eq_ignore_ascii_case("conversations") && local_time(stem(artifact)).is_none()
 }
 
 /// The end of the first turn if the name and the zone tell it, else the end of the last.

@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use super::{THREAD, fates, settings};
 use crate::support::Image;
-use crate::support::rollout::Rollout;
+use crate::support::rollout::{Rollout, thread_id};
 
 const DATA: &str = "home/dev1/.config/interpreter";
 const GONE: &str = "019fc679-b1e0-7000-8000-00000000000b";
@@ -54,7 +54,7 @@ fn logged_turn(thread: &str, prompt: &str) -> Vec<Value> {
 }
 
 fn transcript(prompt: &str) -> Image {
-    Image::new().rollout(&Rollout::new(THREAD).prompt(prompt).command("call_1", "make check", "1 failed", 2))
+    Image::new().rollout(&Rollout::legacy(1).turn(prompt).command("call_1", "make check", "1 failed", 2))
 }
 
 #[test]
@@ -110,7 +110,7 @@ fn a_session_grant_is_a_decision_and_a_quoted_one_is_not() {
 #[test]
 fn the_event_log_adds_nothing_to_a_whole_transcript() {
     let alone = transcript("use password=abc").timeline().stdout.lines().count();
-    let image = with_events(transcript("use password=abc"), &logged_turn(THREAD, "use password=[REDACTED]"));
+    let image = with_events(transcript("use password=abc"), &logged_turn(&thread_id(1), "use password=[REDACTED]"));
     assert_eq!(image.timeline().stdout.lines().count(), alone);
 }
 

@@ -91,7 +91,7 @@ fn what_a_run_displays_is_its_output_and_no_call() {
         run.conversation(&["turn_type", "flags", "text"]),
         [
             "tool_use | [] | plot()",
-            "tool_result | [] | [image/png, 6 bytes]",
+            "tool_result | [] | [image: image/png, 6 bytes]",
             "tool_result | [] | <b>hi</b>",
             "tool_result | [\"partial\"] | Output truncated. Showing the last 2800 characters.\n\nend",
         ]
