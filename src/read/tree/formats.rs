@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::fmt;
+use std::ops::Range;
 
 use serde::de::{Deserialize, Deserializer, MapAccess, SeqAccess, Visitor};
 use toml::de::{DeTable, DeValue};
@@ -21,7 +22,9 @@ impl Tree {
             let fault = Fault { at, cause: error.message().to_owned() };
             faults.entry(document.line(at)).or_insert(fault);
         }
-        let is_sound = |at| !faults.contains_key(&document.line(at));
+        let is_sound = |span: Range<usize>| {
+            faults.range(document.line(span.start)..=document.line(span.end)).next().is_none()
+        };
         let root = Node { at: 0, value: from_toml_table(table.get_ref(), &is_sound) };
         Self { root, faults: faults.into_values().collect() }
     }
@@ -58,12 +61,9 @@ impl Tree {
     }
 }
 
-fn from_toml_table(table: &DeTable, is_sound: &impl Fn(usize) -> bool) -> Value {
-    let sound = table.iter().filter(|(_, value)| {
-        // A table's span is that of the first header to name it, and later ones may be sound.
-        let span = value.span();
-        value.get_ref().is_table() || is_sound(span.start) && is_sound(span.end)
-    });
+fn from_toml_table(table: &DeTable, is_sound: &impl Fn(Range<usize>) -> bool) -> Value {
+    // A table's span is that of the first header to name it, and later ones may be sound.
+    let sound = table.iter().filter(|(_, value)| value.get_ref().is_table() || is_sound(value.span()));
     let mut entries: Vec<_> = sound
         .map(|(name, value)| {
             let node = Node { at: name.span().start, value: from_toml(value.get_ref(), is_sound) };
@@ -74,7 +74,7 @@ fn from_toml_table(table: &DeTable, is_sound: &impl Fn(usize) -> bool) -> Value 
     Value::Table(entries)
 }
 
-fn from_toml(value: &DeValue, is_sound: &impl Fn(usize) -> bool) -> Value {
+fn from_toml(value: &DeValue, is_sound: &impl Fn(Range<usize>) -> bool) -> Value {
     match value {
         DeValue::String(text) => Value::String(text.to_string()),
         DeValue::Integer(number) => Value::Bare(number.as_str().to_owned()),
