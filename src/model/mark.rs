@@ -27,6 +27,22 @@ impl Mark {
         }
     }
 
+    /// Of a prompt, reply or call, by what it says or does and not by its id.
+    pub fn of_contents(row: &Row) -> Option<Self> {
+        match (row.turn_type(), row.call()) {
+            (TurnType::ToolUse, Some(call)) if call.event == Event::FileWrite => {
+                // One store has a patch's paths as they were written, another in full.
+                let names = call.paths.iter().filter_map(|path| path.rsplit(['/', '\\']).next());
+                Some(Self::kind(call.event).and(names.min().unwrap_or_default()))
+            }
+            (TurnType::ToolUse, Some(call)) => {
+                Some(Self::words(Event::Tool, call.command.as_ref().unwrap_or(&row.text)))
+            }
+            (TurnType::User | TurnType::Assistant, _) => Some(Self::of(row)),
+            _ => (row.event == Event::SubagentTask).then(|| Self::of(row)),
+        }
+    }
+
     pub fn kind(event: Event) -> Self {
         Self(event as u64)
     }

@@ -15,7 +15,11 @@ use crate::read::json::Json;
 pub const REDACTED: &str = "[REDACTED]";
 
 pub enum Entry {
-    Item { id: ItemId, is_complete: bool, item: Item },
+    Item {
+        id: ItemId,
+        is_complete: bool,
+        item: Item,
+    },
     /// A notification that has a `transcript` line but no item.
     Plan,
     /// The thread that the lines after it are about.

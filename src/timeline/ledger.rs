@@ -11,6 +11,8 @@ pub struct Ledger {
     rollouts: HashMap<Name, RolloutFile>,
     /// Without a store that holds more than prompts, only theirs are worth keeping.
     all_marks: bool,
+    /// The events of all sessions by their contents, if a store will need that.
+    anywhere: Option<HashMap<Mark, Count>>,
     store: u32,
 }
 
@@ -77,7 +79,25 @@ impl Ledger {
         self.count(row).tell(store)
     }
 
+    /// Prepares for [`Ledger::is_new_anywhere`].
+    pub fn keep_contents(&mut self) {
+        self.anywhere.get_or_insert_default();
+    }
+
+    /// As [`Ledger::is_new`], for a prompt, reply or call from a store that records no ids.
+    pub fn is_new_anywhere(&mut self, row: &Row) -> bool {
+        let store = self.store;
+        self.count_anywhere(row).is_none_or(|count| count.tell(store))
+    }
+
+    fn count_anywhere(&mut self, row: &Row) -> Option<&mut Count> {
+        Some(self.anywhere.as_mut()?.entry(Mark::of_contents(row)?).or_default())
+    }
+
     pub(super) fn note(&mut self, row: &Row) {
+        if let Some(count) = self.count_anywhere(row) {
+            count.give();
+        }
         let kept = match row.event {
             Event::Prompt | Event::SubagentTask | Event::AgentMessage | Event::UserCommand => true,
             Event::Context | Event::Model | Event::PermissionMode | Event::Damage => false,

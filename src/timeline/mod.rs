@@ -73,6 +73,7 @@ pub fn run(
             account.files(Parser::Store).chain(account.files(Parser::DesktopEvents));
         let ledger = Ledger::new(repeating.next().is_some());
         let stream = &mut Stream::new(options, progress, ledger, tally, sink);
+        files::prepare(account, stream);
         if options.previews {
             stores::preview(account, stream)?;
             files::preview(account, stream)?;

@@ -2,6 +2,7 @@
 
 use super::mask;
 use crate::model::{SettingKind, Starter, Text};
+use crate::parse::tool;
 use crate::read::tree::{Found, Node};
 
 /// With its secrets masked.
@@ -83,7 +84,7 @@ fn command_line(node: &Node) -> Option<String> {
         Some(line) if arguments.is_empty() => line.to_owned(),
         program => {
             let words = command.items().iter().chain(arguments).filter_map(Node::scalar);
-            join(program.into_iter().chain(words))
+            tool::join(&program.into_iter().chain(words).collect::<Vec<_>>()).to_string()
         }
     };
     Some(line).filter(|line| !line.trim().is_empty())
@@ -97,14 +98,4 @@ fn built_in_handler(hook: &Node) -> Option<String> {
         kind @ ("prompt" | "agent") => Some(format!("{kind} handler")),
         _ => None,
     }
-}
-
-/// As a person would type them in a shell.
-pub fn join<'a>(words: impl Iterator<Item = &'a str>) -> String {
-    let is_plain = |c: char| c.is_alphanumeric() || "@%+=:,./_-~\\".contains(c);
-    let quoted = words.map(|word| match word {
-        _ if !word.is_empty() && word.chars().all(is_plain) => word.to_owned(),
-        _ => format!("'{}'", word.replace('\'', r"'\''")),
-    });
-    quoted.collect::<Vec<_>>().join(" ")
 }

@@ -2,9 +2,10 @@
 
 use std::sync::Arc;
 
-use super::{File, autorun, mask, scope};
+use super::{File, mask, scope};
 use crate::model::{Event, Fact, Name, Row, Scope, Text, TimeSource, Timestamp};
 use crate::parse::draft::Draft;
+use crate::parse::tool;
 use crate::read::array::Elements;
 use crate::read::json::{Json, Tape};
 
@@ -30,7 +31,7 @@ pub fn wake_sources(file: &File) -> Vec<Fact> {
     records(file, "sources", "threadId", |source, at| {
         let keys = ["id", "kind", "status", "at", "everyMs", "dailyAt", "timeZone", "nextAt"];
         let argv: Vec<_> = source.get("argv").items().filter_map(Json::str).collect();
-        let command = mask::command(&autorun::join(argv.iter().map(|word| &**word)));
+        let command = mask::command(&tool::join(&argv).decode());
         let (label, words) = match source.get("message").text() {
             Some(message) if argv.is_empty() => ("prompt", message),
             _ => ("command", command.into()),

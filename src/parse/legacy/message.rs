@@ -28,7 +28,8 @@ pub fn parts(message: Json) -> Option<Vec<Part>> {
     if message.get("type").exists() {
         return typed(message);
     }
-    let text = Some(message.any(&["message", "content"])).filter(|text| text.exists()).map(content::text);
+    let text =
+        Some(message.any(&["message", "content"])).filter(|text| text.exists()).map(content::text);
     let mut parts = Vec::new();
     match &*message.get("role").word() {
         "user" => {

@@ -75,7 +75,8 @@ fn keystrokes_or_script(script: &str) -> Text {
     lines.filter(|lines| !lines.is_empty()).map_or(script.into(), |lines| lines.join("\n").into())
 }
 
-fn join(words: &[impl AsRef<str>]) -> Text {
+/// An argument vector, quoted for a shell.
+pub fn join(words: &[impl AsRef<str>]) -> Text {
     let plain = |character: char| character.is_alphanumeric() || "%+,-./:=@_".contains(character);
     let quote = |word: &str| match !word.is_empty() && word.chars().all(plain) {
         true => word.to_owned(),

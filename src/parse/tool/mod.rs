@@ -8,7 +8,7 @@ use std::borrow::Cow;
 use crate::catalog::tools::{self, Tool};
 use crate::model::{Call, Event, Name, Text};
 use crate::read::json::{Json, Tape};
-pub use command::{set_command, typed_form, unquote};
+pub use command::{join, set_command, typed_form, unquote};
 pub use output::{is_truncated, read_output};
 
 /// Classifies a call whose arguments are model-written JSON or free text.

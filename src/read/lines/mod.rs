@@ -77,6 +77,29 @@ pub fn read<E>(
     Ok(())
 }
 
+/// As [`read`], for a log of plain text.
+pub fn read_text<E>(
+    artifact: &Artifact,
+    mut each: impl FnMut(Result<(&str, Origin), Row>) -> Result<(), E>,
+) -> Result<(), E> {
+    for chunk in Chunks::new(artifact.source.stream(), artifact.source.meta.size) {
+        let layout = Layout { indented: false, ..chunk.layout };
+        let (mut place, mut rest) = (chunk.start, &chunk.bytes[..]);
+        while !rest.is_empty() {
+            let (line, after) = rest.split_at(layout.first_end(rest).unwrap_or(rest.len()));
+            let decoded = layout.encoding.to_utf8(line);
+            let text = String::from_utf8_lossy(&decoded);
+            each(Ok((text.trim_matches(['\u{feff}', '\0']), place.origin(&artifact.file))))?;
+            place = Place { line: place.line + 1, offset: place.offset + line.len() as u64 };
+            rest = after;
+        }
+        if let Some((damage, cause)) = &chunk.fault {
+            each(Err(place.damage_row(*damage, cause, &artifact.file)))?;
+        }
+    }
+    Ok(())
+}
+
 impl Chunk {
     /// The memory that it takes.
     pub fn size(&self) -> usize {

@@ -63,7 +63,8 @@ impl Tree {
 
 fn from_toml_table(table: &DeTable, is_sound: &impl Fn(Range<usize>) -> bool) -> Value {
     // A table's span is that of the first header to name it, and later ones may be sound.
-    let sound = table.iter().filter(|(_, value)| value.get_ref().is_table() || is_sound(value.span()));
+    let sound =
+        table.iter().filter(|(_, value)| value.get_ref().is_table() || is_sound(value.span()));
     let mut entries: Vec<_> = sound
         .map(|(name, value)| {
             let node = Node { at: name.span().start, value: from_toml(value.get_ref(), is_sound) };

@@ -86,7 +86,8 @@ impl Log {
                 stream.count(Fate::Bookkeeping, 1);
             }
             Entry::Unknown(draft) => {
-                return stream.give([Row { recovered_from: None, ..stamp.row(draft, &self.scope) }]);
+                return stream
+                    .give([Row { recovered_from: None, ..stamp.row(draft, &self.scope) }]);
             }
             Entry::Plan | Entry::Bookkeeping => stream.count(Fate::Bookkeeping, 1),
         }
@@ -149,7 +150,8 @@ fn give_item(
     let is_intact = known.is_some_and(|known| known.intact);
     let is_echo = matches!(item, Item::Echo(_));
     let is_tool = matches!(item, Item::Tool(_));
-    let mut rows: Vec<_> = item.into_drafts().into_iter().map(|draft| stamp.row(draft, scope)).collect();
+    let mut rows: Vec<_> =
+        item.into_drafts().into_iter().map(|draft| stamp.row(draft, scope)).collect();
     if is_tool {
         if let Some(call) = rows.iter_mut().find(|row| row.turn_type() == TurnType::ToolUse) {
             call.time = started.map(|at| at.taken_from(TimeSource::Record)).or(call.time);
@@ -159,7 +161,8 @@ fn give_item(
     }
     // A message's context goes with its prompt. One that the app redacted matches nothing.
     let is_new = rows.last().is_none_or(|row| {
-        let cannot_match = is_echo || row.event == Event::Context || row.flags.contains(Flag::Redacted);
+        let cannot_match =
+            is_echo || row.event == Event::Context || row.flags.contains(Flag::Redacted);
         if cannot_match { !is_intact } else { stream.ledger.is_new(row) }
     });
     give_if(is_new, rows, stream)

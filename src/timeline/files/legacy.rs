@@ -63,7 +63,12 @@ struct Block {
 
 impl Saved {
     /// Migration leaves the original in place, and either copy can then be resumed or cut back.
-    fn read(&mut self, copies: &[&Artifact], zone: Option<&Zone>, stream: &mut Stream) -> io::Result<()> {
+    fn read(
+        &mut self,
+        copies: &[&Artifact],
+        zone: Option<&Zone>,
+        stream: &mut Stream,
+    ) -> io::Result<()> {
         let mut readable = Vec::new();
         for artifact in copies {
             match Conversation::read(artifact, zone) {
@@ -78,7 +83,8 @@ impl Saved {
         let mut is_announced = false;
         for Conversation { session, start, messages } in readable {
             let digests: Vec<_> = messages.iter().map(|message| message.digest).collect();
-            let common = |other: &Vec<u64>| other.iter().zip(&digests).take_while(|(a, b)| a == b).count();
+            let common =
+                |other: &Vec<u64>| other.iter().zip(&digests).take_while(|(a, b)| a == b).count();
             let common = self.files[first_related..].iter().map(common).max().unwrap_or(0);
             // A prompt alone does not show that an export is of that conversation.
             let common = if is_export && common < 2 { 0 } else { common };
@@ -126,13 +132,17 @@ impl Saved {
                         block.unmatched -= 1;
                         stream.count(Fate::Duplicate, 1);
                     }
-                    None => stream.give([kernel.recovered(cell, session.clone(), &artifact.file)])?,
+                    None => {
+                        stream.give([kernel.recovered(cell, session.clone(), &artifact.file)])?
+                    }
                 }
             }
             stream.fact(Fact::Break)?;
         }
         let cause = history.error.into_iter();
-        cause.map(|cause| Row::unreadable(cause, &artifact.file)).try_for_each(|row| stream.give([row]))
+        cause
+            .map(|cause| Row::unreadable(cause, &artifact.file))
+            .try_for_each(|row| stream.give([row]))
     }
 
     /// A kernel serves one conversation, which its saved blocks name if they all agree.

@@ -39,7 +39,8 @@ fn told_result(output: &str) -> Value {
 
 /// A turn as the app logs it: each notification, then the same as a `transcript` line.
 fn logged_turn(thread: &str, prompt: &str) -> Vec<Value> {
-    let message = json!({"type": "userMessage", "id": "u1", "content": [{"type": "text", "text": prompt}]});
+    let message =
+        json!({"type": "userMessage", "id": "u1", "content": [{"type": "text", "text": prompt}]});
     let running = json!({"type": "commandExecution", "id": "call_1", "command": "/bin/bash -lc 'make check'", "status": "inProgress"});
     let ended = json!({"type": "commandExecution", "id": "call_1", "command": "/bin/bash -lc 'make check'", "status": "failed",
         "exitCode": 2, "aggregatedOutput": "1 failed"});
@@ -54,7 +55,12 @@ fn logged_turn(thread: &str, prompt: &str) -> Vec<Value> {
 }
 
 fn transcript(prompt: &str) -> Image {
-    Image::new().rollout(&Rollout::legacy(1).turn(prompt).command("call_1", "make check", "1 failed", 2))
+    Image::new().rollout(&Rollout::legacy(1).turn(prompt).command(
+        "call_1",
+        "make check",
+        "1 failed",
+        2,
+    ))
 }
 
 #[test]
@@ -83,11 +89,14 @@ fn wake_sources_are_scheduled() {
         {"id": "a", "threadId": THREAD, "kind": "schedule", "dailyAt": "09:00", "message": "read my mail"},
         {"id": "b", "threadId": THREAD, "kind": "command", "argv": ["poll", "--token", "hunter2"]},
     ]});
-    let run = Image::new().file(&format!("{DATA}/wake-sources.json"), sources.to_string()).timeline();
+    let run =
+        Image::new().file(&format!("{DATA}/wake-sources.json"), sources.to_string()).timeline();
     assert_eq!(
         run.events("scheduled", &["session_id", "text"]),
         [
-            format!("{THREAD} | scheduled task: id=a kind=schedule dailyAt=09:00 prompt: read my mail"),
+            format!(
+                "{THREAD} | scheduled task: id=a kind=schedule dailyAt=09:00 prompt: read my mail"
+            ),
             format!("{THREAD} | scheduled task: id=b kind=command command: poll --token [masked]"),
         ]
     );
@@ -100,23 +109,30 @@ fn a_session_grant_is_a_decision_and_a_quoted_one_is_not() {
         "[2026-08-03T07:15:01.000Z] [BACKEND_LOG] [AGENT] preview=\"{grant}\"\n\
          [2026-08-03T07:15:02.000Z] [BACKEND_LOG] {grant}\n"
     );
-    let run = Image::new().file(&format!("{DATA}/logs/session-2026-08-03T07-15-00.log"), log).timeline();
+    let run =
+        Image::new().file(&format!("{DATA}/logs/session-2026-08-03T07-15-00.log"), log).timeline();
     assert_eq!(
         run.table(&["timestamp_utc", "text"]),
-        ["2026-08-03T07:15:02.000Z | permission decision: approved_for_session send_mail (from the app's log)"]
+        [
+            "2026-08-03T07:15:02.000Z | permission decision: approved_for_session send_mail (from the app's log)"
+        ]
     );
 }
 
 #[test]
 fn the_event_log_adds_nothing_to_a_whole_transcript() {
     let alone = transcript("use password=abc").timeline().stdout.lines().count();
-    let image = with_events(transcript("use password=abc"), &logged_turn(&thread_id(1), "use password=[REDACTED]"));
+    let image = with_events(
+        transcript("use password=abc"),
+        &logged_turn(&thread_id(1), "use password=[REDACTED]"),
+    );
     assert_eq!(image.timeline().stdout.lines().count(), alone);
 }
 
 #[test]
 fn a_thread_that_only_the_event_log_holds_comes_back_once() {
-    let mut events = logged_turn(GONE, "<workstation-context>\ntabs\n</workstation-context>\ncheck");
+    let mut events =
+        logged_turn(GONE, "<workstation-context>\ntabs\n</workstation-context>\ncheck");
     let cut_off = json!({"type": "commandExecution", "id": "call_2", "command": "sleep 99", "status": "inProgress"});
     events.extend([notified("item/started", GONE, cut_off), told_call("sleep 99")]);
     let image = with_events(Image::new(), &events);
@@ -148,6 +164,11 @@ fn transcript_lines_alone_are_matched_by_their_contents() {
     let run = with_events(transcript("check"), &events).timeline();
     assert_eq!(
         run.select(|row| row["recovered_from"] == "log", &["turn_type", "command", "source_line"]),
-        ["tool_use | rm -r build | 4", "tool_result | rm -r build | 5", "user | - | 6", "assistant | - | 7"]
+        [
+            "tool_use | rm -r build | 4",
+            "tool_result | rm -r build | 5",
+            "user | - | 6",
+            "assistant | - | 7"
+        ]
     );
 }

@@ -34,12 +34,17 @@ fn erased_code_comes_back_in_its_conversation_and_saved_code_does_not_repeat() {
         &[(1, &marked("pass\nn = len('ab')")), (1, &marked("import os\nos.remove('a.txt')"))],
     );
     let run = image.run(&["timeline", "--timezone", "Europe/Berlin"]).expect_exit(0);
-    let fields = ["timestamp_utc", "time_source", "session_id", "recovered_from", "source_line", "text"];
+    let fields =
+        ["timestamp_utc", "time_source", "session_id", "recovered_from", "source_line", "text"];
     assert_eq!(
         run.events("code", &fields),
         [
-            format!("2024-07-04T07:30:00.000Z | file_name | {STEM} | - | 2 | # count\nn = len(\"ab\")"),
-            format!("2024-07-04T07:29:50.250Z | session | {STEM} | database | 2 | import os\nos.remove('a.txt')"),
+            format!(
+                "2024-07-04T07:30:00.000Z | file_name | {STEM} | - | 2 | # count\nn = len(\"ab\")"
+            ),
+            format!(
+                "2024-07-04T07:29:50.250Z | session | {STEM} | database | 2 | import os\nos.remove('a.txt')"
+            ),
         ]
     );
 }

@@ -61,7 +61,14 @@ fn all_three_schemas_give_the_same_events() {
     for messages in [&typed[..], &flat, &function_calls] {
         let run = saved(messages).timeline();
         assert_eq!(
-            run.conversation(&["turn_type", "event", "tool_name", "command", "outcome", "exit_code"]),
+            run.conversation(&[
+                "turn_type",
+                "event",
+                "tool_name",
+                "command",
+                "outcome",
+                "exit_code"
+            ]),
             [
                 "user | prompt | - | - | - | -",
                 "assistant | reply | - | - | - | -",
@@ -116,7 +123,10 @@ fn a_row_leads_to_its_array_index_and_its_byte() {
     let text = format!("{:#}", json!([user("é"), reply("b")]));
     let run = Image::new().file(&path(), &text).timeline();
     let second = text.rfind('{').unwrap();
-    assert_eq!(run.conversation(&["source_line", "source_offset"]), ["1 | 4".into(), format!("2 | {second}")]);
+    assert_eq!(
+        run.conversation(&["source_line", "source_offset"]),
+        ["1 | 4".into(), format!("2 | {second}")]
+    );
     for saved in resaved(&text) {
         let other = Image::new().file(&path(), saved).timeline();
         assert_eq!(other.conversation(&FIELDS), run.conversation(&FIELDS));
@@ -131,7 +141,9 @@ fn the_time_is_the_name_s_in_the_evidence_s_zone_else_the_mtime() {
     let in_tokyo = image.run(&["timeline", "--timezone", "Asia/Tokyo"]);
     assert_eq!(
         in_tokyo.events("session_start", &["text"]),
-        [format!("session start: open-interpreter-legacy first_saved=2024-07-04T00:30:00.000Z last_saved={MTIME}")]
+        [format!(
+            "session start: open-interpreter-legacy first_saved=2024-07-04T00:30:00.000Z last_saved={MTIME}"
+        )]
     );
     assert_eq!(times(in_tokyo), ["2024-07-04T00:30:00.000Z | file_name"]);
 
@@ -149,7 +161,8 @@ fn a_month_in_another_language_is_no_time() {
 
 #[test]
 fn a_migrated_copy_counts_once_and_a_real_repeat_twice() {
-    let flat = |output| json!({"role": "assistant", "language": "shell", "code": "ls", "output": output});
+    let flat =
+        |output| json!({"role": "assistant", "language": "shell", "code": "ls", "output": output});
     let original = path().replace("open-interpreter", "Open Interpreter");
     let image = saved(&[user("again"), flat("No output"), user("again"), reply("new")])
         .file(&original, json!([user("again"), flat(""), user("undone later")]).to_string());
@@ -165,7 +178,8 @@ fn a_migrated_copy_counts_once_and_a_real_repeat_twice() {
 #[test]
 fn two_conversations_that_say_the_same_are_both_kept() {
     let messages = [user("hi"), reply("Hello.")];
-    let image = saved(&messages).file(&path().replace("09-30", "10-30"), json!(messages).to_string());
+    let image =
+        saved(&messages).file(&path().replace("09-30", "10-30"), json!(messages).to_string());
     assert_eq!(image.timeline().events("prompt", &["text"]), ["hi", "hi"]);
 }
 
@@ -187,7 +201,8 @@ fn every_base_directory_is_read() {
 
 #[test]
 fn a_save_message_file_is_read_as_input() {
-    let image = Image::new().file("messages.json", format!("{:#}", json!([user("hi"), reply("Hello.")])));
+    let image =
+        Image::new().file("messages.json", format!("{:#}", json!([user("hi"), reply("Hello.")])));
     let run = Run::of(program().arg(image.path("messages.json"))).expect_exit(0);
     assert_eq!(
         run.conversation(&["agent", "session_id", "text"]),

@@ -38,7 +38,8 @@ fn each_statement_is_one_row_on_one_line() {
 
 #[test]
 fn a_torn_rule_costs_only_itself() {
-    let run = with_rules("prefix_rule(pattern=[\"mak\nprefix_rule(pattern=[\"ls\"])\nstray words\n");
+    let run =
+        with_rules("prefix_rule(pattern=[\"mak\nprefix_rule(pattern=[\"ls\"])\nstray words\n");
     assert_eq!(
         run.timeline().table(&["source_line", "text"]),
         [
@@ -51,7 +52,8 @@ fn a_torn_rule_costs_only_itself() {
 
 #[test]
 fn a_loop_is_shown_and_not_run() {
-    let run = with_rules("for tool in ['ls', 'cat']:\n    prefix_rule(pattern=[tool])\n").timeline();
+    let run =
+        with_rules("for tool in ['ls', 'cat']:\n    prefix_rule(pattern=[tool])\n").timeline();
     assert_eq!(
         settings(&run, "permission_setting"),
         ["for tool in ['ls', 'cat']:", "prefix_rule(pattern=[tool])"]

@@ -164,7 +164,8 @@ fn no_secret_in_configuration_reaches_any_output() {
 
 #[test]
 fn a_broken_line_is_shown_and_costs_only_itself() {
-    let image = configured("approval_policy = 'never'\nsandbox_mode = \"read-on\nnotify = ['ping']\n");
+    let image =
+        configured("approval_policy = 'never'\nsandbox_mode = \"read-on\nnotify = ['ping']\n");
     let run = image.timeline();
     assert_eq!(
         run.table(&["source_line", "event"]),
