@@ -34,6 +34,14 @@ impl Draft {
         Self { event: call.event, text: output, detail: Detail::Result(call.clone(), status) }
     }
 
+    /// As [`Row::words`].
+    pub fn words(&self) -> &Text {
+        match &self.detail {
+            Detail::Quote(words) => words,
+            _ => &self.text,
+        }
+    }
+
     /// An undated row.
     pub fn place(self, origin: Origin, scope: Arc<Scope>) -> Row {
         Row::in_scope(self.event, self.text, origin, scope).with(self.detail)

@@ -78,8 +78,10 @@ pub fn run(
             stores::preview(account, stream)?;
             files::preview(account, stream)?;
         }
-        transcripts::run(account, stream)?;
+        let mut saved_outputs = transcripts::SavedOutputs::of(account);
+        transcripts::run(account, &mut saved_outputs, stream)?;
         stores::run(account, stream)?;
+        saved_outputs.give_unclaimed(stream)?;
         files::run(account, stream)?;
         stream.fact(Fact::AccountEnd)?;
     }

@@ -1,1 +1,381 @@
-//! Transcripts.
+//! Transcripts ("rollouts") of Open Interpreter and Codex, in every layout that they have had.
+//!
+//! [`decode`] reads lines without any state. A [`RolloutParser`] takes one file's lines in order
+//! and gives each event that the file tells of once. Whether another file tells of it too is the
+//! timeline's question.
+
+mod calls;
+mod continuity;
+mod event;
+mod header;
+mod held;
+mod import;
+mod record;
+mod response;
+mod settings;
+mod twins;
+
+use std::collections::VecDeque;
+use std::sync::Arc;
+
+use foldhash::HashSet;
+
+use super::draft::Draft;
+use crate::model::{
+    Call, Damage, Event, Flag, Mark, Name, Row, Scope, SourceFile, Text, Time, TimeSource,
+    Timestamp, Tokens,
+};
+use crate::read::lines::Place;
+use continuity::Continuity;
+pub use header::{FileName, Header, Role, masked_remote};
+pub use held::{Entry, Kind};
+use held::{Held, Seq, Wait};
+pub use record::{Line, decode, header, is_envelope};
+use record::{Recalled, Record, Side};
+
+pub struct RolloutParser {
+    file: Arc<SourceFile>,
+    header: Header,
+    scope: Arc<Scope>,
+    at: Position,
+    turn: Turn,
+    held: Held,
+    unpaired: twins::Unpaired,
+    calls: calls::Calls,
+    continuity: Continuity,
+    /// The rows from here on belong to a turn whose context has not come yet.
+    awaiting_context: Option<Seq>,
+    /// Some files hold no events at all, so that a missing twin means nothing.
+    has_events: bool,
+    letters: HashSet<Name>,
+    goal: Option<Text>,
+    total: Option<Tokens>,
+    account: Account,
+}
+
+/// The line in hand.
+struct Position {
+    place: Place,
+    written: Option<Timestamp>,
+    created: Option<Timestamp>,
+    ordinal: Option<u64>,
+    counted: bool,
+}
+
+#[derive(Default)]
+struct Turn {
+    open: bool,
+    started: Option<Timestamp>,
+    damaged: bool,
+    last_reply: Option<Mark>,
+    /// A prompt that has had no twin, with no output since.
+    last_prompt: Option<Text>,
+    imported_calls: VecDeque<Arc<Call>>,
+}
+
+/// What a file held. The records that are neither bookkeeping nor counted by an entry were twins.
+#[derive(Clone, Copy, Default)]
+pub struct Account {
+    pub records: u64,
+    pub bookkeeping: u64,
+    pub entries: u64,
+    pub damaged: bool,
+    pub last_offset: u64,
+    pub last_ordinal: Option<u64>,
+}
+
+impl RolloutParser {
+    /// `header` is the file's own, or as much of it as its name gives.
+    pub fn new(file: Arc<SourceFile>, header: Header) -> Self {
+        let place = Place { line: 1, offset: 0 };
+        Self {
+            file,
+            scope: Arc::new(header.scope()),
+            header,
+            at: Position { place, written: None, created: None, ordinal: None, counted: false },
+            turn: Turn::default(),
+            held: Held::default(),
+            unpaired: Default::default(),
+            calls: Default::default(),
+            continuity: Continuity::default(),
+            awaiting_context: None,
+            has_events: false,
+            letters: HashSet::default(),
+            goal: None,
+            total: None,
+            account: Account::default(),
+        }
+    }
+
+    pub fn read(&mut self, Line { place, written, created, ordinal, turn, record }: Line) {
+        self.at = Position { place, written, created, ordinal, counted: false };
+        self.account.records += 1;
+        if let Record::Damage(damage, cause) = &record {
+            return self.damage(*damage, cause);
+        }
+        self.account.last_offset = place.offset;
+        self.account.last_ordinal = ordinal.or(self.account.last_ordinal);
+        for (damage, cause) in self.continuity.check(ordinal, written).into_iter().flatten() {
+            self.account.damaged |= damage == Damage::OrdinalGap;
+            let row = Row::damage(damage, cause, place.origin(&self.file));
+            self.fault(row.dated(written, TimeSource::Record), false);
+        }
+        self.enter_turn(turn, &record);
+        self.record(record);
+    }
+
+    /// The next entry that no later line can change.
+    pub fn next_entry(&mut self) -> Option<Entry> {
+        let entry = self.held.release(self.at.place.offset)?;
+        self.account.entries += u64::from(entry.counts);
+        Some(entry)
+    }
+
+    /// The file has ended: every entry can go.
+    pub fn finish(&mut self) {
+        self.at.place.offset = u64::MAX;
+    }
+
+    pub fn account(&self) -> Account {
+        self.account
+    }
+
+    fn record(&mut self, record: Record) {
+        match record {
+            Record::Header(header) => self.header(header),
+            Record::TurnContext(settings) => {
+                self.scope = Arc::new(settings.applied_to(&self.scope));
+                let waiting = self.awaiting_context.take().unwrap_or(Seq::MAX);
+                for entry in
+                    self.held.since(waiting).filter(|entry| !matches!(entry.kind, Kind::Header(_)))
+                {
+                    entry.row.scope = self.scope.clone();
+                }
+                self.push(Draft::new(Event::Model, Text::default()), Kind::Settings, Wait::Nothing);
+            }
+            Record::SettingsChange(settings) => {
+                let next = Arc::new(settings.applied_to(&self.scope));
+                let current = std::mem::replace(&mut self.scope, next);
+                // Before the first turn it is no change, and that turn's rows tell of it.
+                match current.permissions {
+                    Some(_) => {
+                        _ = self.push(
+                            Draft::new(Event::Model, Text::default()),
+                            Kind::Settings,
+                            Wait::Nothing,
+                        )
+                    }
+                    None => self.account.bookkeeping += 1,
+                }
+                if self.turn.open && self.awaiting_context.is_none() {
+                    self.scope = current;
+                }
+            }
+            Record::TurnStarted(text) => self.note(Draft::new(Event::Turn, text)),
+            Record::TurnEnded { summary, last_reply } => self.end_turn(summary, last_reply),
+            Record::User(side, message) => {
+                self.user(side, *message);
+                self.has_events |= side == Side::Twin;
+            }
+            Record::Said(side, said) => self.said(side, said),
+            Record::Search(Side::Twin, search) if self.calls.knows(search.call.id.as_ref()) => {}
+            Record::Search(side, search) => self.search(side, *search),
+            Record::Call(call, arguments) => self.call(*call, arguments),
+            Record::Output { id, name, text } => self.output(id, name, &text),
+            Record::ToolItem(item, started) => self.tool_item(*item, started),
+            Record::Letter(id, letter) => {
+                if id.is_none_or(|id| self.letters.insert(id)) {
+                    self.note(letter);
+                }
+            }
+            Record::Compacted(summary, recalled) => self.compacted(summary, recalled),
+            Record::Tokens { total, last } => self.tokens(total, last),
+            // A goal is written again whenever its token count moves.
+            Record::Note(goal) if goal.event == Event::Goal => {
+                if self.goal.replace(goal.text.clone()).is_none_or(|before| before != goal.text) {
+                    self.note(goal);
+                }
+            }
+            Record::Note(draft) => self.note(draft),
+            Record::Bookkeeping => self.account.bookkeeping += 1,
+            Record::Repeat | Record::Damage(..) => {}
+        }
+    }
+
+    fn header(&mut self, mut header: Box<Header>) {
+        if header.id == self.header.id && header.bare {
+            header.started = self.header.started;
+        }
+        let start = Draft::new(Event::SessionStart, header.describe());
+        let (scope, started) = (Arc::new(header.scope()), header.started);
+        let source = if header.bare { TimeSource::Session } else { TimeSource::Record };
+        let row = self.push(start, Kind::Header(header), Wait::Nothing);
+        if let Some(Entry { row, .. }) = self.held.get(row) {
+            (row.scope, row.time) = (scope, started.map(|at| at.taken_from(source)));
+        }
+    }
+
+    /// Follows the turn ids. An item can belong to a turn that ended long ago, so it starts none.
+    fn enter_turn(&mut self, id: Option<Name>, record: &Record) {
+        let starts = matches!(record, Record::TurnStarted(_));
+        let names = match record {
+            Record::ToolItem(..) | Record::Note(_) | Record::Bookkeeping | Record::Repeat => false,
+            Record::TurnContext(_) => id.is_some(),
+            _ => id.is_some() && !self.turn.open,
+        };
+        if starts || names && id != self.scope.turn_id {
+            self.turn.started = id.as_deref().and_then(Timestamp::from_uuid);
+            self.scope = Arc::new(Scope { turn_id: id, ..Scope::clone(&self.scope) });
+        }
+        if starts {
+            self.turn = Turn {
+                open: true,
+                started: self.turn.started.or(self.at.created),
+                last_prompt: self.turn.last_prompt.take(),
+                ..Turn::default()
+            };
+            self.awaiting_context = Some(self.held.next_seq());
+            self.unpaired.turn_boundary(true);
+            self.has_events = true;
+        }
+    }
+
+    fn end_turn(&mut self, summary: Draft, last_reply: Option<Text>) {
+        let last_reply = last_reply.filter(|reply| !reply.is_blank());
+        let lost = |reply: &Text| self.turn.last_reply != Some(Mark::words(Event::Reply, reply));
+        if let Some(reply) = last_reply.clone().filter(|reply| self.turn.damaged && lost(reply)) {
+            self.note(Draft::new(Event::Reply, reply));
+        }
+        self.note(summary);
+        let reply = last_reply.filter(|_| self.header.role == Role::Guardian);
+        if let Some(verdict) =
+            reply.and_then(|reply| event::guardian_verdict(&reply, &self.header.id))
+        {
+            let row = self.push(verdict, Kind::Row, Wait::Nothing);
+            if let (Some(entry), Some(parent)) = (self.held.get(row), &self.header.parent) {
+                let project_path = self.scope.project_path.clone();
+                entry.row.scope = Arc::new(Scope {
+                    session_id: Some(parent.clone()),
+                    project_path,
+                    ..Scope::default()
+                });
+            }
+        }
+        self.turn = Turn::default();
+        self.awaiting_context = None;
+        self.unpaired.turn_boundary(false);
+        self.held.turn_ended();
+        self.scope = Arc::new(Scope { turn_id: None, ..Scope::clone(&self.scope) });
+    }
+
+    fn compacted(&mut self, summary: Draft, recalled: Vec<Recalled>) {
+        self.note(summary);
+        for Recalled { prompt, mark, created, turn } in recalled {
+            let row = self.push(prompt, Kind::Recalled(mark), Wait::Nothing);
+            if let Some(entry) = self.held.get(row) {
+                (entry.created, entry.turn_started) =
+                    (created, turn.as_deref().and_then(Timestamp::from_uuid));
+                entry.row.scope = Arc::new(Scope { turn_id: turn, ..self.header.scope() });
+            }
+        }
+    }
+
+    /// The total is cumulative and often repeated, so what was spent is how much it rose.
+    fn tokens(&mut self, total: Tokens, last: Option<Tokens>) {
+        // A context overflow overwrites the total with the window's size and zeroes its parts.
+        let overflowed = total.input == 0 && total.output == 0;
+        let before = self.total.replace(total);
+        let inherits = self.header.base.is_some() || self.header.ancestor().is_some();
+        let spent = match before {
+            _ if overflowed || before == Some(total) => return self.account.bookkeeping += 1,
+            None if !inherits => total,
+            Some(before)
+                if last != Some(total)
+                    && total.input >= before.input
+                    && total.output >= before.output =>
+            {
+                total.minus(before)
+            }
+            _ => last.unwrap_or(total),
+        };
+        let usage = Kind::Usage { spent, total, opening: before.is_none() && last != Some(total) };
+        self.push(Draft::new(Event::Turn, Text::default()), usage, Wait::Nothing);
+    }
+
+    fn damage(&mut self, damage: Damage, cause: &str) {
+        (self.turn.damaged, self.account.damaged, self.turn.last_prompt) = (true, true, None);
+        self.continuity.interrupt();
+        self.fault(self.at.place.damage_row(damage, cause, &self.file), true);
+    }
+
+    fn fault(&mut self, row: Row, counts: bool) {
+        let row = Row { scope: self.scope.clone(), ..row };
+        let (ordinal, written, created, turn_started) = Default::default();
+        let entry =
+            Entry { row, kind: Kind::Fault, counts, ordinal, written, created, turn_started };
+        self.held.push(entry, Wait::Nothing, self.at.place.offset);
+    }
+
+    /// Releases without turn events write a turn's context after its prompt.
+    fn input_seen(&mut self) {
+        if !self.turn.open && self.awaiting_context.is_none() {
+            self.awaiting_context = Some(self.held.next_seq());
+        }
+    }
+
+    fn output_seen(&mut self) {
+        (self.awaiting_context, self.turn.last_prompt) = (None, None);
+        self.held.output_seen();
+    }
+
+    fn is_importing(&self) -> bool {
+        self.scope.turn_id.as_ref().is_some_and(|id| id.starts_with(import::TURN_PREFIX))
+    }
+
+    /// Before the envelope, only the injected context names the working directory.
+    fn note_bare_cwd(&mut self, context: &Draft) {
+        if self.header.bare && context.event == Event::Context {
+            let text = context.text.decode();
+            let tagged = || text.split_once("<cwd>")?.1.split_once("</cwd>").map(|(cwd, _)| cwd);
+            let plain = || text.split_once("Current working directory: ")?.1.lines().next();
+            if let Some(cwd) = tagged().or_else(plain) {
+                self.scope =
+                    Arc::new(Scope { project_path: Some(cwd.into()), ..Scope::clone(&self.scope) });
+            }
+        }
+    }
+
+    fn note(&mut self, draft: Draft) {
+        self.push(draft, Kind::Row, Wait::Nothing);
+    }
+
+    fn push(&mut self, draft: Draft, kind: Kind, wait: Wait) -> Seq {
+        let mut row = draft.place(self.at.place.origin(&self.file), self.scope.clone());
+        let imported = self.is_importing() && row.event != Event::Import;
+        if imported {
+            row.flags.insert(Flag::Imported);
+        }
+        row.time = self.time(imported);
+        let Position { place, written, created, ordinal, .. } = self.at;
+        let counts = !std::mem::replace(&mut self.at.counted, true);
+        let turn_started = self.turn.started;
+        let entry = Entry { row, kind, counts, ordinal, written, created, turn_started };
+        let wait = if wait == Wait::Nothing && self.awaiting_context.is_some() {
+            Wait::Output
+        } else {
+            wait
+        };
+        self.held.push(entry, wait, place.offset)
+    }
+
+    fn time(&self, imported: bool) -> Option<Time> {
+        let from = |time: Option<Timestamp>, source| time.map(|at| at.taken_from(source));
+        let turn = || from(self.turn.started, TimeSource::Turn);
+        if imported {
+            return turn().or_else(|| from(self.at.written, TimeSource::Copy));
+        }
+        from(self.at.written.or(self.at.created), TimeSource::Record)
+            .or_else(turn)
+            .or_else(|| from(self.header.started, TimeSource::Session))
+    }
+}

@@ -1,0 +1,255 @@
+//! Tells a transcript's own events from those that it copied, and copies from sole survivors.
+
+use std::sync::Arc;
+
+use foldhash::HashMap;
+
+use crate::model::{Event, Mark, Name, Recovery, Row, Scope, Time, TimeSource, Timestamp};
+use crate::parse::rollout::{Entry, Header, Kind};
+use crate::timeline::ledger::Count;
+
+/// A fork writes its copy in one burst. A longer pause between two lines is not part of it.
+const BURST_MILLIS: i64 = 2000;
+
+/// What the files of a family have told so far.
+#[derive(Default)]
+pub struct Told {
+    marks: HashMap<Mark, Count>,
+    /// The thread that did each turn, and the file that first told of it.
+    turns: HashMap<Name, (Name, u32)>,
+    file: u32,
+}
+
+/// One file's way through what it inherited.
+pub struct Lineage {
+    header: Header,
+    /// The headers that it copied.
+    ancestors: Vec<Header>,
+    /// Nothing so far is certainly its own.
+    copying: bool,
+    /// The turn in hand is known to be inherited.
+    inherited_turn: bool,
+    turn: Option<Name>,
+    last_written: Option<Timestamp>,
+    paused: bool,
+    pub relations: Relations,
+}
+
+#[derive(Clone, Copy)]
+pub struct Relations {
+    /// The file of its parent has been read.
+    pub has_parent: bool,
+    /// Another copy of this same file has been read.
+    pub is_replica: bool,
+    /// A file yet to be read can repeat this one.
+    pub is_source: bool,
+}
+
+pub enum Provenance {
+    Own,
+    Duplicate,
+    /// Another thread's, and held nowhere else.
+    Survivor,
+}
+
+impl Told {
+    pub fn next_file(&mut self) {
+        self.file += 1;
+    }
+
+    /// Whether an earlier file told of the entry's turn, or it has none that can be told apart.
+    fn may_know_turn(&self, turn: Option<&Name>) -> bool {
+        let unique = turn.filter(|id| id.len() == 36 && !self.turns.is_empty());
+        unique.is_none_or(|id| self.earlier_owner(id).is_some())
+    }
+
+    fn earlier_owner(&self, turn: &Name) -> Option<&Name> {
+        self.turns.get(turn).filter(|(_, file)| *file < self.file).map(|(owner, _)| owner)
+    }
+
+    /// Counts a mention in this file, and says whether the family has given as many.
+    fn repeats(&mut self, marks: &[Mark]) -> bool {
+        let mut mentions =
+            marks.iter().map(|&mark| self.marks.entry(mark).or_default().tell(self.file));
+        let repeats = mentions.next() == Some(false);
+        mentions.for_each(drop);
+        repeats
+    }
+
+    fn give(&mut self, marks: &[Mark], scope: &Scope) {
+        for &mark in marks {
+            self.marks.entry(mark).or_default().give();
+        }
+        if let (Some(turn), Some(owner)) = (&scope.turn_id, &scope.session_id)
+            && !self.turns.contains_key(turn)
+        {
+            self.turns.insert(turn.clone(), (owner.clone(), self.file));
+        }
+    }
+}
+
+impl Lineage {
+    pub fn new(header: Header, relations: Relations) -> Self {
+        let copies = header.forked_from.is_some() && header.base.is_none();
+        Self {
+            copying: copies || header.own_from.is_some(),
+            last_written: None,
+            header,
+            ancestors: Vec::new(),
+            inherited_turn: false,
+            turn: None,
+            paused: false,
+            relations,
+        }
+    }
+
+    /// Another thread's header opens a copy of that thread.
+    pub fn ancestor(&mut self, header: &Header, entry: &Entry) {
+        self.copying = true;
+        self.last_written = entry.written;
+        self.ancestors.push(header.clone());
+    }
+
+    /// Also moves a survivor to the thread that did it, at the best time that is left.
+    pub fn judge(&mut self, entry: &mut Entry, told: &mut Told) -> Provenance {
+        self.follow(entry, told);
+        let opening = matches!(entry.kind, Kind::Usage { opening: true, .. });
+        let Relations { has_parent, is_replica, is_source } = self.relations;
+        let compared = self.copying || is_replica || opening;
+        if !compared && !is_source {
+            return Provenance::Own;
+        }
+        let own = [mark(entry)];
+        let marks = if let Kind::Said(marks) = &entry.kind { &marks[..] } else { &own };
+        if compared
+            && told.repeats(marks)
+            && (opening || told.may_know_turn(entry.row.scope.turn_id.as_ref()))
+        {
+            return Provenance::Duplicate;
+        }
+        let marks = marks.to_vec();
+        // What a fork adds to its copy, such as a note that it is one, is its own.
+        let added = matches!(entry.kind, Kind::Settings) || entry.row.event == Event::Context;
+        let in_turn = self.inherited_turn
+            && (entry.row.scope.turn_id.is_some() || self.header.own_from.is_some());
+        let inherited = self.copying
+            && match has_parent {
+                true => in_turn && !(added && told.may_know_turn(self.turn.as_ref())),
+                false => {
+                    in_turn || !self.paused && (!self.ancestors.is_empty() || self.inherited_turn)
+                }
+            };
+        if inherited {
+            self.hand_over(entry, told, Recovery::Fork);
+        } else if !added && !self.inherited_turn {
+            self.copying = false;
+        }
+        told.give(&marks, &entry.row.scope);
+        if inherited { Provenance::Survivor } else { Provenance::Own }
+    }
+
+    /// Marks a prompt that only a compaction holds, which can be older than this thread.
+    pub fn recall(&self, entry: &mut Entry, told: &Told) {
+        let made = entry.created.or(entry.turn_started);
+        let older = made.zip(self.header.started).is_some_and(|(made, started)| made < started);
+        if self.copying || older && self.header.ancestor().is_some() {
+            self.hand_over(entry, told, Recovery::Compaction);
+        } else {
+            recover(entry, Recovery::Compaction);
+        }
+    }
+
+    /// Decides, as each turn begins, whether the copy goes on.
+    fn follow(&mut self, entry: &Entry, told: &Told) {
+        let turn = entry.row.scope.turn_id.as_ref();
+        let is_new_turn = turn.is_some() && turn != self.turn.as_ref();
+        if is_new_turn {
+            self.turn = turn.cloned();
+        }
+        if let (Some(own_from), Some(ordinal)) = (self.header.own_from, entry.ordinal) {
+            self.copying = ordinal < own_from;
+            self.inherited_turn = self.copying;
+            return;
+        }
+        if let Some(turn) = turn.filter(|_| is_new_turn) {
+            let owner = told.earlier_owner(turn).filter(|_| turn.len() == 36 || self.copying);
+            let inherited = match owner {
+                Some(owner) => Some(*owner != self.header.id),
+                None if self.copying || self.may_open_copy() => self.predates_header(turn, entry),
+                None => None,
+            };
+            self.copying = inherited.unwrap_or(self.copying);
+            self.inherited_turn = inherited == Some(true);
+        }
+        let pause = self
+            .last_written
+            .or(self.header.started.filter(|_| self.ancestors.is_empty()))
+            .zip(entry.written);
+        self.paused |= self.last_written.is_some()
+            && pause.is_some_and(|(before, now)| now.millis() - before.millis() > BURST_MILLIS);
+        self.last_written = entry.written.or(self.last_written);
+        if self.paused && !self.inherited_turn && !self.relations.is_replica {
+            self.copying = false;
+        }
+    }
+
+    /// A subagent's copy can come without its parent's header.
+    fn may_open_copy(&self) -> bool {
+        self.header.parent.is_some() && self.header.base.is_none() && !self.paused
+    }
+
+    fn predates_header(&self, turn: &str, entry: &Entry) -> Option<bool> {
+        let started = self.header.started?.millis();
+        // A line that predates the header too was written by a clock that went back.
+        if entry.written.is_some_and(|written| written.millis() < started) {
+            return None;
+        }
+        let to_the_second = || Some(entry.turn_started?.millis() + 999);
+        Some(Timestamp::from_uuid(turn).map(Timestamp::millis).or_else(to_the_second)? < started)
+    }
+
+    fn hand_over(&self, entry: &mut Entry, told: &Told, recovery: Recovery) {
+        let made = entry.turn_started.or(entry.created);
+        let running = |header: &&Header| made.is_none() || header.started <= made;
+        let header = self.ancestors.iter().find(running).or(self.ancestors.last());
+        let scope = &entry.row.scope;
+        let known =
+            scope.turn_id.as_ref().and_then(|turn| told.turns.get(turn)).map(|(owner, _)| owner);
+        let owner = known.or(header.map(|header| &header.id)).or(self.header.ancestor());
+        entry.row.scope = Arc::new(Scope {
+            session_id: owner.or(scope.session_id.as_ref()).cloned(),
+            git_branch: header.and_then(|header| header.git_branch.clone()),
+            provider: header.map_or(&scope.provider, |header| &header.provider).clone(),
+            ..Scope::clone(scope)
+        });
+        recover(entry, recovery);
+    }
+}
+
+/// The line's own time is that of the copy.
+fn recover(Entry { row, created, turn_started, written, .. }: &mut Entry, recovery: Recovery) {
+    let from = |time: &Option<Timestamp>, source| time.map(|at| Time { at, source });
+    row.recovered_from = Some(recovery);
+    row.time = from(created, TimeSource::Record)
+        .or(from(turn_started, TimeSource::Turn))
+        .or(from(written, TimeSource::Copy));
+}
+
+/// The same in an original and in its copy, from whichever twin each took the row.
+fn mark(Entry { row, kind, .. }: &Entry) -> Mark {
+    match kind {
+        Kind::Said(_) => Mark::kind(row.event),
+        Kind::Usage { total, .. } => {
+            Mark::kind(Event::Turn).and(total.input.to_le_bytes()).and(total.total.to_le_bytes())
+        }
+        Kind::Settings => {
+            Mark::kind(Event::Model).and(row.scope.model.as_deref().unwrap_or_default())
+        }
+        _ => command(row).map_or_else(|| Mark::of(row), |command| Mark::of(row).and(command)),
+    }
+}
+
+/// Tells apart the calls of a provider that gives them all one id.
+fn command(row: &Row) -> Option<&str> {
+    Some(row.call().filter(|call| call.event == Event::Command)?.command.as_ref()?.escaped())
+}

@@ -1,0 +1,150 @@
+//! Reads each transcript's header, and groups the files that can repeat one another into families.
+
+use std::convert::Infallible;
+use std::sync::Arc;
+
+use foldhash::HashMap;
+
+use crate::catalog::locations::Parser;
+use crate::discover::Account;
+use crate::model::{Agent, LocalTime, Name, SourceFile, Timestamp, Transcript, Zone};
+use crate::parse::rollout::{self, FileName, Header};
+use crate::read::lines::{Chunks, Piece};
+use crate::read::ordered;
+use crate::source::Artifact;
+
+/// What the survey of one file counts for against the read-ahead budget.
+const SURVEY_BYTES: usize = 8 << 10;
+
+pub struct Member<'a> {
+    pub artifact: &'a Artifact,
+    pub file: Arc<SourceFile>,
+    pub header: Header,
+    /// The id that a revert gave this file, else the thread's.
+    pub rollout: Name,
+    home: usize,
+}
+
+/// Parents come before their forks and subagents, and a thread's files in the order of its reverts.
+pub type Family<'a> = Vec<Member<'a>>;
+
+impl Member<'_> {
+    pub fn state(&self) -> Transcript {
+        let archived = self
+            .artifact
+            .file
+            .path
+            .split(['/', '\\'])
+            .any(|part| part.eq_ignore_ascii_case("archived_sessions"));
+        if archived { Transcript::Archived } else { Transcript::Live }
+    }
+}
+
+/// Home by home, and in a home by start time.
+pub fn families(account: &Account, threads: usize) -> Vec<Family<'_>> {
+    let homes = account.homes.iter().enumerate();
+    let files = homes.flat_map(|(index, home)| {
+        home.files(Parser::Rollout).map(move |file| ((index, file), SURVEY_BYTES))
+    });
+    let mut members = Vec::new();
+    let survey = |(home, artifact)| survey(home, artifact, account.zone.as_ref());
+    let Ok(()) = ordered::map(files, threads, survey, |member| {
+        members.push(member);
+        Ok::<(), Infallible>(())
+    });
+    group(members)
+}
+
+fn survey<'a>(home: usize, artifact: &'a Artifact, zone: Option<&Zone>) -> Member<'a> {
+    let name = FileName::parse(artifact.file_name());
+    let fallback = || {
+        let stem = artifact.file_name().split('.').next().unwrap_or_default();
+        Header::of_thread(name.thread.clone().unwrap_or_else(|| stem.into()))
+    };
+    let mut header = first_header(artifact, name.thread.as_ref()).unwrap_or_else(fallback);
+    // The earliest releases wrote local time and called it UTC.
+    let shown =
+        |started: Timestamp| LocalTime::shown_in_utc(started).as_utc().map(|at| at.millis() / 1000);
+    let named = name.clock.and_then(LocalTime::as_utc).map(|at| at.millis() / 1000);
+    if let (true, Some(started), Some(zone)) = (header.bare, header.started, zone)
+        && shown(started) == named
+    {
+        header.started = LocalTime::shown_in_utc(started).in_zone(zone);
+    }
+    let mut file = artifact.file.clone();
+    if file.agent == Agent::Unknown
+        && header.version.as_ref().is_some_and(|version| version.starts_with("0.0."))
+    {
+        file = Arc::new(SourceFile { agent: Agent::OpenInterpreter, ..SourceFile::clone(&file) });
+    }
+    Member {
+        artifact,
+        file,
+        rollout: name.rollout.unwrap_or_else(|| header.id.clone()),
+        header,
+        home,
+    }
+}
+
+/// After damage, the first header may be a copy of the parent's, so it must agree with the name.
+fn first_header(artifact: &Artifact, named: Option<&Name>) -> Option<Header> {
+    let (mut found, mut damaged) = (None, false);
+    for chunk in Chunks::new(artifact.source.stream(), 0).take(4) {
+        chunk.pieces(rollout::is_envelope, |_, piece| match piece {
+            Piece::Record(json) => _ = found.get_or_insert_with(|| rollout::header(json)),
+            Piece::Damage(..) => damaged |= found.is_none(),
+        });
+        if found.is_some() {
+            break;
+        }
+    }
+    found.flatten().filter(|header| !damaged || named.is_none_or(|id| *id == header.id))
+}
+
+fn group(mut members: Vec<Member>) -> Vec<Family> {
+    let thread_of: HashMap<Name, Name> =
+        members.iter().map(|member| (member.rollout.clone(), member.header.id.clone())).collect();
+    let mut parents: HashMap<Name, Name> = HashMap::default();
+    for Member { header, .. } in &members {
+        let base =
+            header.base.as_ref().map(|(rollout, _)| thread_of.get(rollout).unwrap_or(rollout));
+        if let Some(parent) = header.ancestor().or(base).filter(|&parent| *parent != header.id) {
+            parents.entry(header.id.clone()).or_insert_with(|| parent.clone());
+        }
+    }
+    // Of the copies of one file, the fullest comes first, and a plain one before a compressed one.
+    members.sort_by_cached_key(|member| {
+        let plain = member.artifact.file_name().ends_with(".jsonl");
+        let reverted = (member.rollout != member.header.id).then(|| member.rollout.clone());
+        (reverted, !plain, std::cmp::Reverse(member.artifact.source.meta.size))
+    });
+    let mut threads: HashMap<Name, Vec<Member>> = HashMap::default();
+    for member in members {
+        threads.entry(member.header.id.clone()).or_default().push(member);
+    }
+    let mut ids: Vec<Name> = threads.keys().cloned().collect();
+    ids.sort_by_cached_key(|id| {
+        let started = threads[id].iter().filter_map(|member| member.header.started).min();
+        (threads[id].iter().map(|member| member.home).min(), started.is_none(), started, id.clone())
+    });
+    let mut children: HashMap<&Name, Vec<&Name>> = HashMap::default();
+    for id in &ids {
+        parents.get(id).map(|parent| children.entry(parent).or_default().push(id));
+    }
+    let mut families = Vec::new();
+    for id in &ids {
+        if !threads.contains_key(id) {
+            continue;
+        }
+        // A missing parent still holds its children together. The bound ends a loop of parents.
+        let ancestry =
+            std::iter::successors(Some(id), |id| parents.get(*id)).take(parents.len() + 1);
+        let (mut family, mut pending) = (Vec::new(), Vec::from_iter(ancestry.last()));
+        while let Some(thread) = pending.pop() {
+            family.extend(threads.remove(thread).into_iter().flatten());
+            pending.extend(children.remove(thread).into_iter().flatten().rev());
+        }
+        families.push(family);
+    }
+    families
+}
