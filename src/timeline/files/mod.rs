@@ -94,7 +94,7 @@ fn reach(home: &Home, artifact: &Artifact) -> Reach {
         _ if artifact.relative.eq_ignore_ascii_case("managed_config.toml") => Layer::System,
         _ => Layer::User,
     };
-    Reach { layer, project: None }
+    Reach { layer, project: home.project_path.clone() }
 }
 
 /// A setting is one in each file that holds it; anything else happened once.
