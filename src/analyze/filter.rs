@@ -2,6 +2,7 @@
 
 use regex::RegexSet;
 
+use super::shell::has_drive;
 use crate::model::table::{Cell, Column, Kind, Table};
 use crate::model::{Event, Timestamp, TurnType};
 
@@ -10,6 +11,8 @@ use crate::model::{Event, Timestamp, TurnType};
 pub struct Criteria {
     pub period: Period,
     pub sessions: Vec<String>,
+    /// A whole id, where `sessions` holds parts of ids.
+    pub only_session: Option<String>,
     pub projects: Vec<String>,
     pub users: Vec<String>,
     pub types: Vec<TurnType>,
@@ -58,7 +61,8 @@ impl<T: Table> Filter<T> {
         fn spelled(values: &[impl ToString]) -> Vec<String> {
             values.iter().map(ToString::to_string).collect()
         }
-        let candidates: [(_, _, _, Fits); 5] = [
+        let candidates: [(_, _, _, Fits); 6] = [
+            ("SESSION", "session_id", spelled(criteria.only_session.as_slice()), str::eq),
             ("--session", "session_id", criteria.sessions.clone(), |id, part| id.contains(part)),
             ("--project", "project_path", criteria.projects.clone(), is_in_project),
             ("--user", "user", criteria.users.clone(), str::eq_ignore_ascii_case),
@@ -114,7 +118,7 @@ impl<T: Table> Filter<T> {
 fn is_in_project(path: &str, wanted: &str) -> bool {
     let fold = |byte: &u8| if *byte == b'\\' { b'/' } else { byte.to_ascii_lowercase() };
     let same = |one: &[u8], other: &[u8]| one.iter().map(fold).eq(other.iter().map(fold));
-    let is_full = matches!(wanted.as_bytes(), [b'/' | b'\\', ..] | [_, b':', ..]);
+    let is_full = wanted.starts_with(['/', '\\']) || has_drive(wanted);
     let (path, wanted) = (path.as_bytes(), wanted.trim_end_matches(['/', '\\']).as_bytes());
     if is_full || wanted.is_empty() {
         let ends_a_part = path.get(wanted.len()).is_none_or(|next| fold(next) == b'/');

@@ -4,23 +4,14 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-/// The authority of a URL.
-static URL: LazyLock<Regex> = LazyLock::new(|| pattern(r#"[A-Za-z0-9]://([^\s/?#"'`<>\\|(){}]+)"#));
+use super::shell;
+use crate::catalog::programs::Language;
 
-/// A program that takes a remote target, and the rest of its simple command.
-static REMOTE: LazyLock<Regex> = LazyLock::new(|| {
-    let start = r#"(?:^|[\n;|&(`"']|(?-u:\b)(?:sudo|exec|nohup|time|then|do|env|xargs|sshpass|timeout)(?: +[^ \n;|&]+){0,3}? |=[^ \n]* )"#;
-    pattern(&format!(
-        r#"{start}[ \t]*(?:[^\s;|&"']*/)?(ssh|sftp|scp|rsync|git)(?:\.exe)? +([^\n;|&)`]+)"#
-    ))
-});
+static URL_AUTHORITY: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r#"://[^\s/?#"'`<>\\|(){}]+"#).expect("the pattern is valid"));
 
 /// The options of ssh and sftp that are followed by a value.
 const TAKES_VALUE: &str = "BbcDEeFIiJLlmOoPpQRSWw";
-
-fn pattern(source: &str) -> Regex {
-    Regex::new(source).expect("the pattern is valid")
-}
 
 /// In lower case, without user or port, each once: first those of URLs, then the other targets.
 pub fn hosts(text: &str) -> Vec<String> {
@@ -29,20 +20,21 @@ pub fn hosts(text: &str) -> Vec<String> {
     let mut add = |authority: &str| {
         hosts.extend(host_of(authority).filter(|host| seen.insert(host.clone())));
     };
-    if text.contains("://") {
-        URL.captures_iter(text).for_each(|url| add(&url[1]));
-    }
-    if ["ssh", "sftp", "scp", "rsync", "@"].iter().any(|sign| text.contains(sign)) {
-        for command in REMOTE.captures_iter(text) {
-            let words = command[2].split_whitespace().map(|word| word.trim_matches(['"', '\'']));
-            match &command[1] {
+    URL_AUTHORITY.find_iter(text).for_each(|url| add(&url.as_str()[3..]));
+    let may_be_remote = ["ssh", "sftp", "scp", "rsync"].iter().any(|name| text.contains(name))
+        || text.contains('@') && text.contains("git");
+    if may_be_remote {
+        for stage in shell::split(text, Language::Posix, "").stages {
+            let words = stage.words.iter().skip(1).map(String::as_str);
+            match &*stage.program {
                 "ssh" | "sftp" => login_targets(words).into_iter().for_each(&mut add),
+                "scp" | "rsync" => words.filter_map(copy_target).for_each(&mut add),
                 // In git, `a:b` is more often a refspec.
                 "git" => words
                     .filter_map(copy_target)
                     .filter(|target| target.contains('@'))
                     .for_each(&mut add),
-                _ => words.filter_map(copy_target).for_each(&mut add),
+                _ => {}
             }
         }
     }
@@ -75,7 +67,8 @@ fn login_targets<'a>(mut words: impl Iterator<Item = &'a str>) -> Vec<&'a str> {
 fn copy_target(word: &str) -> Option<&str> {
     let end = word.find("]:").map(|at| at + 1).or_else(|| word.find(':'))?;
     let target = &word[..end];
-    let is_remote = target.len() > 1 && !target.starts_with('-') && !target.contains(['/', '=']);
+    let is_remote =
+        target.len() > 1 && !target.starts_with('-') && !target.contains(['/', '=', ' ']);
     (is_remote && !word[end..].starts_with("://")).then_some(target)
 }
 
@@ -127,6 +120,7 @@ mod tests {
             "git show HEAD@{1}:README.md",
             "cat file:///etc/hosts ~/.ssh/config",
             "grep ssh notes.txt",
+            "git commit -m 'ask dev1@db.test: ssh there'",
             "ssh-keygen -t ed25519",
             "curl http://$HOST/ https://api-${ENV}.example.com",
         ] {

@@ -6,7 +6,7 @@ use std::sync::{Arc, Weak};
 use foldhash::HashMap;
 
 use super::filter::Filter;
-use super::waiting::{Item, Ticket, Wait, Waiting, identity, weight_of};
+use super::waiting::{Item, Ticket, Wait, Waiting, weight_of};
 use crate::model::{Call, Detail, Fact, Outcome, Row};
 
 pub struct Matching {
@@ -58,7 +58,7 @@ impl Matching {
         };
         let leave = |Candidate { row, keep }| {
             if let (None, Some(call)) = (keep, row.call()) {
-                self.undecided.remove(&identity(call));
+                self.undecided.remove(&call.identity());
             }
             if keep == Some(true) { out(&row) } else { Ok(()) }
         };
@@ -77,7 +77,7 @@ impl Matching {
             }
             return;
         };
-        let key = identity(&call);
+        let key = call.identity();
         let is_last =
             matches!(row.detail, Detail::Result(_, status) if status.outcome != Outcome::Running);
         let keep = if self.matched.contains_key(&key) || self.filter.matches(&row) {
@@ -105,6 +105,6 @@ impl Matching {
             self.matched.retain(|_, call| call.strong_count() > 0);
             self.matched.reserve(self.matched.len());
         }
-        self.matched.insert(identity(call), Arc::downgrade(call));
+        self.matched.insert(call.identity(), Arc::downgrade(call));
     }
 }

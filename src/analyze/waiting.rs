@@ -2,7 +2,6 @@
 
 use std::collections::{BTreeMap, VecDeque};
 use std::io;
-use std::sync::Arc;
 
 use crate::model::{Call, Row};
 
@@ -106,9 +105,4 @@ pub fn weight_of(row: &Row) -> usize {
         + size_of::<Call>()
         + row.text.escaped().len()
         + command.map_or(0, |text| text.escaped().len())
-}
-
-/// What a call and its results have in common. It is unique for as long as the call is held.
-pub fn identity(call: &Arc<Call>) -> usize {
-    Arc::as_ptr(call).addr()
 }

@@ -68,6 +68,7 @@ impl Progress {
 
     pub fn expect(&self, bytes: u64) {
         self.bar.set_length(bytes);
+        self.bar.set_position(0);
     }
 
     pub fn advance(&self, bytes: u64) {

@@ -60,6 +60,7 @@ impl Filters {
         Ok(Criteria {
             period: Period { since: self.since, until: self.until, strict: self.strict_time },
             sessions: self.session.clone(),
+            only_session: None,
             projects: self.project.clone(),
             users: self.user.clone(),
             types: self.r#type.clone(),

@@ -17,7 +17,7 @@ use crate::discover::{self, Evidence};
 use crate::model::table::Table;
 use crate::model::{Fact, Sink};
 use crate::output::Writer;
-use crate::timeline::{self, NotRead};
+use crate::timeline::{self, NotRead, Tally};
 
 pub struct Job<'a> {
     pub evidence: &'a Evidence,
@@ -26,7 +26,7 @@ pub struct Job<'a> {
     pub summary: Summary,
     reading: &'a Reading,
     /// Only transcripts that bear on these sessions are read; none means all.
-    sessions: &'a [String],
+    pub sessions: Vec<String>,
 }
 
 impl Job<'_> {
@@ -52,7 +52,7 @@ impl Job<'_> {
             interrupt,
             summary: Summary::default(),
             reading,
-            sessions: &criteria.sessions,
+            sessions: criteria.sessions.clone(),
         };
         reading.temp_dir.iter().try_for_each(|folder| job.keep_out(folder))?;
         let summary_file = match &reading.summary {
@@ -117,14 +117,14 @@ impl Job<'_> {
             threads: self.reading.threads(),
             carve: !self.reading.no_carve,
             previews,
-            sessions: self.sessions.to_vec(),
+            sessions: self.sessions.clone(),
         };
         let homes = self.evidence.accounts.iter().flat_map(|account| &account.homes);
         let parsed = homes.flat_map(|home| &home.files).filter(|file| file.parser.is_some());
         self.progress.expect(parsed.map(|file| file.source.meta.size).sum());
         let sink: &mut dyn Sink = &mut |fact| self.interrupt.check().and_then(|()| sink(fact));
         let progress = |bytes| self.progress.advance(bytes);
-        self.summary.parsed = true;
+        (self.summary.parsed, self.summary.tally) = (true, Tally::default());
         timeline::run(self.evidence, &options, &progress, &mut self.summary.tally, sink)
     }
 

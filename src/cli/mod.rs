@@ -14,6 +14,7 @@ mod output_file;
 mod reading;
 mod schema;
 mod sessions;
+mod show;
 mod summary;
 mod timeline;
 mod writing;
@@ -60,6 +61,8 @@ enum Command {
     Actions(actions::Args),
     /// One row per session, with its counts and tokens
     Sessions(sessions::Args),
+    /// One transcript, for reading
+    Show(show::Args),
     /// Print the JSON Schema of a table's rows
     Schema(schema::Args),
     /// Print a completion script for a shell
@@ -85,6 +88,7 @@ pub fn run() -> ExitCode {
         Command::Timeline(args) => timeline::run(&args),
         Command::Actions(args) => actions::run(&args),
         Command::Sessions(args) => sessions::run(&args),
+        Command::Show(args) => show::run(&args),
         Command::Schema(args) => schema::run(&args),
         Command::Completions { shell } => completions(shell),
     };

@@ -8,6 +8,7 @@ use super::exit::Exit;
 use crate::analyze::actions::Action;
 use crate::analyze::sessions::{SessionRow, Total};
 use crate::model::Row;
+use crate::model::table::Table;
 use crate::output::schema::Schema;
 
 /// Every table that a command writes.
@@ -24,12 +25,14 @@ fn schemas() -> Vec<Schema> {
 pub struct Args {
     /// The table to describe
     #[arg(default_value = "timeline")]
-    #[arg(value_parser = PossibleValuesParser::new(schemas().iter().map(|schema| schema.title)))]
+    #[arg(value_parser = PossibleValuesParser::new(schemas().iter().map(|schema| schema.title).chain(["show"])))]
     table: String,
 }
 
 pub fn run(args: &Args) -> anyhow::Result<Exit> {
-    for schema in schemas().iter().filter(|schema| schema.title == args.table) {
+    // As data, a transcript is its session's part of the timeline.
+    let table = if args.table == "show" { Row::NAME } else { &args.table };
+    for schema in schemas().iter().filter(|schema| schema.title == table) {
         writeln!(std::io::stdout(), "{}", serde_json::to_string_pretty(schema)?)?;
     }
     Ok(Exit::Finished)

@@ -15,6 +15,7 @@ const LISTED: usize = 10;
 pub struct Summary {
     /// Whether the timeline ran, so that the tally's counts mean something.
     pub parsed: bool,
+    pub omits_counts: bool,
     pub tally: Tally,
     /// The table's name, and what was written of it.
     pub written: Option<(&'static str, Written)>,
@@ -90,6 +91,9 @@ impl Summary {
     }
 
     fn counts(&self, evidence: &Evidence) -> Vec<String> {
+        if self.omits_counts {
+            return Vec::new();
+        }
         let tally = &self.tally;
         let mut first = count(homes(evidence).count() as u64, "home");
         if self.parsed {

@@ -3,7 +3,8 @@
 use super::Query;
 use super::exit::Exit;
 use super::job::Job;
-use crate::analyze::filter::Filter;
+use super::writing::Writing;
+use crate::analyze::filter::{Criteria, Filter};
 use crate::analyze::matching::Matching;
 use crate::model::{Fact, Row};
 
@@ -22,16 +23,19 @@ pub struct Args {
 
 pub fn run(Args { query }: &Args) -> anyhow::Result<Exit> {
     let criteria = query.filters.criteria()?;
-    let mut matching = Matching::new(Filter::new(&criteria)?);
     Job::run(&query.reading, &criteria, query.writing.force, |job| {
-        let mut table = job.table::<Row>(&query.writing)?;
-        job.read(false, |fact| {
-            if let Fact::Break = fact {
-                table.nudge()?;
-            }
-            matching.fact(fact, |row| table.write(row))
-        })?;
-        job.close(table)?;
-        Ok(Exit::Finished)
+        write(job, &criteria, &query.writing)
     })
+}
+
+pub fn write(job: &mut Job, criteria: &Criteria, writing: &Writing) -> anyhow::Result<Exit> {
+    let mut matching = Matching::new(Filter::new(criteria)?);
+    let mut table = job.table::<Row>(writing)?;
+    job.read(false, |fact| {
+        let is_break = matches!(fact, Fact::Break);
+        matching.fact(fact, |row| table.write(row))?;
+        if is_break { table.nudge() } else { Ok(()) }
+    })?;
+    job.close(table)?;
+    Ok(Exit::Finished)
 }

@@ -88,13 +88,13 @@ impl Writing {
             }
             Format::Timesketch => Encoding::TimesketchJsonl,
         };
-        let scratch = || temp_dir.map_or_else(std::env::temp_dir, Path::to_owned);
         Ok(Settings {
             encoding,
             fields: self.fields.clone(),
             max_text: self.max_text,
             redact: self.redact,
-            sort_in: self.sort.is_some().then(scratch),
+            sort: self.sort.is_some(),
+            temp_dir: temp_dir.map_or_else(std::env::temp_dir, Path::to_owned),
             screen,
         })
     }

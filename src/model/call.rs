@@ -36,6 +36,11 @@ impl Call {
             task: None,
         }
     }
+
+    /// What a call and its results have in common. It is unique for as long as the call is held.
+    pub fn identity(&self) -> usize {
+        std::ptr::from_ref(self).addr()
+    }
 }
 
 words! {

@@ -21,6 +21,15 @@ pub fn count(value: u64, noun: &str) -> String {
     format!("{} {noun}{}", number(value), if value == 1 { "" } else { "s" })
 }
 
+/// As `40 ms`, `2.5 s` or `3 min 20 s`.
+pub fn duration(millis: u64) -> String {
+    match millis {
+        ..1000 => format!("{millis} ms"),
+        1000..60_000 => format!("{}.{} s", millis / 1000, millis % 1000 / 100),
+        _ => format!("{} min {} s", number(millis / 60_000), millis / 1000 % 60),
+    }
+}
+
 /// As `2026-08-03 07:15:02`, in UTC.
 pub fn time(at: Timestamp) -> String {
     let text = at.to_string();

@@ -11,6 +11,7 @@ pub mod schema;
 mod sort;
 pub mod terminal;
 mod timesketch;
+pub mod transcript;
 mod values;
 mod writer;
 
@@ -36,8 +37,9 @@ pub struct Settings {
     pub fields: Vec<String>,
     pub max_text: Option<usize>,
     pub redact: bool,
-    /// Sort by time, with this folder for what does not fit in memory.
-    pub sort_in: Option<PathBuf>,
+    pub sort: bool,
+    /// Where rows go that are being sorted and do not fit in memory.
+    pub temp_dir: PathBuf,
     pub screen: terminal::Screen,
 }
 

@@ -13,7 +13,17 @@ use crate::model::Timestamp;
 /// Rows are sorted this many bytes at a time, and merged through buffers that add up to as much.
 const MEMORY: usize = 24 << 20;
 
-type Key = i64;
+/// A time, and a number that breaks ties. Rows with equal keys stay in the order of their arrival.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Key(u128);
+
+impl Key {
+    /// What has no time comes last.
+    pub fn new(at: Option<Timestamp>, serial: u64) -> Self {
+        let millis = at.map_or(u64::MAX, |at| at.millis().unsigned_abs());
+        Self(u128::from(millis) << 64 | u128::from(serial))
+    }
+}
 
 pub struct Sorter {
     /// The rows of the present run, one after another.
@@ -33,9 +43,9 @@ impl Sorter {
     }
 
     /// Takes what was added to `bytes` since the last call as one row.
-    pub fn end_row(&mut self, at: Option<Timestamp>) -> io::Result<()> {
+    pub fn end_row(&mut self, key: Key) -> io::Result<()> {
         let start = self.rows.last().map_or(0, |(_, place)| place.end);
-        self.rows.push((at.map_or(Key::MAX, Timestamp::millis), start..self.bytes.len()));
+        self.rows.push((key, start..self.bytes.len()));
         if self.bytes.len() + size_of_val(self.rows.as_slice()) < self.memory {
             return Ok(());
         }
@@ -74,7 +84,7 @@ impl Sorter {
         let mut out = BufWriter::with_capacity(BATCH, file);
         let start = out.stream_position()?;
         for (key, place) in self.rows.drain(..) {
-            out.write_all(&key.to_le_bytes())?;
+            out.write_all(&key.0.to_le_bytes())?;
             out.write_all(&(place.len() as u64).to_le_bytes())?;
             out.write_all(&self.bytes[place])?;
         }
@@ -102,15 +112,15 @@ impl Read for Run<'_> {
 }
 
 fn merge(mut runs: Vec<BufReader<Run>>, out: &mut dyn Write) -> io::Result<()> {
-    fn word(run: &mut impl Read) -> io::Result<[u8; 8]> {
-        let mut word = [0; 8];
+    fn word<const N: usize>(run: &mut impl Read) -> io::Result<[u8; N]> {
+        let mut word = [0; N];
         run.read_exact(&mut word).map(|()| word)
     }
     fn next_key(run: &mut impl BufRead) -> io::Result<Option<Key>> {
         if run.fill_buf()?.is_empty() {
             Ok(None)
         } else {
-            word(run).map(Key::from_le_bytes).map(Some)
+            word(run).map(|word| Some(Key(u128::from_le_bytes(word))))
         }
     }
     let mut heads = BinaryHeap::new();
@@ -149,7 +159,7 @@ mod tests {
             let at = Timestamp::from_millis(random.i64(0..40));
             let line = format!("{serial}{}\n", "x".repeat(if serial == 900 { 9000 } else { 0 }));
             sorter.bytes.extend(line.bytes());
-            sorter.end_row(at).unwrap();
+            sorter.end_row(Key::new(at, 0)).unwrap();
             rows.push((at.is_none(), at, serial, line));
         }
         assert!(sorter.runs.len() > 10);

@@ -103,7 +103,7 @@ impl Mask {
         *self = match cell {
             Cell::Text(text) | Cell::Head(text, _) if self.of.as_ref() == Some(text) => return,
             Cell::Text(text) | Cell::Head(text, _) => {
-                Self { of: Some(text.clone()), text: masked(&text.decode()), list: None }
+                Self { of: Some(text.clone()), text: secrets::redact_text(text), list: None }
             }
             Cell::Str(text) if kind == Kind::Text => Self { text: masked(text), ..Self::default() },
             Cell::List(items) if items.iter().any(|item| secrets::redact(item).is_some()) => {

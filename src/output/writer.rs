@@ -9,7 +9,7 @@ use super::destination::{Destination, Finish};
 use super::grid::{self, Grid, Heading};
 use super::jsonl::Jsonl;
 use super::pen::{BATCH, Pen};
-use super::sort::Sorter;
+use super::sort::{Key, Sorter};
 use super::terminal::Screen;
 use super::timesketch::{self, Timesketch};
 use super::values::{Selection, Values};
@@ -80,7 +80,7 @@ impl<T: Table> Writer<T> {
             selection,
             timesketch,
             encoder,
-            sorter: settings.sort_in.clone().map(Sorter::new),
+            sorter: settings.sort.then(|| Sorter::new(settings.temp_dir.clone())),
             batch: Vec::new(),
             last_sent: Instant::now(),
             destination,
@@ -111,7 +111,7 @@ impl<T: Table> Writer<T> {
         drop(values);
         self.written.rows += 1;
         match &mut self.sorter {
-            Some(sorter) => sorter.end_row(row.timestamp()),
+            Some(sorter) => sorter.end_row(Key::new(row.timestamp(), 0)),
             None if self.batch.len() >= BATCH || self.written.rows == 1 => self.send(),
             None => Ok(()),
         }

@@ -4,7 +4,9 @@ use foldhash::HashMap;
 
 use super::rules::{Rules, Ruling};
 use super::{Action, Approval};
-use crate::model::{Detail, Event, Flag, Name, Outcome, Row, Sandbox, Timestamp, Verdict};
+use crate::analyze::shell;
+use crate::catalog::programs::Language;
+use crate::model::{Detail, Event, Flag, Name, Outcome, Row, Sandbox, Text, Timestamp, Verdict};
 
 /// An id this long was drawn at random. Shorter ones count up from one in every session.
 const UNIQUE_ID_LEN: usize = 24;
@@ -105,21 +107,18 @@ fn runs_unasked(action: &Action) -> bool {
     // The other policies ask about most commands, or about any that fails in the sandbox.
     let asks_on_request =
         policy.is_some_and(|policy| policy == "on-request" || policy.contains("granular"));
-    let command = call.command.as_ref().map_or("", |command| command.escaped());
+    let command = call.command.as_ref();
     match call.event {
         Event::UserCommand => true,
         _ if policy == Some("never") || call.process.is_some() => true,
         _ if call.escalated && !is_open || call.tool.is_none() => false,
-        Event::Command => asks_on_request && !removes_by_force(command),
+        Event::Command => asks_on_request && !command.is_some_and(removes_by_force),
         Event::FileWrite => {
-            let in_project =
-                |path: &String| is_inside(path, action.row.scope.project_path.as_deref());
-            let is_writable =
-                sandbox == Some(Sandbox::WorkspaceWrite) && call.paths.iter().all(in_project);
+            let is_writable = sandbox == Some(Sandbox::WorkspaceWrite) && stays_in_project(action);
             asks_on_request && (is_open || is_writable)
         }
         // A script's own commands can ask, under ids of their own.
-        Event::Code => asks_on_request && !command.contains("require_escalated"),
+        Event::Code => asks_on_request && !action.row.text.escaped().contains("require_escalated"),
         // Each server says which of its tools ask.
         Event::Mcp => false,
         _ => call.tool.as_deref() != Some("request_permissions"),
@@ -127,17 +126,20 @@ fn runs_unasked(action: &Action) -> bool {
 }
 
 /// The agent asks before a forced `rm`, even in a sandbox.
-fn removes_by_force(command: &str) -> bool {
-    command.match_indices("rm ").any(|(at, _)| {
-        let mut words =
-            command[at..].split([';', '|', '&']).take(1).flat_map(str::split_whitespace);
-        words.any(|word| word.starts_with('-') && word.contains('f'))
-    })
+fn removes_by_force(command: &Text) -> bool {
+    let forces = |word: &String| {
+        word == "--force" || word.starts_with('-') && !word.starts_with("--") && word.contains('f')
+    };
+    command.escaped().contains("rm ") && {
+        let stages = shell::split(&command.decode(), Language::Posix, "").stages;
+        stages.iter().any(|stage| stage.program == "rm" && stage.words.iter().any(forces))
+    }
 }
 
-fn is_inside(path: &str, project: Option<&str>) -> bool {
-    let is_relative = !matches!(path.as_bytes(), [b'/' | b'\\' | b'~', ..] | [_, b':', ..]);
-    let below = project.and_then(|project| path.strip_prefix(project));
-    (is_relative || below.is_some_and(|below| below.starts_with(['/', '\\'])))
-        && !path.contains("..")
+fn stays_in_project(action: &Action) -> bool {
+    let (Some(project), Some(cwd)) = (&action.row.scope.project_path, &action.cwd) else {
+        return false;
+    };
+    let project = shell::resolve(project, "") + "/";
+    action.call.paths.iter().all(|path| shell::resolve(path, cwd).starts_with(&project))
 }

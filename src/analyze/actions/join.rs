@@ -7,7 +7,8 @@ use foldhash::HashMap;
 
 use super::approval::Approvals;
 use super::{Action, Approval, rules};
-use crate::analyze::waiting::{Item, Ticket, Wait, Waiting, identity, weight_of};
+use crate::analyze::shell::has_drive;
+use crate::analyze::waiting::{Item, Ticket, Wait, Waiting, weight_of};
 use crate::model::{Call, Detail, Event, Fact, Name, Outcome, Row, Status, Text};
 
 /// Takes facts and gives actions, in the order of their calls. In a session too large to hold, a
@@ -68,7 +69,7 @@ impl Actions {
             _ => {}
         }
         let leave = |mut action: Action| {
-            self.tickets.remove(&identity(&action.call));
+            self.tickets.remove(&action.call.identity());
             let session = action.row.scope.session_id.as_ref();
             action.parent_session = session.and_then(|id| self.parents.get(id).cloned());
             self.approvals.judge(&mut action);
@@ -138,17 +139,17 @@ impl Actions {
             rule_stood: false,
             hosts: OnceLock::new(),
         });
-        self.tickets.insert(identity(call), ticket);
+        self.tickets.insert(call.identity(), ticket);
         thread.recent.rotate_right(1);
         thread.recent[0] = Some(ticket);
     }
 
     fn result(&mut self, row: &Row, call: &Arc<Call>, status: Status) {
         let is_orphan = call.tool.is_none() && row.event != Event::LateResult;
-        if is_orphan && !self.tickets.contains_key(&identity(call)) {
+        if is_orphan && !self.tickets.contains_key(&call.identity()) {
             self.call(row, call);
         }
-        let ticket = self.tickets.get(&identity(call)).copied();
+        let ticket = self.tickets.get(&call.identity()).copied();
         if let Some(ticket) = ticket {
             self.waiting.update(ticket, |action| action.answer(row, status));
         }
@@ -215,7 +216,7 @@ impl Action {
 /// The paths are of the evidence's OS, not ours.
 fn working_directory(own: Option<&Name>, turn: Option<&Name>) -> Option<Name> {
     let (Some(own), Some(turn)) = (own, turn) else { return own.or(turn).cloned() };
-    if matches!(own.as_bytes(), [b'/' | b'\\' | b'~', ..] | [_, b':', ..]) {
+    if own.starts_with(['/', '\\', '~']) || has_drive(own) {
         return Some(own.clone());
     }
     let separator = if turn.starts_with('/') { '/' } else { '\\' };

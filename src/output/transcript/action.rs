@@ -1,0 +1,122 @@
+//! A transcript's entry for a call and its result.
+
+use anstyle::Style;
+use serde_json::Value;
+
+use super::page::{Fold, Page, caveats};
+use crate::analyze::actions::{Action, Approval};
+use crate::model::{Event, Text};
+use crate::output::human;
+use crate::output::terminal::{self, BLUE, BOLD, CYAN, DIM, GREEN, MAGENTA, PLAIN, RED};
+
+const OUTPUT: Fold = Fold::Lines(5);
+const DIFF: Fold = Fold::Lines(40);
+
+/// The keys under which file tools give the text that they take out, and that they put in.
+const REMOVED: [&str; 4] = ["old_string", "oldString", "oldText", "search"];
+const ADDED: [&str; 5] = ["new_string", "newString", "newText", "replace", "content"];
+
+pub fn draw(action: &Action, page: &mut Page) {
+    let call = &action.call;
+    let (label, style) = match call.event {
+        Event::UserCommand => ("user !", CYAN.bold()),
+        Event::Command | Event::Code => ("run", BLUE.bold()),
+        Event::FileWrite => ("edit", BLUE.bold()),
+        Event::FileRead => ("read", BLUE.bold()),
+        Event::Web => ("web", BLUE.bold()),
+        Event::Mcp => ("mcp", BLUE.bold()),
+        _ => ("tool", BLUE.bold()),
+    };
+    page.entry(action.row.timestamp(), label, style);
+    request(action, page);
+    if let Some(reason) = &call.justification {
+        page.text(&reason.prefixed("asks: "), MAGENTA, Fold::Never);
+    }
+    if let Some(output) = action.output() {
+        page.block("│ ", &page.prepare(output), OUTPUT, |_| DIM);
+    }
+    page.remarks("└ ", &verdict(action));
+}
+
+fn request(action: &Action, page: &mut Page) {
+    let call = &action.call;
+    let Some(row) = action.call_row() else {
+        return page.text(&"(the call itself is lost)".into(), DIM, Fold::Never);
+    };
+    let tool = call.tool.as_deref().unwrap_or_default();
+    match (call.event, &call.command) {
+        (Event::FileWrite, command) => {
+            let text = command.as_ref().unwrap_or(&row.text);
+            let diff = diff_of_arguments(text, &call.paths);
+            page.block("", &page.prepare(diff.as_ref().unwrap_or(text)), DIFF, diff_style);
+        }
+        (_, Some(command)) if call.process.is_none() => page.text(command, PLAIN, Fold::Never),
+        (Event::FileRead, _) if !call.paths.is_empty() && !page.full => {
+            page.text(&Text::from(format!("{tool} {}", call.paths.join(", "))), PLAIN, Fold::Never);
+        }
+        _ => page.text(
+            &call.task.as_ref().unwrap_or(&row.text).prefixed(&format!("{tool} ")),
+            PLAIN,
+            Fold::Never,
+        ),
+    }
+}
+
+/// A file tool's JSON arguments as a diff.
+fn diff_of_arguments(arguments: &Text, paths: &[String]) -> Option<Text> {
+    let arguments: Value = serde_json::from_str(&arguments.decode()).ok()?;
+    if let Some(patch) = ["patch", "input"].iter().find_map(|key| arguments[key].as_str()) {
+        return Some(patch.into());
+    }
+    let mut lines = vec![format!("*** {}", paths.join(", "))];
+    for edit in [&arguments].into_iter().chain(arguments["edits"].as_array().into_iter().flatten())
+    {
+        for (sign, keys) in [('-', &REMOVED[..]), ('+', &ADDED[..])] {
+            let text = keys.iter().find_map(|key| edit[key].as_str()).unwrap_or_default();
+            lines.extend(text.lines().map(|line| format!("{sign}{line}")));
+        }
+    }
+    (lines.len() > 1).then(|| lines.join("\n").into())
+}
+
+fn diff_style(line: &str) -> Style {
+    match line.as_bytes() {
+        b"*** Begin Patch" | b"*** End Patch" | [b'@', b'@', ..] => DIM,
+        [b'*', b'*', b'*', ..] => BOLD,
+        [b'+', ..] => GREEN,
+        [b'-', ..] => RED,
+        _ => PLAIN,
+    }
+}
+
+fn verdict(action: &Action) -> Vec<(Style, String)> {
+    let outcome = action.outcome_word();
+    let words = if outcome == "unknown" {
+        "no status recorded".to_owned()
+    } else {
+        outcome.replace('_', " ")
+    };
+    let mut parts = vec![(terminal::style_of(outcome), words)];
+    let status = action.status.unwrap_or_default();
+    parts.extend(
+        status.exit_code.filter(|&code| code != 0).map(|code| (RED, format!("exit {code}"))),
+    );
+    parts.extend(status.duration_ms.map(|millis| (DIM, human::duration(millis))));
+    let approval = match action.approval {
+        Approval::Accepted => Some("accepted"),
+        Approval::Remembered => Some("accepted and remembered"),
+        Approval::ByRule => Some("allowed by a rule"),
+        Approval::Declined if outcome != "declined" => Some("declined"),
+        Approval::Unknown if action.call.escalated => Some("answer not recorded"),
+        _ => None,
+    };
+    parts.extend(approval.map(|approval| (MAGENTA, approval.to_owned())));
+    if action.sandboxed() == Some(false)
+        && (action.call.escalated || action.approval == Approval::ByRule)
+    {
+        parts.push((MAGENTA, "outside the sandbox".to_owned()));
+    }
+    let result_from = action.result.as_ref().and_then(|result| result.recovered_from);
+    parts.extend(caveats(action.row.recovered_from.or(result_from), action.flags()));
+    parts
+}

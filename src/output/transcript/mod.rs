@@ -1,0 +1,125 @@
+//! One session as a person wants to read it.
+
+mod action;
+mod heading;
+mod message;
+mod page;
+
+use std::collections::VecDeque;
+use std::io::{self, BufWriter, Write};
+
+use super::Settings;
+use super::sort::{Key, Sorter};
+use crate::analyze::actions::Actions;
+use crate::analyze::filter::Filter;
+use crate::analyze::sessions::SessionRow;
+use crate::model::{Event, Fact, Row, Timestamp};
+use page::Page;
+
+/// Takes facts, and at the end of each account that has the session writes it out.
+///
+/// What other stores add is merged in by time, but one store's own order is never changed.
+pub struct Transcript {
+    /// The session, once for each account that has it.
+    sessions: VecDeque<SessionRow>,
+    filter: Filter<Row>,
+    settings: Settings,
+    full: bool,
+    actions: Actions,
+    /// Where each call belongs whose action has not come yet, by its address.
+    places: foldhash::HashMap<usize, Key>,
+    clock: Option<Timestamp>,
+    serial: u64,
+    entries: Sorter,
+    out: BufWriter<Box<dyn Write>>,
+}
+
+impl Transcript {
+    pub fn new(
+        sessions: Vec<SessionRow>,
+        filter: Filter<Row>,
+        settings: Settings,
+        full: bool,
+        out: Box<dyn Write>,
+    ) -> Self {
+        let (actions, places, clock, serial) = Default::default();
+        let (entries, out) = (Sorter::new(settings.temp_dir.clone()), BufWriter::new(out));
+        Self {
+            sessions: sessions.into(),
+            filter,
+            settings,
+            full,
+            actions,
+            places,
+            clock,
+            serial,
+            entries,
+            out,
+        }
+    }
+
+    pub fn fact(&mut self, fact: &Fact) -> io::Result<()> {
+        let Some(session) = self.sessions.front() else { return Ok(()) };
+        let is_ours = |row: &Row| {
+            let (file, ours) = (&row.origin.file, session.file());
+            row.scope.session_id.as_ref() == Some(&session.header.id)
+                && (&file.host, &file.user) == (&ours.host, &ours.user)
+        };
+        let start = session.span().map(|(first, _)| first);
+        let dated = session.span().is_some_and(|(first, last)| !page::same_day(first, last));
+        let (settings, full) = (&self.settings, self.full);
+        let mut add = |key, draw: &dyn Fn(&mut Page)| {
+            draw(&mut Page::new(&mut self.entries.bytes, settings, full, dated));
+            self.entries.end_row(key)
+        };
+        match fact {
+            Fact::Row(row) if !is_ours(row) => return Ok(()),
+            Fact::Row(row) => {
+                (self.clock, self.serial) = (self.clock.max(row.timestamp()), self.serial + 1);
+                let key = Key::new(self.clock.or(start), self.serial);
+                match row.call() {
+                    Some(call)
+                        if row.event != Event::LateResult
+                            && (row.status().is_none() || call.tool.is_none()) =>
+                    {
+                        self.places.entry(call.identity()).or_insert(key);
+                    }
+                    None if self.filter.keeps(row) => add(key, &|page| message::draw(row, page))?,
+                    _ => {}
+                }
+            }
+            Fact::Break => self.clock = None,
+            _ => {}
+        }
+        self.actions.fact(fact, |action| match self.places.remove(&action.call.identity()) {
+            Some(key) if action.passes(&self.filter) => {
+                add(key, &|page| action::draw(&action, page))
+            }
+            _ => Ok(()),
+        })?;
+        if matches!(fact, Fact::AccountEnd) && self.serial > 0 { self.write() } else { Ok(()) }
+    }
+
+    /// Writes the heading of a session that has no rows at all.
+    pub fn finish(mut self) -> io::Result<()> {
+        while !self.sessions.is_empty() {
+            self.write()?;
+        }
+        Ok(())
+    }
+
+    fn write(&mut self) -> io::Result<()> {
+        let Some(session) = self.sessions.pop_front() else { return Ok(()) };
+        let mut top = Vec::new();
+        heading::draw(&session, &mut Page::new(&mut top, &self.settings, self.full, false));
+        self.out.write_all(&top)?;
+        (self.clock, self.serial) = (None, 0);
+        let entries =
+            std::mem::replace(&mut self.entries, Sorter::new(self.settings.temp_dir.clone()));
+        entries.finish(&mut self.out)?;
+        if !self.sessions.is_empty() {
+            writeln!(self.out)?;
+        }
+        self.out.flush()
+    }
+}

@@ -1,0 +1,194 @@
+//! The layout of a transcript: a margin for time and speaker, and wrapped text beside it.
+//!
+//! Only the first line of an entry has anything in the margin, so no text can pose as an entry.
+
+use anstyle::Style;
+
+use crate::analyze::secrets;
+use crate::model::{Flag, Flags, Recovery, Text, Timestamp};
+use crate::output::terminal::{self, DIM, PLAIN, YELLOW};
+use crate::output::{Settings, human};
+
+const LABEL_WIDTH: usize = 7;
+/// Longer lines are hard to follow, however wide the terminal.
+const WIDEST: usize = 140;
+const NARROWEST_BODY: usize = 16;
+/// The most of a folded line that is shown where there is no width to fit.
+const FOLDED_LINE: usize = 200;
+
+/// How much of a text is shown unless `--full` is given.
+#[derive(Clone, Copy)]
+pub enum Fold {
+    Never,
+    /// This many lines, each cut at the edge.
+    Lines(usize),
+}
+
+pub struct Page<'a> {
+    out: &'a mut Vec<u8>,
+    settings: &'a Settings,
+    pub full: bool,
+    /// Times carry their month and day.
+    dated: bool,
+    margin_width: usize,
+    /// What the next line has in its margin.
+    margin: Option<String>,
+}
+
+pub fn same_day(one: Timestamp, other: Timestamp) -> bool {
+    one.to_ascii()[..10] == other.to_ascii()[..10]
+}
+
+impl<'a> Page<'a> {
+    pub fn new(out: &'a mut Vec<u8>, settings: &'a Settings, full: bool, dated: bool) -> Self {
+        Self { out, settings, full, dated, margin_width: 0, margin: None }
+    }
+
+    pub fn gap(&mut self) {
+        self.out.push(b'\n');
+    }
+
+    pub fn entry(&mut self, at: Option<Timestamp>, label: &str, style: Style) {
+        let shown = if self.dated { 5..19 } else { 11..19 };
+        let time = at.map_or_else(
+            || " ".repeat(shown.len()),
+            |at| human::time(at)[shown.clone()].to_owned(),
+        );
+        self.margin(&[
+            (DIM, &time),
+            (PLAIN, " "),
+            (style, &format!("{label:>LABEL_WIDTH$}")),
+            (PLAIN, "  "),
+        ]);
+    }
+
+    pub fn margin(&mut self, parts: &[(Style, &str)]) {
+        self.margin_width = parts.iter().map(|(_, text)| text.len()).sum();
+        let margin = self.margin.insert(String::new());
+        parts.iter().for_each(|&(style, text)| self.settings.screen.paint(style, text, margin));
+    }
+
+    /// `text` as `--redact` and `--max-text` leave it.
+    pub fn prepare(&self, text: &Text) -> String {
+        let text = self.masked(text);
+        let kept = text.escaped_head(self.settings.max_text.unwrap_or(usize::MAX));
+        let mut plain = Text::unescape(kept).into_owned();
+        if kept.len() < text.escaped().len() {
+            plain.push('…');
+        }
+        plain
+    }
+
+    /// A value of the heading, which is never clipped.
+    pub fn field(&mut self, value: &str, style: Style) {
+        self.block("", &self.masked(&value.into()).decode(), Fold::Never, |_| style);
+    }
+
+    pub fn text(&mut self, text: &Text, style: Style, fold: Fold) {
+        self.block("", &self.prepare(text), fold, |_| style);
+    }
+
+    /// Lines of prepared text, each after `rail`.
+    pub fn block(&mut self, rail: &str, text: &str, fold: Fold, style: impl Fn(&str) -> Style) {
+        let room = self.room(rail);
+        let mut lines = text.trim_end().trim_start_matches('\n').lines();
+        let limit = match fold {
+            Fold::Lines(limit) if !self.full => Some(limit),
+            _ => None,
+        };
+        for line in lines.by_ref().take(limit.unwrap_or(usize::MAX)) {
+            let style = style(line);
+            if limit.is_some() {
+                let room = room.unwrap_or(FOLDED_LINE);
+                let start = printable(&line[..line.ceil_char_boundary(8 * room)]);
+                self.line(rail, &[(style, &terminal::cut_end(&start, room))]);
+            } else {
+                self.wrapped(rail, &printable(line), style);
+            }
+        }
+        let more = lines.count() as u64;
+        if more > 0 {
+            self.line(rail, &[(DIM, &format!("… {}", human::count(more, "more line")))]);
+        }
+    }
+
+    /// Short remarks, as many to a line as fit.
+    pub fn remarks(&mut self, rail: &str, remarks: &[(Style, String)]) {
+        let room = self.room(rail).unwrap_or(usize::MAX);
+        let (mut parts, mut used, mut rail) = (Vec::new(), 0, rail);
+        for (style, remark) in remarks {
+            if used > 0 && used + 3 + remark.len() > room {
+                self.line(rail, &std::mem::take(&mut parts));
+                (used, rail) = (0, &"  "[..terminal::width(rail)]);
+            }
+            if used > 0 {
+                parts.push((DIM, " · "));
+            }
+            parts.push((*style, remark));
+            used += remark.len() + if used > 0 { 3 } else { 0 };
+        }
+        if used > 0 {
+            self.line(rail, &parts);
+        }
+    }
+
+    /// Ends an entry, which shows even if it had no text.
+    pub fn close(&mut self) {
+        if self.margin.is_some() {
+            self.line("", &[]);
+        }
+    }
+
+    fn masked(&self, text: &Text) -> Text {
+        self.settings
+            .redact
+            .then(|| secrets::redact_text(text))
+            .flatten()
+            .unwrap_or_else(|| text.clone())
+    }
+
+    fn room(&self, rail: &str) -> Option<usize> {
+        let taken = self.margin_width + terminal::width(rail);
+        self.settings
+            .screen
+            .width
+            .map(|width| width.min(WIDEST).saturating_sub(taken).max(NARROWEST_BODY))
+    }
+
+    fn wrapped(&mut self, rail: &str, mut line: &str, style: Style) {
+        let room = self.room(rail).unwrap_or(usize::MAX);
+        loop {
+            let fits = terminal::start_within(line, room);
+            if fits.len() == line.len() {
+                return self.line(rail, &[(style, line)]);
+            }
+            let ends_a_word = line[fits.len()..].starts_with(' ');
+            let space = if ends_a_word { Some(fits.len()) } else { fits.rfind(' ') };
+            let (end, next) = space
+                .filter(|&at| at > fits.len() / 2)
+                .map_or((fits.len(), fits.len()), |at| (at, at + 1));
+            self.line(rail, &[(style, &line[..end])]);
+            line = &line[next..];
+        }
+    }
+
+    fn line(&mut self, rail: &str, parts: &[(Style, &str)]) {
+        let mut line = self.margin.take().unwrap_or_else(|| " ".repeat(self.margin_width));
+        for &(style, text) in [(DIM, rail)].iter().chain(parts) {
+            self.settings.screen.paint(style, text, &mut line);
+        }
+        self.out.extend_from_slice(line.trim_end().as_bytes());
+        self.out.push(b'\n');
+    }
+}
+
+/// What a reader must know about where an entry comes from.
+pub fn caveats(recovered_from: Option<Recovery>, flags: Flags) -> Vec<(Style, String)> {
+    let recovered = recovered_from.map(|place| format!("recovered from {place}"));
+    let flags = flags.iter().map(Flag::as_str).map(str::to_owned);
+    recovered.into_iter().chain(flags).map(|caveat| (YELLOW, format!("[{caveat}]"))).collect()
+}
+
+fn printable(line: &str) -> String {
+    terminal::escape(&line.replace('\t', "    ")).into_owned()
+}
