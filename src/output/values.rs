@@ -28,12 +28,14 @@ pub struct Selection<T: 'static> {
     masks: Vec<Mask>,
 }
 
-/// A column's latest cell with its secrets masked, if it had any.
+/// A column's latest cell. Neighbouring rows share prompts and names, which are then searched once.
 #[derive(Default)]
 struct Mask {
-    /// Neighbouring rows share a prompt or a command, which is then searched once.
-    of: Option<Text>,
+    latest_text: Option<Text>,
+    latest_name: String,
+    /// The cell with its secrets masked, if it had any.
     text: Option<Text>,
+    name: Option<String>,
     list: Option<Vec<String>>,
 }
 
@@ -45,7 +47,7 @@ impl<T> Selection<T> {
 
     pub fn fill<'a>(&'a mut self, row: &'a T, values: &mut Values<'a>) {
         for (mask, column) in self.masks.iter_mut().zip(&self.columns) {
-            mask.update((column.cell)(row), column.kind);
+            mask.update((column.cell)(row));
         }
         let (mut clipped, mut redacted) = (false, false);
         for (index, column) in self.columns.iter().enumerate() {
@@ -98,27 +100,31 @@ fn value<'a>(cell: Cell<'a>, kind: Kind, max_text: usize, clipped: &mut bool) ->
 }
 
 impl Mask {
-    fn update(&mut self, cell: Cell, kind: Kind) {
-        let masked = |text: &str| secrets::redact(text).map(Text::from);
-        *self = match cell {
-            Cell::Text(text) | Cell::Head(text, _) if self.of.as_ref() == Some(text) => return,
-            Cell::Text(text) | Cell::Head(text, _) => {
-                Self { of: Some(text.clone()), text: secrets::redact_text(text), list: None }
+    fn update(&mut self, cell: Cell) {
+        match cell {
+            Cell::Text(text) | Cell::Head(text, _) if self.latest_text.as_ref() != Some(text) => {
+                (self.latest_text, self.text) = (Some(text.clone()), secrets::redact_text(text));
             }
-            Cell::Str(text) if kind == Kind::Text => Self { text: masked(text), ..Self::default() },
-            Cell::List(items) if items.iter().any(|item| secrets::redact(item).is_some()) => {
+            Cell::Str(name) if self.latest_name != name => {
+                name.clone_into(&mut self.latest_name);
+                self.name = secrets::redact(name);
+            }
+            Cell::List(items) => {
                 let masked = |item: &String| secrets::redact(item).unwrap_or_else(|| item.clone());
-                Self { list: Some(items.iter().map(masked).collect()), ..Self::default() }
+                let has_secret = items.iter().any(|item| secrets::redact(item).is_some());
+                self.list = has_secret.then(|| items.iter().map(masked).collect());
             }
-            _ => Self::default(),
-        };
+            _ => {}
+        }
     }
 
     fn over(&self, cell: &Cell) -> Option<Cell<'_>> {
         match *cell {
-            Cell::List(_) => self.list.as_deref().map(Cell::List),
+            Cell::Text(_) => self.text.as_ref().map(Cell::Text),
             Cell::Head(_, chars) => self.text.as_ref().map(|text| Cell::Head(text, chars)),
-            _ => self.text.as_ref().map(Cell::Text),
+            Cell::Str(_) => self.name.as_deref().map(Cell::Str),
+            Cell::List(_) => self.list.as_deref().map(Cell::List),
+            _ => None,
         }
     }
 }

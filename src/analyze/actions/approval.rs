@@ -1,5 +1,7 @@
 //! What allowed a call: a recorded answer, else a rule, else the turn's policy.
 
+use std::collections::BTreeSet;
+
 use foldhash::HashMap;
 
 use super::rules::{Rules, Ruling};
@@ -17,6 +19,8 @@ const SLACK_MILLIS: i64 = 2000;
 #[derive(Default)]
 pub struct Approvals {
     answers: HashMap<Name, Vec<Answer>>,
+    /// When each session gave answers that name no call.
+    unnamed: HashMap<Name, BTreeSet<Timestamp>>,
     rules: Rules,
 }
 
@@ -31,8 +35,13 @@ impl Approvals {
     pub fn note(&mut self, row: &Row) {
         match &row.detail {
             Detail::Decision(decision) => {
-                let Some(id) = &decision.call_id else { return };
                 let session = row.scope.session_id.clone();
+                let Some(id) = &decision.call_id else {
+                    if let Some(session) = session {
+                        self.unnamed.entry(session).or_default().extend(row.timestamp());
+                    }
+                    return;
+                };
                 let answer = Answer { session, at: row.timestamp(), verdict: decision.verdict };
                 let answers =
                     self.answers.entry(id.clone()).or_insert_with(|| Vec::with_capacity(1));
@@ -62,6 +71,7 @@ impl Approvals {
             (_, Some(Verdict::Unknown)) => action.approval,
             _ if action.approval == Approval::Remembered => Approval::Remembered,
             (Some(Outcome::NotRun), _) => Approval::NotRequired,
+            _ if self.may_have_been_asked(action) => Approval::Unknown,
             _ => match self.rules.ruling(action) {
                 Ruling::Allows { stood } => {
                     action.rule_stood = stood;
@@ -71,6 +81,16 @@ impl Approvals {
                 Ruling::Silent | Ruling::Restricts => Approval::Unknown,
             },
         };
+    }
+
+    /// Whether its session answered some question while the call was open.
+    fn may_have_been_asked(&self, action: &Action) -> bool {
+        let times = action.row.scope.session_id.as_ref().and_then(|id| self.unnamed.get(id));
+        let end = action.result.as_ref().and_then(Row::timestamp);
+        let (Some(times), Some(start), Some(end)) = (times, action.row.timestamp(), end) else {
+            return false;
+        };
+        times.range(start..).next().is_some_and(|&at| at <= end)
     }
 
     /// The last answer that names this very call. One call can ask more than once.
