@@ -1,0 +1,116 @@
+//! What each fuzz target does with its input. Built into the library as `fuzzing`, to reach its
+//! private parts. Besides panics, each checks what must hold for any input.
+
+use std::fs;
+use std::io::Cursor;
+use std::path::Path;
+
+use crate::analyze::shell;
+use crate::catalog::programs::Language;
+use crate::discover::{self, AgentChoice, Request};
+use crate::model::Fact;
+use crate::read::lines::{Chunks, Piece};
+use crate::timeline::{self, Options, Tally};
+
+const WAL_MAGIC: [u8; 3] = [0x37, 0x7f, 0x06];
+
+/// Every line that `serde_json` takes for an object is a record.
+pub fn lines(bytes: &[u8]) {
+    // A clean first line settles the encoding and the layout.
+    let plain = [b"{\"first\":1}\n", bytes].concat();
+    let records = record_lines(plain.clone());
+    for (line, text) in (1..).zip(plain.split(|&byte| byte == b'\n')) {
+        let is_object = serde_json::from_slice(text).is_ok_and(|json| serde_json::Value::is_object(&json));
+        assert!(!is_object || records.contains(&line), "line {line} is lost");
+    }
+    record_lines(bytes.to_vec());
+}
+
+fn record_lines(bytes: Vec<u8>) -> Vec<u64> {
+    let (size, mut lines) = (bytes.len() as u64, Vec::new());
+    for chunk in Chunks::new(Ok(Box::new(Cursor::new(bytes))), size) {
+        chunk.pieces(
+            |_| true,
+            |place, piece| {
+                if let Piece::Record(_) = piece {
+                    lines.push(place.line);
+                }
+            },
+        );
+    }
+    assert!(lines.is_sorted());
+    lines
+}
+
+/// A form feed starts another rollout, so that forks meet their parents.
+pub fn rollout(bytes: &[u8]) {
+    let path = |n| format!("rollout-2026-03-02T09-00-0{n}-019cad9a-a880-7000-8000-00000000000{n}.jsonl");
+    let files = bytes.splitn(4, |&byte| byte == 0x0c).enumerate();
+    read(files.map(|(n, bytes)| (format!(".openinterpreter/archived_sessions/{}", path(n)), bytes)));
+}
+
+pub fn rules(bytes: &[u8]) {
+    read([(".openinterpreter/rules/default.rules", bytes)]);
+}
+
+pub fn legacy(bytes: &[u8]) {
+    read([(".config/open-interpreter/conversations/A__March_02_2026_09-00-00.json", bytes)]);
+}
+
+/// The input is a database, a WAL, or one after the other. Stores are told apart by their tables.
+pub fn carver(bytes: &[u8]) {
+    let mut pages = (0..bytes.len()).step_by(512);
+    let wal_start = pages.find(|&at| bytes[at..].starts_with(&WAL_MAGIC));
+    let (database, wal) = bytes.split_at(wal_start.unwrap_or(bytes.len()));
+    let has = |table: &str| memchr::memmem::find(bytes, table.as_bytes()).is_some();
+    let name = match (has("TABLE logs"), has("TABLE threads")) {
+        (true, _) => "logs_2",
+        (_, true) => "state_5",
+        _ => "thread_history_1",
+    };
+    let path = format!(".openinterpreter/{name}.sqlite");
+    read([(format!("{path}-wal"), wal), (path, database)]);
+}
+
+pub fn shell(bytes: &[u8]) {
+    let source = String::from_utf8_lossy(bytes);
+    for language in [Language::Posix, Language::PowerShell, Language::Code] {
+        shell::outline(&source, matches!(language, Language::PowerShell));
+        let stages = shell::split(&source, language, "/home/dev1").stages;
+        for stage in &stages {
+            assert!(stage.upstream.end <= stages.len());
+            assert!(stage.parent.is_none_or(|parent| parent < stages.len()));
+        }
+    }
+}
+
+/// Runs the timeline on a user's home with these files. Each row's text must be fit to be written
+/// out as it is, and each row must be counted.
+fn read<'a>(files: impl IntoIterator<Item = (impl AsRef<Path>, &'a [u8])>) {
+    let image = tempfile::tempdir().unwrap();
+    for (path, bytes) in files {
+        let path = image.path().join("home/dev1").join(path);
+        fs::create_dir_all(path.parent().unwrap()).unwrap();
+        fs::write(path, bytes).unwrap();
+    }
+    let request = Request {
+        inputs: vec![image.path().to_owned()],
+        agent: AgentChoice::All,
+        all_users: false,
+        host_label: None,
+        zone: None,
+        temp_dir: None,
+    };
+    let options = Options { threads: 1, carve: true, previews: true, sessions: Vec::new() };
+    let (evidence, mut tally, mut rows) = (discover::find(&request).unwrap(), Tally::default(), 0);
+    let mut sink = |fact| {
+        if let Fact::Row(row) = fact {
+            let text: String = serde_json::from_str(&format!("\"{}\"", row.text.escaped())).unwrap();
+            assert_eq!(text, row.text.decode());
+            rows += 1;
+        }
+        Ok(())
+    };
+    timeline::run(&evidence, &options, &|_| {}, &mut tally, &mut sink).unwrap();
+    assert_eq!(tally.rows, rows);
+}
