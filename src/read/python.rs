@@ -1,5 +1,8 @@
 //! Python and Starlark, split into tokens and statements. Nothing is evaluated.
 
+/// How deep f-strings are followed into each other.
+const MAX_DEPTH: usize = 8;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Kind {
     Name,
@@ -64,7 +67,7 @@ pub fn tokens(source: &str) -> impl Iterator<Item = Token<'_>> {
                 '\\' if rest.starts_with("\\\n") => (None, 2),
                 space if space.is_whitespace() => (None, space.len_utf8()),
                 _ => {
-                    let (kind, length) = measure(rest);
+                    let (kind, length) = measure(rest, 0);
                     (Some(kind), length)
                 }
             };
@@ -76,8 +79,8 @@ pub fn tokens(source: &str) -> impl Iterator<Item = Token<'_>> {
     })
 }
 
-/// The kind and length of the token that `rest` starts with.
-fn measure(rest: &str) -> (Kind, usize) {
+/// The kind and length of the token that `rest` starts with, inside `depth` f-strings.
+fn measure(rest: &str, depth: usize) -> (Kind, usize) {
     let bytes = rest.as_bytes();
     if let [b'0'..=b'9', ..] | [b'.', b'0'..=b'9', ..] = bytes {
         let is_hex = matches!(bytes, [b'0', b'x' | b'X', ..]);
@@ -91,7 +94,7 @@ fn measure(rest: &str) -> (Kind, usize) {
     let word = rest.find(|next: char| !next.is_alphanumeric() && next != '_').unwrap_or(rest.len());
     let is_prefix = word <= 2 && bytes[..word].iter().all(|letter| b"rRbBfFuU".contains(letter));
     match bytes.get(word) {
-        Some(b'"' | b'\'') if is_prefix => measure_string(rest, word),
+        Some(b'"' | b'\'') if is_prefix => measure_string(rest, word, depth),
         _ if word > 0 => (Kind::Name, word),
         _ => (Kind::Mark, rest.ceil_char_boundary(1)),
     }
@@ -102,16 +105,31 @@ fn opening_quote(quoted: &str) -> &str {
     &quoted[..if is_triple { 3 } else { 1 }]
 }
 
-fn measure_string(rest: &str, prefix: usize) -> (Kind, usize) {
+fn measure_string(rest: &str, prefix: usize, depth: usize) -> (Kind, usize) {
     let (bytes, quote) = (rest.as_bytes(), opening_quote(&rest[prefix..]).as_bytes());
-    let mut at = prefix + quote.len();
+    let has_fields = depth < MAX_DEPTH && rest[..prefix].contains(['f', 'F']);
+    let (mut at, mut braces) = (prefix + quote.len(), 0usize);
     while at < bytes.len() {
-        match bytes[at] {
-            b'\\' => at += 2,
-            b'\n' if quote.len() == 1 => return (Kind::Unclosed, at),
+        at += match bytes[at..] {
+            [b'\\', b'{' | b'}', ..] => 1,
+            [b'\\', ..] => 2,
+            [b'\n', ..] if quote.len() == 1 => return (Kind::Unclosed, at),
+            // From Python 3.12 a field can hold a string in the quotes of the one around it.
+            [b'"' | b'\'', ..] | [b'f', b'"' | b'\'', ..] if braces > 0 => {
+                measure(&rest[at..], depth + 1).1
+            }
             _ if bytes[at..].starts_with(quote) => return (Kind::String, at + quote.len()),
-            _ => at += 1,
-        }
+            [b'{', b'{', ..] if braces == 0 => 2,
+            [b'{', ..] if has_fields => {
+                braces += 1;
+                1
+            }
+            [b'}', ..] => {
+                braces = braces.saturating_sub(1);
+                1
+            }
+            _ => 1,
+        };
     }
     (Kind::Unclosed, bytes.len())
 }

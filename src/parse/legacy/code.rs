@@ -43,7 +43,13 @@ fn essence(code: &str) -> String {
     let mut essence = String::with_capacity(code.len());
     for statement in python::statements(code, |_| false) {
         if !binds_computer(&statement.tokens) {
-            statement.tokens.iter().for_each(|token| write_essence(token, &mut essence));
+            // Strings that stand side by side come back as one.
+            for run in statement.tokens.chunk_by(|a, b| [a.kind, b.kind] == [Kind::String; 2]) {
+                match run[0].kind {
+                    Kind::String => write_string(run, &mut essence),
+                    _ => write_token(&run[0], &mut essence),
+                }
+            }
         }
     }
     essence
@@ -55,23 +61,29 @@ fn binds_computer(tokens: &[Token]) -> bool {
     matches!(words[..], ["import" | "from", "computer", ..] | [_, "=", "computer", ".", _])
 }
 
-fn write_essence(token: &Token, out: &mut String) {
+fn write_token(token: &Token, out: &mut String) {
     match (token.kind, token.text) {
         (Kind::Name, "pass") | (Kind::Mark, "(" | ")" | "," | ";" | ":") => {}
         // An `if` that stands alone under `else` comes back as `elif`, and the other way round.
         (Kind::Name, "elif") => out.push_str("elseif"),
         (Kind::Number, text) => out.push_str(&number(text)),
-        (Kind::String, _) => {
-            let mut value = token.string().unwrap_or_default();
-            if token.has_prefix('f') && value.contains('=') {
-                value = spell_out_fields(&value);
-            }
-            // Comments in a long string can be turned into `pass` too.
-            let lines = value.lines().filter(|line| !line.trim_start().starts_with('#'));
-            let lines = lines.filter(|line| line.trim() != "pass" || !value.contains('\n'));
-            out.extend(lines.flat_map(str::chars).filter(|letter| letter.is_alphanumeric()));
-        }
         (_, text) => out.push_str(text),
+    }
+}
+
+fn write_string(literals: &[Token], out: &mut String) {
+    let value = |literal: &Token| match literal.string().unwrap_or_default() {
+        template if literal.has_prefix('f') && template.contains('=') => {
+            spell_out_fields(&template)
+        }
+        value => value,
+    };
+    let value: String = literals.iter().map(value).collect();
+    for (index, line) in value.lines().map(str::trim).enumerate() {
+        // What looks like a comment in a long string can be turned into `pass` too.
+        if index == 0 || !line.starts_with('#') && line != "pass" {
+            out.extend(line.chars().filter(|letter| letter.is_alphanumeric()));
+        }
     }
 }
 
@@ -112,6 +124,7 @@ mod tests {
             ("q = \"\"\"a\n  b\"\"\"", "q = 'a\\n  b'"),
             ("if a: b\nelif c: d", "if a:\n    b\nelse:\n    if c:\n        d"),
             ("print(f\"{x=} {y=:.2f} {d['k']}\")", "print(f\"x={x!r} y={y:.2f} {d['k']}\")"),
+            ("f\"{'=' * 9} {t.strftime('%H#')}\"", "f'{'=' * 9} {t.strftime('%H#')}'"),
             ("from computer import mail\nmail.get()", "mail = computer.mail\nmail.get()"),
         ] {
             assert_eq!(essence(written), essence(logged));

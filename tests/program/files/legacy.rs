@@ -213,10 +213,11 @@ fn a_save_message_file_is_read_as_input() {
 #[test]
 fn a_save_message_file_beside_its_conversation_adds_only_what_that_lost() {
     let export = json!([user("hi"), reply("Hello."), user("undone later")]);
-    let image = saved(&[user("hi"), reply("Hello."), user("bye")])
-        .file("home/dev1/shop/messages.json", format!("{export:#}"));
-    let export = image.path("home/dev1/shop/messages.json");
-    let run = Run::of(program().arg(image.root()).arg(export)).expect_exit(0);
+    let (name, messages) =
+        (format!("{STEM}.json"), json!([user("hi"), reply("Hello."), user("bye")]));
+    let image =
+        Image::new().file(&name, messages.to_string()).file("messages.json", format!("{export:#}"));
+    let run = Run::with_args([image.path("messages.json"), image.path(&name)]).expect_exit(0);
     assert_eq!(run.conversation(&["text"]), ["hi", "Hello.", "bye", "undone later"]);
 }
 
