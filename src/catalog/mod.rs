@@ -7,6 +7,7 @@ pub mod programs;
 pub mod rules;
 pub mod secrets;
 pub mod settings;
+pub mod stores;
 pub mod tools;
 
 /// Reads one of the embedded files. The tests load them all, so only a broken build can fail here.

@@ -1,1 +1,78 @@
-//! The tables of the agent's databases.
+//! The agent's databases and its prompt history. A record reads the same whether it is live, in a
+//! backup or carved.
+
+mod debug;
+pub mod history;
+pub mod items;
+pub mod logs;
+pub mod notes;
+mod tables;
+pub mod threads;
+
+use std::sync::Arc;
+
+use super::draft::Draft;
+use crate::model::{Flag, Name, Origin, Recovery, Row, Scope, TimeSource, Timestamp};
+use crate::read::sqlite::Record;
+pub use tables::Table;
+
+/// Where a record was found.
+#[derive(Clone, Debug)]
+pub struct Found {
+    pub origin: Origin,
+    pub recovery: Recovery,
+}
+
+impl Found {
+    /// In a database that is in use, among its rows.
+    pub fn is_live(&self) -> bool {
+        self.recovery == Recovery::Database
+    }
+
+    /// The row for an event that belongs in a transcript.
+    pub fn recovered(&self, draft: Draft, scope: &Arc<Scope>, at: Option<Timestamp>) -> Row {
+        let row = draft.place(self.origin.clone(), scope.clone()).dated(at, TimeSource::Record);
+        Row { recovered_from: Some(self.recovery), ..row }
+    }
+
+    /// The row for an event that transcripts never hold, and that is at home in a live database.
+    pub fn native(&self, draft: Draft, scope: &Arc<Scope>, at: Option<Timestamp>) -> Row {
+        let row = self.recovered(draft, scope, at);
+        Row { recovered_from: row.recovered_from.filter(|_| !self.is_live()), ..row }
+    }
+
+    /// The row for a `value` that makes no sense.
+    fn unparseable(&self, cause: impl std::fmt::Display, value: &str, scope: &Arc<Scope>) -> Row {
+        let rowid = self.origin.line.map(|rowid| format!(" {rowid}")).unwrap_or_default();
+        let cause = format!("unparseable record{rowid} ({cause}): {value}");
+        let row = Row::damage(crate::model::Damage::BadRecord, cause, self.origin.clone());
+        Row { scope: scope.clone(), ..row }
+    }
+}
+
+pub fn in_session(session_id: Option<Name>) -> Arc<Scope> {
+    Arc::new(Scope { session_id, ..Scope::default() })
+}
+
+pub fn partial_if(is_partial: bool, mut row: Row) -> Row {
+    if is_partial {
+        row.flags.insert(Flag::Partial);
+    }
+    row
+}
+
+fn millis(record: &Record, column: &str) -> Option<Timestamp> {
+    Timestamp::from_millis(record.get(column).int()?)
+}
+
+fn secs(record: &Record, column: &str) -> Option<Timestamp> {
+    Timestamp::from_secs(record.get(column).int()?)
+}
+
+fn is_uuid(id: &[u8]) -> bool {
+    let fits = |(at, byte): (usize, &u8)| match at {
+        8 | 13 | 18 | 23 => *byte == b'-',
+        _ => byte.is_ascii_hexdigit(),
+    };
+    id.len() == 36 && id.iter().enumerate().all(fits)
+}

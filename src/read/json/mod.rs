@@ -4,6 +4,7 @@
 //! Serde is not used for evidence because a field of an unexpected type, a lone surrogate or deep
 //! nesting must cost that value and not the record.
 
+mod close;
 mod scan;
 #[cfg(test)]
 mod tests;
@@ -11,6 +12,7 @@ mod tests;
 use std::borrow::Cow;
 
 use crate::model::{Name, Text};
+pub use close::close;
 use scan::{Kind, Node};
 pub use scan::{MAX_DEPTH, SyntaxError, Tape};
 

@@ -39,7 +39,7 @@ impl Pages {
         Self::over(main, wal.map(Source::random_access).transpose()?)
     }
 
-    pub(super) fn over(
+    pub fn over(
         main: Option<Arc<dyn ReadAt>>,
         wal: Option<Arc<dyn ReadAt>>,
     ) -> io::Result<Arc<Self>> {

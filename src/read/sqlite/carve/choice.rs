@@ -25,18 +25,20 @@ pub struct Choice<'a, K> {
     rivals: HashSet<u64>,
     /// The hashes of the overflow pages in each chain, with its row's key.
     chained: Vec<(u64, u64)>,
+    texts: HashSet<u64>,
     budget: u64,
 }
 
 impl<'a, K: Knowledge> Choice<'a, K> {
     pub fn new(carver: &'a Carver, knowledge: &'a K) -> Self {
-        let (carving, by_key, claims, rivals, chained) = Default::default();
+        let (carving, by_key, claims, rivals, chained, texts) = Default::default();
         let budget = carver.space.images() * READS_PER_PAGE;
-        Self { carver, knowledge, carving, by_key, claims, rivals, chained, budget }
+        Self { carver, knowledge, carving, by_key, claims, rivals, chained, texts, budget }
     }
 
     pub fn weigh(&mut self, harvest: Harvest) -> io::Result<()> {
-        self.carving.fragments.extend(harvest.fragments);
+        let fragments = harvest.fragments.into_iter();
+        self.carving.fragments.extend(fragments.filter(|it| self.texts.insert(it.text_hash)));
         harvest.heads.into_iter().try_for_each(|head| self.weigh_head(head))
     }
 

@@ -105,6 +105,10 @@ impl Find {
     pub fn table(&self) -> usize {
         self.spot.table.into()
     }
+
+    pub fn is_whole(&self) -> bool {
+        self.whole
+    }
 }
 
 /// Text that belongs to no record that was found.
@@ -114,11 +118,17 @@ pub struct Fragment {
     range: Range<u32>,
     /// Of the page's contents, were it an overflow page.
     page_hash: u64,
+    text_hash: u64,
 }
 
 impl Fragment {
     fn new(image: Image, page: &[u8], range: Range<usize>) -> Self {
-        Self { image, range: range.start as u32..range.end as u32, page_hash: xxh3_64(&page[4..]) }
+        let (page_hash, text_hash) = (xxh3_64(&page[4..]), xxh3_64(&page[range.clone()]));
+        Self { image, range: range.start as u32..range.end as u32, page_hash, text_hash }
+    }
+
+    pub fn size(&self) -> usize {
+        self.range.len()
     }
 }
 

@@ -1,0 +1,74 @@
+//! `history.jsonl`, which holds what was typed at the terminal, and `session_index.jsonl`.
+
+use std::sync::{Arc, LazyLock};
+
+use regex::Regex;
+
+use super::{in_session, notes};
+use crate::model::{Call, Detail, Event, Origin, Recovery, Row, Text, TimeSource, Timestamp};
+use crate::parse::draft::Draft;
+use crate::parse::item;
+use crate::read::json::Json;
+
+/// `[$name](app://…)`, which is how the history spells what a transcript has as `$name`.
+static MENTION: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r"\[([$@][\w.:@/-]+)\]\([^()\n]+\)").expect("a valid pattern"));
+
+pub fn is_entry(line: Json) -> bool {
+    line.get("text").exists() && line.get("ts").exists()
+}
+
+pub fn is_naming(line: Json) -> bool {
+    line.get("thread_name").exists()
+}
+
+/// The row that a line would be if it was sent and its transcript is gone.
+pub fn entry(line: Json, origin: Origin) -> Row {
+    let Some(text) = line.get("text").text() else {
+        return stray("history line", line, origin);
+    };
+    let typed = text.decode();
+    let draft = match (typed.strip_prefix('!').map(str::trim), typed.strip_prefix("/goal")) {
+        (Some(command), _) if !command.is_empty() => user_command(command),
+        (_, Some(rest)) if rest.is_empty() || rest.starts_with(char::is_whitespace) => Draft {
+            detail: Detail::Quote(rest.trim().into()),
+            ..Draft::new(Event::Goal, text.prefixed("slash command: "))
+        },
+        _ => Draft::new(Event::Prompt, text.clone()),
+    };
+    let at = line.get("ts").float().and_then(|secs| Timestamp::from_millis((secs * 1000.0) as i64));
+    let scope = in_session(line.any(&["session_id", "conversation_id"]).name());
+    let row = draft.place(origin, scope).dated(at, TimeSource::Record);
+    Row { recovered_from: (row.event != Event::Goal).then_some(Recovery::History), ..row }
+}
+
+/// The same line, where the transcript shows that it was never sent.
+pub fn unsent(entry: Row) -> Row {
+    let typed = entry.text.prefixed(if entry.event == Event::UserCommand { "!" } else { "" });
+    let draft = Draft::quoting(Event::Unsent, "unsent: ", typed);
+    Row { time: entry.time, ..draft.place(entry.origin, entry.scope) }
+}
+
+/// A prompt as its transcript would spell it, if that differs.
+pub fn without_links(text: &Text) -> Option<Text> {
+    let linked = text.escaped().contains("[$") || text.escaped().contains("[@");
+    linked.then(|| Text::from(&*MENTION.replace_all(&text.decode(), "$1")))
+}
+
+pub fn naming(line: Json, origin: Origin) -> Row {
+    let (Some(name), Some(id)) = (line.get("thread_name").text(), line.get("id").name()) else {
+        return stray("session index line", line, origin);
+    };
+    let at = Timestamp::parse(&line.get("updated_at").word());
+    notes::name(name).place(origin, in_session(Some(id))).dated(at, TimeSource::Record)
+}
+
+pub(super) fn user_command(command: &str) -> Draft {
+    let mut call = Call::new(Event::UserCommand, Some("shell".into()), None);
+    call.command = Some(command.into());
+    Draft::call(&Arc::new(call), command.into())
+}
+
+fn stray(kind: &str, line: Json, origin: Origin) -> Row {
+    item::unknown(kind, line).place(origin, in_session(None))
+}

@@ -1,0 +1,109 @@
+//! Rows from the log's lines about approvals, uploads and deletes. One event can take two lines.
+
+use std::sync::Arc;
+
+use super::findings::Findings;
+use crate::model::{Decision, Detail, Event, Row, Scope, Verdict};
+use crate::parse::draft::Draft;
+use crate::parse::stores::logs::{Choice, Line, Said};
+use crate::parse::stores::{Found, notes, partial_if};
+use crate::timeline::stream::Fate;
+
+/// How far apart two lines about one event can be.
+const SAME_EVENT_MILLIS: u64 = 2000;
+/// How many lines on either side are looked at, however many that time holds.
+const NEIGHBOURS: usize = 64;
+
+type Logged = (Line, Found);
+
+/// Moves the lines of `findings` into their sessions, as rows.
+pub fn resolve(findings: &mut Findings) {
+    let mut lines: Vec<Option<Logged>> = findings.logged.drain(..).map(Some).collect();
+    lines.sort_by_key(|logged| logged.as_ref().map(|(line, _)| line.at));
+    let read = lines.len();
+    for index in 0..read {
+        absorb(&mut lines, index, is_logged_twice);
+    }
+    for index in 0..read {
+        absorb(&mut lines, index, completes);
+    }
+    let lines: Vec<Logged> = lines.into_iter().flatten().collect();
+    findings.counts.add(Fate::Duplicate, (read - lines.len()) as u64);
+    for (line, found) in lines {
+        if matches!(line.said, Said::TitleRequest) && line.scope.session_id.is_some() {
+            findings.of(line.scope.session_id.as_ref()).is_internal = true;
+        }
+        match row(line, &found) {
+            Some(row) => findings.add_row(row),
+            None => findings.counts.add(Fate::Bookkeeping, 1),
+        }
+    }
+}
+
+/// Folds into the line at `index` the nearest other that `belongs` with it.
+fn absorb(lines: &mut [Option<Logged>], index: usize, belongs: fn(&Said, &Said) -> bool) {
+    let Some((mut line, found)) = lines[index].take() else {
+        return;
+    };
+    let distance = |other: &usize| {
+        let (other, _) = lines[*other].as_ref().filter(|(other, _)| belongs(&line.said, &other.said))?;
+        Some(line.at?.millis().abs_diff(other.at?.millis())).filter(|&gap| gap <= SAME_EVENT_MILLIS)
+    };
+    let around = index.saturating_sub(NEIGHBOURS)..lines.len().min(index + NEIGHBOURS);
+    let nearest = around.filter_map(|other| Some((distance(&other)?, other))).min();
+    if let Some((other, _)) = nearest.and_then(|(_, other)| lines[other].take())
+        && let (Said::Approval { choice: unknown @ None, .. }, Said::Answer { choice, .. }) = (&mut line.said, other.said)
+    {
+        (*unknown, line.partial) = (Some(choice), false);
+    }
+    lines[index] = Some((line, found));
+}
+
+/// A release can log a client's answer both as it arrives and as it is decoded.
+fn is_logged_twice(first: &Said, second: &Said) -> bool {
+    matches!((first, second), (Said::Answer { request, choice }, Said::Answer { request: again, choice: other })
+        if request == again && choice.verdict == other.verdict && choice.words != other.words)
+}
+
+fn completes(first: &Said, second: &Said) -> bool {
+    match (first, second) {
+        (Said::Approval { choice, .. }, Said::Answer { choice: answer, .. }) => {
+            let refuses = |choice: &Choice| choice.verdict == Verdict::Declined;
+            choice.as_ref().is_none_or(|choice| refuses(choice) == refuses(answer))
+        }
+        (Said::DeleteTarget { request, .. }, Said::DeleteRequest { request: asked }) => request == asked,
+        _ => false,
+    }
+}
+
+fn row(Line { at, scope, said, partial }: Line, found: &Found) -> Option<Row> {
+    let from = format!("(from {} logs, ts)", notes::file_name(found));
+    let decision = |choice: Option<Choice>, about: String, call_id| {
+        let (words, verdict) = choice.map_or(("unknown".into(), Verdict::Unknown), |it| (it.words, it.verdict));
+        let text = format!("permission decision: {words} {about} {from}");
+        let detail = Detail::Decision(Box::new(Decision { verdict, call_id }));
+        Draft { detail, ..Draft::new(Event::PermissionDecision, text) }
+    };
+    let draft = match said {
+        Said::Approval { subject, call_id, choice } => {
+            let mut about = format!("{subject} {}", call_id.as_deref().unwrap_or("-"));
+            about.extend(scope.turn_id.as_ref().map(|turn| format!(" turn={turn}")));
+            decision(choice, about, call_id)
+        }
+        Said::Answer { request, choice } => decision(Some(choice), format!("request {request}"), None),
+        Said::Upload { attachments, failed } => {
+            let what = "session synced: feedback report uploaded to Sentry";
+            Draft::new(Event::Sync, format!("{what}, attachments {attachments} failed {failed} {from}"))
+        }
+        Said::DeleteRequest { .. } => {
+            Draft::new(Event::DeleteRequest, format!("delete request: thread not named {from}"))
+        }
+        Said::DeleteTarget { client, .. } => {
+            let (thread, client) = (scope.session_id.as_deref()?, client.as_deref().unwrap_or("-"));
+            Draft::new(Event::DeleteRequest, format!("delete request: thread {thread} client={client} {from}"))
+        }
+        Said::Conversation(_) | Said::TitleRequest => return None,
+    };
+    let scope: Arc<Scope> = scope.into();
+    Some(partial_if(partial, found.native(draft, &scope, at)))
+}

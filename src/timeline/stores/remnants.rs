@@ -1,0 +1,156 @@
+//! Text in free space that has lost its record.
+//!
+//! Most of it is a piece of a row that still exists, left behind when SQLite moved that row. Each
+//! row is therefore searched for all the pieces at once, and only those that no row holds are news.
+
+use std::io;
+use std::sync::atomic::{AtomicBool, AtomicU32, Ordering::Relaxed};
+
+use xxhash_rust::xxh3::xxh3_64;
+
+use super::store::Store;
+use crate::model::{Row, Sink};
+use crate::parse::stores::{Table, in_session, items, partial_if};
+use crate::read::sqlite::Record;
+use crate::read::sqlite::carve::Fragment;
+use crate::timeline::stream::{Fate, Stream};
+
+/// A row is sampled at every `WORD` bytes, so a piece is indexed at that many successive offsets.
+const WORD: usize = 16;
+/// Pieces past this many are given without the search, which bounds the index.
+const MAX_INDEXED: usize = 128 << 10;
+/// Repetitive text would match everywhere, so the search gives up on it.
+const MAX_ALIKE: usize = 32;
+const MAX_MISSES: u32 = 1 << 14;
+const FILTER_BITS: u32 = 22;
+
+#[derive(Default)]
+pub struct Remnants {
+    /// The longest first.
+    pieces: Vec<Piece>,
+    /// The hash of a word, and `WORD` times its piece's number plus its offset in the core.
+    words: Vec<(u32, u32)>,
+    /// A bit for the top of each such hash.
+    filter: Vec<u64>,
+}
+
+struct Piece {
+    fragment: Fragment,
+    core_len: usize,
+    core_hash: u64,
+    last_word: u32,
+    misses: AtomicU32,
+    is_known: AtomicBool,
+}
+
+impl Remnants {
+    pub fn new(store: &Store, mut fragments: Vec<Fragment>) -> Self {
+        let Some(carver) = store.carver.as_ref().filter(|_| !fragments.is_empty()) else {
+            return Self::default();
+        };
+        fragments.sort_by_key(|fragment| std::cmp::Reverse(fragment.size()));
+        let mut all = Self { filter: vec![0; 1 << (FILTER_BITS - 6)], ..Self::default() };
+        for fragment in fragments {
+            let text = carver.text(&fragment).map(|(text, _)| text).unwrap_or_default();
+            all.add(fragment, core(text.as_bytes()));
+        }
+        all.words.sort_unstable();
+        all
+    }
+
+    fn add(&mut self, fragment: Fragment, core: &[u8]) {
+        let Some(last) = core.last_chunk().filter(|_| core.len() >= 2 * WORD) else {
+            return;
+        };
+        if self.pieces.len() < MAX_INDEXED {
+            for (offset, word) in core.array_windows().take(WORD).enumerate() {
+                let hash = hash(word);
+                self.words.push((hash, (self.pieces.len() * WORD + offset) as u32));
+                self.filter[slot(hash) / 64] |= 1 << (slot(hash) % 64);
+            }
+        }
+        let (core_len, core_hash, last_word) = (core.len(), xxh3_64(core), hash(last));
+        let (misses, is_known) = Default::default();
+        self.pieces.push(Piece { fragment, core_len, core_hash, last_word, misses, is_known });
+    }
+
+    /// Drops the pieces that `record` holds.
+    pub fn strike_out(&self, table: Table, record: &Record) {
+        if !self.words.is_empty() {
+            let column = if table == Table::Items { "item_json" } else { "error_json" };
+            self.strike_out_in(record.get(column).bytes().unwrap_or_default());
+        }
+    }
+
+    fn strike_out_in(&self, text: &[u8]) {
+        for (index, word) in text.as_chunks().0.iter().enumerate() {
+            let hash = hash(word);
+            if self.filter[slot(hash) / 64] >> (slot(hash) % 64) & 1 == 0 {
+                continue;
+            }
+            let from = &self.words[self.words.partition_point(|entry| entry.0 < hash)..];
+            for &(_, place) in from.iter().take(MAX_ALIKE).take_while(|entry| entry.0 == hash) {
+                let start = (index * WORD).checked_sub(place as usize % WORD);
+                self.pieces[place as usize / WORD].compare(start.map_or(&[], |start| &text[start..]));
+            }
+        }
+    }
+
+    /// Gives the pieces that no record holds.
+    pub fn give(&self, store: &Store, stream: &mut Stream) -> io::Result<()> {
+        let scope = in_session(None);
+        for piece in &self.pieces {
+            let read = || store.carver.as_ref()?.text(&piece.fragment).ok();
+            let Some((text, place)) = (!piece.is_known.load(Relaxed)).then(read).flatten() else {
+                stream.count(Fate::Duplicate, 1);
+                continue;
+            };
+            self.strike_out_in(text.as_bytes());
+            let found = store.sites.carved(place);
+            let drafts = items::loose_item(&text).unwrap_or_else(|| [items::remnant(&text)].into());
+            let rows: Vec<Row> = drafts.into_iter().map(|draft| partial_if(true, found.recovered(draft, &scope, None))).collect();
+            // A whole item has lost only its session, and another store may have given it there.
+            if rows.first().is_some_and(|row| stream.ledger.has_anywhere(row)) {
+                stream.count(Fate::Duplicate, 1);
+            } else {
+                stream.give(rows)?;
+                stream.fact(crate::model::Fact::Break)?;
+            }
+        }
+        Ok(())
+    }
+}
+
+impl Piece {
+    fn compare(&self, text: &[u8]) {
+        let ends_alike = |core: &&[u8]| core.last_chunk().map(hash) == Some(self.last_word);
+        let is_open = !self.is_known.load(Relaxed) && self.misses.load(Relaxed) < MAX_MISSES;
+        if let Some(core) = text.get(..self.core_len).filter(|_| is_open).filter(ends_alike) {
+            if xxh3_64(core) == self.core_hash {
+                self.is_known.store(true, Relaxed);
+            } else {
+                self.misses.fetch_add(1, Relaxed);
+            }
+        }
+    }
+}
+
+/// A piece without its edges, which can be bytes of a header or of the columns after the JSON.
+fn core(text: &[u8]) -> &[u8] {
+    const HEADER: usize = 8;
+    const LATER_COLUMNS: usize = 40;
+    let near_end = text.len().saturating_sub(LATER_COLUMNS);
+    let json_end = memchr::memrchr(b'}', &text[near_end..]).map(|brace| near_end + brace);
+    let end = json_end.unwrap_or(text.len()).saturating_sub(HEADER);
+    text.get(HEADER..end).unwrap_or_default()
+}
+
+fn hash(word: &[u8; WORD]) -> u32 {
+    const ODD: u64 = 0x9e37_79b9_7f4a_7c15;
+    let word = u128::from_le_bytes(*word);
+    (((word as u64).wrapping_mul(ODD).rotate_left(32) ^ (word >> 64) as u64).wrapping_mul(ODD) >> 32) as u32
+}
+
+fn slot(hash: u32) -> usize {
+    (hash >> (32 - FILTER_BITS)) as usize
+}

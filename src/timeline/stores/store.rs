@@ -1,0 +1,238 @@
+//! One database with its WAL: its live rows, and what can be carved from it.
+
+use std::collections::BTreeMap;
+use std::fmt::Display;
+use std::io;
+use std::sync::Arc;
+
+use crate::catalog::locations::Parser;
+use crate::discover::Account;
+use crate::model::{Damage, Origin, Recovery, Row, SourceFile};
+use crate::parse::stores::{Found, Table};
+use crate::read::sqlite::carve::{Carver, Carving, Find, Identity, Knowledge, Place, Reach};
+use crate::read::sqlite::{Database, Error, Layout, Lookup, Pages, Record};
+use crate::source::Artifact;
+
+/// The files of one database.
+#[derive(Default)]
+pub struct Files<'a> {
+    main: Option<&'a Artifact>,
+    wal: Option<&'a Artifact>,
+    /// Of these two and any other sidecar.
+    pub size: u64,
+}
+
+/// Where a record can be read again.
+#[derive(Clone, Copy, Debug)]
+pub enum Address {
+    Row(i64),
+    /// An index into the store's finds.
+    Carved(u32),
+}
+
+pub struct Store {
+    pub sites: Sites,
+    pub database: Option<Database>,
+    pub carver: Option<Carver>,
+    /// Those that it has or, if its schema is lost, may have.
+    pub tables: Vec<Table>,
+    /// The tables that the carver knows, in its order.
+    carved: Vec<Table>,
+    pub finds: Vec<Find>,
+    /// Why SQLite cannot give all of it.
+    pub fault: Option<String>,
+}
+
+#[derive(Clone)]
+pub struct Sites {
+    pub main: Arc<SourceFile>,
+    wal: Arc<SourceFile>,
+    is_backup: bool,
+}
+
+/// An account's databases, those in use before their backups.
+pub fn list(account: &Account) -> Vec<Files<'_>> {
+    let mut by_name = BTreeMap::<_, Files>::new();
+    for artifact in account.files(Parser::Store) {
+        let path = &*artifact.file.path;
+        let (name, suffix) = path.rsplit_once('-').unwrap_or_default();
+        let suffix = suffix.to_ascii_lowercase();
+        let is_sidecar = matches!(&*suffix, "wal" | "shm" | "journal");
+        let files = by_name.entry((is_backup(artifact), if is_sidecar { name } else { path })).or_default();
+        files.size += artifact.source.meta.size;
+        match &*suffix {
+            "wal" => files.wal = Some(artifact).filter(|wal| wal.source.meta.size > 0),
+            _ if is_sidecar => {}
+            _ => files.main = Some(artifact),
+        }
+    }
+    by_name.into_values().collect()
+}
+
+fn is_backup(artifact: &Artifact) -> bool {
+    let mut folders = artifact.file.path.rsplit(['/', '\\']).skip(1).take(2);
+    folders.any(|folder| folder.eq_ignore_ascii_case("db-backups"))
+}
+
+impl Store {
+    /// Opens the `wanted` tables. `None` if there is nothing to read, which `damage` may explain.
+    pub fn open(files: &Files, wanted: &[Table], damage: &mut Vec<Row>) -> Option<Self> {
+        let first = files.main.or(files.wal)?;
+        let (main, wal) = (first.file.clone(), files.wal.unwrap_or(first).file.clone());
+        let sites = Sites { main, wal, is_backup: is_backup(first) };
+        let mut open = |artifact: Option<&'_ Artifact>| {
+            let opened = artifact?.source.random_access();
+            opened.map_err(|cause| damage.extend(artifact.map(|it| Row::unreadable(cause, &it.file)))).ok()
+        };
+        let (main, wal) = (open(files.main), open(files.wal));
+        let has_main = main.is_some();
+        (has_main || wal.is_some()).then_some(())?;
+        let pages = Pages::over(main, wal).map_err(|cause| damage.push(sites.unreadable(cause))).ok()?;
+        if pages.is_empty() && has_main {
+            let cause = format!("{} is empty", sites.main.path);
+            damage.push(Row::damage(Damage::BadRecord, cause, Origin::whole(&sites.main)));
+            files.wal?;
+        }
+
+        let fault = match pages.missing() {
+            _ if !has_main => Some("its database is missing".to_owned()),
+            0 => None,
+            missing => Some(format!("it is cut short by {missing} of its pages")),
+        };
+        let (database, carver, tables, carved, finds) = Default::default();
+        let mut store = Self { sites, database, carver, tables, carved, finds, fault };
+        let own = store.read_schema(&pages, wanted).unwrap_or_else(|cause| {
+            store.fail(cause);
+            let named = wanted.iter().filter(|table| table.belongs_in(first.file_name()));
+            named.map(|&table| (table, None)).collect()
+        });
+        store.tables = own.iter().map(|(table, _)| *table).collect();
+        let layouts = own.into_iter().filter_map(|(table, own)| Some((table, table.layout(own)?)));
+        let layouts: Vec<_> = layouts.map(|(table, layout)| { store.carved.push(table); layout }).collect();
+        if !layouts.is_empty() {
+            store.carver = Carver::new(pages, layouts).map_err(|cause| store.fail(cause)).ok();
+        }
+        Some(store)
+    }
+
+    fn read_schema(&mut self, pages: &Arc<Pages>, wanted: &[Table]) -> Result<Vec<(Table, Option<Layout>)>, Error> {
+        let database = Database::open(pages.clone())?;
+        let mut own = Vec::new();
+        for &table in wanted {
+            own.extend(database.layout(table.as_str())?.map(|layout| (table, Some(layout))));
+        }
+        self.database = Some(database);
+        Ok(own)
+    }
+
+    /// Keeps the first fault, of which later ones are likely to be effects.
+    pub fn fail(&mut self, cause: impl Display) {
+        self.fault.get_or_insert_with(|| cause.to_string());
+    }
+
+    /// Searches the pages for rows that are `is_wanted`.
+    pub fn carve(&mut self, reach: Reach, threads: usize, is_wanted: &(dyn Fn(Table, &Record) -> bool + Sync)) -> Carving {
+        let knowledge = Agent { tables: &self.carved, is_wanted };
+        let carving = self.carver.as_ref().map(|carver| carver.carve(&knowledge, reach, threads));
+        carving.transpose().map_err(|cause| self.fail(cause)).ok().flatten().unwrap_or_default()
+    }
+
+    /// What `read` makes of a find, unless a writer has overwritten it meanwhile.
+    pub fn read_find<T>(&self, find: &Find, read: impl FnOnce(Table, &Record, Found) -> T) -> io::Result<Option<T>> {
+        let Some(carver) = &self.carver else {
+            return Ok(None);
+        };
+        let found = self.sites.carved(carver.place(find));
+        carver.read(find, |record| read(self.carved[find.table()], record, found))
+    }
+}
+
+impl Sites {
+    pub fn live(&self, record: &Record) -> Found {
+        let line = record.rowid.and_then(|rowid| rowid.try_into().ok());
+        Found { origin: Origin { line, ..Origin::whole(&self.main) }, recovery: self.in_use() }
+    }
+
+    pub fn carved(&self, place: Place) -> Found {
+        let (file, recovery) =
+            if place.in_wal { (&self.wal, Recovery::Wal) } else { (&self.main, Recovery::FreeSpace) };
+        let origin = Origin { offset: Some(place.offset), ..Origin::whole(file) };
+        Found { origin, recovery: if place.live { self.in_use() } else { recovery } }
+    }
+
+    pub fn unreadable(&self, cause: impl Display) -> Row {
+        Row::unreadable(cause, &self.main)
+    }
+
+    fn in_use(&self) -> Recovery {
+        if self.is_backup { Recovery::Backup } else { Recovery::Database }
+    }
+}
+
+/// Reads records again by their addresses.
+pub struct Reader<'a> {
+    pub stores: &'a [Store],
+    lookups: BTreeMap<(u16, Table), Option<Lookup<'a>>>,
+    /// The first failure in each store.
+    pub failures: BTreeMap<u16, String>,
+}
+
+impl<'a> Reader<'a> {
+    pub fn new(stores: &'a [Store]) -> Self {
+        Self { stores, lookups: BTreeMap::new(), failures: BTreeMap::new() }
+    }
+
+    pub fn read<T>(&mut self, number: u16, table: Table, address: Address, read: impl FnOnce(&Record, Found) -> T) -> Option<T> {
+        let store = &self.stores[usize::from(number)];
+        let made = match address {
+            Address::Carved(index) => {
+                let find = &store.finds[index as usize];
+                store.read_find(find, |_, record, found| read(record, found)).map_err(Error::Io)
+            }
+            Address::Row(rowid) => {
+                let prepare = || store.database.as_ref()?.lookup(table.as_str(), &table.columns()).ok()?;
+                let lookup = self.lookups.entry((number, table)).or_insert_with(prepare).as_mut();
+                lookup.map_or(Ok(None), |lookup| lookup.row(rowid, |record| read(record, store.sites.live(record))))
+            }
+        };
+        let cause = match made {
+            Ok(Some(made)) => return Some(made),
+            Ok(None) => "it changed while it was being read".to_owned(),
+            Err(cause) => cause.to_string(),
+        };
+        self.failures.entry(number).or_insert(cause);
+        None
+    }
+}
+
+/// What the carver needs to know of the agent.
+struct Agent<'a> {
+    tables: &'a [Table],
+    is_wanted: &'a (dyn Fn(Table, &Record) -> bool + Sync),
+}
+
+impl Knowledge for Agent<'_> {
+    fn identify(&self, table: usize, head: &Record) -> Option<Identity> {
+        let table = Some(self.tables[table]).filter(|table| table.is_plausible(head))?;
+        Some(match table.key(head).filter(|_| (self.is_wanted)(table, head)) {
+            Some(key) => Identity::Row { key, version: table.version(head) },
+            None => Identity::Unwanted,
+        })
+    }
+
+    fn holds_together(&self, table: usize, whole: &Record) -> bool {
+        self.tables[table].holds_together(whole)
+    }
+
+    /// Loose text in the other databases is mostly expired log lines and old settings.
+    fn wants_text(&self) -> bool {
+        self.tables.contains(&Table::Items)
+    }
+
+    /// Not the keys of an index, the punctuation of an item or the text of an old schema.
+    fn is_telling(&self, text: &[u8]) -> bool {
+        const LONGER_THAN_ANY_KEY: usize = 400;
+        let is_schema = || [&b" NOT NULL"[..], b"CREATE INDEX idx_", b"CREATE UNIQUE INDEX idx_"].iter().any(|words| memchr::memmem::find(text, words).is_some()) && !text.contains(&b'\\');
+        (text.len() > LONGER_THAN_ANY_KEY || memchr::memchr_iter(b' ', text).nth(1).is_some()) && !is_schema()
+    }
+}
