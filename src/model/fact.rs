@@ -44,6 +44,8 @@ pub enum Observation {
     Setting(Setting),
     /// A database has projected more of a transcript than the file holds.
     TranscriptShort { session_id: Name, projected_bytes: u64, transcript_bytes: u64 },
+    /// A database's copy of a prompt, reply or command is not what the transcript has in its place.
+    TranscriptDiffers { session_id: Name, item_id: Name },
 }
 
 words! {

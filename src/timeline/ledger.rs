@@ -2,7 +2,12 @@
 
 use foldhash::HashMap;
 
-use crate::model::{Event, Mark, Name, Row, Session, TurnType};
+use crate::model::{Detail, Event, Mark, Name, Row, Session, Timestamp, Transcript, TurnType};
+
+/// How the agent's databases begin what stands for a secret in a command.
+pub const REDACTED: &str = "[REDACTED";
+/// The tools whose items hold the very command that was asked for.
+const PLAIN_SHELLS: [&str; 3] = ["exec_command", "shell_command", "shell"];
 
 #[derive(Default)]
 pub struct Ledger {
@@ -22,14 +27,18 @@ pub struct Known {
     pub session: Option<Session>,
     /// A transcript of its own was read, and no line of it was lost.
     pub intact: bool,
+    /// Its prompts and the person's own commands, with their times.
+    pub typed: Vec<(Mark, Option<Timestamp>)>,
     marks: HashMap<Mark, Count>,
+    /// The command of each call, by the call's mark. `None` where an id was used again.
+    commands: HashMap<Mark, Option<Mark>>,
 }
 
 /// The longest transcript file of one rollout id.
 pub struct RolloutFile {
     pub session_id: Name,
-    /// Where its last record starts, once decompressed.
-    pub last_offset: u64,
+    /// Once decompressed.
+    pub length: u64,
     pub last_ordinal: Option<u64>,
     pub intact: bool,
 }
@@ -55,6 +64,37 @@ impl Count {
     }
 }
 
+impl Known {
+    pub fn given(&self, mark: Mark) -> usize {
+        self.marks.get(&mark).map_or(0, |count| count.given as usize)
+    }
+
+    /// Whether the transcript says otherwise than this row, which was made from one of its lines.
+    pub fn contradicts(&self, row: &Row) -> bool {
+        match (&row.detail, row.event) {
+            (Detail::Call(_), Event::Command) => {
+                let given = self.commands.get(&Mark::of(row)).copied().flatten();
+                given.is_some_and(|given| given != likeness(row))
+                    && !row.text.escaped().contains(REDACTED)
+            }
+            (_, Event::Prompt | Event::Reply) => self.given(Mark::of(row)) == 0,
+            _ => false,
+        }
+    }
+}
+
+/// As [`Mark::of`], for holding against the log, which has no call ids.
+pub fn likeness(row: &Row) -> Mark {
+    match &row.detail {
+        Detail::Call(call) if row.event != Event::UserCommand => match &call.command {
+            Some(command) if row.event == Event::Command => Mark::words(Event::Command, command),
+            // A tool's arguments and its item have little in common.
+            _ => Mark::kind(row.event).and(row.scope.turn_id.as_deref().unwrap_or_default()),
+        },
+        _ => Mark::of(row),
+    }
+}
+
 impl Ledger {
     pub fn new(all_marks: bool) -> Self {
         Self { all_marks, ..Self::default() }
@@ -66,6 +106,21 @@ impl Ledger {
 
     pub fn rollout(&self, id: &str) -> Option<&RolloutFile> {
         self.rollouts.get(id)
+    }
+
+    pub fn has_transcript(&self, id: &str) -> bool {
+        let session = self.session(id).and_then(|known| known.session.as_ref());
+        session.is_some_and(|session| session.transcript != Transcript::Missing)
+    }
+
+    pub fn is_whole(&self, id: &str) -> bool {
+        self.session(id).is_some_and(|known| known.intact)
+    }
+
+    /// Whether any session has had this event, for a row that has lost its own.
+    pub fn has_anywhere(&self, row: &Row) -> bool {
+        let marks = [Mark::of(row), likeness(row)];
+        self.sessions.values().any(|known| marks.iter().any(|&mark| known.given(mark) > 0))
     }
 
     /// Starts another account of the events: what it repeats within itself happened again.
@@ -103,8 +158,30 @@ impl Ledger {
             Event::Context | Event::Model | Event::PermissionMode | Event::Damage => false,
             _ => self.all_marks || row.turn_type() == TurnType::System && row.event != Event::Turn,
         };
-        if kept {
-            self.count(row).give();
+        if !kept {
+            return;
+        }
+        let (mark, all_marks) = (Mark::of(row), self.all_marks);
+        let known = self.known(row);
+        known.marks.entry(mark).or_default().give();
+        match (&row.detail, row.event) {
+            (Detail::Call(_), Event::UserCommand) | (_, Event::Prompt | Event::SubagentTask) => {
+                known.typed.push((mark, row.timestamp()));
+            }
+            (Detail::Call(call), event) if all_marks => {
+                let likeness = likeness(row);
+                known.marks.entry(likeness).or_default().give();
+                let is_plain =
+                    call.tool.as_deref().is_some_and(|tool| PLAIN_SHELLS.contains(&tool));
+                if is_plain && event == Event::Command {
+                    known
+                        .commands
+                        .entry(mark)
+                        .and_modify(|first| *first = None)
+                        .or_insert(Some(likeness));
+                }
+            }
+            _ => {}
         }
     }
 
@@ -118,7 +195,7 @@ impl Ledger {
 
     pub(super) fn note_rollout(&mut self, id: Name, file: RolloutFile) {
         let known = self.rollouts.get(&id);
-        if known.is_none_or(|known| known.last_offset < file.last_offset) {
+        if known.is_none_or(|known| known.length < file.length) {
             // A revert's file cannot make up for damage to the one before it.
             let session = self.sessions.entry(file.session_id.clone()).or_default();
             session.intact = file.intact && (id == file.session_id || session.intact);
@@ -127,7 +204,10 @@ impl Ledger {
     }
 
     fn count(&mut self, row: &Row) -> &mut Count {
-        let id = row.scope.session_id.clone().unwrap_or_default();
-        self.sessions.entry(id).or_default().marks.entry(Mark::of(row)).or_default()
+        self.known(row).marks.entry(Mark::of(row)).or_default()
+    }
+
+    fn known(&mut self, row: &Row) -> &mut Known {
+        self.sessions.entry(row.scope.session_id.clone().unwrap_or_default()).or_default()
     }
 }

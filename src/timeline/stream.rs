@@ -70,6 +70,15 @@ impl<'a> Stream<'a> {
         self.tally.records.add(fate, records);
     }
 
+    pub fn count_all(&mut self, records: Records) {
+        let Records { read: _, events, duplicates, bookkeeping, damaged, unknown } = records;
+        self.count(Fate::Event, events);
+        self.count(Fate::Duplicate, duplicates);
+        self.count(Fate::Bookkeeping, bookkeeping);
+        self.count(Fate::Damaged, damaged);
+        self.count(Fate::Unknown, unknown);
+    }
+
     /// Gives the rows of one record. With none, it was bookkeeping.
     pub fn give(&mut self, rows: impl IntoIterator<Item = Row>) -> io::Result<()> {
         let mut rows = rows.into_iter().peekable();

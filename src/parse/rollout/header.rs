@@ -189,11 +189,7 @@ pub struct FileName {
 
 impl FileName {
     pub fn parse(name: &str) -> Self {
-        let is_uuid = |id: &&str| {
-            id.split('-').map(str::len).eq([8, 4, 4, 4, 12])
-                && id.bytes().all(|byte| byte == b'-' || byte.is_ascii_hexdigit())
-        };
-        let uuid_at = |at: usize| name.get(at..at + 36).filter(is_uuid);
+        let uuid_at = |at: usize| name.get(at..at + 36).filter(|id| is_uuid(id.as_bytes()));
         let start = (0..name.len()).find(|&at| uuid_at(at).is_some());
         let clock = name.split_once("rollout-").and_then(|(_, rest)| rest.get(..19));
         Self {
@@ -202,4 +198,12 @@ impl FileName {
             rollout: start.and_then(|at| uuid_at(at + 37)).map(Name::from),
         }
     }
+}
+
+pub fn is_uuid(id: &[u8]) -> bool {
+    let fits = |(at, byte): (usize, &u8)| match at {
+        8 | 13 | 18 | 23 => *byte == b'-',
+        _ => byte.is_ascii_hexdigit(),
+    };
+    id.len() == 36 && id.iter().enumerate().all(fits)
 }

@@ -27,7 +27,7 @@ use crate::model::{
 };
 use crate::read::lines::Place;
 use continuity::Continuity;
-pub use header::{FileName, Header, Role, masked_remote};
+pub use header::{FileName, Header, Role, is_uuid, masked_remote};
 pub use held::{Entry, Kind};
 use held::{Held, Seq, Wait};
 pub use record::{Line, decode, header, is_envelope};
@@ -80,7 +80,6 @@ pub struct Account {
     pub bookkeeping: u64,
     pub entries: u64,
     pub damaged: bool,
-    pub last_offset: u64,
     pub last_ordinal: Option<u64>,
 }
 
@@ -113,7 +112,6 @@ impl RolloutParser {
         if let Record::Damage(damage, cause) = &record {
             return self.damage(*damage, cause);
         }
-        self.account.last_offset = place.offset;
         self.account.last_ordinal = ordinal.or(self.account.last_ordinal);
         for (damage, cause) in self.continuity.check(ordinal, written).into_iter().flatten() {
             self.account.damaged |= damage == Damage::OrdinalGap;

@@ -53,7 +53,8 @@ impl<'a> Printed<'a> {
                     Some('t') => Some('\t'),
                     Some('0') => Some('\0'),
                     Some('u') => {
-                        let digits: String = rest.by_ref().skip(1).take_while(|&c| c != '}').collect();
+                        let digits: String =
+                            rest.by_ref().skip(1).take_while(|&c| c != '}').collect();
                         u32::from_str_radix(&digits, 16).ok().and_then(char::from_u32)
                     }
                     other => other,
@@ -66,7 +67,8 @@ impl<'a> Printed<'a> {
 
     /// The string after each `label`.
     pub fn strings(self, label: &'a str) -> impl Iterator<Item = String> {
-        std::iter::successors(self.after(label), move |rest| rest.after(label)).filter_map(Self::string)
+        std::iter::successors(self.after(label), move |rest| rest.after(label))
+            .filter_map(Self::string)
     }
 
     /// Whether the text ends inside a string.

@@ -29,7 +29,10 @@ pub fn rows(record: &Record, found: &Found, scope: &Arc<Scope>, tape: &mut Tape)
         Err(_) if is_cut => return Rows::new(),
         // Damage to what was deleted anyway is no fault of the database.
         Err(_) if record.rowid.is_none() => {
-            return Rows::from_iter([partial_if(true, found.recovered(remnant(&text), scope, None))]);
+            return Rows::from_iter([partial_if(
+                true,
+                found.recovered(remnant(&text), scope, None),
+            )]);
         }
         Err(cause) => return Rows::from_iter([found.unparseable(cause, &text, scope)]),
     };
@@ -39,14 +42,17 @@ pub fn rows(record: &Record, found: &Found, scope: &Arc<Scope>, tape: &mut Tape)
             Detail::Result(_, status) => {
                 let ran = status.duration_ms.and_then(|ran| i64::try_from(ran).ok());
                 let ended = started.zip(ran).and_then(|(at, ran)| at.millis().checked_add(ran));
-                millis(record, "completed_at_ms").or(ended.and_then(crate::model::Timestamp::from_millis))
+                millis(record, "completed_at_ms")
+                    .or(ended.and_then(crate::model::Timestamp::from_millis))
             }
             _ => None,
         };
         found.recovered(draft, scope, at.or(started))
     };
     if is_cut {
-        return heads(item).map(|(draft, is_partial)| partial_if(is_partial, place(draft))).collect();
+        return heads(item)
+            .map(|(draft, is_partial)| partial_if(is_partial, place(draft)))
+            .collect();
     }
     Item::decode(item).into_drafts().into_iter().map(place).collect()
 }
@@ -55,9 +61,12 @@ pub fn rows(record: &Record, found: &Found, scope: &Arc<Scope>, tape: &mut Tape)
 fn heads(item: Json) -> impl Iterator<Item = (Draft, bool)> {
     let command_is_whole = item.get("command").exists() && item.get("cwd").exists();
     let mut decoded = Item::decode(item);
-    if let (Item::Tool(tool), Some(cut), false) = (&mut decoded, item.get("command").text(), command_is_whole) {
+    if let (Item::Tool(tool), Some(cut), false) =
+        (&mut decoded, item.get("command").text(), command_is_whole)
+    {
         // The cut leaves the wrapper's quote open.
-        let closed = ["", "'", "\""].map(|quote| tool::unquote(&Text::join(&[cut.clone(), quote.into()], "")));
+        let closed = ["", "'", "\""]
+            .map(|quote| tool::unquote(&Text::join(&[cut.clone(), quote.into()], "")));
         if let Some(command) = closed.into_iter().min_by_key(|command| command.escaped().len()) {
             tool.arguments = command.clone();
             tool::set_command(&mut tool.call, command);
@@ -65,7 +74,11 @@ fn heads(item: Json) -> impl Iterator<Item = (Draft, bool)> {
     }
     decoded.into_drafts().into_iter().filter_map(move |draft| match &draft.detail {
         _ if draft.event == Event::UnknownRecord => None,
-        Detail::Result(_, status) if status.outcome == Outcome::Unknown && draft.text.is_empty() => None,
+        Detail::Result(_, status)
+            if status.outcome == Outcome::Unknown && draft.text.is_empty() =>
+        {
+            None
+        }
         Detail::Call(_) => Some((draft, !command_is_whole)),
         _ => Some((draft, true)),
     })
@@ -100,14 +113,19 @@ pub struct Turn {
 
 pub fn turn(record: &Record, found: &Found, scope: &Arc<Scope>) -> Turn {
     let id = scope.turn_id.as_deref().unwrap_or("-");
-    let row = |text: String, column| found.recovered(Draft::new(Event::Turn, text), scope, secs(record, column));
+    let row = |text: String, column| {
+        found.recovered(Draft::new(Event::Turn, text), scope, secs(record, column))
+    };
     let end = match record.get("status").bytes() {
         Some(b"completed" | b"failed") => {
             let duration = record.get("duration_ms").int().map_or("-".into(), |ms| ms.to_string());
             let mut text = format!("task_complete turn={id} duration_ms={duration}");
-            let (mut tape, error) = (Tape::default(), record.get("error_json").str().unwrap_or_default());
+            let (mut tape, error) =
+                (Tape::default(), record.get("error_json").str().unwrap_or_default());
             let error = tape.parse(&error).unwrap_or_default();
-            text.extend(error.get("message").or(error).display().map(|error| format!(" error: {error}")));
+            text.extend(
+                error.get("message").or(error).display().map(|error| format!(" error: {error}")),
+            );
             Some(text)
         }
         Some(b"interrupted") => Some("turn aborted: interrupted".into()),

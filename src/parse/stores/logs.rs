@@ -8,11 +8,12 @@ use std::sync::Arc;
 use super::debug::Printed;
 use super::history;
 use crate::catalog::tools;
+use crate::model::{Event, Name, Scope, Text, Timestamp, Verdict};
 use crate::parse::draft::Draft;
 use crate::parse::message::UserMessage;
+use crate::parse::rollout::is_uuid;
 use crate::parse::tool;
 use crate::read::json;
-use crate::model::{Event, Name, Scope, Text, Timestamp, Verdict};
 use crate::read::sqlite::Record;
 
 pub struct Line {
@@ -25,13 +26,28 @@ pub struct Line {
 
 pub enum Said {
     /// The agent took in an answer to a request for approval.
-    Approval { subject: &'static str, call_id: Option<Name>, choice: Option<Choice> },
+    Approval {
+        subject: &'static str,
+        call_id: Option<Name>,
+        choice: Option<Choice>,
+    },
     /// A client sent such an answer. It names no thread and no call.
-    Answer { request: String, choice: Choice },
-    Upload { attachments: String, failed: String },
-    DeleteRequest { request: String },
+    Answer {
+        request: String,
+        choice: Choice,
+    },
+    Upload {
+        attachments: String,
+        failed: String,
+    },
+    DeleteRequest {
+        request: String,
+    },
     /// A delete request closed its thread, which was open.
-    DeleteTarget { request: String, client: Option<String> },
+    DeleteTarget {
+        request: String,
+        client: Option<String>,
+    },
     /// Something that the thread's transcript holds too.
     Conversation(Draft),
     /// The agent opened this thread itself, to have a title written.
@@ -92,13 +108,18 @@ pub fn parse(record: &Record) -> Option<Line> {
         session_id: record.whole("thread_id").name().or_else(|| named("thread_id=")),
         turn_id: named("turn_id=").or_else(|| named("turn.id=")),
         model: named("model="),
-        project_path: body.spans.split_once(" cwd=").and_then(|(_, cwd)| Some(cwd.split_once("}:")?.0.into())),
+        project_path: body
+            .spans
+            .split_once(" cwd=")
+            .and_then(|(_, cwd)| Some(cwd.split_once("}:")?.0.into())),
         ..Scope::default()
     };
     let said = read(body, &mut scope)?;
     let partial = record.is_cut(column)
         && match &said {
-            Said::Conversation(_) if message.starts_with("ToolCall") => !message.contains(" thread_id="),
+            Said::Conversation(_) if message.starts_with("ToolCall") => {
+                !message.contains(" thread_id=")
+            }
             // An approval that ends before its decision could pass for one that has none.
             Said::Approval { choice, .. } => choice.is_none() || !message.contains("}, trace"),
             _ => Printed(message).ends_in_string(),
@@ -118,7 +139,8 @@ fn time(record: &Record) -> Option<Timestamp> {
 fn spans_len(body: &str) -> usize {
     let mut rest = body;
     loop {
-        rest = rest.trim_start_matches(|c: char| c.is_ascii_alphanumeric() || matches!(c, '_' | '.'));
+        rest =
+            rest.trim_start_matches(|c: char| c.is_ascii_alphanumeric() || matches!(c, '_' | '.'));
         let fields = rest.strip_prefix('{').and_then(|fields| fields.split_once("}:"));
         match fields.map(|(_, after)| after).or_else(|| rest.strip_prefix(':')) {
             Some(after) if after.starts_with(' ') => return body.len() - after.len() + 1,
@@ -155,7 +177,8 @@ fn submission(Body { message, .. }: Body, scope: &mut Scope) -> Option<Said> {
         }
         "TurnInput" | "UserInput" | "UserTurn" | "UserInputWithTurnContext" => {
             let id = printed.after("Submission { id: ").and_then(Printed::string);
-            scope.turn_id = id.as_deref().or_else(|| field(message, "submission_id=")).map(Name::from);
+            scope.turn_id =
+                id.as_deref().or_else(|| field(message, "submission_id=")).map(Name::from);
             return prompt(op?);
         }
         _ => return None,
@@ -184,15 +207,18 @@ fn joined(printed: Printed, label: &str) -> Option<Text> {
 
 fn tool_call(Body { message, .. }: Body, scope: &mut Scope) -> Option<Said> {
     let (call, thread) = match message.rsplit_once(" thread_id=") {
-        Some((call, thread)) if super::is_uuid(thread.as_bytes()) => (call, Some(thread)),
+        Some((call, thread)) if is_uuid(thread.as_bytes()) => (call, Some(thread)),
         _ => (message, None),
     };
     scope.session_id = scope.session_id.take().or(thread.map(Name::from));
     // From Codex 0.159 on, the line has no arguments and so does not say what was done.
-    let (tool, arguments) = call.split_once(' ').filter(|(_, rest)| !rest.starts_with("thread_id="))?;
+    let (tool, arguments) =
+        call.split_once(' ').filter(|(_, rest)| !rest.starts_with("thread_id="))?;
     // The line joins a tool's namespace and name with nothing between.
     let is_known = |&at: &usize| tool.get(at..).is_some_and(|name| tools::find(name).is_some());
-    let unqualified = (0..tool.len()).find(is_known).filter(|_| tool.contains("agent") || tool.starts_with("collaboration"));
+    let unqualified = (0..tool.len())
+        .find(is_known)
+        .filter(|_| tool.contains("agent") || tool.starts_with("collaboration"));
     let tool = &tool[unqualified.unwrap_or(0)..];
     let closed = arguments.starts_with('{').then(|| json::close(arguments)).flatten();
     let call = tool::call(tool, None, None, &closed.as_deref().unwrap_or(arguments).into());
@@ -220,7 +246,8 @@ fn answer(Body { message, .. }: Body, _: &mut Scope) -> Option<Said> {
 
 /// The number or string inside `id: Integer(3)`.
 fn request_id(printed: Printed) -> Option<String> {
-    let id = ["request_id=", "request_id: ", "id: "].iter().find_map(|label| printed.after(label))?;
+    let id =
+        ["request_id=", "request_id: ", "id: "].iter().find_map(|label| printed.after(label))?;
     let inside = Printed(id.0.split_once('(')?.1);
     Some(inside.string().unwrap_or_else(|| inside.word().to_owned()))
 }
@@ -235,13 +262,18 @@ fn choice(decision: Printed) -> Choice {
     };
     let plain = words.trim_start_matches("Object {\"").replace('_', "").to_ascii_lowercase();
     let kind = Printed(&plain).word();
-    let denies = ["action: deny", "\"action\": string(\"deny\")"].iter().any(|sign| plain.contains(sign));
+    let denies =
+        ["action: deny", "\"action\": string(\"deny\")"].iter().any(|sign| plain.contains(sign));
     let verdict = match kind {
         "approved" | "accept" => Verdict::Accepted,
         "abort" | "decline" | "cancel" => Verdict::Declined,
         _ if kind.starts_with("denied") => Verdict::Declined,
         "networkpolicyamendment" | "applynetworkpolicyamendment" => {
-            if denies { Verdict::Declined } else { Verdict::Remembered }
+            if denies {
+                Verdict::Declined
+            } else {
+                Verdict::Remembered
+            }
         }
         _ if kind.starts_with("approved") || kind.starts_with("accept") => Verdict::Remembered,
         _ => Verdict::Unknown,
@@ -265,5 +297,8 @@ fn upload(Body { message, .. }: Body, scope: &mut Scope) -> Option<Said> {
     let thread = field(message, "thread_id=").map(Name::from).or(scope.session_id.take());
     scope.session_id = thread.filter(|thread| !thread.starts_with("no-active-thread"));
     let value = |key| field(message, key).unwrap_or("-").to_owned();
-    Some(Said::Upload { attachments: value("uploaded_attachments="), failed: value("attachments_failed=") })
+    Some(Said::Upload {
+        attachments: value("uploaded_attachments="),
+        failed: value("attachments_failed="),
+    })
 }

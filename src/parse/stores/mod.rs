@@ -68,11 +68,3 @@ fn millis(record: &Record, column: &str) -> Option<Timestamp> {
 fn secs(record: &Record, column: &str) -> Option<Timestamp> {
     Timestamp::from_secs(record.get(column).int()?)
 }
-
-fn is_uuid(id: &[u8]) -> bool {
-    let fits = |(at, byte): (usize, &u8)| match at {
-        8 | 13 | 18 | 23 => *byte == b'-',
-        _ => byte.is_ascii_hexdigit(),
-    };
-    id.len() == 36 && id.iter().enumerate().all(fits)
-}

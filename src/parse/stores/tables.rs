@@ -2,9 +2,10 @@
 
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
-use super::{is_uuid, items, logs, millis, secs};
+use super::{items, logs, millis, secs};
 use crate::catalog::stores::SCHEMA;
 use crate::model::words;
+use crate::parse::rollout::is_uuid;
 use crate::read::json::Tape;
 use crate::read::sqlite::{Layout, Record};
 
@@ -104,7 +105,9 @@ impl Table {
     pub fn version(self, record: &Record) -> u32 {
         let number = |column| record.get(column).int().unwrap_or(0);
         let version = match self {
-            Self::Threads => number("updated_at").saturating_add(record.get("name").bytes().is_some().into()),
+            Self::Threads => {
+                number("updated_at").saturating_add(record.get("name").bytes().is_some().into())
+            }
             Self::Enrollments => number("updated_at"),
             Self::Turns => number("completed_at"),
             Self::Items => number("updated_at_ordinal"),
@@ -120,15 +123,27 @@ impl Table {
         let bytes = |column| head.get(column).bytes().unwrap_or_default();
         let id = |column| is_uuid(bytes(column));
         let opens_object = |column| bytes(column).starts_with(b"{\"");
-        let word = |column| (1..=20).contains(&bytes(column).len()) && bytes(column).iter().all(u8::is_ascii_alphabetic);
+        let word = |column| {
+            (1..=20).contains(&bytes(column).len())
+                && bytes(column).iter().all(u8::is_ascii_alphabetic)
+        };
         match self {
-            Self::Threads => id("id") && secs(head, "created_at").is_some() && bytes("rollout_path").ends_with(b".jsonl"),
+            Self::Threads => {
+                id("id")
+                    && secs(head, "created_at").is_some()
+                    && bytes("rollout_path").ends_with(b".jsonl")
+            }
             Self::Edges => id("parent_thread_id") && id("child_thread_id") && word("status"),
-            Self::Enrollments => bytes("websocket_url").starts_with(b"ws") && secs(head, "updated_at").is_some(),
+            Self::Enrollments => {
+                bytes("websocket_url").starts_with(b"ws") && secs(head, "updated_at").is_some()
+            }
             Self::Projections => false,
             Self::Turns => id("thread_id") && word("status"),
             Self::Items => id("thread_id") && opens_object("item_json"),
-            Self::Logs => matches!(bytes("level"), b"TRACE" | b"DEBUG" | b"INFO" | b"WARN" | b"ERROR") && secs(head, "ts").is_some(),
+            Self::Logs => {
+                matches!(bytes("level"), b"TRACE" | b"DEBUG" | b"INFO" | b"WARN" | b"ERROR")
+                    && secs(head, "ts").is_some()
+            }
             Self::Goals => id("thread_id") && id("goal_id") && !bytes("objective").is_empty(),
             Self::Queue => id("thread_id") && opens_object("payload_json"),
             Self::Memories => id("thread_id") && secs(head, "source_updated_at").is_some(),
@@ -140,10 +155,14 @@ impl Table {
     pub fn holds_together(self, whole: &Record) -> bool {
         let number = |column| whole.get(column).int();
         let length = |column| whole.get(column).bytes().map_or(0, |bytes| bytes.len() as i64);
-        let is_json = |column| Tape::default().parse(&whole.get(column).str().unwrap_or_default()).is_ok();
-        let in_order = |first, second| millis(whole, first).is_some() && number(first) <= number(second);
+        let is_json =
+            |column| Tape::default().parse(&whole.get(column).str().unwrap_or_default()).is_ok();
+        let in_order =
+            |first, second| millis(whole, first).is_some() && number(first) <= number(second);
         match self {
-            Self::Threads => number("created_at_ms").zip(number("created_at")).is_none_or(|(ms, s)| (ms / 1000).abs_diff(s) <= 2),
+            Self::Threads => number("created_at_ms")
+                .zip(number("created_at"))
+                .is_none_or(|(ms, s)| (ms / 1000).abs_diff(s) <= 2),
             Self::Items => {
                 let updated = number("updated_at_ordinal").filter(|&ordinal| ordinal != 0);
                 let started = number("started_at_ms");
@@ -154,8 +173,10 @@ impl Table {
                 same_moment && items::is_of_its_type(whole)
             }
             Self::Logs => {
-                let parts = ["feedback_log_body", "message", "level", "target", "module_path", "file"];
-                number("estimated_bytes").is_none_or(|size| size == 0 || size == parts.map(length).iter().sum::<i64>())
+                let parts =
+                    ["feedback_log_body", "message", "level", "target", "module_path", "file"];
+                number("estimated_bytes")
+                    .is_none_or(|size| size == 0 || size == parts.map(length).iter().sum::<i64>())
             }
             Self::Goals => in_order("created_at_ms", "updated_at_ms"),
             Self::Queue => in_order("created_at_ms", "updated_at_ms") && is_json("payload_json"),

@@ -2,11 +2,11 @@
 
 use std::sync::Arc;
 
-use super::{Found, is_uuid, millis, partial_if, secs};
+use super::{Found, millis, partial_if, secs};
 use crate::model::{Event, Launch, Mark, Name, Row, Scope, Session, Text, TimeSource, Transcript};
 use crate::parse::draft::Draft;
-use crate::parse::files::mask;
 use crate::parse::message::UserMessage;
+use crate::parse::rollout::{FileName, masked_remote};
 use crate::read::json::Tape;
 use crate::read::sqlite::Record;
 
@@ -34,10 +34,10 @@ impl Thread {
         let name = |column| record.whole(column).name();
         let mut session = Session::new(name("id")?, found.origin.clone(), Transcript::Missing);
         session.started = millis(record, "created_at_ms").or_else(|| secs(record, "created_at"));
-        session.project_path = name("cwd").map(|cwd| crate::parse::rollout::project_path(&cwd));
+        session.project_path = name("cwd");
         session.git_branch = name("git_branch");
         session.git_commit = name("git_sha");
-        session.git_remote = name("git_origin_url").map(|url| mask::urls(&url).into());
+        session.git_remote = name("git_origin_url").map(|url| masked_remote(&url).into());
         session.client = name("originator");
         session.version = name("cli_version");
         session.provider = name("model_provider");
@@ -46,22 +46,31 @@ impl Thread {
         let first = record.get("first_user_message").name();
         // A thread without pages keeps its name as its title, which is else its first prompt.
         let is_name = |title: &Name| {
-            first.as_ref().is_some_and(|first| !first.starts_with(title.trim_end_matches(['.', '…'])))
+            first
+                .as_ref()
+                .is_some_and(|first| !first.starts_with(title.trim_end_matches(['.', '…'])))
                 && !record.is_cut("first_user_message")
         };
         session.name = name("name").or(name("title").filter(is_name)).map(|name| (*name).into());
 
         let path = name("rollout_path").unwrap_or_default();
-        let suffix = path.strip_suffix(".jsonl").and_then(|stem| stem.rsplit_once('_'));
         let remains = Remains {
             summary: summary(record, &session.id),
-            first_message: first.filter(|first| !matches!(&**first, "[Image]" | "[Audio]")).map(|first| (*first).into()),
+            first_message: first
+                .filter(|first| !matches!(&**first, "[Image]" | "[Audio]"))
+                .map(|first| (*first).into()),
             first_message_is_cut: record.is_cut("first_user_message"),
         };
         Some(Self {
-            rollout_id: suffix.map(|(_, id)| id).filter(|id| is_uuid(id.as_bytes())).map(Name::from),
+            rollout_id: path
+                .rsplit(['/', '\\'])
+                .next()
+                .and_then(|name| FileName::parse(name).rollout),
             model: name("model"),
-            first_mark: remains.first_message.as_ref().map(|first| Mark::words(Event::Prompt, first)),
+            first_mark: remains
+                .first_message
+                .as_ref()
+                .map(|first| Mark::words(Event::Prompt, first)),
             remains: Some(Box::new(remains)),
             session,
             found,
@@ -91,7 +100,12 @@ fn summary(record: &Record, id: &str) -> Text {
     let shown = |column| record.get(column).name().unwrap_or_else(|| "-".into());
     let mut text =
         format!("thread record: {id} title={} rollout={}", shown("title"), shown("rollout_path"));
-    let optional = [("name", "name"), ("branch", "git_branch"), ("model", "model"), ("approval", "approval_mode")];
+    let optional = [
+        ("name", "name"),
+        ("branch", "git_branch"),
+        ("model", "model"),
+        ("approval", "approval_mode"),
+    ];
     for (label, column) in optional {
         text.extend(record.whole(column).name().map(|value| format!(" {label}={value}")));
     }

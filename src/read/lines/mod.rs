@@ -101,6 +101,11 @@ pub fn read_text<E>(
 }
 
 impl Chunk {
+    /// Where it ends in the decompressed stream.
+    pub fn end(&self) -> u64 {
+        self.start.offset + self.bytes.len() as u64
+    }
+
     /// The memory that it takes.
     pub fn size(&self) -> usize {
         self.bytes.len()

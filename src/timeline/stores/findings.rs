@@ -28,7 +28,10 @@ pub struct Entry {
 pub enum Noted {
     Settled(Fate),
     Thread(Box<Thread>),
-    Edge { parent: Name, child: Name },
+    Edge {
+        parent: Name,
+        child: Name,
+    },
     /// A transcript is shorter than its projection.
     Short(Name, Observation, Origin),
     /// A transcript says otherwise than its projection.
@@ -62,7 +65,11 @@ impl Dossier {
     pub fn records(&self) -> u64 {
         let projected: usize = self.projections.iter().map(|(_, entries)| entries.len()).sum();
         let typed: usize = self.typed.iter().map(Vec::len).sum();
-        (usize::from(self.thread.is_some()) + projected + self.logged.len() + typed + self.notes.len()) as u64
+        (usize::from(self.thread.is_some())
+            + projected
+            + self.logged.len()
+            + typed
+            + self.notes.len()) as u64
     }
 }
 
@@ -107,7 +114,9 @@ impl Findings {
                 dossier.observations.push((observation, row.origin.clone()));
                 dossier.notes.push(*row);
             }
-            Noted::Entry(id, entry) if entry.table == Table::Logs => self.of(Some(&id)).logged.push(entry),
+            Noted::Entry(id, entry) if entry.table == Table::Logs => {
+                self.of(Some(&id)).logged.push(entry)
+            }
             Noted::Entry(id, entry) => self.projections.entry(id).or_default().push(entry),
             Noted::Logged(line) => self.logged.push(*line),
             Noted::Row(row) => self.add_row(*row),

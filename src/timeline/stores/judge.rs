@@ -44,7 +44,8 @@ impl Judge<'_> {
                 Noted::Thread(Box::new(thread))
             }),
             Table::Edges => {
-                let [parent, child] = ["parent_thread_id", "child_thread_id"].map(|id| record.get(id).name());
+                let [parent, child] =
+                    ["parent_thread_id", "child_thread_id"].map(|id| record.get(id).name());
                 parent.zip(child).map(|(parent, child)| Noted::Edge { parent, child })
             }
             Table::Enrollments => row(Some(notes::enrollment(record, found))),
@@ -83,25 +84,32 @@ impl Judge<'_> {
         let file = self.ledger.rollout(&record.get("thread_id").str()?)?;
         let number = |column| u64::try_from(record.get(column).int()?).ok();
         let projected_bytes = number("next_rollout_byte_offset")?;
-        // An editor or a transfer can change a file's length and lose nothing.
+        // A transfer that changes line ends can hide a loss from the length alone.
         let lacks_records = number("next_rollout_ordinal")? > file.last_ordinal?.saturating_add(1);
         let (session_id, transcript_bytes) = (file.session_id.clone(), file.length);
         let short = Observation::TranscriptShort { session_id, projected_bytes, transcript_bytes };
-        lacks_records.then(|| Noted::Short(file.session_id.clone(), short, found.origin.clone()))
+        (lacks_records || projected_bytes > file.length)
+            .then(|| Noted::Short(file.session_id.clone(), short, found.origin.clone()))
     }
 
     fn projected(&self, case: &Case, tape: &mut Tape) -> Option<Noted> {
         let (id, order) = (case.record.get("thread_id").name()?, items::ordinal(case.record));
-        let file = self.ledger.rollout(&id).filter(|file| file.intact && Some(order) <= file.last_ordinal);
-        let differs = file.filter(|_| case.table == Table::Items).and_then(|file| self.difference(case, file, tape));
-        Some(differs.unwrap_or_else(|| Noted::Entry(id, Entry { is_covered: file.is_some(), ..case.entry(order) })))
+        let file =
+            self.ledger.rollout(&id).filter(|file| file.intact && Some(order) <= file.last_ordinal);
+        let differs = file
+            .filter(|_| case.table == Table::Items)
+            .and_then(|file| self.difference(case, file, tape));
+        Some(differs.unwrap_or_else(|| {
+            Noted::Entry(id, Entry { is_covered: file.is_some(), ..case.entry(order) })
+        }))
     }
 
     /// For an item whose line the transcript has, and which is therefore no second event.
     fn difference(&self, case: &Case, file: &RolloutFile, tape: &mut Tape) -> Option<Noted> {
         let Case { record, found, .. } = case;
         let known = self.ledger.session(&file.session_id).filter(|_| record.rowid.is_some())?;
-        let scope = Arc::new(Scope { session_id: Some(file.session_id.clone()), ..Scope::default() });
+        let scope =
+            Arc::new(Scope { session_id: Some(file.session_id.clone()), ..Scope::default() });
         let mut rows = items::rows(record, found, &scope, tape).into_iter();
         let row = rows.find(|row| row.event == Event::Damage || known.contradicts(row))?;
         if row.event == Event::Damage {
@@ -113,12 +121,18 @@ impl Judge<'_> {
         if began.is_some_and(|began| Some(began) < Timestamp::from_uuid(&file.session_id)) {
             return None;
         }
-        let what = if row.turn_type() == TurnType::ToolUse { "command" } else { row.event.as_str() };
+        let what =
+            if row.turn_type() == TurnType::ToolUse { "command" } else { row.event.as_str() };
         let item_id = record.get("item_id").name().unwrap_or_default();
-        let cause = format!("the transcript differs from the database, where {what} {item_id} is: {}", row.text);
+        let cause = format!(
+            "the transcript differs from the database, where {what} {item_id} is: {}",
+            row.text
+        );
         let scope = Arc::new(Scope { turn_id, ..(*scope).clone() });
-        let damage = Row { time: row.time, scope, ..Row::damage(Damage::BadRecord, cause, row.origin) };
-        let differs = Observation::TranscriptDiffers { session_id: file.session_id.clone(), item_id };
+        let damage =
+            Row { time: row.time, scope, ..Row::damage(Damage::BadRecord, cause, row.origin) };
+        let differs =
+            Observation::TranscriptDiffers { session_id: file.session_id.clone(), item_id };
         Some(Noted::Differs(differs, Box::new(damage)))
     }
 

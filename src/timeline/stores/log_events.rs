@@ -46,13 +46,15 @@ fn absorb(lines: &mut [Option<Logged>], index: usize, belongs: fn(&Said, &Said) 
         return;
     };
     let distance = |other: &usize| {
-        let (other, _) = lines[*other].as_ref().filter(|(other, _)| belongs(&line.said, &other.said))?;
+        let (other, _) =
+            lines[*other].as_ref().filter(|(other, _)| belongs(&line.said, &other.said))?;
         Some(line.at?.millis().abs_diff(other.at?.millis())).filter(|&gap| gap <= SAME_EVENT_MILLIS)
     };
     let around = index.saturating_sub(NEIGHBOURS)..lines.len().min(index + NEIGHBOURS);
     let nearest = around.filter_map(|other| Some((distance(&other)?, other))).min();
     if let Some((other, _)) = nearest.and_then(|(_, other)| lines[other].take())
-        && let (Said::Approval { choice: unknown @ None, .. }, Said::Answer { choice, .. }) = (&mut line.said, other.said)
+        && let (Said::Approval { choice: unknown @ None, .. }, Said::Answer { choice, .. }) =
+            (&mut line.said, other.said)
     {
         (*unknown, line.partial) = (Some(choice), false);
     }
@@ -71,7 +73,9 @@ fn completes(first: &Said, second: &Said) -> bool {
             let refuses = |choice: &Choice| choice.verdict == Verdict::Declined;
             choice.as_ref().is_none_or(|choice| refuses(choice) == refuses(answer))
         }
-        (Said::DeleteTarget { request, .. }, Said::DeleteRequest { request: asked }) => request == asked,
+        (Said::DeleteTarget { request, .. }, Said::DeleteRequest { request: asked }) => {
+            request == asked
+        }
         _ => false,
     }
 }
@@ -79,7 +83,8 @@ fn completes(first: &Said, second: &Said) -> bool {
 fn row(Line { at, scope, said, partial }: Line, found: &Found) -> Option<Row> {
     let from = format!("(from {} logs, ts)", notes::file_name(found));
     let decision = |choice: Option<Choice>, about: String, call_id| {
-        let (words, verdict) = choice.map_or(("unknown".into(), Verdict::Unknown), |it| (it.words, it.verdict));
+        let (words, verdict) =
+            choice.map_or(("unknown".into(), Verdict::Unknown), |it| (it.words, it.verdict));
         let text = format!("permission decision: {words} {about} {from}");
         let detail = Detail::Decision(Box::new(Decision { verdict, call_id }));
         Draft { detail, ..Draft::new(Event::PermissionDecision, text) }
@@ -90,17 +95,25 @@ fn row(Line { at, scope, said, partial }: Line, found: &Found) -> Option<Row> {
             about.extend(scope.turn_id.as_ref().map(|turn| format!(" turn={turn}")));
             decision(choice, about, call_id)
         }
-        Said::Answer { request, choice } => decision(Some(choice), format!("request {request}"), None),
+        Said::Answer { request, choice } => {
+            decision(Some(choice), format!("request {request}"), None)
+        }
         Said::Upload { attachments, failed } => {
             let what = "session synced: feedback report uploaded to Sentry";
-            Draft::new(Event::Sync, format!("{what}, attachments {attachments} failed {failed} {from}"))
+            Draft::new(
+                Event::Sync,
+                format!("{what}, attachments {attachments} failed {failed} {from}"),
+            )
         }
         Said::DeleteRequest { .. } => {
             Draft::new(Event::DeleteRequest, format!("delete request: thread not named {from}"))
         }
         Said::DeleteTarget { client, .. } => {
             let (thread, client) = (scope.session_id.as_deref()?, client.as_deref().unwrap_or("-"));
-            Draft::new(Event::DeleteRequest, format!("delete request: thread {thread} client={client} {from}"))
+            Draft::new(
+                Event::DeleteRequest,
+                format!("delete request: thread {thread} client={client} {from}"),
+            )
         }
         Said::Conversation(_) | Said::TitleRequest => return None,
     };

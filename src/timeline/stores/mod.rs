@@ -38,16 +38,20 @@ pub fn preview(account: &Account, stream: &mut Stream) -> io::Result<()> {
     let mut findings = Survey::of(account, &[Table::Logs], judge, &|_| ()).findings;
     log_events::resolve(&mut findings);
     let rows = in_order(&mut findings).into_iter().flat_map(|(_, dossier)| dossier.notes);
-    rows.filter(|row| row.event == Event::PermissionDecision).try_for_each(|row| stream.fact(Fact::Preview(row)))
+    rows.filter(|row| row.event == Event::PermissionDecision)
+        .try_for_each(|row| stream.fact(Fact::Preview(row)))
 }
 
 pub fn run(account: &Account, stream: &mut Stream) -> io::Result<()> {
     let judge = Judge { ledger: &stream.ledger, options: stream.options, only_decisions: false };
-    let Survey { mut stores, mut findings, remnants, .. } = Survey::of(account, Table::ALL, judge, stream.progress);
+    let Survey { mut stores, mut findings, remnants, .. } =
+        Survey::of(account, Table::ALL, judge, stream.progress);
     log_events::resolve(&mut findings);
     findings.assign_projections(|id| Some(stream.ledger.rollout(id)?.session_id.clone()));
     read_line_files(account, &mut findings, stream.progress);
-    let (dossiers, others): (Vec<_>, Vec<_>) = in_order(&mut findings).into_iter().partition(|(id, _)| id.as_ref().is_none_or(|id| judge.is_selected(id)));
+    let (dossiers, others): (Vec<_>, Vec<_>) = in_order(&mut findings)
+        .into_iter()
+        .partition(|(id, _)| id.as_ref().is_none_or(|id| judge.is_selected(id)));
     stream.count(Fate::Bookkeeping, others.iter().map(|(_, dossier)| dossier.records()).sum());
     stream.count_all(findings.counts);
     findings.damage.into_iter().try_for_each(|row| stream.give([row]))?;
@@ -63,14 +67,19 @@ pub fn run(account: &Account, stream: &mut Stream) -> io::Result<()> {
     for (store, remnants) in stores.iter().zip(remnants) {
         remnants.give(store, stream)?;
     }
-    let failures = reader.failures.iter().map(|(&number, cause)| (&stores[usize::from(number)], cause));
-    failures.filter(|(store, _)| store.fault.is_none()).try_for_each(|(store, cause)| stream.row(store.sites.unreadable(cause)))
+    let failures =
+        reader.failures.iter().map(|(&number, cause)| (&stores[usize::from(number)], cause));
+    failures
+        .filter(|(store, _)| store.fault.is_none())
+        .try_for_each(|(store, cause)| stream.row(store.sites.unreadable(cause)))
 }
 
 /// By the time at which each session started; what names no session comes last.
 fn in_order(findings: &mut Findings) -> Vec<(Option<crate::model::Name>, Dossier)> {
     let mut dossiers: Vec<_> = findings.dossiers.drain().collect();
-    dossiers.sort_by_cached_key(|(id, dossier)| (id.is_none(), dossier.started(id.as_ref()), id.clone()));
+    dossiers.sort_by_cached_key(|(id, dossier)| {
+        (id.is_none(), dossier.started(id.as_ref()), id.clone())
+    });
     dossiers
 }
 
@@ -93,7 +102,12 @@ fn read_line_files(account: &Account, findings: &mut Findings, progress: &dyn Fn
 }
 
 /// The rows of a file's good lines. Those of the others go to `findings`.
-fn rows_of(file: &Artifact, is_record: IsRecord, read: fn(Json, Origin) -> Row, findings: &mut Findings) -> Vec<Row> {
+fn rows_of(
+    file: &Artifact,
+    is_record: IsRecord,
+    read: fn(Json, Origin) -> Row,
+    findings: &mut Findings,
+) -> Vec<Row> {
     let mut rows = Vec::new();
     let Ok(()) = lines::read(file, is_record, |line| {
         let row = line.map_or_else(|damage| damage, |(json, origin)| read(json, origin));

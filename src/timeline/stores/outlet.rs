@@ -7,7 +7,10 @@ use std::sync::Arc;
 use foldhash::HashMap;
 
 use super::findings::Dossier;
-use crate::model::{Event, Fact, Launch, Name, Origin, Recovery, Row, Scope, Session, Sink, Text, Timestamp, Transcript};
+use crate::model::{
+    Event, Fact, Launch, Name, Origin, Recovery, Row, Scope, Session, Sink, Text, Timestamp,
+    Transcript,
+};
 use crate::parse::draft::Draft;
 use crate::timeline::stream::Stream;
 
@@ -30,7 +33,9 @@ impl<'a, 's> Outlet<'a, 's> {
     pub fn new(id: Option<&Name>, dossier: &Dossier, stream: &'a mut Stream<'s>) -> Self {
         let first = id.and_then(|id| stream.ledger.session(id)?.session.as_ref());
         let indexed = dossier.thread.as_ref().map(|thread| &thread.session);
-        let either = |field: fn(&Session) -> &Option<Name>| first.into_iter().chain(indexed).find_map(|session| field(session).clone());
+        let either = |field: fn(&Session) -> &Option<Name>| {
+            first.into_iter().chain(indexed).find_map(|session| field(session).clone())
+        };
         let base = Scope {
             session_id: id.cloned(),
             project_path: either(|session| &session.project_path),
@@ -49,7 +54,8 @@ impl<'a, 's> Outlet<'a, 's> {
                 parent: parent.clone(),
             }
         });
-        let is_subagent = parent.is_some() || indexed.is_some_and(|session| session.launch == Some(Launch::Subagent));
+        let is_subagent = parent.is_some()
+            || indexed.is_some_and(|session| session.launch == Some(Launch::Subagent));
         let awaits_task = is_subagent && first.is_none();
         let (turns, waiting) = Default::default();
         let was_known = id.is_some_and(|id| stream.ledger.session(id).is_some());
@@ -66,7 +72,8 @@ impl<'a, 's> Outlet<'a, 's> {
     }
 
     pub fn scope(&self, turn_id: Option<Name>) -> Arc<Scope> {
-        let turn = turn_id.as_ref().and_then(|turn| self.turns.get(turn)).cloned().unwrap_or_default();
+        let turn =
+            turn_id.as_ref().and_then(|turn| self.turns.get(turn)).cloned().unwrap_or_default();
         let project_path = turn.project_path.or(self.base.project_path.clone());
         Arc::new(Scope { turn_id, model: turn.model, project_path, ..self.base.clone() })
     }
@@ -80,7 +87,8 @@ impl<'a, 's> Outlet<'a, 's> {
     }
 
     pub fn flush(&mut self, until: Option<Timestamp>) -> io::Result<()> {
-        let is_due = |row: &mut Row| until.is_none() || row.time.is_some() && row.timestamp() < until;
+        let is_due =
+            |row: &mut Row| until.is_none() || row.time.is_some() && row.timestamp() < until;
         while let Some(row) = self.waiting.pop_front_if(is_due) {
             self.send(Row { scope: self.scope(row.scope.turn_id.clone()), ..row })?;
         }
@@ -102,13 +110,24 @@ impl<'a, 's> Outlet<'a, 's> {
         let Some(Header { indexed, id, name, transcript, parent }) = self.header.take() else {
             return Ok(());
         };
-        let unindexed = || Some(Session { started: Timestamp::from_uuid(&id), ..Session::new(id.clone(), first_row?.clone(), transcript) });
+        let unindexed = || {
+            Some(Session {
+                started: Timestamp::from_uuid(&id),
+                ..Session::new(id.clone(), first_row?.clone(), transcript)
+            })
+        };
         let Some(session) = indexed.or_else(unindexed) else {
             return Ok(());
         };
         let launch = session.launch.or(parent.as_ref().map(|_| Launch::Subagent));
         let name = name.or(session.name.clone());
-        self.stream.fact(Fact::Session(Box::new(Session { name, transcript, parent, launch, ..session })))
+        self.stream.fact(Fact::Session(Box::new(Session {
+            name,
+            transcript,
+            parent,
+            launch,
+            ..session
+        })))
     }
 }
 

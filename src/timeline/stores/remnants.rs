@@ -91,7 +91,8 @@ impl Remnants {
             let from = &self.words[self.words.partition_point(|entry| entry.0 < hash)..];
             for &(_, place) in from.iter().take(MAX_ALIKE).take_while(|entry| entry.0 == hash) {
                 let start = (index * WORD).checked_sub(place as usize % WORD);
-                self.pieces[place as usize / WORD].compare(start.map_or(&[], |start| &text[start..]));
+                self.pieces[place as usize / WORD]
+                    .compare(start.map_or(&[], |start| &text[start..]));
             }
         }
     }
@@ -108,7 +109,10 @@ impl Remnants {
             self.strike_out_in(text.as_bytes());
             let found = store.sites.carved(place);
             let drafts = items::loose_item(&text).unwrap_or_else(|| [items::remnant(&text)].into());
-            let rows: Vec<Row> = drafts.into_iter().map(|draft| partial_if(true, found.recovered(draft, &scope, None))).collect();
+            let rows: Vec<Row> = drafts
+                .into_iter()
+                .map(|draft| partial_if(true, found.recovered(draft, &scope, None)))
+                .collect();
             // A whole item has lost only its session, and another store may have given it there.
             if rows.first().is_some_and(|row| stream.ledger.has_anywhere(row)) {
                 stream.count(Fate::Duplicate, 1);
@@ -148,7 +152,8 @@ fn core(text: &[u8]) -> &[u8] {
 fn hash(word: &[u8; WORD]) -> u32 {
     const ODD: u64 = 0x9e37_79b9_7f4a_7c15;
     let word = u128::from_le_bytes(*word);
-    (((word as u64).wrapping_mul(ODD).rotate_left(32) ^ (word >> 64) as u64).wrapping_mul(ODD) >> 32) as u32
+    (((word as u64).wrapping_mul(ODD).rotate_left(32) ^ (word >> 64) as u64).wrapping_mul(ODD)
+        >> 32) as u32
 }
 
 fn slot(hash: u32) -> usize {

@@ -30,7 +30,11 @@ pub struct Replay {
 
 impl Replay {
     /// Keeps the best copy of each record, or none if the transcripts have them all.
-    pub fn new(session: Option<&Name>, mut projections: Vec<(Name, Vec<Entry>)>, outlet: &mut Outlet) -> Self {
+    pub fn new(
+        session: Option<&Name>,
+        mut projections: Vec<(Name, Vec<Entry>)>,
+        outlet: &mut Outlet,
+    ) -> Self {
         let read: usize = projections.iter().map(|(_, entries)| entries.len()).sum();
         if projections.iter().flat_map(|(_, entries)| entries).all(|entry| entry.is_covered) {
             projections.clear();
@@ -51,19 +55,33 @@ impl Replay {
 
     /// The index names only the model that was used last, which is all that can be said to hold.
     pub fn assume_last_model(&self, model: Option<Name>, reader: &mut Reader, outlet: &mut Outlet) {
-        let turn_of = |(entry, _): &(Entry, _)| reader.read(entry.store, entry.table, entry.address, |record, _| record.get("turn_id").name())?;
-        outlet.learn(&Scope { turn_id: self.entries.last().and_then(turn_of), model, ..Scope::default() });
+        let turn_of = |(entry, _): &(Entry, _)| {
+            reader.read(entry.store, entry.table, entry.address, |record, _| {
+                record.get("turn_id").name()
+            })?
+        };
+        outlet.learn(&Scope {
+            turn_id: self.entries.last().and_then(turn_of),
+            model,
+            ..Scope::default()
+        });
     }
 
     /// What other sources need to know their copies of its whole items.
-    pub fn summary(&mut self, reader: &mut Reader, base: &Scope) -> Vec<(Mark, Option<Timestamp>, Gist)> {
+    pub fn summary(
+        &mut self,
+        reader: &mut Reader,
+        base: &Scope,
+    ) -> Vec<(Mark, Option<Timestamp>, Gist)> {
         let mut whole = Vec::new();
         for (entry, _) in self.entries.iter().filter(|(entry, _)| entry.table == Table::Items) {
             let rows = reader.read(entry.store, entry.table, entry.address, |record, found| {
-                let scope = Arc::new(Scope { turn_id: record.get("turn_id").name(), ..base.clone() });
+                let scope =
+                    Arc::new(Scope { turn_id: record.get("turn_id").name(), ..base.clone() });
                 items::rows(record, &found, &scope, &mut self.tape)
             });
-            let can_be_copied = |row: &Row| !matches!(row.turn_type(), TurnType::System | TurnType::ToolResult);
+            let can_be_copied =
+                |row: &Row| !matches!(row.turn_type(), TurnType::System | TurnType::ToolResult);
             for row in rows.into_iter().flatten().filter(can_be_copied) {
                 if row.flags.contains(Flag::Partial) {
                     self.partials.push((entry.key, Gist::of(&row)));
@@ -77,12 +95,14 @@ impl Replay {
 
     /// Drops the heads of items that another source has whole, and says how many those were.
     pub fn drop_partials_within(&mut self, others: &[Row]) -> usize {
-        let mut others: Vec<Gist> = others.iter().filter(|_| !self.partials.is_empty()).map(Gist::of).collect();
+        let mut others: Vec<Gist> =
+            others.iter().filter(|_| !self.partials.is_empty()).map(Gist::of).collect();
         let mut has_copy = |(_, head): &&(u64, Gist)| {
             let copy = others.iter().position(|other| other.resembles(head));
             copy.map(|copy| others.swap_remove(copy)).is_some()
         };
-        let dropped: HashSet<u64> = self.partials.iter().filter(&mut has_copy).map(|(key, _)| *key).collect();
+        let dropped: HashSet<u64> =
+            self.partials.iter().filter(&mut has_copy).map(|(key, _)| *key).collect();
         self.entries.retain(|(entry, _)| !dropped.contains(&entry.key));
         dropped.len()
     }
@@ -108,10 +128,13 @@ impl Replay {
             if let Some(end) = ended.filter(|end| self.is_new(end, outlet)) {
                 outlet.merge(end)?;
             }
-            let mut fate = rows.as_ref().map_or(Fate::Damaged, |rows| if rows.is_empty() { Fate::Bookkeeping } else { Fate::Duplicate });
+            let mut fate = rows.as_ref().map_or(Fate::Damaged, |rows| {
+                if rows.is_empty() { Fate::Bookkeeping } else { Fate::Duplicate }
+            });
             for row in rows.into_iter().flatten() {
                 // A transcript words these in its own way, so only their ordinals tell.
-                let goes_by_ordinal = row.flags.contains(Flag::Partial) || row.turn_type() == TurnType::System && row.event != Event::Damage;
+                let goes_by_ordinal = row.flags.contains(Flag::Partial)
+                    || row.turn_type() == TurnType::System && row.event != Event::Damage;
                 if self.is_new(&row, outlet) && !entry.is_covered && !(in_file && goes_by_ordinal) {
                     fate = Fate::of(&row);
                     outlet.merge(row)?;
@@ -126,7 +149,12 @@ impl Replay {
     }
 
     fn is_new(&mut self, row: &Row, outlet: &Outlet) -> bool {
-        let Some(known) = outlet.stream.ledger.session(row.scope.session_id.as_deref().unwrap_or_default()).filter(|_| outlet.was_known) else {
+        let Some(known) = outlet
+            .stream
+            .ledger
+            .session(row.scope.session_id.as_deref().unwrap_or_default())
+            .filter(|_| outlet.was_known)
+        else {
             return true;
         };
         let mark = Mark::of(row);

@@ -76,7 +76,9 @@ impl<'a> Seen<'a> {
             told.into_iter().for_each(|(_, index)| is_new[index] = true);
         }
         let mut news = Vec::new();
-        for ((row, mark), _) in rows.into_iter().zip(marks).zip(is_new).filter(|(_, is_new)| *is_new) {
+        for ((row, mark), _) in
+            rows.into_iter().zip(marks).zip(is_new).filter(|(_, is_new)| *is_new)
+        {
             let gist = Gist::of(&row);
             if !was_reworded(&row, &mut unclaimed) && !self.has_other_form(&row, &gist) {
                 self.times_of(mark).push(row.timestamp());
@@ -118,7 +120,10 @@ impl<'a> Seen<'a> {
     /// The times of the transcript's prompts that this source does not hold word for word.
     fn unclaimed_prompts<T>(&self, told: &HashMap<Mark, T>) -> BTreeSet<i64> {
         let typed = self.known.iter().flat_map(|known| &known.typed);
-        typed.filter(|(mark, _)| !told.contains_key(mark)).filter_map(|(_, at)| Some((*at)?.millis())).collect()
+        typed
+            .filter(|(mark, _)| !told.contains_key(mark))
+            .filter_map(|(_, at)| Some((*at)?.millis()))
+            .collect()
     }
 }
 
@@ -135,7 +140,12 @@ fn was_reworded(row: &Row, unclaimed: &mut BTreeSet<i64>) -> bool {
 fn take_nearest(told: &mut BTreeSet<(Option<Timestamp>, usize)>, at: Option<Timestamp>) {
     let millis = |time: Option<Timestamp>| time.map_or(0, Timestamp::millis);
     let around = [told.range(..(at, 0)).next_back(), told.range((at, 0)..).next()];
-    if let Some(nearest) = around.into_iter().flatten().min_by_key(|(time, _)| millis(*time).abs_diff(millis(at))).copied() {
+    if let Some(nearest) = around
+        .into_iter()
+        .flatten()
+        .min_by_key(|(time, _)| millis(*time).abs_diff(millis(at)))
+        .copied()
+    {
         told.remove(&nearest);
     }
 }
@@ -144,7 +154,9 @@ impl Gist {
     pub fn of(row: &Row) -> Self {
         let (nothing, is_call) = (Text::default(), row.turn_type() == TurnType::ToolUse);
         let words = match row.call() {
-            Some(call) => call.command.as_ref().filter(|_| row.event != Event::FileWrite).unwrap_or(&nothing),
+            Some(call) => {
+                call.command.as_ref().filter(|_| row.event != Event::FileWrite).unwrap_or(&nothing)
+            }
             None => row.words(),
         };
         let head = words.head(GIST_CHARS);

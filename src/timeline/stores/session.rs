@@ -31,10 +31,17 @@ impl Dossier {
     }
 }
 
-pub fn give(id: Option<Name>, mut dossier: Dossier, reader: &mut Reader, earlier: &mut Earlier, stream: &mut Stream) -> io::Result<()> {
+pub fn give(
+    id: Option<Name>,
+    mut dossier: Dossier,
+    reader: &mut Reader,
+    earlier: &mut Earlier,
+    stream: &mut Stream,
+) -> io::Result<()> {
     let has_transcript = id.as_ref().is_some_and(|id| stream.ledger.has_transcript(id));
     let mut outlet = Outlet::new(id.as_ref(), &dossier, stream);
-    let mut replay = Replay::new(id.as_ref(), std::mem::take(&mut dossier.projections), &mut outlet);
+    let mut replay =
+        Replay::new(id.as_ref(), std::mem::take(&mut dossier.projections), &mut outlet);
     let logged = logged_rows(&mut dossier, reader, &mut outlet);
     let scope = outlet.scope(None);
     let thread = dossier.thread.take();
@@ -50,11 +57,14 @@ pub fn give(id: Option<Name>, mut dossier: Dossier, reader: &mut Reader, earlier
     if !dossier.typed.is_empty() || !logged.is_empty() || record.is_some() {
         seen.add(replay.summary(reader, &scope));
     }
-    let offered = dossier.typed.iter().map(Vec::len).sum::<usize>() + logged.len() + dossier.notes.len();
+    let offered =
+        dossier.typed.iter().map(Vec::len).sum::<usize>() + logged.len() + dossier.notes.len();
     let is_whole = !dossier.is_short && id.as_ref().is_some_and(|id| stream.ledger.is_whole(id));
     let mut rows = Vec::new();
     for typed in dossier.typed {
-        let unsent = |row: Row| if is_whole && row.recovered_from.is_some() { history::unsent(row) } else { row };
+        let unsent = |row: Row| {
+            if is_whole && row.recovered_from.is_some() { history::unsent(row) } else { row }
+        };
         rows.extend(seen.news(typed).into_iter().map(unsent));
     }
     rows.extend(seen.news(logged));
@@ -64,17 +74,22 @@ pub fn give(id: Option<Name>, mut dossier: Dossier, reader: &mut Reader, earlier
     // These belong to the index's record, which has been counted.
     let mut indexed = Vec::from_iter(record);
     if let Some(thread) = &thread {
-        let first = thread.first_prompt(&scope).filter(|first| !earlier.shares(first, &seen, &dossier.parent));
+        let first = thread
+            .first_prompt(&scope)
+            .filter(|first| !earlier.shares(first, &seen, &dossier.parent));
         let first = first.filter(|first| !seen.resembles(&Gist::of(first)));
         indexed.extend(seen.news(first.into_iter().chain(thread.name_row(&scope)).collect()));
-        earlier.first_prompts.extend(thread.first_mark.map(|mark| (mark, scope.project_path.clone())));
+        earlier
+            .first_prompts
+            .extend(thread.first_mark.map(|mark| (mark, scope.project_path.clone())));
     }
     let copies = copies + replay.drop_partials_within(&[&rows[..], &indexed].concat());
 
     stream.count(Fate::Duplicate, copies as u64);
     rows.sort_by_key(|row| row.timestamp().map_or(i64::MAX, Timestamp::millis));
     rows.iter().for_each(|row| stream.count(Fate::of(row), 1));
-    let (undated, opening): (Vec<_>, Vec<_>) = indexed.into_iter().partition(|row| row.event == Event::ThreadName);
+    let (undated, opening): (Vec<_>, Vec<_>) =
+        indexed.into_iter().partition(|row| row.event == Event::ThreadName);
     outlet.waiting = rows.into_iter().chain(undated).collect();
     if thread.is_some() || dossier.parent.is_some() && has_transcript {
         outlet.open(None)?;
@@ -104,7 +119,10 @@ fn logged_rows(dossier: &mut Dossier, reader: &mut Reader, outlet: &mut Outlet) 
     }
     entries.sort_by_key(|entry| entry.order);
     let mut read = |entry: &Entry| {
-        let (line, mut found) = reader.read(entry.store, Table::Logs, entry.address, |record, found| Some((logs::parse(record)?, found)))??;
+        let (line, mut found) =
+            reader.read(entry.store, Table::Logs, entry.address, |record, found| {
+                Some((logs::parse(record)?, found))
+            })??;
         let Said::Conversation(draft) = line.said else {
             return None;
         };
@@ -122,11 +140,17 @@ fn logged_rows(dossier: &mut Dossier, reader: &mut Reader, outlet: &mut Outlet) 
 /// Those of the `rows` that stand alone which no other file has given.
 fn notes(rows: Vec<Row>, seen: &mut Seen, has_transcript: bool) -> Vec<Row> {
     // Log lines have been made unique already.
-    let is_unique = |row: &Row| matches!(row.event, Event::PermissionDecision | Event::DeleteRequest | Event::Sync);
+    let is_unique = |row: &Row| {
+        matches!(row.event, Event::PermissionDecision | Event::DeleteRequest | Event::Sync)
+    };
     let (mut news, rows): (Vec<_>, Vec<_>) = rows.into_iter().partition(is_unique);
     for file in rows.chunk_by(|one, next| one.origin.file == next.origin.file) {
         // A prompt leaves the queue when it is run.
-        let was_run = |row: &Row| row.event == Event::Queued && row.recovered_from.is_some() && seen.has(Mark::words(Event::Prompt, row.words()));
+        let was_run = |row: &Row| {
+            row.event == Event::Queued
+                && row.recovered_from.is_some()
+                && seen.has(Mark::words(Event::Prompt, row.words()))
+        };
         let waiting = file.iter().filter(|row| !was_run(row)).cloned().collect();
         news.extend(seen.news(waiting));
     }
@@ -135,4 +159,3 @@ fn notes(rows: Vec<Row>, seen: &mut Seen, has_transcript: bool) -> Vec<Row> {
     }
     news
 }
-

@@ -58,7 +58,8 @@ pub fn list(account: &Account) -> Vec<Files<'_>> {
         let (name, suffix) = path.rsplit_once('-').unwrap_or_default();
         let suffix = suffix.to_ascii_lowercase();
         let is_sidecar = matches!(&*suffix, "wal" | "shm" | "journal");
-        let files = by_name.entry((is_backup(artifact), if is_sidecar { name } else { path })).or_default();
+        let files =
+            by_name.entry((is_backup(artifact), if is_sidecar { name } else { path })).or_default();
         files.size += artifact.source.meta.size;
         match &*suffix {
             "wal" => files.wal = Some(artifact).filter(|wal| wal.source.meta.size > 0),
@@ -82,12 +83,15 @@ impl Store {
         let sites = Sites { main, wal, is_backup: is_backup(first) };
         let mut open = |artifact: Option<&'_ Artifact>| {
             let opened = artifact?.source.random_access();
-            opened.map_err(|cause| damage.extend(artifact.map(|it| Row::unreadable(cause, &it.file)))).ok()
+            opened
+                .map_err(|cause| damage.extend(artifact.map(|it| Row::unreadable(cause, &it.file))))
+                .ok()
         };
         let (main, wal) = (open(files.main), open(files.wal));
         let has_main = main.is_some();
         (has_main || wal.is_some()).then_some(())?;
-        let pages = Pages::over(main, wal).map_err(|cause| damage.push(sites.unreadable(cause))).ok()?;
+        let pages =
+            Pages::over(main, wal).map_err(|cause| damage.push(sites.unreadable(cause))).ok()?;
         if pages.is_empty() && has_main {
             let cause = format!("{} is empty", sites.main.path);
             damage.push(Row::damage(Damage::BadRecord, cause, Origin::whole(&sites.main)));
@@ -108,14 +112,23 @@ impl Store {
         });
         store.tables = own.iter().map(|(table, _)| *table).collect();
         let layouts = own.into_iter().filter_map(|(table, own)| Some((table, table.layout(own)?)));
-        let layouts: Vec<_> = layouts.map(|(table, layout)| { store.carved.push(table); layout }).collect();
+        let layouts: Vec<_> = layouts
+            .map(|(table, layout)| {
+                store.carved.push(table);
+                layout
+            })
+            .collect();
         if !layouts.is_empty() {
             store.carver = Carver::new(pages, layouts).map_err(|cause| store.fail(cause)).ok();
         }
         Some(store)
     }
 
-    fn read_schema(&mut self, pages: &Arc<Pages>, wanted: &[Table]) -> Result<Vec<(Table, Option<Layout>)>, Error> {
+    fn read_schema(
+        &mut self,
+        pages: &Arc<Pages>,
+        wanted: &[Table],
+    ) -> Result<Vec<(Table, Option<Layout>)>, Error> {
         let database = Database::open(pages.clone())?;
         let mut own = Vec::new();
         for &table in wanted {
@@ -131,14 +144,23 @@ impl Store {
     }
 
     /// Searches the pages for rows that are `is_wanted`.
-    pub fn carve(&mut self, reach: Reach, threads: usize, is_wanted: &(dyn Fn(Table, &Record) -> bool + Sync)) -> Carving {
+    pub fn carve(
+        &mut self,
+        reach: Reach,
+        threads: usize,
+        is_wanted: &(dyn Fn(Table, &Record) -> bool + Sync),
+    ) -> Carving {
         let knowledge = Agent { tables: &self.carved, is_wanted };
         let carving = self.carver.as_ref().map(|carver| carver.carve(&knowledge, reach, threads));
         carving.transpose().map_err(|cause| self.fail(cause)).ok().flatten().unwrap_or_default()
     }
 
     /// What `read` makes of a find, unless a writer has overwritten it meanwhile.
-    pub fn read_find<T>(&self, find: &Find, read: impl FnOnce(Table, &Record, Found) -> T) -> io::Result<Option<T>> {
+    pub fn read_find<T>(
+        &self,
+        find: &Find,
+        read: impl FnOnce(Table, &Record, Found) -> T,
+    ) -> io::Result<Option<T>> {
         let Some(carver) = &self.carver else {
             return Ok(None);
         };
@@ -154,8 +176,11 @@ impl Sites {
     }
 
     pub fn carved(&self, place: Place) -> Found {
-        let (file, recovery) =
-            if place.in_wal { (&self.wal, Recovery::Wal) } else { (&self.main, Recovery::FreeSpace) };
+        let (file, recovery) = if place.in_wal {
+            (&self.wal, Recovery::Wal)
+        } else {
+            (&self.main, Recovery::FreeSpace)
+        };
         let origin = Origin { offset: Some(place.offset), ..Origin::whole(file) };
         Found { origin, recovery: if place.live { self.in_use() } else { recovery } }
     }
@@ -182,7 +207,13 @@ impl<'a> Reader<'a> {
         Self { stores, lookups: BTreeMap::new(), failures: BTreeMap::new() }
     }
 
-    pub fn read<T>(&mut self, number: u16, table: Table, address: Address, read: impl FnOnce(&Record, Found) -> T) -> Option<T> {
+    pub fn read<T>(
+        &mut self,
+        number: u16,
+        table: Table,
+        address: Address,
+        read: impl FnOnce(&Record, Found) -> T,
+    ) -> Option<T> {
         let store = &self.stores[usize::from(number)];
         let made = match address {
             Address::Carved(index) => {
@@ -190,9 +221,12 @@ impl<'a> Reader<'a> {
                 store.read_find(find, |_, record, found| read(record, found)).map_err(Error::Io)
             }
             Address::Row(rowid) => {
-                let prepare = || store.database.as_ref()?.lookup(table.as_str(), &table.columns()).ok()?;
+                let prepare =
+                    || store.database.as_ref()?.lookup(table.as_str(), &table.columns()).ok()?;
                 let lookup = self.lookups.entry((number, table)).or_insert_with(prepare).as_mut();
-                lookup.map_or(Ok(None), |lookup| lookup.row(rowid, |record| read(record, store.sites.live(record))))
+                lookup.map_or(Ok(None), |lookup| {
+                    lookup.row(rowid, |record| read(record, store.sites.live(record)))
+                })
             }
         };
         let cause = match made {
@@ -232,7 +266,13 @@ impl Knowledge for Agent<'_> {
     /// Not the keys of an index, the punctuation of an item or the text of an old schema.
     fn is_telling(&self, text: &[u8]) -> bool {
         const LONGER_THAN_ANY_KEY: usize = 400;
-        let is_schema = || [&b" NOT NULL"[..], b"CREATE INDEX idx_", b"CREATE UNIQUE INDEX idx_"].iter().any(|words| memchr::memmem::find(text, words).is_some()) && !text.contains(&b'\\');
-        (text.len() > LONGER_THAN_ANY_KEY || memchr::memchr_iter(b' ', text).nth(1).is_some()) && !is_schema()
+        let is_schema = || {
+            [&b" NOT NULL"[..], b"CREATE INDEX idx_", b"CREATE UNIQUE INDEX idx_"]
+                .iter()
+                .any(|words| memchr::memmem::find(text, words).is_some())
+                && !text.contains(&b'\\')
+        };
+        (text.len() > LONGER_THAN_ANY_KEY || memchr::memchr_iter(b' ', text).nth(1).is_some())
+            && !is_schema()
     }
 }

@@ -45,13 +45,15 @@ impl Survey {
     }
 
     fn add(&mut self, mut store: Store, judge: Judge) {
-        let (threads, may_matter) = (judge.options.threads, |table, head: &Record| judge.may_matter(table, head));
+        let (threads, may_matter) =
+            (judge.options.threads, |table, head: &Record| judge.may_matter(table, head));
         let mut carving = Default::default();
         if judge.options.carve {
             carving = store.carve(Reach { deleted: true, live: false }, threads, &may_matter);
         }
         // Loose text names no session, so a search for one has no use for it.
-        let fragments = if judge.options.sessions.is_empty() { carving.fragments } else { Vec::new() };
+        let fragments =
+            if judge.options.sessions.is_empty() { carving.fragments } else { Vec::new() };
         let remnants = Remnants::new(&store, fragments);
         let mut live_keys = Vec::new();
         for table in store.tables.clone() {
@@ -60,7 +62,8 @@ impl Survey {
 
         let mut finds = carving.finds;
         if store.fault.is_some() {
-            let salvaged = store.carve(Reach { deleted: false, live: true }, threads, &may_matter).finds;
+            let salvaged =
+                store.carve(Reach { deleted: false, live: true }, threads, &may_matter).finds;
             finds.splice(..0, salvaged);
             finds.sort_by_key(|find| (find.key, !find.is_whole()));
             finds.dedup_by_key(|find| find.key);
@@ -73,12 +76,21 @@ impl Survey {
         store.finds = finds;
         self.judge_finds(&mut store, judge, &remnants);
 
-        self.findings.damage.extend(store.fault.as_ref().map(|cause| store.sites.unreadable(cause)));
+        self.findings
+            .damage
+            .extend(store.fault.as_ref().map(|cause| store.sites.unreadable(cause)));
         self.stores.push(store);
         self.remnants.push(remnants);
     }
 
-    fn scan(&mut self, store: &mut Store, table: Table, judge: Judge, remnants: &Remnants, keys: &mut Vec<u64>) {
+    fn scan(
+        &mut self,
+        store: &mut Store,
+        table: Table,
+        judge: Judge,
+        remnants: &Remnants,
+        keys: &mut Vec<u64>,
+    ) {
         let (sites, number) = (store.sites.clone(), self.stores.len() as u16);
         let note = |record: &Record, batch: &mut Batch| {
             let (Some(key), Some(rowid)) = (table.key(record), record.rowid) else {
@@ -97,7 +109,10 @@ impl Survey {
             }
         };
         let (name, columns, threads) = (table.as_str(), table.columns(), judge.options.threads);
-        let scanned = store.database.as_mut().map(|database| database.survey(name, &columns, threads, note, take));
+        let scanned = store
+            .database
+            .as_mut()
+            .map(|database| database.survey(name, &columns, threads, note, take));
         if let Some(Err(cause)) = scanned {
             store.fail(cause);
         }
@@ -109,7 +124,10 @@ impl Survey {
             let (find, address) = (store.finds[index], Address::Carved(index as u32));
             let noted = store.read_find(&find, |table, record, found| {
                 remnants.strike_out(table, record);
-                judge.judge(Case { table, record, key: find.key, found, store: number, address }, &mut tape)
+                judge.judge(
+                    Case { table, record, key: find.key, found, store: number, address },
+                    &mut tape,
+                )
             });
             match noted {
                 Ok(noted) => noted.into_iter().for_each(|noted| self.keep(find.key, noted)),

@@ -28,6 +28,8 @@ struct Reader<'a> {
     families: &'a [survey::Family<'a>],
     family: Option<Family<'a>>,
     file: Option<(Address, Reading<'a>, RolloutParser)>,
+    /// How much of that file has been read, once decompressed.
+    length: u64,
 }
 
 pub fn run(account: &Account, saved: &mut SavedOutputs, stream: &mut Stream) -> io::Result<()> {
@@ -51,12 +53,15 @@ pub fn run(account: &Account, saved: &mut SavedOutputs, stream: &mut Stream) -> 
             ((address, chunk), bytes)
         })
     });
-    let decode =
-        |(address, chunk): (Address, Chunk)| (address, chunk.stored, rollout::decode(&chunk));
-    let mut reader = Reader { families: &families, family: None, file: None };
-    ordered::map(chunks, stream.options.threads, decode, |(address, stored, lines)| {
+    let decode = |(address, chunk): (Address, Chunk)| {
+        (address, chunk.stored, chunk.end(), rollout::decode(&chunk))
+    };
+    let mut reader = Reader { families: &families, family: None, file: None, length: 0 };
+    ordered::map(chunks, stream.options.threads, decode, |(address, stored, end, lines)| {
         (stream.progress)(stored);
-        reader.read(address, lines, saved, stream)
+        reader.read(address, lines, saved, stream)?;
+        reader.length = end;
+        Ok::<_, io::Error>(())
     })?;
     reader.close(true, saved, stream)
 }
@@ -113,7 +118,7 @@ impl Reader<'_> {
             stream.count(Fate::Duplicate, account.records - account.bookkeeping - account.entries);
             let file = RolloutFile {
                 session_id: member.header.id.clone(),
-                last_offset: account.last_offset,
+                length: self.length,
                 last_ordinal: account.last_ordinal,
                 intact: account.records > 0 && !account.damaged,
             };
