@@ -89,13 +89,13 @@ impl Table for Row {
 fn kind(row: &Row) -> &'static str {
     match row.status().map(|status| status.outcome) {
         None => row.event.as_str(),
-        Some(Outcome::Ok) => "└ ok",
-        Some(Outcome::Failed) => "└ failed",
-        Some(Outcome::Declined) => "└ declined",
-        Some(Outcome::NotRun) => "└ not_run",
-        Some(Outcome::Interrupted) => "└ interrupted",
-        Some(Outcome::Running) => "└ running",
-        Some(Outcome::Unknown) => "└ result",
+        Some(Outcome::Ok) => "← ok",
+        Some(Outcome::Failed) => "← failed",
+        Some(Outcome::Declined) => "← declined",
+        Some(Outcome::NotRun) => "← not_run",
+        Some(Outcome::Interrupted) => "← interrupted",
+        Some(Outcome::Running) => "← running",
+        Some(Outcome::Unknown) => "← result",
     }
 }
 

@@ -29,17 +29,21 @@ use exit::Exit;
 
 const EXAMPLES: &str = "\
 Examples:
-  oi-collect                                  What happened on this machine, for this user
-  oi-collect sessions /mnt/image              The sessions on a mounted disk
-  oi-collect actions --since 3d               What ran lately, and what allowed it
-  oi-collect show 4be1a7c2                    One transcript
-  oi-collect collect -o case.zip              Preserve the evidence
-  oi-collect hunt case.zip                    What deserves a look
-  oi-collect case.zip --sort time -o all.csv  One timeline for a spreadsheet
+  oi-collect                              This machine, this user
+  oi-collect sessions /mnt/image          The sessions on a mounted disk
+  oi-collect actions --since 3d           What ran, and what allowed it
+  oi-collect show 4be1a7c2                One transcript
+  oi-collect collect -o case.zip          Preserve the evidence
+  oi-collect hunt case.zip                What deserves a look
+  oi-collect case.zip --excel -o all.csv  A timeline for a spreadsheet
 
 Exit codes:
-  0 finished   1 nothing found, where that was required   2 wrong usage or output failed
-  3 some evidence could not be read   4 a check failed   130 interrupted";
+  0    Finished, also if there was nothing to find
+  1    No such session, or no evidence under --require-evidence
+  2    Wrong usage, or the output could not be written
+  3    Finished, but some evidence could not be read
+  4    A check failed
+  130  Interrupted";
 
 /// Finds, collects and parses what Open Interpreter did on a machine
 #[derive(Parser)]

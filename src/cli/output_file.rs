@@ -42,10 +42,13 @@ fn is_stream(path: &Path) -> bool {
 pub fn keep_out_of(evidence: &Evidence, inputs: &[PathBuf], path: &Path) -> anyhow::Result<()> {
     let Some(place) = resolve(path) else { return Ok(()) };
     let real = |path: &Path| path.canonicalize().ok();
-    let is_input =
-        inputs.iter().any(|input| input.is_file() && real(input).as_ref() == Some(&place));
-    ensure!(!is_input, "{} is an INPUT, and evidence is only read", path.display());
-    for home in evidence.accounts.iter().flat_map(|account| &account.homes) {
+    let homes = || evidence.accounts.iter().flat_map(|account| &account.homes);
+    let loose = homes().filter(|home| home.loose).flat_map(|home| &home.files);
+    let mut files =
+        inputs.iter().map(PathBuf::as_path).chain(loose.map(|file| Path::new(&*file.file.path)));
+    let is_evidence = place.is_file() && files.any(|file| real(file).as_ref() == Some(&place));
+    ensure!(!is_evidence, "{} is being read, and evidence is never changed", path.display());
+    for home in homes().filter(|home| !home.loose) {
         ensure!(
             !real(Path::new(&*home.path)).is_some_and(|home| place.starts_with(home)),
             "{} is inside {}, which is being read; write somewhere else",

@@ -8,7 +8,7 @@ use crate::analyze::sessions::{By, SessionRow, Sessions, Total, Totals};
 const EXAMPLES: &str = "\
 Examples:
   oi-collect sessions --sort time
-  oi-collect sessions --match 'id_rsa'       The sessions in which that text occurs
+  oi-collect sessions --match 'id_rsa'       Sessions in which that text occurs
   oi-collect sessions --by model --since 4w  Compare models";
 
 #[derive(clap::Args)]

@@ -16,8 +16,8 @@ use crate::output::{Format, human, terminal};
 const CANDIDATES: usize = 20;
 
 const EXAMPLES: &str = "\
-The transcript is text, in a pipe too. With another --format, or with --fields, it is the session's
-rows of the timeline.
+The transcript is text, in a pipe too. With another --format, or with
+--fields, it is the session's rows of the timeline.
 
 Examples:
   oi-collect show 4be1a7c2 /mnt/image

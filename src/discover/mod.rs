@@ -87,6 +87,8 @@ pub struct Home {
     pub project_path: Option<Name>,
     /// Whether an INPUT is this home or a part of it, so that `--agent` has no say.
     pub named: bool,
+    /// Its files lie in no real home, so its folder is not the agent's.
+    pub loose: bool,
 }
 
 /// A file or folder that could not be looked into.

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 use std::sync::Arc;
 
-use super::seed::{Seed, Start};
+use super::seed::{Basis, Seed, Start};
 use super::spot::Spot;
 use super::{Home, Unread};
 use crate::catalog::locations::{self, Entry, HomeKind, Parser};
@@ -77,6 +77,7 @@ impl<'a> Walker<'a> {
             volume: seed.owner.volume.clone(),
             project_path: None,
             named: seed.named,
+            loose: seed.basis == Basis::Loose,
         }
     }
 }

@@ -36,8 +36,7 @@ pub fn time(at: Timestamp) -> String {
     format!("{} {}", &text[..10], &text[11..19])
 }
 
-/// The end of a UUID, whose start is a time that neighbouring sessions share; any other id whole.
+/// The end of a session's id, which `show` accepts. Its start is a time that its neighbours share.
 pub fn short_id(id: &str) -> &str {
-    let is_uuid = id.len() == 36 && id.bytes().all(|byte| byte == b'-' || byte.is_ascii_hexdigit());
-    if is_uuid { &id[28..] } else { id }
+    &id[id.ceil_char_boundary(id.len().saturating_sub(8))..]
 }

@@ -108,13 +108,13 @@ impl Table for Action {
         "timestamp_utc",
         "user",
         "session_id",
-        "event",
+        "tool_name",
         "approval",
         "outcome",
         "exit_code",
         "what",
     ];
-    const SPARE: &[&str] = &["user", "exit_code", "event", "session_id"];
+    const SPARE: &[&str] = &["user", "exit_code", "tool_name", "session_id"];
     const DIGESTS: &[Column<Self>] = columns! {
         "what": Kind::Text, "The command or the files, else the arguments", |action| gist(&action.row);
     };

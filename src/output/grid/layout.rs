@@ -1,5 +1,7 @@
 //! Sharing a terminal's width among columns.
 
+use std::cmp::Reverse;
+
 use anstyle::Style;
 
 use super::Heading;
@@ -8,7 +10,7 @@ use crate::output::terminal::{self, BOLD, DIM, PLAIN, Screen};
 
 const GAP: usize = 2;
 /// Spare columns are left out before free text or a name gets narrower than this.
-const COMFORTABLE_TEXT: usize = 36;
+const COMFORTABLE_TEXT: usize = 30;
 const COMFORTABLE_NAME: usize = 18;
 const NARROWEST: usize = 6;
 /// With no width to fit, a longer cell pushes its neighbours along and is not padded for.
@@ -62,7 +64,7 @@ impl Layout {
             let style = match slot.kind {
                 Kind::Time => DIM,
                 Kind::Integer if cell == "0" => DIM,
-                Kind::Word(_) => terminal::style_of(cell.trim_start_matches("└ ")),
+                Kind::Word(_) => terminal::style_of(cell.trim_start_matches("← ")),
                 _ => PLAIN,
             };
             (cell, style)
@@ -115,11 +117,14 @@ fn fit(slots: &mut Vec<Slot>, room: usize) {
     let total = |slots: &[Slot], width: fn(&Slot) -> usize| {
         slots.iter().map(|slot| width(slot) + GAP).sum::<usize>().saturating_sub(GAP)
     };
-    while total(slots, Slot::comfortable) > room {
-        let spares = slots.iter().enumerate().filter_map(|(at, slot)| Some((slot.spare?, at)));
-        let Some((_, at)) = spares.min() else { break };
-        slots.remove(at);
+    let mut spares: Vec<Slot> = slots.extract_if(.., |slot| slot.spare.is_some()).collect();
+    spares.sort_by_key(|slot| Reverse(slot.spare));
+    for spare in spares {
+        if total(slots, Slot::comfortable) + GAP + spare.comfortable() <= room {
+            slots.push(spare);
+        }
     }
+    slots.sort_by_key(|slot| slot.index);
     slots.iter_mut().for_each(|slot| slot.width = slot.width.min(room));
     for _ in room..total(slots, |slot| slot.width) {
         // Text keeps twice the room of a name.
@@ -139,7 +144,7 @@ fn label(heading: &Heading) -> String {
         "recovered_from" => "from",
         "total_tokens" => "tokens",
         "tool_calls" => "calls",
-        _ => ["_id", "_path", "_code", "_tokens"]
+        _ => ["_id", "_path", "_code", "_name", "_input_tokens", "_tokens"]
             .iter()
             .find_map(|suffix| name.strip_suffix(suffix))
             .unwrap_or(name),

@@ -101,7 +101,12 @@ fn verdict(action: &Action) -> Vec<(Style, String)> {
     parts.extend(
         status.exit_code.filter(|&code| code != 0).map(|code| (RED, format!("exit {code}"))),
     );
-    parts.extend(status.duration_ms.map(|millis| (DIM, human::duration(millis))));
+    parts.extend(
+        status
+            .duration_ms
+            .filter(|&millis| millis > 0)
+            .map(|millis| (DIM, human::duration(millis))),
+    );
     let approval = match action.approval {
         Approval::Accepted => Some("accepted"),
         Approval::Remembered => Some("accepted and remembered"),

@@ -51,7 +51,6 @@ pub fn draw(session: &SessionRow, page: &mut Page) {
                 counts.tokens.map(|tokens| count(tokens.total, "token")),
             ],
         ),
-        ("source", DIM, vec![Some(file.path.to_string())]),
         ("note", YELLOW, vec![Some(state.to_owned())]),
     ];
     for (label, style, parts) in fields {
@@ -61,5 +60,7 @@ pub fn draw(session: &SessionRow, page: &mut Page) {
             page.field(&parts.join(" · "), style);
         }
     }
+    page.margin(&[(DIM, "  source  ")]);
+    page.path(&file.path);
     page.gap();
 }

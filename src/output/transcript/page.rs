@@ -79,9 +79,16 @@ impl<'a> Page<'a> {
         plain
     }
 
-    /// A value of the heading, which is never clipped.
+    /// A value of the heading, which `--max-text` leaves whole.
     pub fn field(&mut self, value: &str, style: Style) {
-        self.block("", &self.masked(&value.into()).decode(), Fold::Never, |_| style);
+        self.wrapped("", &printable(&self.masked(&value.into()).decode()), style);
+    }
+
+    /// A path on one line, without its start if need be.
+    pub fn path(&mut self, path: &str) {
+        let path = printable(&self.masked(&path.into()).decode());
+        let room = self.room("").filter(|_| !self.full).unwrap_or(usize::MAX);
+        self.wrapped("", &terminal::cut_start(&path, room), DIM);
     }
 
     pub fn text(&mut self, text: &Text, style: Style, fold: Fold) {

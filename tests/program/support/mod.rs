@@ -20,6 +20,9 @@ pub fn program() -> Command {
     {
         command.env_remove(variable);
     }
+    for variable in ["COLUMNS", "NO_COLOR", "CLICOLOR_FORCE"] {
+        command.env_remove(variable);
+    }
     command
 }
 
