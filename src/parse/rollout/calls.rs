@@ -11,7 +11,8 @@ use super::record::Side;
 use crate::model::{Call, Detail, Event, Name, Outcome, Row, Status, Text, TimeSource, Timestamp};
 use crate::parse::draft::Draft;
 use crate::parse::item::{Item, ToolUse};
-use crate::parse::tool::{is_truncated, read_output};
+use crate::parse::tool::{self, is_truncated, read_output};
+use crate::read::json::Json;
 
 /// After this many calls, those that ended before the last such sweep are forgotten.
 const SWEEP_EVERY: u32 = 2048;
@@ -46,6 +47,13 @@ struct Process {
     late_row: Option<Seq>,
 }
 
+impl Open {
+    fn new(call: Arc<Call>) -> Self {
+        let (item_row, result_row, status, truncated, twinned, stale) = Default::default();
+        Self { call, item_row, result_row, status, truncated, twinned, stale }
+    }
+}
+
 impl Calls {
     pub fn knows(&self, id: Option<&Name>) -> bool {
         id.and_then(|id| self.by_id.get(id))
@@ -63,15 +71,7 @@ impl Calls {
         }
         let calls = self.of(call.id.as_ref());
         let last = calls.len();
-        calls.push(Open {
-            call: call.clone(),
-            item_row: None,
-            result_row: None,
-            status: None,
-            truncated: false,
-            twinned: false,
-            stale: false,
-        });
+        calls.push(Open::new(call.clone()));
         &mut calls[last]
     }
 
@@ -114,7 +114,9 @@ impl RolloutParser {
             (result.row.event, result.row.detail) =
                 (call.event, Detail::Result(call.clone(), status));
             let row = self.held.push(result, Wait::TurnEnd, self.at.place.offset);
-            self.last_call(call.id.as_ref(), |open| open.result_row = Some(row));
+            if let Some(open) = self.calls.of(call.id.as_ref()).last_mut() {
+                open.result_row = Some(row);
+            }
         }
     }
 
@@ -125,23 +127,9 @@ impl RolloutParser {
         let index = unanswered.or(calls.len().checked_sub(1).filter(|_| !self.turn.damaged));
         let index = index.unwrap_or(calls.len());
         if index == calls.len() {
-            let lost = crate::parse::tool::call(
-                name.as_deref().unwrap_or_default(),
-                None,
-                id.clone(),
-                &Text::default(),
-            );
-            let status = Status::default();
-            let (call, item_row, result_row) = (Arc::new(lost), None, None);
-            calls.push(Open {
-                call,
-                item_row,
-                result_row,
-                status: Some(status),
-                truncated: false,
-                twinned: false,
-                stale: false,
-            });
+            let lost =
+                tool::call_with(name.as_deref().unwrap_or_default(), None, id, Json::default());
+            calls.push(Open::new(Arc::new(lost)));
         }
         let open = &mut calls[index];
         let call = open.call.clone();
@@ -231,10 +219,6 @@ impl RolloutParser {
         let result_row = result.map(|result| self.push(result, Kind::Row, Wait::TurnEnd));
         let open = self.calls.add(&call);
         (open.item_row, open.result_row, open.twinned) = (Some(item_row), result_row, true);
-    }
-
-    fn last_call(&mut self, id: Option<&Name>, change: impl FnOnce(&mut Open)) {
-        self.calls.of(id).last_mut().map(change);
     }
 
     /// Once polls have shown all of a command's output and its exit, its item adds nothing.

@@ -42,8 +42,8 @@ pub enum Kind {
     },
 }
 
-/// What an entry waits for.
-#[derive(Clone, Copy, PartialEq, Eq)]
+/// What an entry waits for, from the shortest wait to the longest.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Wait {
     Nothing,
     /// The model's next output: by then its turn's context and its twin have come.

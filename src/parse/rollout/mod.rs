@@ -13,17 +13,16 @@ mod import;
 mod record;
 mod response;
 mod settings;
+mod turns;
 mod twins;
 
-use std::collections::VecDeque;
 use std::sync::Arc;
 
 use foldhash::HashSet;
 
 use super::draft::Draft;
 use crate::model::{
-    Call, Damage, Event, Flag, Mark, Name, Row, Scope, SourceFile, Text, Time, TimeSource,
-    Timestamp, Tokens,
+    Damage, Event, Flag, Name, Row, Scope, SourceFile, Text, Time, TimeSource, Timestamp, Tokens,
 };
 use crate::read::lines::Place;
 use continuity::Continuity;
@@ -32,6 +31,7 @@ pub use held::{Entry, Kind};
 use held::{Held, Seq, Wait};
 pub use record::{Line, decode, header, is_envelope};
 use record::{Recalled, Record, Side};
+use turns::Turn;
 
 pub struct RolloutParser {
     file: Arc<SourceFile>,
@@ -43,8 +43,7 @@ pub struct RolloutParser {
     unpaired: twins::Unpaired,
     calls: calls::Calls,
     continuity: Continuity,
-    /// The rows from here on belong to a turn whose context has not come yet.
-    awaiting_context: Option<Seq>,
+
     /// Some files hold no events at all, so that a missing twin means nothing.
     has_events: bool,
     letters: HashSet<Name>,
@@ -60,17 +59,6 @@ struct Position {
     created: Option<Timestamp>,
     ordinal: Option<u64>,
     counted: bool,
-}
-
-#[derive(Default)]
-struct Turn {
-    open: bool,
-    started: Option<Timestamp>,
-    damaged: bool,
-    last_reply: Option<Mark>,
-    /// A prompt that has had no twin, with no output since.
-    last_prompt: Option<Text>,
-    imported_calls: VecDeque<Arc<Call>>,
 }
 
 /// What a file held. The records that are neither bookkeeping nor counted by an entry were twins.
@@ -97,7 +85,7 @@ impl RolloutParser {
             unpaired: Default::default(),
             calls: Default::default(),
             continuity: Continuity::default(),
-            awaiting_context: None,
+
             has_events: false,
             letters: HashSet::default(),
             goal: None,
@@ -141,34 +129,8 @@ impl RolloutParser {
     fn record(&mut self, record: Record) {
         match record {
             Record::Header(header) => self.header(header),
-            Record::TurnContext(settings) => {
-                self.scope = Arc::new(settings.applied_to(&self.scope));
-                let waiting = self.awaiting_context.take().unwrap_or(Seq::MAX);
-                for entry in
-                    self.held.since(waiting).filter(|entry| !matches!(entry.kind, Kind::Header(_)))
-                {
-                    entry.row.scope = self.scope.clone();
-                }
-                self.push(Draft::new(Event::Model, Text::default()), Kind::Settings, Wait::Nothing);
-            }
-            Record::SettingsChange(settings) => {
-                let next = Arc::new(settings.applied_to(&self.scope));
-                let current = std::mem::replace(&mut self.scope, next);
-                // Before the first turn it is no change, and that turn's rows tell of it.
-                match current.permissions {
-                    Some(_) => {
-                        _ = self.push(
-                            Draft::new(Event::Model, Text::default()),
-                            Kind::Settings,
-                            Wait::Nothing,
-                        )
-                    }
-                    None => self.account.bookkeeping += 1,
-                }
-                if self.turn.open && self.awaiting_context.is_none() {
-                    self.scope = current;
-                }
-            }
+            Record::TurnContext(settings) => self.turn_context(*settings),
+            Record::SettingsChange(settings) => self.settings_change(*settings),
             Record::TurnStarted(text) => self.note(Draft::new(Event::Turn, text)),
             Record::TurnEnded { summary, last_reply } => self.end_turn(summary, last_reply),
             Record::User(side, message) => {
@@ -213,59 +175,6 @@ impl RolloutParser {
         }
     }
 
-    /// Follows the turn ids. An item can belong to a turn that ended long ago, so it starts none.
-    fn enter_turn(&mut self, id: Option<Name>, record: &Record) {
-        let starts = matches!(record, Record::TurnStarted(_));
-        let names = match record {
-            Record::ToolItem(..) | Record::Note(_) | Record::Bookkeeping | Record::Repeat => false,
-            Record::TurnContext(_) => id.is_some(),
-            _ => id.is_some() && !self.turn.open,
-        };
-        if starts || names && id != self.scope.turn_id {
-            self.turn.started = id.as_deref().and_then(Timestamp::from_uuid);
-            self.scope = Arc::new(Scope { turn_id: id, ..Scope::clone(&self.scope) });
-        }
-        if starts {
-            self.turn = Turn {
-                open: true,
-                started: self.turn.started.or(self.at.created),
-                last_prompt: self.turn.last_prompt.take(),
-                ..Turn::default()
-            };
-            self.awaiting_context = Some(self.held.next_seq());
-            self.unpaired.turn_boundary(true);
-            self.has_events = true;
-        }
-    }
-
-    fn end_turn(&mut self, summary: Draft, last_reply: Option<Text>) {
-        let last_reply = last_reply.filter(|reply| !reply.is_blank());
-        let lost = |reply: &Text| self.turn.last_reply != Some(Mark::words(Event::Reply, reply));
-        if let Some(reply) = last_reply.clone().filter(|reply| self.turn.damaged && lost(reply)) {
-            self.note(Draft::new(Event::Reply, reply));
-        }
-        self.note(summary);
-        let reply = last_reply.filter(|_| self.header.role == Role::Guardian);
-        if let Some(verdict) =
-            reply.and_then(|reply| event::guardian_verdict(&reply, &self.header.id))
-        {
-            let row = self.push(verdict, Kind::Row, Wait::Nothing);
-            if let (Some(entry), Some(parent)) = (self.held.get(row), &self.header.parent) {
-                let project_path = self.scope.project_path.clone();
-                entry.row.scope = Arc::new(Scope {
-                    session_id: Some(parent.clone()),
-                    project_path,
-                    ..Scope::default()
-                });
-            }
-        }
-        self.turn = Turn::default();
-        self.awaiting_context = None;
-        self.unpaired.turn_boundary(false);
-        self.held.turn_ended();
-        self.scope = Arc::new(Scope { turn_id: None, ..Scope::clone(&self.scope) });
-    }
-
     fn compacted(&mut self, summary: Draft, recalled: Vec<Recalled>) {
         self.note(summary);
         for Recalled { prompt, mark, created, turn } in recalled {
@@ -297,7 +206,7 @@ impl RolloutParser {
             _ => last.unwrap_or(total),
         };
         let usage = Kind::Usage { spent, total, opening: before.is_none() && last != Some(total) };
-        self.push(Draft::new(Event::Turn, Text::default()), usage, Wait::Nothing);
+        self.mention(usage);
     }
 
     fn damage(&mut self, damage: Damage, cause: &str) {
@@ -314,33 +223,13 @@ impl RolloutParser {
         self.held.push(entry, Wait::Nothing, self.at.place.offset);
     }
 
-    /// Releases without turn events write a turn's context after its prompt.
-    fn input_seen(&mut self) {
-        if !self.turn.open && self.awaiting_context.is_none() {
-            self.awaiting_context = Some(self.held.next_seq());
-        }
-    }
-
-    fn output_seen(&mut self) {
-        (self.awaiting_context, self.turn.last_prompt) = (None, None);
-        self.held.output_seen();
-    }
-
     fn is_importing(&self) -> bool {
         self.scope.turn_id.as_ref().is_some_and(|id| id.starts_with(import::TURN_PREFIX))
     }
 
-    /// Before the envelope, only the injected context names the working directory.
-    fn note_bare_cwd(&mut self, context: &Draft) {
-        if self.header.bare && context.event == Event::Context {
-            let text = context.text.decode();
-            let tagged = || text.split_once("<cwd>")?.1.split_once("</cwd>").map(|(cwd, _)| cwd);
-            let plain = || text.split_once("Current working directory: ")?.1.lines().next();
-            if let Some(cwd) = tagged().or_else(plain) {
-                self.scope =
-                    Arc::new(Scope { project_path: Some(cwd.into()), ..Scope::clone(&self.scope) });
-            }
-        }
+    /// An entry whose row only carries its scope and place.
+    fn mention(&mut self, kind: Kind) {
+        self.push(Draft::new(Event::Turn, Text::default()), kind, Wait::Nothing);
     }
 
     fn note(&mut self, draft: Draft) {
@@ -358,11 +247,7 @@ impl RolloutParser {
         let counts = !std::mem::replace(&mut self.at.counted, true);
         let turn_started = self.turn.started;
         let entry = Entry { row, kind, counts, ordinal, written, created, turn_started };
-        let wait = if wait == Wait::Nothing && self.awaiting_context.is_some() {
-            Wait::Output
-        } else {
-            wait
-        };
+        let wait = wait.max(self.turn.awaiting_context.map_or(Wait::Nothing, |_| Wait::Output));
         self.held.push(entry, wait, place.offset)
     }
 

@@ -196,24 +196,25 @@ pub(super) fn time(value: Json) -> Option<Timestamp> {
 }
 
 fn compacted(payload: Json) -> Record {
-    let history = payload.get("replacement_history");
-    let summary = payload.get("message").text().filter(|summary| !summary.is_blank());
-    let recall = |item: Json| {
-        let message = response::user_message(item).filter(|_| item.get("role").is("user"))?;
+    let history: Vec<Json> = payload.get("replacement_history").items().collect();
+    let is_user = |item: &Json| item.get("role").is("user");
+    // A user message at the very end is the summary, and so is one that starts like one.
+    let closing = history.last().copied().filter(is_user);
+    let recall = |&item: &Json| {
+        let message = response::user_message(item)?;
         let prompt = message.prompt().filter(|_| message.suspect.is_none())?.clone();
         let words = prompt.text.trim_start();
-        let is_summary = MARKERS.summaries.iter().any(|start| words.starts_with(start.escaped()))
-            || summary.as_ref().is_some_and(|summary| words.contains(summary.trim_start()));
+        let is_summary = MARKERS.summaries.iter().any(|start| words.starts_with(start.escaped()));
         let (created, turn) = response::provenance(item);
         let mark = Mark::words(Event::Prompt, prompt.words());
         (!is_summary).then(|| Recalled { prompt, mark, created, turn: turn.name() })
     };
-    let recalled = history.items().filter_map(recall).collect();
-    let text = match &summary {
+    let kept = &history[..history.len() - usize::from(closing.is_some())];
+    let recalled = kept.iter().filter(|item| is_user(item)).filter_map(recall).collect();
+    let summary = payload.get("message").text().filter(|summary| !summary.is_blank());
+    let text = match summary.or_else(|| Some(content::text(closing?.get("content")))) {
         Some(summary) => summary.prefixed("compaction summary: "),
-        None => {
-            format!("compaction: replacement history of {} items", history.items().count()).into()
-        }
+        None => format!("compaction: replacement history of {} items", history.len()).into(),
     };
     Record::Compacted(Draft::new(Event::Compaction, text), recalled)
 }

@@ -21,29 +21,39 @@ pub fn unquote(quoted: &Text) -> Text {
 /// Also notes the files of a patch that the command applies.
 pub fn set_command(call: &mut Call, command: Text) {
     if call.event == Event::Command
-        && let Some((before, patch)) = command.escaped().split_once("*** Begin Patch")
-        && let Some(program) = before.find("apply_patch").or_else(|| before.find("applypatch"))
+        && let Some((before, _)) = command.escaped().split_once("*** Begin Patch")
+        && (before.contains("apply_patch") || before.contains("applypatch"))
     {
         call.paths = super::patch_paths(&command);
         // With anything else in it, it stays a command, so that a patch hides nothing.
-        let is_word = |character: char| character.is_ascii_alphanumeric() || character == '_';
-        let closes = |(_, after): (&str, &str)| {
-            let after = Text::unescape(after);
-            after.trim_start_matches(['\'', '"']).trim().chars().all(is_word)
-        };
-        if only_changes_directory(&before[..program])
-            && patch.split_once("\\n*** End Patch").is_some_and(closes)
-        {
+        if is_only_patch(&command.decode()) {
             call.event = Event::FileWrite;
         }
     }
     call.command = Some(command);
 }
 
-fn only_changes_directory(before: &str) -> bool {
-    let directory = before.trim().strip_prefix("cd ").and_then(|rest| rest.strip_suffix("&&"));
-    before.trim().is_empty()
-        || directory.is_some_and(|directory| !directory.contains(['&', ';', '|', '$', '`', '\\']))
+/// `apply_patch` and one patch, as its argument or a here-document, perhaps after a `cd`.
+fn is_only_patch(command: &str) -> bool {
+    let mut rest = command.trim();
+    if let Some((directory, after)) = rest.strip_prefix("cd ").and_then(|cd| cd.split_once("&&"))
+        && !directory.contains(['&', ';', '|', '$', '`', '\n'])
+    {
+        rest = after.trim_start();
+    }
+    let Some(patch) = rest.strip_prefix("apply_patch").or_else(|| rest.strip_prefix("applypatch"))
+    else {
+        return false;
+    };
+    let Some((opener, body)) =
+        patch.trim_start().strip_prefix("<<").and_then(|document| document.split_once('\n'))
+    else {
+        return shlex::split(patch).is_some_and(|words| words.len() == 1);
+    };
+    let delimiter = opener.trim().trim_matches(['\'', '"']);
+    let mut after = body.lines().skip_while(|&line| line != delimiter).skip(1);
+    delimiter.chars().all(|letter| letter.is_ascii_alphanumeric() || letter == '_')
+        && after.next().is_none()
 }
 
 /// The script that a shell is told to run.
@@ -59,7 +69,8 @@ fn script(words: &[impl AsRef<str>]) -> Option<&str> {
         "cmd" => flag == "/c",
         _ => false,
     };
-    let only_options = options.iter().all(|option| option.as_ref().starts_with(['-', '/']));
+    let sign = if program.starts_with("cmd") { '/' } else { '-' };
+    let only_options = options.iter().all(|option| option.as_ref().starts_with(sign));
     (runs_script && only_options).then_some(script.as_ref())
 }
 

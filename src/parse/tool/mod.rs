@@ -36,15 +36,17 @@ pub fn call_with(name: &str, namespace: Option<&str>, id: Option<Name>, argument
 /// The files that a patch adds, changes, deletes or moves.
 pub fn patch_paths(patch: &Text) -> Vec<String> {
     const VERBS: [&str; 4] = ["Add File: ", "Update File: ", "Delete File: ", "Move to: "];
-    let mut paths: Vec<String> = Vec::new();
+    let (mut paths, mut updating) = (Vec::new(), false);
     for line in patch.decode().lines() {
-        let path = line.strip_prefix("*** ").and_then(|header| {
-            VERBS.iter().find_map(|verb| header.strip_prefix(verb)).map(str::trim)
-        });
-        paths.extend(
-            path.filter(|&path| paths.last().is_none_or(|last| last != path)).map(Into::into),
-        );
+        // The agent lets a header be indented, except where that would make it a line of context.
+        let header = if updating { line } else { line.trim_start() }.strip_prefix("*** ");
+        let Some(header) = header else { continue };
+        if let Some(path) = VERBS.iter().find_map(|verb| header.strip_prefix(verb)) {
+            updating = header.starts_with(['U', 'M']);
+            paths.push(path.trim().to_owned());
+        }
     }
+    paths.dedup();
     paths
 }
 

@@ -2,6 +2,7 @@
 
 use crate::catalog::tools::{self, Sign};
 use crate::model::{Call, Event, Outcome, Status, Text};
+use crate::parse::content;
 use crate::read::json::Tape;
 
 const NO_TRUNCATE: &str = "<open-interpreter-harness-no-truncate>\\n";
@@ -16,13 +17,14 @@ pub fn read_output(call: &Call, output: &Text) -> (Text, Status) {
     let bare = tools::find(name).is_some_and(|tool| tool.bare);
     let wrapped = if bare { None } else { unwrap(call, output) };
     match wrapped {
+        _ if call.event == Event::Mcp => {
+            let (inner, status) = wrapped.unwrap_or_else(|| (output.clone(), Status::default()));
+            let outcome = by_sign(name, inner.escaped(), false).outcome;
+            (from_blocks(&inner).unwrap_or(inner), Status { outcome, ..status })
+        }
         // A patch that was run through the shell has its own wrapping inside the shell's.
         Some((inner, status)) if call.event == Event::FileWrite && status.exit_code.is_none() => {
             unwrap(call, &inner).unwrap_or((inner, status))
-        }
-        Some((inner, status)) if call.event == Event::Mcp => {
-            let outcome = by_sign(name, inner.escaped(), false).outcome;
-            (inner, Status { outcome, ..status })
         }
         Some(found) => found,
         None => (output.clone(), by_sign(name, output.escaped(), false)),
@@ -50,6 +52,14 @@ fn from_json(output: &Text) -> Option<(Text, Status)> {
     let mut status = Status::exited(metadata.get("exit_code").int()?.try_into().ok()?);
     status.duration_ms = metadata.get("duration_seconds").float().map(millis);
     Some((wrapper.get("output").text()?, status))
+}
+
+/// An MCP server's content blocks are handed to the model as JSON.
+fn from_blocks(output: &Text) -> Option<Text> {
+    let decoded = output.escaped().starts_with("[{").then(|| output.decode())?;
+    let mut tape = Tape::default();
+    let blocks = tape.parse(&decoded).ok()?;
+    blocks.items().all(|block| block.get("type").exists()).then(|| content::text(blocks))
 }
 
 fn from_header(output: &Text) -> Option<(Text, Status)> {

@@ -1,0 +1,168 @@
+use serde_json::json;
+
+use super::{timeline, without};
+use crate::support::rollout::{Rollout, message, uuid};
+use crate::support::{Image, Run};
+
+/// The conversation, with the last digit of each row's session.
+fn owners(run: &Run) -> Vec<String> {
+    let rows = run.conversation(&["session_id", "recovered_from", "text"]);
+    rows.iter().map(|row| row[35..].to_owned()).collect()
+}
+
+fn parent() -> Rollout {
+    Rollout::legacy(1).turn("go on").reply("Grafted.").end()
+}
+
+#[test]
+fn a_fork_gives_only_what_it_did_itself_even_in_the_same_words() {
+    let fork = Rollout::legacy(2).copy_of(&parent()).turn("go on").reply("Grafted.").end();
+    let idle = Rollout::legacy(3).copy_of(&fork);
+    let run = timeline(&[&idle, &fork, &parent()]);
+    assert_eq!(
+        owners(&run),
+        ["1 | - | go on", "1 | - | Grafted.", "2 | - | go on", "2 | - | Grafted."]
+    );
+    assert_eq!(
+        run.events("session_start", &["session_id"]),
+        [parent().id, fork.id.clone(), idle.id]
+    );
+    assert_eq!(run.events("model", &["session_id"]), [parent().id, fork.id]);
+}
+
+#[test]
+fn a_missing_parent_survives_once_in_its_forks() {
+    let longer = parent().turn("water").reply("Watered.").end();
+    let first = Rollout::legacy(2).copy_of(&parent()).turn("mine");
+    let second = Rollout::legacy(3).copy_of(&longer);
+    let run = timeline(&[&first, &second]);
+    assert_eq!(
+        owners(&run),
+        [
+            "1 | fork | go on",
+            "1 | fork | Grafted.",
+            "2 | - | mine",
+            "1 | fork | water",
+            "1 | fork | Watered."
+        ]
+    );
+    assert_eq!(
+        run.conversation(&["timestamp_utc", "time_source"])[0],
+        "2026-03-02T09:01:01.000Z | turn"
+    );
+}
+
+#[test]
+fn each_turn_of_a_chain_of_missing_parents_goes_to_the_one_that_did_it() {
+    let middle = Rollout::legacy(2).copy_of(&parent()).turn("middle").end();
+    let last = Rollout::legacy(3).copy_of(&middle).turn("last");
+    assert_eq!(
+        owners(&timeline(&[&last])),
+        ["1 | fork | go on", "1 | fork | Grafted.", "2 | fork | middle", "3 | - | last"]
+    );
+}
+
+#[test]
+fn a_turn_that_was_cut_from_the_parent_survives_in_its_fork() {
+    let fork = Rollout::legacy(2).copy_of(&parent().turn("go on").end());
+    assert_eq!(
+        owners(&timeline(&[&parent(), &fork])),
+        ["1 | - | go on", "1 | - | Grafted.", "1 | fork | go on"]
+    );
+}
+
+#[test]
+fn without_turn_ids_a_copy_is_known_by_its_content() {
+    let old = Rollout::legacy(1).prompt("go on").reply("One.").prompt("go on").reply("Two.");
+    let fork = Rollout::legacy(2).copy_of(&old).prompt("mine").prompt("go on");
+    assert_eq!(owners(&timeline(&[&old, &fork]))[4..], ["2 | - | mine", "2 | - | go on"]);
+}
+
+#[test]
+fn a_subagents_filtered_copy_repeats_nothing() {
+    let summary = json!([{"text": "Rows."}, {"text": "Trees."}]);
+    let ended = json!({"type": "exec_command_end", "call_id": "c1", "command": ["sh", "-c", "ls"], "exit_code": 0});
+    let busy = Rollout::legacy(1)
+        .turn("count")
+        .event(json!({"type": "agent_reasoning", "text": "Rows."}))
+        .event(json!({"type": "agent_reasoning", "text": "Trees."}))
+        .item(json!({"type": "reasoning", "summary": summary}))
+        .call("c1", "exec_command", json!({"cmd": "ls"}))
+        .event(ended)
+        .output("c1", "pears");
+    let kept = without(without(busy.clone(), "function_call"), "\"summary\"");
+    let child = Rollout::legacy(2)
+        .copy_of(&kept)
+        .header(json!({"parent_thread_id": busy.id}))
+        .turn("task")
+        .reply("Done.");
+    assert_eq!(owners(&timeline(&[&busy, &child]))[4..], ["2 | - | Done."]);
+}
+
+#[test]
+fn a_paginated_subagent_says_where_its_own_part_starts() {
+    let parent = Rollout::paginated(1).turn("go on").reply("Grafted.").end();
+    let child = Rollout::paginated(2).copy_of(&parent);
+    let start =
+        json!({"parent_thread_id": parent.id, "subagent_history_start_ordinal": child.lines.len()});
+    let child = child.header(start).turn("go on").reply("Grafted.");
+    let run = timeline(&[&parent, &child]);
+    assert_eq!(owners(&run), ["1 | - | go on", "1 | - | Grafted.", "2 | - | Grafted."]);
+    assert_eq!(run.events("subagent_task", &["text"]), ["subagent task: go on"]);
+}
+
+#[test]
+fn a_copied_header_alone_proves_no_copy() {
+    let child = Rollout::legacy(2).copy_of(&Rollout::legacy(1)).turn("go on").reply("Grafted.");
+    assert_eq!(owners(&timeline(&[&child])), ["2 | - | go on", "2 | - | Grafted."]);
+}
+
+#[test]
+fn a_revert_keeps_the_undone_turn_and_says_so() {
+    let first = Rollout::paginated(1).turn("keep").end().turn("undo").end();
+    let base = json!({"id": first.id, "history_base": {"thread_id": first.id, "end_ordinal_exclusive": 6}});
+    let second = Rollout::paginated(2).header(base).turn("instead");
+    let name = first.path().replace(".jsonl", &format!("_{}.jsonl", uuid(2_000_000_000, 9)));
+    let run = Image::new().rollout(&first).home_file(&name, second.text()).timeline();
+    assert_eq!(owners(&run), ["1 | - | keep", "1 | - | undo", "1 | - | instead"]);
+    assert_eq!(
+        run.events("rollback", &["text"]),
+        [format!("reverted to before ordinal 6 of {}", first.id)]
+    );
+    assert_eq!(run.events("session_start", &["event"]).len(), 1);
+}
+
+#[test]
+fn copies_of_one_file_give_the_events_of_both() {
+    let longer = parent().turn("go on").end();
+    for (plain, packed) in [(&longer, &parent()), (&parent(), &longer)] {
+        let packed = zstd::encode_all(packed.text().as_bytes(), 1).unwrap();
+        let run = Image::new()
+            .rollout(plain)
+            .home_file(&format!("{}.zst", plain.path()), packed)
+            .timeline();
+        assert_eq!(owners(&run), ["1 | - | go on", "1 | - | Grafted.", "1 | - | go on"]);
+        assert_eq!(run.events("session_start", &["event"]).len(), 1);
+    }
+}
+
+#[test]
+fn a_prompt_that_only_compactions_hold_is_recovered_once() {
+    let history = ["lost", "go on", "go…2 tokens truncated…", "So far: grafting."]
+        .map(|text| message("user", text));
+    let compacted = json!({"message": "", "replacement_history": history});
+    let rollout = parent().line("compacted", compacted.clone()).line("compacted", compacted);
+    let run = timeline(&[&rollout]);
+    assert_eq!(owners(&run), ["1 | - | go on", "1 | - | Grafted.", "1 | compaction | lost"]);
+    assert_eq!(run.events("compaction", &["text"]), ["compaction summary: So far: grafting."; 2]);
+}
+
+#[test]
+fn threads_that_name_each_other_as_parents_are_both_read() {
+    let one =
+        Rollout::legacy(1).header(json!({"forked_from_id": Rollout::legacy(2).id})).turn("one");
+    let two = Rollout::legacy(2).header(json!({"forked_from_id": one.id})).turn("two");
+    let mut rows = timeline(&[&one, &two]).conversation(&["text"]);
+    rows.sort();
+    assert_eq!(rows, ["one", "two"]);
+}
