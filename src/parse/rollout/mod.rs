@@ -29,7 +29,7 @@ use continuity::Continuity;
 pub use header::{FileName, Header, Role, is_uuid, masked_remote};
 pub use held::{Entry, Kind};
 use held::{Held, Seq, Wait};
-pub use record::{Line, decode, header, is_envelope};
+pub use record::{Line, decode, header, is_envelope, may_start_header};
 use record::{Recalled, Record, Side};
 use turns::Turn;
 

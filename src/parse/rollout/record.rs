@@ -100,6 +100,15 @@ pub fn is_envelope(json: Json) -> bool {
     json.get("type").str().is_some() && json.get("payload").is_object()
 }
 
+/// False if a line that starts with `start` is surely no header.
+pub fn may_start_header(start: &[u8]) -> bool {
+    let head = String::from_utf8_lossy(&start[..start.len().min(128)]);
+    let kind = head
+        .split_once(r#"","payload":"#)
+        .and_then(|(envelope, _)| envelope.rsplit_once(r#""type":""#));
+    kind.is_none_or(|(_, kind)| kind == "session_meta")
+}
+
 /// The header that `json` is, with an envelope or, before there was one, bare.
 pub fn header(json: Json) -> Option<Header> {
     match json.get("type").str() {

@@ -6,7 +6,6 @@ use crate::parse::content;
 use crate::read::json::Tape;
 
 const NO_TRUNCATE: &str = "<open-interpreter-harness-no-truncate>\\n";
-const TAIL_BYTES: usize = 200;
 
 /// The output without the agent's wrapping, and the status that only the wrapping may give.
 pub fn read_output(call: &Call, output: &Text) -> (Text, Status) {
@@ -107,12 +106,12 @@ fn first_line(escaped: &str) -> Option<(&str, &str)> {
 fn by_sign(tool: &str, output: &str, marked: bool) -> Status {
     let status = |sign: &Sign| {
         let rest = sign.starts.iter().find_map(|start| output.strip_prefix(start.escaped()))?;
-        let tail = &output[output.floor_char_boundary(output.len().saturating_sub(TAIL_BYTES))..];
+        let words = output.trim_end_matches(['\\', '"', ')', '}', ' ', '.']);
         let fits = (marked || !sign.marked)
             && (rest.is_empty() || !sign.whole)
             && sign.tools.as_ref().is_none_or(|tools| tools.iter().any(|name| name == tool))
-            && sign.ends.as_ref().is_none_or(|words| tail.contains(words.escaped()))
-            && sign.holds.as_ref().is_none_or(|words| output.contains(words.escaped()));
+            && sign.ends.as_ref().is_none_or(|end| words.ends_with(end.escaped()))
+            && sign.holds.as_ref().is_none_or(|part| output.contains(part.escaped()));
         let digits = || rest.split(|c: char| !c.is_ascii_digit() && c != '-').next()?.parse().ok();
         let exit_code = if sign.code { digits() } else { None };
         fits.then_some(Status { exit_code, ..Status::of(sign.outcome) })

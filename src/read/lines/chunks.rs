@@ -33,6 +33,11 @@ impl Chunks {
         }
     }
 
+    /// As much of the next line as has been read already.
+    pub fn upcoming(&self) -> &[u8] {
+        &self.carried
+    }
+
     /// Reads up to a line's end, or else to the stream's.
     fn read_lines(&mut self, input: &mut Stored, chunk: &mut Chunk) -> io::Result<More> {
         loop {

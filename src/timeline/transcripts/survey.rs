@@ -15,6 +15,7 @@ use crate::source::Artifact;
 
 /// What the survey of one file counts for against the read-ahead budget.
 const SURVEY_BYTES: usize = 8 << 10;
+const MAX_SURVEY_CHUNKS: usize = 4;
 
 pub struct Member<'a> {
     pub artifact: &'a Artifact,
@@ -57,11 +58,7 @@ pub fn families(account: &Account, threads: usize) -> Vec<Family<'_>> {
 
 fn survey<'a>(home: usize, artifact: &'a Artifact, zone: Option<&Zone>) -> Member<'a> {
     let name = FileName::parse(artifact.file_name());
-    let fallback = || {
-        let stem = artifact.file_name().split('.').next().unwrap_or_default();
-        Header::of_thread(name.thread.clone().unwrap_or_else(|| stem.into()))
-    };
-    let mut header = first_header(artifact, name.thread.as_ref()).unwrap_or_else(fallback);
+    let mut header = own_header(artifact, &name);
     // The earliest releases wrote local time and called it UTC.
     let shown =
         |started: Timestamp| LocalTime::shown_in_utc(started).as_utc().map(|at| at.millis() / 1000);
@@ -86,19 +83,40 @@ fn survey<'a>(home: usize, artifact: &'a Artifact, zone: Option<&Zone>) -> Membe
     }
 }
 
-/// After damage, the first header may be a copy of the parent's, so it must agree with the name.
-fn first_header(artifact: &Artifact, named: Option<&Name>) -> Option<Header> {
-    let (mut found, mut damaged) = (None, false);
-    for chunk in Chunks::new(artifact.source.stream(), 0).take(4) {
+/// The headers among a file's first two records, and whether damage came before them.
+fn first_headers(artifact: &Artifact) -> (Vec<Option<Header>>, bool) {
+    let (mut records, mut damaged) = (Vec::new(), false);
+    let mut chunks = Chunks::new(artifact.source.stream(), 0);
+    for _ in 0..MAX_SURVEY_CHUNKS {
+        let Some(chunk) = chunks.next() else { break };
         chunk.pieces(rollout::is_envelope, |_, piece| match piece {
-            Piece::Record(json) => _ = found.get_or_insert_with(|| rollout::header(json)),
-            Piece::Damage(..) => damaged |= found.is_none(),
+            Piece::Record(json) if records.len() < 2 => records.push(rollout::header(json)),
+            Piece::Record(_) => {}
+            Piece::Damage(..) => damaged |= records.is_empty(),
         });
-        if found.is_some() {
+        if records.len() == 2 || records.len() == 1 && !rollout::may_start_header(chunks.upcoming())
+        {
             break;
         }
     }
-    found.flatten().filter(|header| !damaged || named.is_none_or(|id| *id == header.id))
+    (records, damaged)
+}
+
+fn own_header(artifact: &Artifact, name: &FileName) -> Header {
+    let (headers, damaged) = first_headers(artifact);
+    let mut headers = headers.into_iter().map_while(|header| header).peekable();
+    // After damage, the first header may be a copy of the parent's.
+    let is_own =
+        |header: &Header| !damaged || name.thread.as_ref().is_none_or(|id| *id == header.id);
+    let mut header = headers.next_if(is_own).unwrap_or_else(|| {
+        let stem = artifact.file_name().split('.').next().unwrap_or_default();
+        Header::of_thread(name.thread.clone().unwrap_or_else(|| stem.into()))
+    });
+    // The first forks did not name their source, but they copied its header.
+    if header.ancestor().is_none() {
+        header.forked_from = headers.map(|copied| copied.id).find(|id| *id != header.id);
+    }
+    header
 }
 
 fn group(mut members: Vec<Member>) -> Vec<Family> {

@@ -74,7 +74,8 @@ fn a_turn_that_was_cut_from_the_parent_survives_in_its_fork() {
 #[test]
 fn without_turn_ids_a_copy_is_known_by_its_content() {
     let old = Rollout::legacy(1).prompt("go on").reply("One.").prompt("go on").reply("Two.");
-    let fork = Rollout::legacy(2).copy_of(&old).prompt("mine").prompt("go on");
+    let unnamed = json!({"forked_from_id": null});
+    let fork = Rollout::legacy(2).copy_of(&old).header(unnamed).prompt("mine").prompt("go on");
     assert_eq!(owners(&timeline(&[&old, &fork]))[4..], ["2 | - | mine", "2 | - | go on"]);
 }
 
