@@ -1,1 +1,54 @@
-//! The catalog's rules.
+//! The built-in Sigma rules, and what every kind of rule says of itself.
+
+use serde::Deserialize;
+
+use crate::model::words;
+
+/// Each file's name and its YAML.
+pub const PACK: [(&str, &str); 7] = [
+    ("agent.yml", include_str!("../../catalog/rules/agent.yml")),
+    ("credentials.yml", include_str!("../../catalog/rules/credentials.yml")),
+    ("destruction.yml", include_str!("../../catalog/rules/destruction.yml")),
+    ("evasion.yml", include_str!("../../catalog/rules/evasion.yml")),
+    ("execution.yml", include_str!("../../catalog/rules/execution.yml")),
+    ("network.yml", include_str!("../../catalog/rules/network.yml")),
+    ("persistence.yml", include_str!("../../catalog/rules/persistence.yml")),
+];
+
+words! {
+    /// Sigma's five, from the mildest.
+    Level {
+        Informational = "informational",
+        Low = "low",
+        Medium = "medium",
+        High = "high",
+        Critical = "critical",
+    }
+}
+
+words! {
+    Category {
+        Action = "action",
+        Secret = "secret",
+        Configuration = "configuration",
+        Integrity = "integrity",
+        Indicator = "indicator",
+    }
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Rule {
+    #[serde(skip)]
+    pub id: String,
+    pub category: Category,
+    pub title: String,
+    pub level: Level,
+    /// The level of a finding in a project's own settings.
+    pub in_project: Option<Level>,
+    #[serde(default)]
+    pub tags: Vec<String>,
+    pub author: Option<String>,
+    /// How a finding can come about with nothing amiss.
+    pub innocent: Option<String>,
+}

@@ -9,6 +9,7 @@ use regex::bytes::{Regex, RegexBuilder};
 use serde::Deserialize;
 
 pub use self::matcher::{Secret, find};
+use super::rules::Level;
 
 pub static SECRETS: LazyLock<Secrets> =
     LazyLock::new(|| super::load("secrets.toml", include_str!("../../../catalog/secrets.toml")));
@@ -31,6 +32,7 @@ pub struct ValueKind {
     pub name: String,
     starts: Vec<String>,
     pub shape: Shape,
+    level: Option<Level>,
     pattern: String,
     #[serde(skip)]
     regex: OnceLock<Regex>,
@@ -48,8 +50,9 @@ pub enum Shape {
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-struct FileKind {
-    name: String,
+pub struct FileKind {
+    pub name: String,
+    pub level: Option<Level>,
     pattern: String,
     unless: Option<String>,
     #[serde(skip)]
@@ -63,12 +66,17 @@ impl Secrets {
     }
 
     /// What kind of secret the file at `path` holds, going by its name.
-    pub fn file_kind(&self, path: &str) -> Option<&str> {
-        self.files.iter().find(|kind| kind.matches(path.as_bytes())).map(|kind| &*kind.name)
+    pub fn file_kind(&self, path: &str) -> Option<&FileKind> {
+        self.files.iter().find(|kind| kind.matches(path.as_bytes()))
     }
 }
 
 impl ValueKind {
+    pub fn level(&self) -> Level {
+        let is_certain = matches!(self.shape, Shape::Token | Shape::Block);
+        self.level.unwrap_or(if is_certain { Level::High } else { Level::Medium })
+    }
+
     /// Anchored at the start. Most are never needed, so each is compiled on first use.
     fn regex(&self) -> &Regex {
         self.regex.get_or_init(|| {
@@ -110,7 +118,7 @@ mod tests {
             ("/etc/shadow", "/etc/passwd"),
         ] {
             assert!(SECRETS.file_kind(secret).is_some(), "{secret}");
-            assert_eq!(SECRETS.file_kind(harmless), None, "{harmless}");
+            assert!(SECRETS.file_kind(harmless).is_none(), "{harmless}");
         }
     }
 }
