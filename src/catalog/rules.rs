@@ -52,3 +52,11 @@ pub struct Rule {
     /// How a finding can come about with nothing amiss.
     pub innocent: Option<String>,
 }
+
+impl Rule {
+    /// Its id, unless that is a UUID, which tells a reader nothing.
+    pub fn label(&self) -> &str {
+        let is_uuid = self.id.bytes().all(|byte| byte == b'-' || byte.is_ascii_hexdigit());
+        if is_uuid { &self.title } else { &self.id }
+    }
+}

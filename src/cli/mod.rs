@@ -8,10 +8,12 @@ mod command_word;
 mod console;
 mod exit;
 mod filters;
+mod hunt;
 mod interrupt;
 mod job;
 mod output_file;
 mod reading;
+mod report;
 mod schema;
 mod sessions;
 mod show;
@@ -67,6 +69,10 @@ enum Command {
     Sessions(sessions::Args),
     /// One transcript, for reading
     Show(show::Args),
+    /// One row per finding: risky actions, secrets to rotate, loose settings, missing records
+    Hunt(hunt::Args),
+    /// Write the findings, sessions and transcripts as one page that opens offline
+    Report(report::Args),
     /// Print the JSON Schema of a table's rows
     Schema(schema::Args),
     /// Print a completion script for a shell
@@ -93,6 +99,8 @@ pub fn run() -> ExitCode {
         Command::Actions(args) => actions::run(&args),
         Command::Sessions(args) => sessions::run(&args),
         Command::Show(args) => show::run(&args),
+        Command::Hunt(args) => hunt::run(&args),
+        Command::Report(args) => report::run(&args),
         Command::Schema(args) => schema::run(&args),
         Command::Completions { shell } => completions(shell),
     };

@@ -6,6 +6,7 @@ use clap::builder::PossibleValuesParser;
 
 use super::exit::Exit;
 use crate::analyze::actions::Action;
+use crate::analyze::hunt::Finding;
 use crate::analyze::sessions::{SessionRow, Total};
 use crate::model::Row;
 use crate::model::table::Table;
@@ -18,6 +19,7 @@ fn schemas() -> Vec<Schema> {
         Schema::of::<Action>(),
         Schema::of::<SessionRow>(),
         Schema::of::<Total>(),
+        Schema::of::<Finding>(),
     ]
 }
 

@@ -13,6 +13,7 @@ use crate::model::{
     Agent, Call, Event, Flag, Flags, Name, Outcome, Permissions, Row, Sandbox, Status, Text, words,
 };
 pub use join::Actions;
+pub use table::OUTCOMES;
 
 words! {
     /// What let a call run, or stopped it.

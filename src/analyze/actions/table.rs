@@ -8,7 +8,7 @@ use crate::model::{Agent, Event, Outcome, Recovery, Row, Sandbox, Text, TimeSour
 /// `output_bytes` and the result's source lead to the rest.
 const OUTPUT_CHARS: usize = 1000;
 
-const OUTCOMES: [&str; Outcome::WORDS.len() + 1] = {
+pub const OUTCOMES: [&str; Outcome::WORDS.len() + 1] = {
     let mut words = [NO_RESULT; _];
     words.split_at_mut(Outcome::WORDS.len()).0.copy_from_slice(Outcome::WORDS);
     words

@@ -7,6 +7,7 @@ mod tests;
 
 use std::borrow::Cow;
 
+use aho_corasick::{AhoCorasick, MatchKind};
 use sha2::{Digest, Sha256};
 
 use crate::catalog::secrets::{Secret, Shape, find};
@@ -41,7 +42,7 @@ impl<'a> Secret<'a> {
 }
 
 /// Enough of a long value for its owner to recognise it, and nothing of a short one.
-pub fn mask(value: &str) -> String {
+fn mask(value: &str) -> String {
     if value.len() < STRONG_LEN || !value.is_ascii() {
         return STARS.to_owned();
     }
@@ -61,4 +62,31 @@ pub fn redact(text: &str) -> Option<String> {
 
 pub fn redact_text(text: &Text) -> Option<Text> {
     redact(text.escaped()).map(|masked| Text::from_escaped(&masked))
+}
+
+/// The secrets found so far. One that a label gave away can then be masked where it stands bare.
+pub struct Known {
+    searcher: Option<AhoCorasick>,
+    masks: Vec<String>,
+}
+
+impl Known {
+    pub fn new(values: impl IntoIterator<Item = String>) -> Self {
+        // A shorter one is too often an ordinary word as well.
+        let values: Vec<_> = values.into_iter().filter(|value| value.len() >= 8).collect();
+        let searcher = AhoCorasick::builder().match_kind(MatchKind::LeftmostLongest).build(&values);
+        Self { searcher: searcher.ok(), masks: values.iter().map(|value| mask(value)).collect() }
+    }
+
+    /// As [`redact`], and the known ones too.
+    pub fn redact(&self, text: &str) -> Option<String> {
+        let masked = redact(text);
+        let text = masked.as_deref().unwrap_or(text);
+        match &self.searcher {
+            Some(searcher) if searcher.is_match(text) => {
+                Some(searcher.replace_all(text, &self.masks))
+            }
+            _ => masked,
+        }
+    }
 }

@@ -71,6 +71,12 @@ pub fn split(source: &str, language: Language, directory: &str) -> Script {
     splitter.script
 }
 
+/// The shell that the agent uses in `directory`. A transcript does not always name it.
+pub fn usual_in(directory: &str) -> Language {
+    let is_windows = has_drive(directory) || directory.starts_with("\\\\");
+    if is_windows { Language::PowerShell } else { Language::Posix }
+}
+
 /// `line` without its comments, here-documents and quoted prose.
 pub fn outline(line: &str, powershell: bool) -> String {
     let mut prose = syntax::parse(line, powershell).prose;
@@ -107,7 +113,7 @@ impl Splitter {
             return self.list(pipelines, Place { powershell, ..place });
         }
         self.script.code.push(source.to_owned());
-        let shell = if has_drive(&self.directory) { Language::PowerShell } else { Language::Posix };
+        let shell = usual_in(&self.directory);
         for effect in code::effects(source) {
             let mut command = Command::default();
             match effect {
@@ -254,7 +260,33 @@ impl Code {
     }
 }
 
+impl Script {
+    /// What a file tool does, as if a redirection did it.
+    pub fn touching(access: Access, paths: &[String], directory: &str) -> Self {
+        let mut stage = Stage { directory: resolve(directory, "").into(), ..Stage::default() };
+        paths.iter().for_each(|path| stage.touch(access, path));
+        Self { stages: vec![stage], code: Vec::new() }
+    }
+}
+
 impl Stage {
+    /// Its words and files, less prose, search patterns, and what is an inner stage's.
+    pub fn acted_on(&self) -> String {
+        let known = Program::named(&self.program).filter(|it| it.subcommand.is_empty());
+        let only_program = known.is_some_and(|program| match program.operands {
+            Some(Operands::Printed | Operands::Command) => true,
+            Some(Operands::Read | Operands::Edited) => program.skip > 0,
+            _ => false,
+        }) || self.program == "git"
+            && self.words.iter().any(|word| word == "grep" || word == "log");
+        let arguments =
+            self.words.iter().skip(1).filter(|word| !only_program && !word.contains(' '));
+        let words: Vec<_> =
+            self.words.iter().take(1).chain(arguments).map(String::as_str).collect();
+        let files = self.files.iter().flat_map(|(_, path)| [path.clone(), path.replace('/', "\\")]);
+        files.chain([words.join(" ")]).collect::<Vec<_>>().join("\n")
+    }
+
     /// What it prints, where the line spells that out.
     fn output(&self) -> Option<String> {
         match Program::named(&self.program).and_then(|program| program.operands) {
@@ -289,7 +321,7 @@ fn drop_syntax(words: &mut Vec<String>) {
     }
 }
 
-fn program_name(word: &str) -> String {
+pub fn program_name(word: &str) -> String {
     let name = word.rsplit(['/', '\\']).next().unwrap_or_default();
     let mut name = name[..name.floor_char_boundary(64)].to_ascii_lowercase();
     name.truncate(name.trim_end_matches(".exe").len());

@@ -77,7 +77,7 @@ fn match_at<'a>(kind: &'static ValueKind, text: &'a str, at: usize) -> Option<Se
 }
 
 /// Whether a word can begin after `before`: also after `\n`, `\u0000`, `%20` or a colour code.
-fn ends_a_word(before: &[u8]) -> bool {
+pub fn ends_a_word(before: &[u8]) -> bool {
     match before {
         [.., b'\\', b'n' | b'r' | b't'] | [.., b'\\', b'u', _, _, _, _] => true,
         [.., b'%', _, _] | [.., b'[' | b';', b'0'..=b'9', b'm'] | [.., b'[', b'm' | b'K'] => true,

@@ -8,7 +8,7 @@ use std::sync::{LazyLock, OnceLock};
 use regex::bytes::{Regex, RegexBuilder};
 use serde::Deserialize;
 
-pub use self::matcher::{Secret, find};
+pub use self::matcher::{Secret, ends_a_word, find};
 use super::rules::Level;
 
 pub static SECRETS: LazyLock<Secrets> =

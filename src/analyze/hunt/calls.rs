@@ -1,0 +1,160 @@
+//! Findings in one call: rules that match it, secret files and indicators that it uses.
+
+use std::cell::LazyCell;
+
+use super::events::{Context, Event, Part};
+use super::excerpt::Excerpts;
+use super::finding::Finding;
+use super::indicators::Indicators;
+use super::rules::Rules;
+use crate::analyze::actions::Action;
+use crate::analyze::shell::{self, Access, Script, Stage};
+use crate::catalog::findings::Check;
+use crate::catalog::programs::Language;
+use crate::catalog::rules::Rule;
+use crate::catalog::secrets::SECRETS;
+use crate::model::{self, Row, Text};
+
+/// A finding lists no more of a stage's files.
+const MAX_PATHS: usize = 20;
+
+pub fn examine(action: &Action, rules: &Rules, indicators: &Indicators) -> Vec<Finding> {
+    let (call, directory) = (&action.call, action.cwd.as_deref().unwrap_or_default());
+    let command = call.command.as_ref().map(Text::decode);
+    let script = match (call.event, &command) {
+        (model::Event::FileRead, _) => Script::touching(Access::Read, &call.paths, directory),
+        (model::Event::FileWrite, _) => Script::touching(Access::Write, &call.paths, directory),
+        (model::Event::Code, Some(code)) => shell::split(code, Language::Code, directory),
+        (_, Some(line)) => shell::split(line, shell::usual_in(directory), directory),
+        (_, None) => Script::default(),
+    };
+    let windows = shell::usual_in(directory) == Language::PowerShell;
+    let (row, command) = (&action.row, command.as_deref());
+    let context = Context { row, action: Some(action), command, script: &script, windows };
+    let mut findings = by_rules(&context, rules);
+    findings.extend(secret_files(&context));
+    findings.extend(by_indicators(&context, action, indicators));
+    findings
+}
+
+/// The rules that match the command line of a hook or a server.
+pub fn examine_autorun(row: &Row, line: &Text, rules: &Rules) -> Vec<Finding> {
+    let (line, directory) = (line.decode(), row.scope.project_path.as_deref().unwrap_or_default());
+    let script = shell::split(&line, Language::Posix, directory);
+    by_rules(
+        &Context { row, action: None, command: Some(&line), script: &script, windows: false },
+        rules,
+    )
+}
+
+/// Each rule once, at the first part that it matches.
+fn by_rules(context: &Context, rules: &Rules) -> Vec<Finding> {
+    let Script { stages, code } = context.script;
+    // Only other people's rules are written for a shell's whole line.
+    let is_line = context.row.event != model::Event::Code && stages.len() > 1 && rules.added > 0;
+    let outline = context.command.filter(|_| is_line).map(|it| shell::outline(it, context.windows));
+    let written = stages.iter().flat_map(|stage| stage.paths(Access::Write)).map(Part::Written);
+    let parts = (stages.iter().map(Part::Stage))
+        .chain(outline.as_deref().map(Part::Outline))
+        .chain(code.iter().map(|code| Part::Code(code)))
+        .chain(written.chain([Part::Call]).filter(|_| rules.added > 0));
+    let mut findings: Vec<Finding> = Vec::new();
+    for part in parts {
+        for rule in rules.matching(&Event::new(context, part)) {
+            if !findings.iter().any(|finding| std::ptr::eq(finding.rule, rule)) {
+                findings.push(match part {
+                    Part::Stage(stage) => at_stage(rule, context, stage),
+                    _ => at_subject(rule, context, ""),
+                });
+            }
+        }
+    }
+    findings
+}
+
+/// Each file once: an upload is also a read.
+fn secret_files(context: &Context) -> Vec<Finding> {
+    let mut findings: Vec<Finding> = Vec::new();
+    for (access, check) in
+        [(Access::Upload, Check::SecretFileUploaded), (Access::Read, Check::SecretFileRead)]
+    {
+        for stage in &context.script.stages {
+            for path in stage.paths(access) {
+                let Some(kind) = SECRETS.file_kind(path) else { continue };
+                if findings.len() < MAX_PATHS && !findings.iter().any(|it| it.paths == [path]) {
+                    let finding = at_stage(check.rule(), context, stage);
+                    let level =
+                        kind.level.filter(|_| access == Access::Read).unwrap_or(finding.level);
+                    let (paths, secret_type) = (vec![path.to_owned()], Some(&*kind.name));
+                    findings.push(Finding { level, paths, secret_type, ..finding });
+                }
+            }
+        }
+    }
+    findings
+}
+
+fn by_indicators(context: &Context, action: &Action, indicators: &Indicators) -> Vec<Finding> {
+    let mut found = indicators.in_text(context.command.unwrap_or_default());
+    found
+        .extend(action.call_row().map_or(Vec::new(), |row| indicators.in_text(row.text.escaped())));
+    found.sort_unstable();
+    found.dedup();
+    let acted_on = LazyCell::new(|| acted_on(context));
+    let finding = |indicator: &str| {
+        let is_used = indicators.in_text(&acted_on).contains(&indicator);
+        let (check, executed) = match action.executed() {
+            _ if !is_used => (Check::IndicatorMentioned, Some(false)),
+            Some(true) => (Check::IndicatorExecuted, Some(true)),
+            other => (Check::IndicatorAttempted, other),
+        };
+        let finding = at_subject(check.rule(), context, indicator);
+        Finding { indicator: Some(indicator.to_owned()), executed, ..finding }
+    };
+    found.into_iter().map(finding).collect()
+}
+
+/// What a call runs, opens or contacts, as against what it prints, searches for or writes down.
+fn acted_on(context: &Context) -> String {
+    let Script { stages, code } = context.script;
+    if stages.is_empty() && code.is_empty() {
+        let text = context.row.text.decode();
+        let words = text.split(|c: char| c.is_whitespace() || c == '"');
+        let is_contact =
+            matches!(context.row.event, model::Event::Web | model::Event::Mcp | model::Event::Tool);
+        return words
+            .filter(|word| is_contact && word.contains("://"))
+            .collect::<Vec<_>>()
+            .join("\n");
+    }
+    stages.iter().map(Stage::acted_on).chain(code.iter().cloned()).collect::<Vec<_>>().join("\n")
+}
+
+fn at_stage(rule: &'static Rule, context: &Context, stage: &Stage) -> Finding {
+    let changed = [Access::Upload, Access::Delete, Access::Write, Access::Read];
+    let paths =
+        changed.into_iter().map(|access| stage.paths(access).take(MAX_PATHS).map(str::to_owned));
+    let paths: Vec<_> =
+        paths.map(Vec::from_iter).find(|paths| !paths.is_empty()).unwrap_or_default();
+    // Quotes are gone from the stage's line, so it may not be found in the command as it is.
+    let is_typed = |part: &&str| context.command.is_some_and(|command| command.contains(part));
+    let longest_word = stage.line.split_whitespace().max_by_key(|word| word.len());
+    let subject = Some(&*stage.line).filter(is_typed).or(longest_word).unwrap_or_default();
+    let mut finding = at_subject(rule, context, subject);
+    if stage.line.is_empty() {
+        finding.excerpt = Excerpts::of(paths.join(", ").into()).start();
+    }
+    let destination = stage.destination.as_deref().map(|place| Excerpts::of(place.into()).start());
+    let stage = Some(xxhash_rust::xxh3::xxh3_64(stage.line.as_bytes()));
+    Finding { paths, destination, stage, ..finding }
+}
+
+fn at_subject(rule: &'static Rule, context: &Context, subject: &str) -> Finding {
+    let text = context.command.filter(|_| context.action.is_some());
+    let text = text.map_or_else(|| context.row.text.decode(), Into::into);
+    let finding = Finding::at_row(rule, context.row, Excerpts::of(text).around(subject));
+    match context.action {
+        Some(action) => finding.with_action(action),
+        None => finding,
+    }
+}

@@ -1,0 +1,113 @@
+//! Findings in standing settings, and in the files of a home themselves.
+
+use std::net::IpAddr;
+
+use super::calls;
+use super::finding::Finding;
+use super::rules::Rules;
+use crate::analyze::shell::program_name;
+use crate::catalog::findings::{Check, FINDINGS};
+use crate::catalog::locations::Secrecy;
+use crate::catalog::programs::{Operands, Program};
+use crate::discover::Account;
+use crate::model::{Damage, Detail, Event, Layer, Origin, Row, Setting, SettingKind, Starter};
+
+/// Gives `found` what a row shows by itself.
+pub fn examine(row: &Row, rules: &Rules, found: &mut impl FnMut(Finding)) {
+    let check = match (&row.detail, row.event) {
+        (_, Event::Scheduled) => Check::ScheduledPrompt,
+        (_, Event::RemoteControl) => Check::RemoteControl,
+        (_, Event::Sync) => Check::SessionUploaded,
+        (_, Event::DeleteRequest) => Check::DeleteRequest,
+        (Detail::Damage(Damage::OrdinalGap | Damage::OrdinalRepeat), _) => Check::TranscriptGap,
+        (Detail::Setting(setting), _) => {
+            if let SettingKind::Autorun { enabled: true, command: Some(line), .. } = &setting.kind {
+                calls::examine_autorun(row, line, rules).into_iter().for_each(&mut *found);
+            }
+            let finding = |check: Check| in_layer(Finding::of_row(check, row), setting.layer);
+            return check_of(&setting.kind).map(finding).into_iter().for_each(found);
+        }
+        _ => return,
+    };
+    found(Finding::of_row(check, row));
+}
+
+/// For a setting that has no row.
+pub fn examine_setting(setting: &Setting, origin: Origin) -> Option<Finding> {
+    let excerpt = match &setting.kind {
+        SettingKind::Provider { id, base_url } => format!("provider {id}: {base_url}"),
+        _ => "history is not saved".to_owned(),
+    };
+    Some(in_layer(
+        Finding::new(check_of(&setting.kind)?.rule(), origin, excerpt.into()),
+        setting.layer,
+    ))
+}
+
+pub fn readable_credentials(account: &Account) -> impl Iterator<Item = Finding> {
+    let files = account.homes.iter().flat_map(|home| &home.files);
+    files.filter(|file| file.secrecy == Secrecy::Credential).filter_map(|file| {
+        let mode = file.source.meta.mode.filter(|mode| mode & 0o044 != 0)?;
+        let excerpt = format!("{} has mode {:03o}", file.relative, mode & 0o777);
+        let rule = Check::CredentialsReadable.rule();
+        Some(Finding::new(rule, Origin::whole(&file.file), excerpt.into()))
+    })
+}
+
+fn in_layer(finding: Finding, layer: Layer) -> Finding {
+    let louder = finding.rule.in_project.filter(|_| layer == Layer::Project);
+    Finding { level: louder.unwrap_or(finding.level), ..finding }
+}
+
+fn check_of(setting: &SettingKind) -> Option<Check> {
+    let broad = |is_broad: bool| is_broad.then_some(Check::BroadGrant);
+    match setting {
+        SettingKind::Grant { key, value } => broad(FINDINGS.is_broad_grant(key, value)),
+        SettingKind::PrefixRule { pattern, allows } => broad(*allows && is_broad_prefix(pattern)),
+        SettingKind::NetworkRule { host, allows } => broad(*allows && host == "*"),
+        SettingKind::Autorun { starter, enabled, .. } => enabled.then_some(match starter {
+            Starter::McpServer => Check::McpServer,
+            Starter::Hook => Check::Hook,
+            Starter::Notify => Check::NotifyProgram,
+            Starter::Other => Check::HelperProgram,
+        }),
+        SettingKind::Provider { base_url, .. } => {
+            leaves_in_clear(base_url).then_some(Check::ProviderOnHttp)
+        }
+        SettingKind::HistoryOff => Some(Check::HistoryOff),
+    }
+}
+
+/// Whether a rule names a powerful program, and then leaves what it acts on open.
+fn is_broad_prefix(pattern: &[Vec<String>]) -> bool {
+    let is_option = |token: &&Vec<String>| token.iter().all(|word| word.starts_with('-'));
+    let Some((programs, rest)) = pattern.split_first() else { return false };
+    let operands: Vec<_> = rest.iter().filter(|token| !is_option(token)).collect();
+    programs.iter().map(|word| program_name(word)).any(|name| match operands[..] {
+        [] => {
+            let runs_more = |program: &Program| {
+                let is_wrapper = program.operands == Some(Operands::Command);
+                program.subcommand.is_empty() && (is_wrapper || program.language.is_some())
+            };
+            FINDINGS.broad_prefixes.contains(&name) || Program::named(&name).is_some_and(runs_more)
+        }
+        [words] => {
+            words.iter().any(|word| FINDINGS.broad_prefixes.contains(&format!("{name} {word}")))
+        }
+        _ => false,
+    })
+}
+
+/// Plain http to a model on this very machine is how local models are used.
+fn leaves_in_clear(url: &str) -> bool {
+    let url = url.to_ascii_lowercase();
+    let Some(rest) = url.strip_prefix("http://") else { return false };
+    let authority = rest.split(['/', '?']).next().unwrap_or_default();
+    let address = authority.rsplit('@').next().unwrap_or_default();
+    let host = match address.strip_prefix('[') {
+        Some(bracketed) => bracketed.split(']').next(),
+        None => address.split(':').next(),
+    };
+    let is_local = |ip: IpAddr| ip.is_loopback() || ip.is_unspecified();
+    host.is_some_and(|host| host != "localhost" && !host.parse().is_ok_and(is_local))
+}

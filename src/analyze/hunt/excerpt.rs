@@ -1,0 +1,68 @@
+//! The part of a text that a finding shows. Secrets are masked before anything is cut.
+
+use std::borrow::Cow;
+
+use crate::analyze::secrets::redact;
+use crate::model::Text;
+
+/// A text up to this many bytes is shown whole.
+const LENGTH: usize = 300;
+
+pub struct Excerpts<'a> {
+    masked: Cow<'a, str>,
+    /// Where the last excerpt's subject ended.
+    passed: usize,
+}
+
+impl<'a> Excerpts<'a> {
+    pub fn of(text: Cow<'a, str>) -> Self {
+        Self { masked: redact(&text).map_or(text, Cow::Owned), passed: 0 }
+    }
+
+    pub fn start(&self) -> Text {
+        self.cut(0, self.masked.len())
+    }
+
+    /// The line that next holds `subject`, in any case.
+    pub fn around(&mut self, subject: &str) -> Text {
+        let find = |from: usize| {
+            let rest = &self.masked[from..];
+            let exact = memchr::memmem::find(rest.as_bytes(), subject.as_bytes());
+            let any_case = || rest.to_ascii_lowercase().find(&subject.to_ascii_lowercase());
+            exact.or_else(any_case).map(|at| from + at)
+        };
+        let at = find(self.passed).or_else(|| find(0));
+        let Some(at) = at.filter(|_| self.masked.len() > LENGTH) else { return self.start() };
+        self.passed = at + subject.len();
+        let earliest = self.masked.ceil_char_boundary(at.saturating_sub(LENGTH / 3));
+        let start =
+            self.masked[earliest..at].rfind('\n').map_or(earliest, |end| earliest + end + 1);
+        let latest = self.masked.floor_char_boundary(at + LENGTH + 1);
+        self.cut(
+            start,
+            self.masked[at..latest].find('\n').map_or(self.masked.len(), |end| at + end),
+        )
+    }
+
+    fn cut(&self, start: usize, end: usize) -> Text {
+        let end = self.masked.floor_char_boundary(end.min(start + LENGTH));
+        let mark = |is_cut| if is_cut { "…" } else { "" };
+        let (before, after) = (mark(start > 0), mark(end < self.masked.len()));
+        format!("{before}{}{after}", self.masked[start..end].trim()).into()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_long_text_gives_the_line_that_matters_with_no_part_of_a_secret() {
+        let filler = "é".repeat(400);
+        let text =
+            format!("{filler}\nfirst EVIL line\n{filler} DB_PASSWORD=marmalade evil {filler}");
+        let mut excerpts = Excerpts::of(text.into());
+        assert_eq!(excerpts.around("Evil").decode(), "…first EVIL line…");
+        assert!(excerpts.around("Evil").decode().contains("é DB_PASSWORD=**** evil é"));
+    }
+}

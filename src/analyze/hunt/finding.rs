@@ -1,0 +1,249 @@
+//! One finding, and findings as a table.
+
+use std::sync::Arc;
+
+use super::excerpt::Excerpts;
+use crate::analyze::actions::{Action, Approval, OUTCOMES};
+use crate::analyze::secrets::{Known, redact_text};
+use crate::catalog::findings::Check;
+use crate::catalog::rules::{Category, Level, Rule};
+use crate::model::table::{Cell, Column, Kind, Table, columns};
+use crate::model::{
+    Agent, Event, Flag, Flags, Name, Origin, Recovery, Row, Scope, Text, Timestamp, words,
+};
+
+/// Findings are held until all are known, so they keep only the start of a long text.
+const COMMAND_CHARS: usize = 2000;
+const PROMPT_CHARS: usize = 300;
+
+#[derive(Debug)]
+pub struct Finding {
+    pub rule: &'static Rule,
+    pub level: Level,
+    pub at: Option<Timestamp>,
+    pub scope: Arc<Scope>,
+    pub origin: Origin,
+    pub event: Option<Event>,
+    pub recovered_from: Option<Recovery>,
+    pub flags: Flags,
+    pub excerpt: Text,
+    pub occurrences: u64,
+    pub last_seen: Option<Timestamp>,
+    pub executed: Option<bool>,
+    pub call: Option<Box<CallFacts>>,
+    /// A hash of the stage that matched.
+    pub stage: Option<u64>,
+    pub paths: Vec<String>,
+    pub destination: Option<Text>,
+    pub indicator: Option<String>,
+    pub secret_type: Option<&'static str>,
+    pub secret: Option<Box<Exposure>>,
+}
+
+#[derive(Debug)]
+pub struct CallFacts {
+    pub id: Option<Name>,
+    pub command: Option<Text>,
+    pub outcome: &'static str,
+    pub approval: Approval,
+    pub prompt: Option<Text>,
+}
+
+#[derive(Debug)]
+pub struct Exposure {
+    pub masked: String,
+    pub fingerprint: String,
+    pub entry: Entry,
+    /// Whether a conversation holds it.
+    pub sent: bool,
+    pub providers: Vec<String>,
+    pub urls: Vec<String>,
+}
+
+words! {
+    /// How a secret first came into the records.
+    Entry {
+        Prompt = "prompt",
+        ToolArguments = "tool_arguments",
+        ToolOutput = "tool_output",
+        Reply = "reply",
+        Context = "context",
+        ShellSnapshot = "shell_snapshot",
+        Other = "other",
+    }
+}
+
+impl Finding {
+    /// An undated finding of no session.
+    pub(super) fn new(rule: &'static Rule, origin: Origin, excerpt: Text) -> Self {
+        Self {
+            rule,
+            level: rule.level,
+            at: None,
+            scope: Arc::default(),
+            origin,
+            event: None,
+            recovered_from: None,
+            flags: Flags::default(),
+            excerpt,
+            occurrences: 1,
+            last_seen: None,
+            executed: None,
+            call: None,
+            stage: None,
+            paths: Vec::new(),
+            destination: None,
+            indicator: None,
+            secret_type: None,
+            secret: None,
+        }
+    }
+
+    pub(super) fn at_row(rule: &'static Rule, row: &Row, excerpt: Text) -> Self {
+        Self {
+            at: row.timestamp(),
+            scope: row.scope.clone(),
+            event: Some(row.event),
+            recovered_from: row.recovered_from,
+            flags: row.flags,
+            ..Self::new(rule, row.origin.clone(), excerpt)
+        }
+    }
+
+    /// One that the row's own text explains.
+    pub(super) fn of_row(check: Check, row: &Row) -> Self {
+        Self::at_row(check.rule(), row, Excerpts::of(row.text.decode()).start())
+    }
+
+    pub(super) fn with_action(mut self, action: &Action) -> Self {
+        let mut start = |text: &Text, chars| {
+            let masked = redact_text(text).unwrap_or_else(|| text.clone());
+            let head = masked.escaped_head(chars);
+            if head.len() == masked.escaped().len() {
+                return masked;
+            }
+            self.flags.insert(Flag::Clipped);
+            Text::from_escaped(head)
+        };
+        let call = CallFacts {
+            id: action.call.id.clone(),
+            command: action.call.command.as_ref().map(|command| start(command, COMMAND_CHARS)),
+            outcome: action.outcome_word(),
+            approval: action.approval,
+            prompt: action.prompt.as_ref().map(|prompt| start(prompt, PROMPT_CHARS)),
+        };
+        Self { executed: action.executed(), call: Some(Box::new(call)), ..self }
+    }
+
+    pub fn is(&self, check: Check) -> bool {
+        std::ptr::eq(self.rule, check.rule())
+    }
+
+    pub(super) fn mask(&mut self, secrets: &Known) {
+        let of_call = self.call.iter_mut().flat_map(|call| [&mut call.command, &mut call.prompt]);
+        for text in of_call.chain([&mut self.destination]).flatten().chain([&mut self.excerpt]) {
+            if let Some(masked) = secrets.redact(text.escaped()) {
+                *text = Text::from_escaped(&masked);
+            }
+        }
+        for text in self.paths.iter_mut().chain(&mut self.indicator) {
+            secrets.redact(text).into_iter().for_each(|masked| *text = masked);
+        }
+    }
+}
+
+impl Table for Finding {
+    const NAME: &str = "hunt";
+    const ABOUT: &str = "One row per finding, the gravest first.";
+    const COLUMNS: &[Column<Self>] = columns! {
+        "timestamp_utc": Kind::Time, "When it happened or was first seen; for a setting, when its file last changed",
+            |finding| Cell::time(finding.at);
+        "host": Kind::Name, "The machine that the evidence comes from",
+            |finding| Cell::name(&finding.origin.file.host);
+        "user": Kind::Name, "The account whose home holds the evidence",
+            |finding| Cell::name(&finding.origin.file.user);
+        "agent": Kind::Word(Agent::WORDS), "The program that wrote the evidence",
+            |finding| Cell::Str(finding.origin.file.agent.as_str());
+        "session_id": Kind::Name, "The session, if it is about one",
+            |finding| Cell::name(&finding.scope.session_id);
+        "project_path": Kind::Name, "The working directory in force",
+            |finding| Cell::name(&finding.scope.project_path);
+        "level": Kind::Word(Level::WORDS), "How much it matters if it is what it seems, whether or not it ran",
+            |finding| Cell::Str(finding.level.as_str());
+        "rule_id": Kind::Name, "What --exclude-rule takes: a Sigma rule's id, else its name, else its title",
+            |finding| Cell::Str(&finding.rule.id);
+        "title": Kind::Name, "What was found",
+            |finding| Cell::Str(&finding.rule.title);
+        "category": Kind::Word(Category::WORDS), "What kind of finding it is",
+            |finding| Cell::Str(finding.rule.category.as_str());
+        "tags": Kind::List, "The rule's tags, such as ATT&CK tactics and techniques",
+            |finding| Cell::List(&finding.rule.tags);
+        "author": Kind::Name, "Who wrote the Sigma rule",
+            |finding| Cell::str(finding.rule.author.as_deref());
+        "excerpt": Kind::Text, "The part of the evidence that matched",
+            |finding| Cell::Text(&finding.excerpt);
+        "event": Kind::Word(Event::WORDS), "The timeline event that it is about",
+            |finding| Cell::str(finding.event.map(Event::as_str));
+        "tool_use_id": Kind::Name, "The call's id",
+            |finding| Cell::str(finding.call.as_ref().and_then(|call| call.id.as_deref()));
+        "command": Kind::Text, "The first 2,000 characters of the call's command or code",
+            |finding| Cell::text(finding.call.as_ref().and_then(|call| call.command.as_ref()));
+        "outcome": Kind::Word(&OUTCOMES), "How the call ended",
+            |finding| Cell::str(finding.call.as_ref().map(|call| call.outcome));
+        "executed": Kind::Bool, "Whether the call ran; false for an indicator that was only mentioned",
+            |finding| Cell::bool(finding.executed);
+        "approval": Kind::Word(Approval::WORDS), "What let the call run or stopped it",
+            |finding| Cell::str(finding.call.as_ref().map(|call| call.approval.as_str()));
+        "prompt": Kind::Text, "The first 300 characters of the request before the call",
+            |finding| Cell::text(finding.call.as_ref().and_then(|call| call.prompt.as_ref()));
+        "paths": Kind::List, "The files that the matching part of the call touches",
+            |finding| Cell::List(&finding.paths);
+        "destination": Kind::Name, "Where it sends them",
+            |finding| Cell::text(finding.destination.as_ref());
+        "indicator": Kind::Name, "The line of --ioc that matched",
+            |finding| Cell::str(finding.indicator.as_deref());
+        "secret_type": Kind::Name, "What kind of secret, or of secret file",
+            |finding| Cell::str(finding.secret_type);
+        "secret_masked": Kind::Name, "The secret's first and last four characters, if it is long",
+            |finding| Cell::str(finding.secret.as_ref().map(|secret| &*secret.masked));
+        "fingerprint": Kind::Name, "The start of the secret's SHA-256",
+            |finding| Cell::str(finding.secret.as_ref().map(|secret| &*secret.fingerprint));
+        "entered_by": Kind::Word(Entry::WORDS), "Where the secret was first seen",
+            |finding| Cell::str(finding.secret.as_ref().map(|secret| secret.entry.as_str()));
+        "sent_to": Kind::List, "The model providers of the conversations that hold the secret",
+            |finding| Cell::List(finding.secret.as_ref().map_or(&[], |secret| &secret.providers));
+        "provider_urls": Kind::List, "Their addresses in today's settings",
+            |finding| Cell::List(finding.secret.as_ref().map_or(&[], |secret| &secret.urls));
+        "occurrences": Kind::Integer, "How many records the finding stands for",
+            |finding| Cell::integer(Some(finding.occurrences));
+        "last_seen_utc": Kind::Time, "The time of the last of them",
+            |finding| Cell::time(finding.last_seen.or(finding.at));
+        "innocent_explanation": Kind::Name, "How it can come about with nothing amiss",
+            |finding| Cell::str(finding.rule.innocent.as_deref());
+        "source_file": Kind::Name, "The INPUT joined with the path below it",
+            |finding| Cell::Str(&finding.origin.file.path);
+        "source_line": Kind::Integer, "The line or array index, counted from 1, or the rowid",
+            |finding| Cell::integer(finding.origin.line);
+        "source_offset": Kind::Integer, "The record's byte offset, after decompression",
+            |finding| Cell::integer(finding.origin.offset);
+        "recovered_from": Kind::Word(Recovery::WORDS), "Where it survived, if not in its own transcript",
+            |finding| Cell::str(finding.recovered_from.map(Recovery::as_str));
+        "flags": Kind::Flags, "How the row differs from a whole, first-hand record",
+            |finding| Cell::Flags(finding.flags);
+    };
+    const BRIEF: &[&str] =
+        &["level", "timestamp_utc", "user", "session_id", "rule", "outcome", "excerpt"];
+    const SPARE: &[&str] = &["user", "timestamp_utc", "session_id"];
+    const DIGESTS: &[Column<Self>] = columns! {
+        "rule": Kind::Name, "The rule's id, or its title where the id is a UUID",
+            |finding| Cell::Str(finding.rule.label());
+    };
+
+    fn timestamp(&self) -> Option<Timestamp> {
+        self.at
+    }
+
+    fn is_standing(&self) -> bool {
+        self.scope.session_id.is_none() && self.rule.category == Category::Configuration
+    }
+}

@@ -1,0 +1,143 @@
+//! The user's indicators of compromise.
+
+use std::path::PathBuf;
+
+use aho_corasick::{AhoCorasick, AhoCorasickKind};
+use anyhow::{Context, ensure};
+
+use super::excerpt::Excerpts;
+use super::finding::Finding;
+use crate::catalog::findings::Check;
+use crate::catalog::secrets::ends_a_word;
+use crate::model::{Row, Text};
+use crate::read::document::Document;
+
+/// How reports write an address so that nobody follows it, and what each spelling stands for.
+const DEFANGED: [(&str, &[&str]); 7] = [
+    (".", &["[.]", "(.)", "{.}", "[dot]", "(dot)", "[DOT]", " [.] "]),
+    ("://", &["[://]"]),
+    (":", &["[:]"]),
+    ("/", &["[/]"]),
+    ("@", &["[@]", "[at]", "(at)"]),
+    ("http", &["hxxp", "hXXp", "HXXP"]),
+    ("ftp:", &["fxp:"]),
+];
+
+pub struct Indicators {
+    values: Vec<String>,
+    /// Two patterns for each value: plain, then JSON-escaped.
+    searcher: AhoCorasick,
+}
+
+impl Indicators {
+    pub fn load(files: &[PathBuf]) -> anyhow::Result<Self> {
+        let mut values = Vec::new();
+        for file in files {
+            let bytes = std::fs::read(file).with_context(|| format!("--ioc {}", file.display()))?;
+            let before = values.len();
+            values.extend(Document::decode(&bytes).text().lines().filter_map(read_line));
+            ensure!(values.len() > before, "--ioc {} holds no indicator", file.display());
+        }
+        Self::new(values)
+    }
+
+    fn new(mut values: Vec<String>) -> anyhow::Result<Self> {
+        values.sort_by_cached_key(|value| value.to_ascii_lowercase());
+        values.dedup_by(|one, other| one.eq_ignore_ascii_case(other));
+        let forms = |value: &String| [value.clone(), Text::from(&**value).escaped().to_owned()];
+        let mut builder = AhoCorasick::builder();
+        builder.ascii_case_insensitive(true);
+        builder.kind((values.len() <= 1000).then_some(AhoCorasickKind::DFA));
+        Ok(Self { searcher: builder.build(values.iter().flat_map(forms))?, values })
+    }
+
+    pub fn count(&self) -> u64 {
+        self.values.len() as u64
+    }
+
+    /// Those that `text`, plain or escaped, holds as whole names; each once.
+    pub(super) fn in_text(&self, text: &str) -> Vec<&str> {
+        if self.values.is_empty() {
+            return Vec::new();
+        }
+        let matches = self.searcher.find_overlapping_iter(text);
+        let whole =
+            matches.filter(|found| stands_alone(text.as_bytes(), found.start(), found.end()));
+        let found: std::collections::BTreeSet<_> =
+            whole.map(|it| it.pattern().as_usize() / 2).collect();
+        found.into_iter().map(|index| &*self.values[index]).collect()
+    }
+
+    pub(super) fn mentions(&self, row: &Row) -> impl Iterator<Item = Finding> {
+        let mut excerpts = None;
+        self.in_text(row.text.escaped()).into_iter().map(move |indicator| {
+            let excerpts = excerpts.get_or_insert_with(|| Excerpts::of(row.text.decode()));
+            let rule = Check::IndicatorMentioned.rule();
+            let finding = Finding::at_row(rule, row, excerpts.around(indicator));
+            Finding { indicator: Some(indicator.to_owned()), executed: Some(false), ..finding }
+        })
+    }
+}
+
+fn read_line(line: &str) -> Option<String> {
+    let line = line.trim();
+    if ["#", "//", ";"].iter().any(|comment| line.starts_with(comment)) {
+        return None;
+    }
+    let notes = [" #", "\t", " //"].iter().filter_map(|note| line.find(note));
+    let line = &line[..notes.min().unwrap_or(line.len())];
+    let line =
+        ["- ", "* ", "• "].iter().find_map(|bullet| line.strip_prefix(bullet)).unwrap_or(line);
+    let line =
+        line.trim_matches(|c: char| c.is_whitespace() || "\"'`“”,;\u{200b}\u{feff}".contains(c));
+    let mut value = line.strip_prefix("*.").unwrap_or(line).to_owned();
+    for (plain, spellings) in DEFANGED {
+        spellings.iter().rev().for_each(|spelling| value = value.replace(spelling, plain));
+    }
+    Some(value).filter(|value| !value.is_empty())
+}
+
+/// `example.com` is in `www.example.com/a`, but not in `myexample.com` or `example.com.au`.
+fn stands_alone(text: &[u8], start: usize, end: usize) -> bool {
+    let (before, found, after) = (&text[..start], &text[start..end], &text[end..]);
+    let is_host = found.contains(&b'.') && !found.contains(&b'/') && !found.contains(&b' ');
+    let runs_back = !ends_a_word(before) || is_host && before.ends_with(b"-");
+    let runs_on = match after {
+        [b'.' | b'-', next, ..] => is_host && next.is_ascii_alphanumeric(),
+        [next, ..] => next.is_ascii_alphanumeric(),
+        [] => false,
+    };
+    !(found[0].is_ascii_alphanumeric() && runs_back
+        || found[found.len() - 1].is_ascii_alphanumeric() && runs_on)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_line_is_read_as_people_paste_it() {
+        for (line, value) in [
+            ("  example[.]com  # seen on Monday", Some("example.com")),
+            ("- \"hxxps[://]example(.)com/a#b\",", Some("https://example.com/a#b")),
+            ("192.0.2[.]7\tthe relay", Some("192.0.2.7")),
+            ("*.example.test", Some("example.test")),
+            ("C:\\Temp\\a b.exe", Some("C:\\Temp\\a b.exe")),
+            ("# example.com", None),
+            (" ", None),
+        ] {
+            assert_eq!(read_line(line).as_deref(), value);
+        }
+    }
+
+    #[test]
+    fn only_a_whole_name_matches() {
+        let indicators = Indicators::new(vec!["example.com".into(), "192.0.2.7".into()]).unwrap();
+        for hit in ["https://WWW.Example.com/a", "see example.com.", r"a\n192.0.2.7:80"] {
+            assert_eq!(indicators.in_text(hit).len(), 1, "{hit}");
+        }
+        for miss in ["myexample.com", "my-example.com", "example.com.au", "192.0.2.77"] {
+            assert_eq!(indicators.in_text(miss).len(), 0, "{miss}");
+        }
+    }
+}

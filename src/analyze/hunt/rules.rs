@@ -1,0 +1,184 @@
+//! Loads Sigma rules, and has rsigma run them.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, ensure};
+use foldhash::HashMap;
+use rsigma_eval::Engine;
+use rsigma_parser::{FilterRule, LogSource, SigmaRule};
+use walkdir::WalkDir;
+
+use super::events::{Event, Kind};
+use crate::catalog::findings::Check;
+use crate::catalog::rules::{Category, Level, PACK, Rule};
+use crate::read::document::Document;
+
+pub struct Rules {
+    engine: Engine,
+    loaded: HashMap<String, Loaded>,
+    /// How many of the user's rules run.
+    pub added: u64,
+    /// How many of the user's rules are about logs that an agent does not keep.
+    pub unsuited: u64,
+    /// What did not load, and why.
+    pub problems: Vec<String>,
+}
+
+struct Loaded {
+    rule: &'static Rule,
+    audience: Audience,
+}
+
+/// The events that a rule's `logsource` asks for; `None` is any.
+#[derive(Clone, Copy)]
+struct Audience {
+    kind: Option<Kind>,
+    windows: Option<bool>,
+}
+
+impl Rules {
+    /// The built-in pack, and the rules in or below `paths`.
+    pub fn load(paths: &[PathBuf]) -> anyhow::Result<Self> {
+        let (engine, loaded, problems) = Default::default();
+        let mut rules = Self { engine, loaded, added: 0, unsuited: 0, problems };
+        let mut filters = Vec::new();
+        PACK.iter().for_each(|(name, yaml)| filters.extend(rules.add(name, yaml)));
+        let built_in = rules.loaded.len();
+        for path in paths {
+            for file in rules.files(path)? {
+                let name = file.display().to_string();
+                match std::fs::read(&file) {
+                    Ok(bytes) => filters.extend(rules.add(&name, Document::decode(&bytes).text())),
+                    Err(error) => rules.problems.push(format!("{name}: {error}")),
+                }
+            }
+        }
+        for filter in filters {
+            if let Err(error) = rules.engine.apply_filter(&filter) {
+                rules.problems.push(format!("filter \"{}\": {error}", filter.title));
+            }
+        }
+        // Rules added one by one are outside the engine's index until a batch rebuilds it.
+        rules.engine.add_rules([]);
+        rules.added = (rules.loaded.len() - built_in) as u64;
+        Ok(rules)
+    }
+
+    pub fn has(&self, id: &str) -> bool {
+        self.loaded.contains_key(id) || Check::from_word(id).is_some()
+    }
+
+    pub(super) fn matching(&self, event: &Event) -> impl Iterator<Item = &'static Rule> {
+        let results = self.engine.evaluate(event).into_iter();
+        let loaded = results.filter_map(|result| self.loaded.get(&result.header.rule_id?));
+        loaded.filter(|loaded| loaded.audience.includes(event)).map(|loaded| loaded.rule)
+    }
+
+    fn files(&mut self, path: &Path) -> anyhow::Result<Vec<PathBuf>> {
+        let meta = path.metadata().with_context(|| format!("--rules {}", path.display()))?;
+        if !meta.is_dir() {
+            return Ok(vec![path.to_owned()]);
+        }
+        let is_hidden = |name: &std::ffi::OsStr| name.as_encoded_bytes().starts_with(b".");
+        let walk = WalkDir::new(path).follow_links(true).sort_by_file_name().into_iter();
+        let mut files = Vec::new();
+        for entry in walk.filter_entry(|entry| entry.depth() == 0 || !is_hidden(entry.file_name()))
+        {
+            match entry {
+                Ok(entry) if entry.file_type().is_file() => files.push(entry.into_path()),
+                Ok(_) => {}
+                Err(error) => self.problems.push(error.to_string()),
+            }
+        }
+        let is_yaml = |ending: &std::ffi::OsStr| {
+            ending.eq_ignore_ascii_case("yml") || ending.eq_ignore_ascii_case("yaml")
+        };
+        files.retain(|file| file.extension().is_some_and(is_yaml));
+        ensure!(!files.is_empty(), "--rules {} holds no .yml or .yaml file", path.display());
+        Ok(files)
+    }
+
+    /// Gives the file's filters, which can apply only once every rule is in.
+    fn add(&mut self, file: &str, yaml: &str) -> Vec<FilterRule> {
+        let parsed = rsigma_parser::parse_sigma_yaml(yaml).unwrap_or_else(|error| {
+            rsigma_parser::SigmaCollection { errors: vec![error.to_string()], ..Default::default() }
+        });
+        let mut problems = parsed.errors;
+        let correlations = parsed.correlations.iter();
+        problems.extend(
+            correlations.map(|rule| format!("\"{}\": correlations are not run", rule.title)),
+        );
+        for mut rule in parsed.rules {
+            if let Err(cause) = self.add_rule(&mut rule) {
+                problems.push(format!("\"{}\": {cause}", rule.title));
+            }
+        }
+        self.problems.extend(problems.iter().map(|problem| format!("{file}: {problem}")));
+        parsed.filters
+    }
+
+    fn add_rule(&mut self, sigma: &mut SigmaRule) -> anyhow::Result<()> {
+        let Some(audience) = Audience::of(&sigma.logsource) else {
+            self.unsuited += 1;
+            return Ok(());
+        };
+        let id = sigma.id.as_ref().or(sigma.name.as_ref()).unwrap_or(&sigma.title).clone();
+        ensure!(!self.has(&id), "another rule has the id {id}");
+        sigma.id = Some(id.clone());
+        self.engine.add_rule(sigma)?;
+        let level = sigma.level.and_then(|level| Level::from_word(level.as_str()));
+        let rule = Rule {
+            id: id.clone(),
+            category: Category::Action,
+            title: sigma.title.clone(),
+            level: level.unwrap_or(Level::Medium),
+            in_project: None,
+            tags: sigma.tags.clone(),
+            author: sigma.author.clone(),
+            innocent: Some(sigma.falsepositives.join("; ")).filter(|text| !text.is_empty()),
+        };
+        // Rules are loaded once and needed to the end, like those of the catalog.
+        self.loaded.insert(id, Loaded { rule: Box::leak(Box::new(rule)), audience });
+        Ok(())
+    }
+}
+
+impl Audience {
+    /// `None` if no event here is of that source. A transcript does not tell Linux from macOS.
+    fn of(source: &LogSource) -> Option<Self> {
+        let word = |word: &Option<String>| word.as_deref().map(str::to_ascii_lowercase);
+        let kind = match word(&source.category).as_deref() {
+            Some("process_creation") => Some(Kind::Process),
+            Some("file_event") => Some(Kind::FileWritten),
+            None if source.service.is_none() => None,
+            _ => return None,
+        };
+        let windows = match word(&source.product).as_deref() {
+            Some("windows") => Some(true),
+            Some("linux" | "macos" | "unix") => Some(false),
+            Some(other) if other != "open-interpreter" && kind.is_none() => return None,
+            _ => None,
+        };
+        Some(Self { kind, windows })
+    }
+
+    fn includes(self, event: &Event) -> bool {
+        self.kind.is_none_or(|kind| kind == event.kind)
+            && self.windows.is_none_or(|windows| windows == event.windows)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_built_in_rule_loads_and_explains_itself() {
+        let rules = Rules::load(&[]).unwrap();
+        assert_eq!((rules.problems, rules.unsuited), (Vec::new(), 0));
+        for Loaded { rule, .. } in rules.loaded.values() {
+            let has_technique = rule.tags.iter().any(|tag| tag.starts_with("attack.t1"));
+            assert!(has_technique && rule.innocent.is_some(), "{}", rule.id);
+        }
+    }
+}

@@ -1,0 +1,128 @@
+//! Findings about whole sessions: what they were allowed, and whether the stores agree on them.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use super::finding::Finding;
+use crate::catalog::findings::Check;
+use crate::model::{
+    Event, Launch, Name, Origin, Recovery, Row, Sandbox, Scope, Session, Transcript, TurnType,
+};
+
+/// One account's sessions.
+#[derive(Default)]
+pub struct Threads(BTreeMap<Name, Thread>);
+
+#[derive(Default)]
+struct Thread {
+    header: Option<Box<Session>>,
+    has_transcript: bool,
+    sandbox: Option<Sandbox>,
+    /// Each time that it came to have full access, and whether it had a sandbox until then.
+    unsandboxed: Vec<(Row, bool)>,
+    /// The first of its events that only the live database holds, with their count.
+    only_projected: Option<Finding>,
+    /// The earliest of its events that any other store holds.
+    first_recovered: Option<Finding>,
+    /// What holding a database against its transcript showed, once for each check.
+    mismatches: Vec<Finding>,
+}
+
+/// Whether [`Threads::row`] can learn anything from `row`.
+pub fn is_telling(row: &Row) -> bool {
+    row.event == Event::PermissionMode || row.recovered_from.is_some()
+}
+
+impl Threads {
+    pub fn session(&mut self, session: Box<Session>) {
+        let thread = self.0.entry(session.id.clone()).or_default();
+        thread.has_transcript |= session.transcript != Transcript::Missing;
+        thread.header.get_or_insert(session);
+    }
+
+    pub fn row(&mut self, row: Row) {
+        let Some(id) = &row.scope.session_id else { return };
+        let thread = self.0.entry(id.clone()).or_default();
+        if row.recovered_from == Some(Recovery::Database) && row.turn_type() != TurnType::System {
+            match &mut thread.only_projected {
+                Some(first) => first.occurrences += 1,
+                none => *none = Some(Finding::of_row(Check::TranscriptLacksEvents, &row)),
+            }
+        }
+        if row.recovered_from.is_some() {
+            // A prompt says best what the thread was.
+            let is_better =
+                |first: &Finding| row.event == Event::Prompt && first.event != Some(row.event);
+            if thread.first_recovered.as_ref().is_none_or(is_better) {
+                thread.first_recovered = Some(Finding::of_row(Check::TranscriptMissing, &row));
+            }
+        }
+        let sandbox = row.scope.permissions.as_ref().and_then(|permissions| permissions.sandbox);
+        if row.event == Event::PermissionMode && sandbox.is_some() {
+            if sandbox == Some(Sandbox::FullAccess) && thread.sandbox != sandbox {
+                thread.unsandboxed.push((row, thread.sandbox.is_some()));
+            }
+            thread.sandbox = sandbox;
+        }
+    }
+
+    pub fn mismatch(&mut self, id: Name, check: Check, excerpt: String, origin: Origin) {
+        let thread = self.0.entry(id.clone()).or_default();
+        if let Some(first) = thread.mismatches.iter_mut().find(|first| first.is(check)) {
+            return first.occurrences += 1;
+        }
+        let scope = scope_of(id, thread.header.as_deref());
+        thread
+            .mismatches
+            .push(Finding { scope, ..Finding::new(check.rule(), origin, excerpt.into()) });
+    }
+
+    pub fn header(&self, id: &Name) -> Option<&Session> {
+        self.0.get(id)?.header.as_deref()
+    }
+
+    pub fn findings(self) -> Vec<Finding> {
+        self.0.into_values().flat_map(Thread::findings).collect()
+    }
+}
+
+impl Thread {
+    fn findings(self) -> Vec<Finding> {
+        let launch = self.header.as_ref().and_then(|header| header.launch);
+        let full_access = self.unsandboxed.iter().filter_map(|(row, switched)| {
+            let never_asks = row.scope.permissions.as_ref()?.approval.as_deref() == Some("never");
+            let check = match launch {
+                Some(Launch::Headless) if never_asks => Check::HeadlessFullAccess,
+                _ if *switched => Check::SwitchedToFullAccess,
+                // It has its parent's permissions, which are reported there.
+                Some(Launch::Subagent) => return None,
+                _ => Check::FullAccess,
+            };
+            Some(Finding::of_row(check, row))
+        });
+        let mut findings: Vec<_> = full_access.chain(self.mismatches).collect();
+        findings.extend(match self.header {
+            _ if self.has_transcript => self.only_projected,
+            Some(header) => Some(missing(*header, self.first_recovered)),
+            None => None,
+        });
+        findings
+    }
+}
+
+fn missing(header: Session, first_recovered: Option<Finding>) -> Finding {
+    let finding = first_recovered.unwrap_or_else(|| {
+        let excerpt = format!("thread {}", header.id).into();
+        Finding::new(Check::TranscriptMissing.rule(), header.origin.clone(), excerpt)
+    });
+    Finding {
+        at: finding.at.or(header.started),
+        scope: scope_of(header.id.clone(), Some(&header)),
+        ..finding
+    }
+}
+
+fn scope_of(id: Name, header: Option<&Session>) -> Arc<Scope> {
+    let project_path = header.and_then(|header| header.project_path.clone());
+    Arc::new(Scope { session_id: Some(id), project_path, ..Scope::default() })
+}

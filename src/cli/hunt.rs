@@ -1,0 +1,124 @@
+//! `hunt`: one row per finding.
+
+use std::io;
+use std::path::PathBuf;
+
+use super::exit::Exit;
+use super::job::Job;
+use super::{Query, console, one_of};
+use crate::analyze::filter::Criteria;
+use crate::analyze::hunt::{Catch, Finding, Hunt, Indicators, Rules, Selection};
+use crate::catalog::rules::Level;
+use crate::model::Fact;
+use crate::output::human::{count, number};
+use crate::output::terminal::YELLOW;
+
+const EXAMPLES: &str = "\
+Examples:
+  oi-collect hunt case.zip --min-level medium
+  oi-collect hunt --rules sigma/rules/linux --ioc indicators.txt -o findings.csv
+  oi-collect hunt --fail-on high -q -o findings.jsonl";
+
+#[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
+pub struct Args {
+    #[command(flatten)]
+    query: Query,
+    #[command(flatten)]
+    hunting: Hunting,
+}
+
+/// The flags that `hunt` and `report` share.
+#[derive(clap::Args)]
+#[command(next_help_heading = "Findings")]
+pub struct Hunting {
+    /// Also run the Sigma rules in this folder or file
+    #[arg(long, value_name = "DIR")]
+    rules: Vec<PathBuf>,
+
+    /// Look for the indicators in FILE, one a line
+    #[arg(long, value_name = "FILE")]
+    ioc: Vec<PathBuf>,
+
+    /// Leave out milder findings
+    #[arg(long, value_name = "LEVEL", default_value = "informational")]
+    #[arg(value_parser = one_of(Level::WORDS, Level::ALL))]
+    min_level: Level,
+
+    /// Leave out the findings with this rule_id
+    #[arg(long, value_name = "ID", value_delimiter = ',')]
+    exclude_rule: Vec<String>,
+
+    /// Exit 4 if a finding of this level or above is reported
+    #[arg(long, value_name = "LEVEL", value_parser = one_of(Level::WORDS, Level::ALL))]
+    fail_on: Option<Level>,
+}
+
+pub fn run(Args { query, hunting }: &Args) -> anyhow::Result<Exit> {
+    let criteria = query.filters.criteria()?;
+    let hunt = hunting.prepare(&criteria)?;
+    Job::run(&query.reading, &criteria, query.writing.force, |job| {
+        let mut table = job.table::<Finding>(&query.writing)?;
+        let catch = catch(job, &hunt, query.reading.threads(), |_| Ok(()))?;
+        let written = catch.findings.iter().try_for_each(|finding| table.write(finding));
+        match (written.and_then(|()| job.close(table)), hunting.verdict(&catch)) {
+            // A reader that has seen enough does not make the check pass.
+            (Err(error), Exit::CheckFailed) if error.kind() == io::ErrorKind::BrokenPipe => {
+                Ok(Exit::CheckFailed)
+            }
+            (written, verdict) => Ok(written.map(|()| verdict)?),
+        }
+    })
+}
+
+/// Hunts through the job's evidence, showing `watch` each fact on the way.
+pub fn catch(
+    job: &mut Job,
+    hunt: &Hunt,
+    threads: usize,
+    mut watch: impl FnMut(&Fact) -> io::Result<()>,
+) -> io::Result<Catch> {
+    let mut catch = hunt.run(job.evidence, threads, |sink| {
+        job.read(true, |fact| watch(&fact).and_then(|()| sink(fact)))
+    })?;
+    job.summary.tally.not_read.append(&mut catch.not_read);
+    let levels = catch.findings.chunk_by(|one, other| one.level == other.level);
+    let levels: Vec<_> =
+        levels.map(|same| format!("{} {}", number(same.len() as u64), same[0].level)).collect();
+    job.summary.lines.push(match catch.findings.len() as u64 {
+        0 => "No findings".to_owned(),
+        all => format!("{}: {}", count(all, "finding"), levels.join(", ")),
+    });
+    if hunt.rules.added + hunt.rules.unsuited > 0 {
+        let (ran, unsuited) = (count(hunt.rules.added, "rule"), number(hunt.rules.unsuited));
+        job.summary
+            .lines
+            .push(format!("--rules: {ran} run; {unsuited} skipped as being for other logs"));
+    }
+    Ok(catch)
+}
+
+impl Hunting {
+    /// Names the rules that did not load, even under `--quiet`.
+    pub fn prepare(&self, criteria: &Criteria) -> anyhow::Result<Hunt> {
+        let (rules, indicators) = (Rules::load(&self.rules)?, Indicators::load(&self.ioc)?);
+        for problem in &rules.problems {
+            console::styled(YELLOW, &format!("Rule not loaded: {problem}"));
+        }
+        for id in self.exclude_rule.iter().filter(|id| !rules.has(id)) {
+            console::styled(YELLOW, &format!("--exclude-rule {id}: no rule has this id"));
+        }
+        let selection =
+            Selection { min_level: self.min_level, excluded_rules: self.exclude_rule.clone() };
+        Hunt::new(rules, indicators, selection, criteria)
+    }
+
+    pub fn verdict(&self, catch: &Catch) -> Exit {
+        let gravest = catch.findings.first().map(|finding| finding.level);
+        if self.fail_on.is_some() && gravest >= self.fail_on {
+            Exit::CheckFailed
+        } else {
+            Exit::Finished
+        }
+    }
+}

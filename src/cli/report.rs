@@ -1,0 +1,87 @@
+//! `report`: one page to hand over.
+
+use std::io::Write;
+use std::mem;
+use std::path::PathBuf;
+
+use anyhow::{Context, ensure};
+
+use super::exit::Exit;
+use super::filters::Filters;
+use super::hunt::{self, Hunting};
+use super::job::Job;
+use super::output_file;
+use super::reading::Reading;
+use crate::model::Fact;
+use crate::output::report::{Report, Survey, Transcripts};
+
+#[derive(clap::Args)]
+pub struct Args {
+    #[command(flatten)]
+    reading: Reading,
+    #[command(flatten)]
+    filters: Filters,
+    #[command(flatten)]
+    hunting: Hunting,
+
+    /// Write the page to FILE, which only you can read
+    #[arg(short, long, value_name = "FILE.html", help_heading = "Output")]
+    output: PathBuf,
+
+    /// Replace an existing FILE
+    #[arg(long, help_heading = "Output")]
+    force: bool,
+
+    /// Accepted as on other commands; a report's secrets are always masked
+    #[arg(long = "redact", hide = true)]
+    _redact: bool,
+}
+
+pub fn run(args: &Args) -> anyhow::Result<Exit> {
+    let (criteria, path) = (args.filters.criteria()?, &args.output);
+    let hunt = args.hunting.prepare(&criteria)?;
+    let mut survey = Survey::new(&criteria)?;
+    ensure!(
+        args.reading.summary.as_ref() != Some(path),
+        "-o and --summary both name {}",
+        path.display()
+    );
+    Job::run(&args.reading, &criteria, args.force, |job| {
+        job.keep_out(path)?;
+        let mut file = output_file::create(path, args.force)?;
+        let catch = hunt::catch(job, &hunt, args.reading.threads(), |fact| survey.fact(fact))?;
+
+        let mut transcripts = Transcripts::plan(&survey, &catch);
+        let tally = mem::take(&mut job.summary.tally);
+        let read = job.read(false, |fact| {
+            if let Fact::Row(row) = fact {
+                transcripts.row(&row);
+            }
+            Ok(())
+        });
+        job.summary.tally = tally;
+        read?;
+
+        let report = Report {
+            command_line: command_line(),
+            rule_problems: &hunt.rules.problems,
+            evidence: job.evidence,
+            tally: &job.summary.tally,
+            catch: &catch,
+            survey: &survey,
+            transcripts: &transcripts,
+        };
+        let written = file.write_all(report.html()?.as_bytes());
+        written.with_context(|| format!("cannot write {}", path.display()))?;
+        job.summary.lines.push(format!("Wrote {}", path.display()));
+        Ok(args.hunting.verdict(&catch))
+    })
+}
+
+fn command_line() -> String {
+    let words = std::env::args_os().skip(1).map(|word| {
+        let word = word.to_string_lossy();
+        shlex::try_quote(&word).unwrap_or_default().into_owned()
+    });
+    ["oi-collect".to_owned()].into_iter().chain(words).collect::<Vec<_>>().join(" ")
+}
