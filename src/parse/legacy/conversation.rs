@@ -80,10 +80,12 @@ struct Reader<'a> {
 impl Reader<'_> {
     fn read_array(&mut self) {
         let text = self.document.text().trim();
-        let Some(inside) = text.strip_prefix('[') else {
-            return self
-                .damage(text, if text.is_empty() { "empty file" } else { "not a JSON array" });
+        let Some((before, inside)) = text.split_once('[') else {
+            return self.damage(text, if text.is_empty() { "empty file" } else { "no JSON array" });
         };
+        if !before.is_empty() {
+            self.damage(before, "text before the array");
+        }
         let mut elements = Elements::new(inside, "role");
         while let Some(element) = elements.next() {
             match element {

@@ -1,5 +1,7 @@
 //! `config.yaml` and profiles, which are YAML, JSON or Python.
 
+use std::collections::HashMap;
+
 use crate::read::document::Document;
 use crate::read::python::{self, Kind, Statement};
 use crate::read::tree::{Node, Tree, Value};
@@ -13,6 +15,10 @@ pub fn profile(document: &Document, file_name: &str) -> Tree {
         _ => Tree::from_yaml(document),
     };
     if let Value::Table(entries) = &mut tree.root.value {
+        // Of a name that is set twice, the last counts.
+        let last: HashMap<_, _> =
+            entries.iter().map(|(name, node)| (name.clone(), node.at)).collect();
+        entries.retain(|(name, node)| last[name] == node.at);
         for (name, node) in entries {
             if let Some((table, key)) = name.split_once('.') {
                 node.value = Value::Table(vec![(key.to_owned(), node.clone())]);

@@ -1,9 +1,12 @@
 //! A settings file as one tree, whether it is TOML, JSON or YAML.
 
-mod formats;
+mod json;
+mod toml;
+mod yaml;
 
 use std::fmt::Write;
 
+use super::document::Document;
 use crate::model::Text;
 
 /// A value, and where in its document's text it is set.
@@ -35,6 +38,14 @@ pub struct Tree {
 pub struct Fault {
     pub at: usize,
     pub cause: String,
+}
+
+impl Fault {
+    /// One at the end of the file belongs to the last line that holds anything.
+    fn new(document: &Document, at: usize, cause: &str) -> Self {
+        let last = document.text().trim_end().len().saturating_sub(1);
+        Self { at: at.min(last), cause: cause.to_owned() }
+    }
 }
 
 /// A node that a key pattern led to.

@@ -178,9 +178,13 @@ fn a_broken_line_is_shown_and_costs_only_itself() {
 }
 
 #[test]
-fn broken_json_is_damage_at_its_line() {
-    let run = Image::new().home_file("hooks.json", "{\"hooks\": {\n\"Stop\": [{,}]\n}}").timeline();
-    assert_eq!(run.table(&["source_line", "event"]), ["2 | damage"]);
+fn broken_json_is_damage_at_its_line_and_gives_what_is_whole_before_it() {
+    let hooks = r#"{"hooks": {
+        "Stop": [{"hooks": [{"command": "one"},]}],
+        "SessionEnd": [{"hooks": [{"command": "two"}, {"command": ["rm", "-r", "/tm"#;
+    let run = Image::new().home_file("hooks.json", hooks).timeline();
+    assert_eq!(settings(&run, "autorun"), ["hooks.Stop: one", "hooks.SessionEnd: two"]);
+    assert_eq!(run.events("damage", &["source_line"]), ["2"]);
 }
 
 #[test]
@@ -191,7 +195,7 @@ fn a_wiped_file_makes_the_run_incomplete() {
 
 #[test]
 fn legacy_profiles_give_their_grants_in_each_format_and_never_their_key() {
-    let yaml = "llm:\n  api_key: hunter2\n# auto_run: false\nauto_run: Yes\ncomputer:\n  import_computer_api: True\n";
+    let yaml = "llm:\n  api_key: hunter2\nauto_run: false\nauto_run: Yes\ncomputer:\n  import_computer_api: True\n";
     let python = "from interpreter import interpreter\ninterpreter.llm.api_key = 'hunter2'\ninterpreter.os = True # on\n";
     let run = Image::new()
         .file("home/dev1/.config/Open Interpreter/config.yaml", "computer.import_skills: true")
