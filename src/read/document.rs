@@ -3,7 +3,7 @@
 use std::io::{self, Read};
 use std::sync::Arc;
 
-use crate::model::{Origin, SourceFile};
+use crate::model::{Damage, Origin, Row, SourceFile};
 use crate::source::Source;
 
 /// A document is one record, so the limit on a record is its limit.
@@ -21,16 +21,36 @@ pub struct Document {
     line_starts: Vec<usize>,
 }
 
+#[derive(Debug)]
+pub enum Failure {
+    Unreadable(io::Error),
+    /// It is this many NULs, as a crash or a wipe leaves a file that had contents.
+    Wiped(usize),
+}
+
+impl Failure {
+    pub fn row(self, file: &Arc<SourceFile>) -> Row {
+        match self {
+            Self::Unreadable(cause) => Row::unreadable(cause, file),
+            Self::Wiped(size) => {
+                let cause = format!("the file holds nothing but {size} NUL bytes");
+                Row::damage(Damage::BadRecord, cause, Origin::whole(file))
+            }
+        }
+    }
+}
+
 impl Document {
-    /// A file of nothing but NULs, as a crash or a wipe leaves it, is an error: it had contents.
-    pub fn read(source: &Source) -> io::Result<Self> {
+    pub fn read(source: &Source) -> Result<Self, Failure> {
         let mut bytes = Vec::with_capacity(source.meta.size.min(MAX_BYTES) as usize);
-        source.stream()?.take(MAX_BYTES + 1).read_to_end(&mut bytes)?;
-        if bytes.len() as u64 > MAX_BYTES {
-            return Err(io::Error::other(format!("over the limit of {} MiB", MAX_BYTES >> 20)));
+        let read =
+            source.stream().and_then(|stream| stream.take(MAX_BYTES + 1).read_to_end(&mut bytes));
+        if read.map_err(Failure::Unreadable)? as u64 > MAX_BYTES {
+            let cause = format!("over the limit of {} MiB", MAX_BYTES >> 20);
+            return Err(Failure::Unreadable(io::Error::other(cause)));
         }
         if !bytes.is_empty() && bytes.iter().all(|&byte| byte == 0) {
-            return Err(io::Error::other(format!("all its {} bytes are NUL", bytes.len())));
+            return Err(Failure::Wiped(bytes.len()));
         }
         Ok(Self::decode(&bytes))
     }

@@ -39,7 +39,7 @@ pub fn parse(artifact: &Artifact, reach: &Reach) -> Vec<Fact> {
     };
     match Document::read(&artifact.source) {
         Ok(document) => parse(&File { artifact, document, reach }),
-        Err(cause) => vec![Fact::Row(Row::unreadable(cause, &artifact.file))],
+        Err(failure) => vec![Fact::Row(failure.row(&artifact.file))],
     }
 }
 

@@ -71,7 +71,7 @@ fn grant(file: &File, dialect: &Dialect, found: &Found) -> Fact {
 fn damage(file: &File, dialect: &Dialect, fault: &Fault) -> Fact {
     let (name, number) = (file.artifact.file_name(), file.document.line(fault.at));
     let line = safe_part(file.document.line_at(fault.at).trim(), dialect);
-    file.damage(fault.at, format!("unreadable {name}: {} on line {number}: {line}", fault.cause))
+    file.damage(fault.at, format!("unreadable {name}: line {number} ({}): {line}", fault.cause))
 }
 
 /// What can be shown of a broken line, whose value could be any secret at all.

@@ -1,7 +1,6 @@
 //! A conversation file: one JSON array of messages, rewritten whole at the end of each turn.
 
 use std::hash::{Hash, Hasher};
-use std::io;
 use std::sync::Arc;
 
 use xxhash_rust::xxh3::Xxh3;
@@ -17,7 +16,7 @@ use crate::model::{
 use crate::parse::draft::Draft;
 use crate::parse::item;
 use crate::read::array::Elements;
-use crate::read::document::Document;
+use crate::read::document::{Document, Failure};
 use crate::read::json::Json;
 use crate::source::Artifact;
 
@@ -39,7 +38,7 @@ pub struct Message {
 }
 
 impl Conversation {
-    pub fn read(artifact: &Artifact, zone: Option<&Zone>) -> io::Result<Self> {
+    pub fn read(artifact: &Artifact, zone: Option<&Zone>) -> Result<Self, Failure> {
         let document = Document::read(&artifact.source)?;
         let id = Name::from(name::stem(artifact));
         let mut reader = Reader {

@@ -7,6 +7,9 @@ use serde::de::{Deserialize, Deserializer, MapAccess, SeqAccess, Visitor};
 use super::{Fault, Node, Tree, Value};
 use crate::read::document::Document;
 
+/// A name that is escaped or comes from an alias is not found, at the cost of a whole search.
+const MAX_MISSES: usize = 100;
+
 impl Tree {
     /// A broken file gives the top-level entries that can be read by themselves.
     pub fn from_yaml(document: &Document) -> Self {
@@ -24,7 +27,7 @@ impl Tree {
                 tree.root.value = Value::Table(entries.collect());
             }
         }
-        locate(&mut tree.root, text);
+        locate(&mut tree.root, text, &mut 0);
         tree
     }
 }
@@ -41,7 +44,7 @@ fn top_level_blocks(mut rest: &str) -> impl Iterator<Item = &str> {
 }
 
 /// The YAML parser gives no positions, so each name is looked for after the one before it.
-fn locate(node: &mut Node, text: &str) -> usize {
+fn locate(node: &mut Node, text: &str, misses: &mut usize) -> usize {
     let mut from = node.at;
     let Value::Table(entries) = &mut node.value else {
         return from;
@@ -53,9 +56,10 @@ fn locate(node: &mut Node, text: &str) -> usize {
             (before.is_empty() || before.ends_with(['\n', '{', ',']))
                 && text[at + name.len()..].trim_start_matches([' ', '"', '\'']).starts_with(':')
         };
-        let found = places.find(is_key);
+        let found = if *misses < MAX_MISSES { places.find(is_key) } else { None };
+        *misses += usize::from(found.is_none());
         child.at = found.unwrap_or(from);
-        from = locate(child, text).max(found.map_or(0, |at| at + name.len()));
+        from = locate(child, text, misses).max(found.map_or(0, |at| at + name.len()));
     }
     from
 }

@@ -73,7 +73,7 @@ impl Saved {
         for artifact in copies {
             match Conversation::read(artifact, zone) {
                 Ok(conversation) => readable.push(conversation),
-                Err(cause) => stream.give([Row::unreadable(cause, &artifact.file)])?,
+                Err(failure) => stream.give([failure.row(&artifact.file)])?,
             }
             (stream.progress)(artifact.source.meta.size);
         }

@@ -84,6 +84,6 @@ impl<'a> SavedOutputs<'a> {
 
 fn read(artifact: &Artifact) -> Result<Text, Box<Row>> {
     let document =
-        Document::read(&artifact.source).map_err(|cause| Row::unreadable(cause, &artifact.file))?;
+        Document::read(&artifact.source).map_err(|failure| failure.row(&artifact.file))?;
     Ok(document.text().into())
 }

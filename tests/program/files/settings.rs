@@ -141,6 +141,7 @@ fn no_secret_in_configuration_reaches_any_output() {
         experimental_bearer_token = "hunter2"
         auth = { command = "vault", args = ["--token=hunter2"] }
         broken = "hunter2
+
         hunter2
     "#;
     let image = configured(config).home_file("auth.json", r#"{"OPENAI_API_KEY": "hunter2"}"#);
@@ -156,7 +157,7 @@ fn no_secret_in_configuration_reaches_any_output() {
         ]
     );
     assert_eq!(run.events("autorun", &["flags"]), [r#"["redacted"]"#; 4]);
-    assert_eq!(run.events("damage", &["source_line"]), ["19", "20"]);
+    assert_eq!(run.events("damage", &["source_line"]), ["19", "21"]);
     for run in [run, image.run(&["hunt"]), image.run(&["inventory"])] {
         assert!(!(run.stdout + &run.stderr).contains("hunter2"));
     }
@@ -172,8 +173,8 @@ fn a_broken_line_is_shown_and_costs_only_itself() {
         ["1 | permission_setting", "2 | damage", "3 | autorun"]
     );
     let damage = &run.events("damage", &["text"])[0];
-    assert!(damage.starts_with("parser: unreadable config.toml: "), "{damage}");
-    assert!(damage.ends_with("on line 2: sandbox_mode = \"read-on"), "{damage}");
+    assert!(damage.starts_with("parser: unreadable config.toml: line 2 ("), "{damage}");
+    assert!(damage.ends_with("): sandbox_mode = \"read-on"), "{damage}");
     assert_eq!(fates(&image), [3, 2, 0, 0, 1, 0]);
 }
 
@@ -188,9 +189,20 @@ fn broken_json_is_damage_at_its_line_and_gives_what_is_whole_before_it() {
 }
 
 #[test]
-fn a_wiped_file_makes_the_run_incomplete() {
-    let run = configured([0; 64]).run(&["timeline"]).expect_exit(3);
-    assert_eq!(run.table(&["event"]), ["damage"]);
+fn nothing_is_guessed_from_an_open_list_or_a_broken_header() {
+    let config = "notify = [\n  'ping',\napproval_policy = 'never'\n\
+        [profiles.ci\nsandbox_mode = 'danger-full-access'\n\
+        [mcp_servers.a]\ncommand = 'one'\nargs = [\n  '-v',\n]\ncommand = 'two'\n";
+    let run = configured(config).timeline();
+    assert_eq!(run.events("damage", &["source_line"]), ["1", "4", "11"]);
+    assert_eq!(settings(&run, "permission_setting"), ["approval_policy=never"]);
+    assert_eq!(settings(&run, "autorun"), ["mcp_servers.a: one -v"]);
+}
+
+#[test]
+fn a_wiped_file_is_reported() {
+    let run = configured([0; 64]).timeline();
+    assert_eq!(run.table(&["text"]), ["parser: the file holds nothing but 64 NUL bytes"]);
 }
 
 #[test]
@@ -226,7 +238,7 @@ fn a_broken_profile_gives_its_sound_entries() {
     assert_eq!(
         run.table(&["text"]),
         [
-            "parser: unreadable default.yaml: not YAML on line 2: api_key: [masked]",
+            "parser: unreadable default.yaml: line 2 (not YAML): api_key: [masked]",
             "permission setting: auto_run=true (from default.yaml, file mtime)",
         ]
     );
