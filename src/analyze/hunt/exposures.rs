@@ -9,7 +9,7 @@ use super::threads::Threads;
 use crate::catalog::findings::Check;
 use crate::catalog::secrets::{Secret, find};
 use crate::model::{Event, Name, Recovery, Row, Timestamp, TurnType};
-use crate::read::document::Document;
+use crate::read::document::{Document, Failure};
 use crate::source::Artifact;
 
 #[derive(Default)]
@@ -50,7 +50,11 @@ impl Exposures {
 
     /// Gives a finding for each secret in the snapshot.
     pub fn snapshot(&mut self, file: &Artifact) -> io::Result<Vec<Finding>> {
-        let document = Document::read(&file.source)?;
+        let document = match Document::read(&file.source) {
+            Ok(document) => document,
+            Err(Failure::Wiped(_)) => return Ok(Vec::new()),
+            Err(Failure::Unreadable(cause)) => return Err(cause),
+        };
         let (at, mut findings) = (file.source.meta.modified, Vec::new());
         for secret in find(document.text()) {
             let (before, after) = document.text().split_at(secret.range.start);
