@@ -55,6 +55,21 @@ impl Source {
         self.bytes.stream()
     }
 
+    /// As [`Source::stream`], for a rollout. Since it was listed, a running agent can have
+    /// replaced it by its compressed form, or that by the plain one.
+    pub fn stream_either_form(&self) -> io::Result<Box<dyn Read + Send>> {
+        match (self.stream(), &self.bytes) {
+            (Err(gone), Bytes::Disk(path)) if gone.kind() == io::ErrorKind::NotFound => {
+                let other = match path.extension() {
+                    Some(extension) if extension == "zst" => path.with_extension(""),
+                    _ => path.with_added_extension("zst"),
+                };
+                Bytes::Disk(other).stream().map_err(|_| gone)
+            }
+            (opened, _) => opened,
+        }
+    }
+
     pub fn random_access(&self) -> io::Result<Arc<dyn ReadAt>> {
         self.bytes.random_access()
     }

@@ -6,6 +6,7 @@ use serde::de::{Deserialize, Deserializer, MapAccess, SeqAccess, Visitor};
 
 use super::{Fault, Node, Tree, Value};
 use crate::read::document::Document;
+use crate::read::json::MAX_DEPTH;
 
 /// A name that is escaped or comes from an alias is not found, at the cost of a whole search.
 const MAX_MISSES: usize = 100;
@@ -15,14 +16,11 @@ impl Tree {
     pub fn from_yaml(document: &Document) -> Self {
         let text = document.text();
         let mut tree = Self::default();
-        match yaml_serde::from_str(text) {
+        match parse(text) {
             Ok(root) => tree.root = root,
-            Err(error) => {
-                let at = error.location().map_or(0, |location| location.index());
-                // The parser's own message can quote a value.
-                tree.faults.push(Fault::new(document, at, "not YAML"));
-                let blocks =
-                    top_level_blocks(text).filter_map(|block| yaml_serde::from_str(block).ok());
+            Err((at, cause)) => {
+                tree.faults.push(Fault::new(document, at, &cause));
+                let blocks = top_level_blocks(text).filter_map(|block| parse(block).ok());
                 let entries = blocks.flat_map(|block: Node| block.entries().to_vec());
                 tree.root.value = Value::Table(entries.collect());
             }
@@ -30,6 +28,26 @@ impl Tree {
         locate(&mut tree.root, text, &mut 0);
         tree
     }
+}
+
+/// An error is an offset and a cause.
+fn parse(text: &str) -> Result<Node, (usize, String)> {
+    // The parser's time grows with the square of the depth of brackets.
+    let mut depth = 0_usize;
+    let too_deep = text.bytes().position(|byte| {
+        match byte {
+            b'[' | b'{' => depth += 1,
+            b']' | b'}' => depth = depth.saturating_sub(1),
+            _ => {}
+        }
+        depth > MAX_DEPTH
+    });
+    if let Some(at) = too_deep {
+        return Err((at, format!("nested over the limit of {MAX_DEPTH} levels")));
+    }
+    // The parser's own message can quote a value.
+    yaml_serde::from_str(text)
+        .map_err(|error| (error.location().map_or(0, |place| place.index()), "not YAML".to_owned()))
 }
 
 /// Each line that is not indented, with the lines that follow it.

@@ -48,7 +48,7 @@ pub fn run(account: &Account, saved: &mut SavedOutputs, stream: &mut Stream) -> 
             .map(move |(index, member)| ((family, index), &member.artifact.source))
     });
     let chunks = files.flat_map(|(address, source)| {
-        Chunks::new(source.stream(), source.meta.size).map(move |chunk| {
+        Chunks::new(source.stream_either_form(), source.meta.size).map(move |chunk| {
             let bytes = chunk.size().max(MIN_CHUNK_BYTES);
             ((address, chunk), bytes)
         })

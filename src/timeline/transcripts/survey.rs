@@ -86,7 +86,7 @@ fn survey<'a>(home: usize, artifact: &'a Artifact, zone: Option<&Zone>) -> Membe
 /// The headers among a file's first two records, and whether damage came before them.
 fn first_headers(artifact: &Artifact) -> (Vec<Option<Header>>, bool) {
     let (mut records, mut damaged) = (Vec::new(), false);
-    let mut chunks = Chunks::new(artifact.source.stream(), 0);
+    let mut chunks = Chunks::new(artifact.source.stream_either_form(), 0);
     for _ in 0..MAX_SURVEY_CHUNKS {
         let Some(chunk) = chunks.next() else { break };
         chunk.pieces(rollout::is_envelope, |_, piece| match piece {

@@ -89,6 +89,9 @@ fn faults(specimen: &Specimen, variant: &Variant, rows: &[Value], is_cut: bool) 
         let whole: Vec<_> = copies.map(|copy| !copy.needs.iter().any(is_harmed)).collect();
         let events = rows.iter().filter(|row| !is_report(row));
         match events.filter(|row| field(row, "text").contains(marker)).count() {
+            // The event can be given from the copy whose marker was flipped.
+            0 if !is_cut
+                && mentions(&variant.bytes, marker) < mentions(&specimen.bytes, marker) => {}
             0 if whole.contains(&true) => faults.push(format!("{marker} is lost")),
             2.. if is_cut || !whole.contains(&false) => faults.push(format!("{marker} is doubled")),
             _ => {}
@@ -101,6 +104,10 @@ fn faults(specimen: &Specimen, variant: &Variant, rows: &[Value], is_cut: bool) 
         faults.push("the cut is not reported".into());
     }
     faults
+}
+
+fn mentions(bytes: &[u8], marker: &str) -> usize {
+    memchr::memmem::find_iter(bytes, marker).count()
 }
 
 fn check(specimen: Specimen) {

@@ -33,7 +33,10 @@ fn nested(open: &str, close: &str) -> String {
 
 #[test]
 fn the_depth_limit_costs_one_record() {
-    let deep = format!(r#"{{"type": "message", "role": "user", "content": {}}}"#, nested("[", "]"));
+    let deep = format!(
+        r#"{{"type": "function_call_output", "call_id": "c1", "output": {}}}"#,
+        nested("[", "]")
+    );
     let rollout = Rollout::legacy(1).turn("before").item(json!("DEEP")).turn("after");
     let image = Image::new().home_file(&rollout.path(), rollout.text().replace(r#""DEEP""#, &deep));
     assert_refused(&run(&image, &[]).expect_exit(0), "128", &["before", "after"]);
