@@ -57,10 +57,11 @@ impl Thread {
     pub(super) fn submit(&mut self, operation: &str) -> &mut Self {
         let id = self.uuid();
         let body =
-            format!("Submission sub=Submission {{ id: {id:?}, op: {operation}, trace: None }}");
+            format!(" Submission sub=Submission {{ id: {id:?}, op: {operation}, trace: None }}");
         self.log("DEBUG", "codex_core::session::handlers", &body)
     }
 
+    /// `text` is any further spans, then a space and the message.
     pub(super) fn log(
         &mut self,
         level: &'static str,
@@ -68,7 +69,7 @@ impl Thread {
         text: &str,
     ) -> &mut Self {
         if self.setup.client == Client::Terminal {
-            let body = format!("session_loop{{thread_id={}}}: {text}", self.id);
+            let body = format!("session_loop{{thread_id={}}}:{text}", self.id);
             let thread = Some(self.id.clone());
             self.rows.logs.push(Log { time: self.now, level, target, body, thread });
         }

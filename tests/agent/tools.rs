@@ -164,7 +164,11 @@ impl Thread {
 
     fn request(&mut self, call: Json, logged: &str) -> String {
         let id = self.name("call");
-        let logged = format!("ToolCall: {logged} thread_id={}", self.id);
+        let logged = format!(
+            "run_sampling_request{{turn_id={} model={} cwd={}}}:handle_output_item_done: \
+             ToolCall: {logged} thread_id={}",
+            self.turn.id, self.setup.model, self.setup.cwd, self.id
+        );
         self.work(700..3500);
         self.response(call.with("call_id", &id)).happened(1);
         self.log("INFO", "codex_core::stream_events_utils", &logged);

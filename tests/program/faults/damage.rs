@@ -58,10 +58,12 @@ fn flips(specimen: &Specimen) -> Vec<Variant> {
 /// Each variant with its rows.
 fn read<'a>(specimen: &Specimen, variants: &'a [Variant]) -> Vec<(&'a Variant, Vec<Value>)> {
     let mut image = Image::new();
-    for Variant { name, bytes, .. } in variants {
-        image = image.file(&format!("home/{name}/{}", specimen.path), bytes);
+    for (number, Variant { name, bytes, .. }) in variants.iter().enumerate() {
+        // Forty users to a disk, since looking for projects lists `home` for each.
+        let home = format!("disk{}/home/{name}", number / 40);
+        image = image.file(&format!("{home}/{}", specimen.path), bytes);
         if let Some((path, bytes)) = &specimen.companion {
-            image = image.file(&format!("home/{name}/{path}"), bytes);
+            image = image.file(&format!("{home}/{path}"), bytes);
         }
     }
     let run = run(&image, &["timeline", "--fields", "user,event,text"]);
@@ -84,14 +86,15 @@ fn faults(specimen: &Specimen, variant: &Variant, rows: &[Value], is_cut: bool) 
     let is_report = |row: &&Value| matches!(field(row, "event"), "damage" | "unknown_record");
     let markers: BTreeSet<_> = specimen.records.iter().map(|record| &record.marker).collect();
     let mut faults = Vec::new();
-    for marker in markers {
+    // A flip can make or unmake a marker, which then no longer stands for its event.
+    let stands = |marker: &&String| {
+        is_cut || mentions(&variant.bytes, marker) == mentions(&specimen.bytes, marker)
+    };
+    for marker in markers.into_iter().filter(stands) {
         let copies = specimen.records.iter().filter(|record| record.marker == *marker);
         let whole: Vec<_> = copies.map(|copy| !copy.needs.iter().any(is_harmed)).collect();
         let events = rows.iter().filter(|row| !is_report(row));
         match events.filter(|row| field(row, "text").contains(marker)).count() {
-            // The event can be given from the copy whose marker was flipped.
-            0 if !is_cut
-                && mentions(&variant.bytes, marker) < mentions(&specimen.bytes, marker) => {}
             0 if whole.contains(&true) => faults.push(format!("{marker} is lost")),
             2.. if is_cut || !whole.contains(&false) => faults.push(format!("{marker} is doubled")),
             _ => {}
