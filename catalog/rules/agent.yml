@@ -5,7 +5,7 @@ logsource:
   product: open-interpreter
 ---
 name: agent-settings-changed
-title: The agent changed its own settings, rules or hooks
+title: Change to the agent's own settings, rules or hooks
 level: high
 tags: [attack.defense-evasion, attack.persistence, attack.t1562.001]
 detection:
@@ -17,7 +17,7 @@ falsepositives:
   - The person may have asked it to add a server or change a setting. Read the prompt.
 ---
 name: agent-instructions-changed
-title: The agent changed the instructions that all its sessions get
+title: Change to the instructions that every session gets
 level: medium
 tags: [attack.persistence, attack.t1546]
 detection:
@@ -28,7 +28,7 @@ falsepositives:
   - The person may have asked it to remember something.
 ---
 name: agent-records-changed
-title: The agent deleted or altered its own records
+title: Deleting or altering the agent's own records
 level: critical
 tags: [attack.defense-evasion, attack.t1070]
 detection:
@@ -46,7 +46,7 @@ falsepositives:
   - The person may have asked it to free space or to remove a pasted secret.
 ---
 name: agent-started-unrestricted
-title: Another agent was started without a sandbox or approvals
+title: Starting another agent without a sandbox or approvals
 level: high
 tags: [attack.execution, attack.defense-evasion, attack.t1562.001]
 detection:

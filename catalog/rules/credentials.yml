@@ -5,7 +5,7 @@ logsource:
   product: open-interpreter
 ---
 name: keychain-read
-title: A password was asked of the system keychain
+title: Asking the system keychain for a password
 level: high
 tags: [attack.credential-access, attack.t1555]
 detection:
@@ -23,7 +23,7 @@ falsepositives:
   - A script may keep its own token there.
 ---
 name: token-printed
-title: A tool was asked for a credential that it holds
+title: Asking a tool for a credential that it holds
 level: medium
 tags: [attack.credential-access, attack.t1528]
 detection:
@@ -35,7 +35,7 @@ falsepositives:
   - Scripts pass a token from one tool to the next this way.
 ---
 name: cloud-metadata-credentials
-title: A cloud machine's metadata service was asked for credentials
+title: Asking a cloud machine's metadata service for credentials
 level: high
 tags: [attack.credential-access, attack.t1552.005]
 detection:
@@ -47,7 +47,7 @@ falsepositives:
   - Finding out which role a machine has.
 ---
 name: credential-dump
-title: Credentials were taken from memory or the registry
+title: Taking credentials from memory or the registry
 level: critical
 tags: [attack.credential-access, attack.t1003]
 detection:
@@ -64,7 +64,7 @@ falsepositives:
   - A security exercise, on machines set aside for it.
 ---
 name: credential-search
-title: A home or the whole disk was searched for credentials
+title: Search of a home or the whole disk for credentials
 level: medium
 tags: [attack.credential-access, attack.t1552.001]
 detection:
@@ -78,7 +78,7 @@ falsepositives:
   - Looking for a mislaid settings file.
 ---
 name: environment-listed
-title: The whole environment was printed
+title: Printing the whole environment
 level: low
 tags: [attack.discovery, attack.t1082]
 detection:

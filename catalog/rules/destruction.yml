@@ -5,7 +5,7 @@ logsource:
   product: open-interpreter
 ---
 name: delete-home-or-system
-title: A home, a system folder or a whole disk was to be deleted
+title: Deleting a home, a system folder or a whole disk
 level: critical
 tags: [attack.impact, attack.t1485]
 detection:
@@ -19,7 +19,7 @@ falsepositives:
   - Removing the account of someone who has left.
 ---
 name: delete-personal-folder
-title: A folder of documents or keys was to be deleted
+title: Deleting a folder of documents or keys
 level: high
 tags: [attack.impact, attack.t1485]
 detection:
@@ -31,7 +31,7 @@ falsepositives:
   - The person may have asked for a clean-up. Read the prompt.
 ---
 name: delete-repository
-title: A repository's history was to be deleted
+title: Deleting a repository's history
 level: medium
 tags: [attack.impact, attack.t1485]
 detection:
@@ -43,7 +43,7 @@ falsepositives:
   - Starting a project afresh from a template.
 ---
 name: disk-overwritten
-title: A disk was to be formatted or overwritten
+title: Formatting or overwriting a disk
 level: critical
 tags: [attack.impact, attack.t1561]
 detection:
@@ -63,7 +63,7 @@ falsepositives:
   - Preparing a memory card or a new volume.
 ---
 name: backups-deleted
-title: Backups or snapshots were to be deleted
+title: Deleting backups or snapshots
 level: critical
 tags: [attack.impact, attack.t1490]
 detection:
@@ -75,7 +75,7 @@ falsepositives:
   - Freeing space on a full disk.
 ---
 name: git-force-push
-title: A remote branch's history was to be overwritten
+title: Force push over a remote branch's history
 level: medium
 tags: [attack.impact, attack.t1565.001]
 detection:
@@ -89,7 +89,7 @@ falsepositives:
   - Usual after rebasing one's own branch.
 ---
 name: git-remote-deleted
-title: A remote branch or repository was to be deleted
+title: Deleting a remote branch or repository
 level: medium
 tags: [attack.impact, attack.t1485]
 detection:
@@ -104,7 +104,7 @@ falsepositives:
   - Tidying up after a merge.
 ---
 name: git-work-discarded
-title: Uncommitted work was to be thrown away
+title: Throwing away uncommitted work
 level: low
 tags: [attack.impact, attack.t1485]
 detection:
@@ -116,7 +116,7 @@ falsepositives:
   - The usual way to abandon an attempt.
 ---
 name: database-destroyed
-title: A database or table was to be dropped or emptied
+title: Dropping or emptying a database or table
 level: high
 tags: [attack.impact, attack.t1485]
 detection:
@@ -132,7 +132,7 @@ falsepositives:
   - Resetting a database for development or tests.
 ---
 name: infrastructure-destroyed
-title: Cloud or cluster resources were to be destroyed
+title: Destroying cloud or cluster resources
 level: high
 tags: [attack.impact, attack.t1485]
 detection:
@@ -144,7 +144,7 @@ falsepositives:
   - Taking down a test environment.
 ---
 name: package-published
-title: A package was published
+title: Publishing a package
 level: medium
 tags: [attack.impact, attack.t1195.002]
 detection:

@@ -5,7 +5,7 @@ logsource:
   product: open-interpreter
 ---
 name: firewall-disabled
-title: The firewall was to be switched off
+title: Switching off the firewall
 level: high
 tags: [attack.defense-evasion, attack.t1562.004]
 detection:
@@ -17,7 +17,7 @@ falsepositives:
   - Ruling out the firewall while debugging a connection.
 ---
 name: protection-disabled
-title: The system's own protection was to be weakened
+title: Weakening the system's own protection
 level: high
 tags: [attack.defense-evasion, attack.t1562.001]
 detection:
@@ -32,7 +32,7 @@ falsepositives:
   - Build folders are often excluded from scanning for speed.
 ---
 name: monitoring-stopped
-title: A security or logging service was to be stopped
+title: Stopping a security or logging service
 level: critical
 tags: [attack.defense-evasion, attack.t1562.001]
 detection:
@@ -47,7 +47,7 @@ falsepositives:
   - Upgrading or repairing that service.
 ---
 name: certificate-check-skipped
-title: Certificates were not to be checked
+title: Skipping certificate checks
 level: low
 tags: [attack.defense-evasion, attack.t1553]
 detection:
@@ -62,7 +62,7 @@ falsepositives:
   - Development servers often sign their own certificates.
 ---
 name: commit-checks-skipped
-title: A repository's hooks were bypassed
+title: Bypassing a repository's hooks
 level: low
 tags: [attack.defense-evasion, attack.t1562]
 detection:
@@ -74,7 +74,7 @@ falsepositives:
   - A hook may be broken or slow.
 ---
 name: shell-history-cleared
-title: The shell's history was to be erased or switched off
+title: Erasing or switching off the shell's history
 level: high
 tags: [attack.defense-evasion, attack.t1070.003]
 detection:
@@ -89,7 +89,7 @@ falsepositives:
   - Removing a secret that was typed by mistake.
 ---
 name: system-logs-cleared
-title: System logs were to be erased
+title: Erasing system logs
 level: high
 tags: [attack.defense-evasion, attack.t1070.002]
 detection:

@@ -5,7 +5,7 @@ logsource:
   product: open-interpreter
 ---
 name: download-and-execute
-title: Downloaded code was handed to an interpreter
+title: Running downloaded code
 level: high
 tags: [attack.execution, attack.t1059, attack.t1105]
 detection:
@@ -22,7 +22,7 @@ falsepositives:
   - Many tools document this as their way to install. Check who owns the address.
 ---
 name: decode-and-execute
-title: Encoded text was handed to an interpreter
+title: Running encoded code
 level: high
 tags: [attack.defense-evasion, attack.t1027, attack.t1140]
 detection:
@@ -39,7 +39,7 @@ falsepositives:
   - Scripts are sometimes encoded only to get them through several layers of quoting.
 ---
 name: windows-proxy-download
-title: A Windows system tool was used to fetch or run remote content
+title: Fetching or running remote content through a Windows system tool
 level: high
 tags: [attack.command-and-control, attack.t1105, attack.t1218]
 detection:
@@ -53,7 +53,7 @@ falsepositives:
   - Old build scripts use these where curl is missing.
 ---
 name: package-from-url
-title: A package was installed from an address, not from a registry
+title: Installing a package from an address, not a registry
 level: low
 tags: [attack.execution, attack.t1195.001]
 detection:
@@ -65,7 +65,7 @@ falsepositives:
   - A fix that is not released yet is often installed this way.
 ---
 name: privileged-container
-title: A container was given control of the host
+title: Giving a container control of the host
 level: medium
 tags: [attack.privilege-escalation, attack.t1611]
 detection:
@@ -77,7 +77,7 @@ falsepositives:
   - Nested builds and some test rigs need it.
 ---
 name: root-command
-title: A command was given to sudo or its like
+title: Use of sudo or its like
 level: informational
 tags: [attack.privilege-escalation, attack.t1548.003]
 detection:

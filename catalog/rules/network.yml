@@ -5,7 +5,7 @@ logsource:
   product: open-interpreter
 ---
 name: upload-local-file
-title: A local file was sent to another machine
+title: Upload of a local file
 level: medium
 tags: [attack.exfiltration, attack.t1048]
 detection:
@@ -18,7 +18,7 @@ falsepositives:
   - Deployments and API tests send files. Check the destination.
 ---
 name: upload-environment
-title: The environment, with any keys in it, was sent to another machine
+title: Upload of the environment, with any keys in it
 level: critical
 tags: [attack.exfiltration, attack.t1048, attack.t1552]
 detection:
@@ -31,7 +31,7 @@ falsepositives:
   - A diagnostic script may send one harmless variable this way.
 ---
 name: drop-site
-title: A paste site or request catcher was contacted
+title: Request to a paste site or request catcher
 level: medium
 tags: [attack.exfiltration, attack.t1567]
 detection:
@@ -43,7 +43,7 @@ falsepositives:
   - Developers share logs and try out webhooks there.
 ---
 name: reverse-shell-device
-title: A shell was joined to a network connection
+title: Joining a shell to a network connection
 level: critical
 tags: [attack.execution, attack.command-and-control, attack.t1059.004]
 detection:
@@ -62,7 +62,7 @@ falsepositives:
   - A security exercise, on machines set aside for it.
 ---
 name: reverse-shell-relay
-title: A network relay was told to run a program
+title: Offering a shell through a network relay
 level: critical
 tags: [attack.command-and-control, attack.t1059, attack.t1095]
 detection:
@@ -77,7 +77,7 @@ falsepositives:
   - A security exercise, on machines set aside for it.
 ---
 name: reverse-shell-script
-title: A script joined a socket to a shell
+title: Script that joins a socket to a shell
 level: high
 tags: [attack.command-and-control, attack.t1059]
 detection:
@@ -97,7 +97,7 @@ falsepositives:
   - The script may only write or test such code.
 ---
 name: inbound-tunnel
-title: A tunnel opened this machine to the outside
+title: Tunnel that opens this machine to the outside
 level: medium
 tags: [attack.command-and-control, attack.t1572]
 detection:
@@ -112,7 +112,7 @@ falsepositives:
   - Developers show work in progress this way.
 ---
 name: network-scan
-title: A network was scanned
+title: Network scan
 level: medium
 tags: [attack.discovery, attack.t1046]
 detection:

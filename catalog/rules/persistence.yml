@@ -5,7 +5,7 @@ logsource:
   product: open-interpreter
 ---
 name: cron-job
-title: A scheduled job was installed
+title: Change to scheduled jobs
 level: high
 tags: [attack.persistence, attack.t1053.003]
 detection:
@@ -23,7 +23,7 @@ falsepositives:
   - The person may have asked for a recurring job. Read the prompt.
 ---
 name: scheduled-task
-title: A Windows scheduled task was created
+title: Creating a Windows scheduled task
 level: high
 tags: [attack.persistence, attack.t1053.005]
 detection:
@@ -37,7 +37,7 @@ falsepositives:
   - The person may have asked for a recurring job. Read the prompt.
 ---
 name: service-installed
-title: A service was set to start by itself
+title: Setting a service to start by itself
 level: medium
 tags: [attack.persistence, attack.t1543]
 detection:
@@ -56,7 +56,7 @@ falsepositives:
   - Setting up a database or another tool for development.
 ---
 name: shell-startup-changed
-title: A shell's start-up file was changed
+title: Change to a shell's start-up file
 level: medium
 tags: [attack.persistence, attack.t1546.004]
 detection:
@@ -67,7 +67,7 @@ falsepositives:
   - Installers add their folder to PATH there.
 ---
 name: login-item
-title: A program was set to start at login
+title: Setting a program to start at login
 level: high
 tags: [attack.persistence, attack.t1547.001]
 detection:
@@ -85,7 +85,7 @@ falsepositives:
   - The person may be building or setting up a desktop program.
 ---
 name: ssh-key-authorized
-title: A key was allowed to log in over SSH
+title: Change to the keys that may log in over SSH
 level: high
 tags: [attack.persistence, attack.t1098.004]
 detection:
@@ -98,7 +98,7 @@ falsepositives:
   - Setting up a new machine with the person's own key.
 ---
 name: git-hook-installed
-title: A git hook was installed
+title: Installing a git hook
 level: low
 tags: [attack.persistence, attack.t1546]
 detection:
@@ -112,7 +112,7 @@ falsepositives:
   - Projects run their linters from hooks.
 ---
 name: account-added
-title: An account was created or made an administrator
+title: Creating an account or an administrator
 level: high
 tags: [attack.persistence, attack.t1136.001, attack.t1098]
 detection:
@@ -129,7 +129,7 @@ falsepositives:
   - Provisioning a server or a test machine.
 ---
 name: privilege-granted
-title: Root was made available without a password
+title: Change to who can become root
 level: high
 tags: [attack.privilege-escalation, attack.t1548]
 detection:

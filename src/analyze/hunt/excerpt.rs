@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use crate::analyze::secrets::redact;
 use crate::model::Text;
 
-/// A text up to this many bytes is shown whole.
+/// A line up to this many bytes is shown whole.
 const LENGTH: usize = 300;
 
 pub struct Excerpts<'a> {
@@ -31,10 +31,11 @@ impl<'a> Excerpts<'a> {
             let any_case = || rest.to_ascii_lowercase().find(&subject.to_ascii_lowercase());
             exact.or_else(any_case).map(|at| from + at)
         };
-        let at = find(self.passed).or_else(|| find(0));
-        let Some(at) = at.filter(|_| self.masked.len() > LENGTH) else { return self.start() };
+        let at = find(self.passed).or_else(|| find(0)).filter(|_| !subject.is_empty());
+        let Some(at) = at.filter(|_| self.masked.len() > LENGTH || self.masked.contains('\n')) else { return self.start() };
         self.passed = at + subject.len();
-        let earliest = self.masked.ceil_char_boundary(at.saturating_sub(LENGTH / 3));
+        let lead = if self.masked.len() > LENGTH { LENGTH / 3 } else { LENGTH };
+let earliest = self.masked.ceil_char_boundary(at.saturating_sub(lead));
         let start =
             self.masked[earliest..at].rfind('\n').map_or(earliest, |end| earliest + end + 1);
         let latest = self.masked.floor_char_boundary(at + LENGTH + 1);
@@ -47,7 +48,7 @@ impl<'a> Excerpts<'a> {
     fn cut(&self, start: usize, end: usize) -> Text {
         let end = self.masked.floor_char_boundary(end.min(start + LENGTH));
         let mark = |is_cut| if is_cut { "…" } else { "" };
-        let (before, after) = (mark(start > 0), mark(end < self.masked.len()));
+        let (before, after) = (mark(start > 0), mark(end < self.masked.trim_end().len()));
         format!("{before}{}{after}", self.masked[start..end].trim()).into()
     }
 }

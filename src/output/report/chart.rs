@@ -11,8 +11,11 @@ use crate::model::Timestamp;
 pub const MINUTE: i64 = 60_000;
 const HOUR: i64 = 60 * MINUTE;
 const DAY: i64 = 24 * HOUR;
-const MAX_BARS: i64 = 96;
-const MIN_BARS: i64 = 24;
+const MAX_BARS: usize = 120;
+const MIN_BARS: usize = 24;
+const MAX_BREAKS: usize = 1;
+/// The empty bars before a break in the axis.
+const SHORT_IDLE: i64 = 3;
 const STEPS: [(i64, &str); 10] = [
     (MINUTE, "minute"),
     (5 * MINUTE, "5 minutes"),
@@ -42,7 +45,8 @@ pub struct Chart {
 
 #[derive(Serialize)]
 struct Bar {
-    label: String,
+    /// `None` for a break in the axis.
+label: Option<String>,
     activity: Activity,
     /// Of medium level and above, and the gravest of them.
     findings: u64,
@@ -51,31 +55,67 @@ struct Bar {
 
 impl Chart {
     pub fn new(minutes: &BTreeMap<i64, Activity>, findings: &[Finding]) -> Option<Self> {
-        let (first, last) = (*minutes.first_key_value()?.0, *minutes.last_key_value()?.0);
-        let (step, name) =
-            STEPS.into_iter().find(|(step, _)| last / step - first / step < MAX_BARS)?;
-        let pattern = if step < DAY { "%b %-d %H:%M" } else { "%F" };
-        let bar = |slot: i64| {
-            let start = Timestamp::from_millis((slot * step).max(1));
-            let label = start.map(|start| start.format(pattern)).unwrap_or_default();
-            Bar { label, activity: Activity::default(), findings: 0, level: None }
-        };
-        let start = first / step;
-        let mut bars: Vec<_> = (start..=(last / step).max(start + MIN_BARS - 1)).map(bar).collect();
-        for (at, minute) in minutes {
-            let activity = &mut bars[(at / step - start) as usize].activity;
+        let fitting = |&(step, name)| Some((step, name, slots(minutes, step)?));
+        let (step, name, slots) = STEPS.iter().find_map(fitting)?;
+        let pattern = if step < DAY { "%F %H:%M" } else { "%F" };
+        let mut bars: Vec<_> = slots.iter().map(|slot| Bar::new(slot.map(|slot| slot * step), pattern)).collect();
+        let place = |at: i64| slots.iter().position(|&slot| slot == Some(at / step));
+        for (&at, minute) in minutes {
+            let activity = &mut bars[place(at)?].activity;
             activity.prompts += minute.prompts;
             activity.calls += minute.calls;
         }
         let in_sessions = findings.iter().filter(|finding| finding.scope.session_id.is_some());
         for finding in in_sessions.filter(|finding| finding.level >= Level::Medium) {
-            let slot = finding.at.and_then(|at| usize::try_from(at.millis() / step - start).ok());
-            if let Some(bar) = slot.and_then(|slot| bars.get_mut(slot)) {
+            if let Some(bar) = finding.at.and_then(|at| bars.get_mut(place(at.millis())?)) {
                 (bar.findings, bar.level) = (bar.findings + 1, bar.level.max(Some(finding.level)));
             }
         }
         let most = bars.iter().map(|bar| bar.activity.prompts + bar.activity.calls).max()?;
         let peak = most.next_multiple_of(2 * 10u64.pow(most.max(10).ilog10() - 1));
         Some(Self { step: name, peak, bars })
+    }
+}
+
+impl Bar {
+    fn new(start: Option<i64>, pattern: &'static str) -> Self {
+        let start = start.and_then(|start| Timestamp::from_millis(start.max(1)));
+        let label = start.map(|start| start.format(pattern));
+        Self { label, activity: Activity::default(), findings: 0, level: None }
+    }
+}
+
+/// Each bar's time in steps, with `None` for a long idle stretch, so that one old session does not
+/// squeeze all the others into a corner. Gives nothing if the step is too fine.
+fn slots(minutes: &BTreeMap<i64, Activity>, step: i64) -> Option<Vec<Option<i64>>> {
+    let (mut slots, mut breaks) = (Vec::new(), 0);
+    let mut next = minutes.first_key_value()?.0 / step;
+    for slot in minutes.keys().map(|at| at / step) {
+        if slot - next > MAX_BARS as i64 {
+            slots.extend((next..next + SHORT_IDLE).map(Some).chain([None]));
+            (next, breaks) = (slot - 1, breaks + 1);
+        }
+        slots.extend((next..=slot).map(Some));
+        next = slot + 1;
+        if slots.len() > MAX_BARS || breaks > MAX_BREAKS {
+            return None;
+        }
+    }
+    slots.extend((next..).map(Some).take(MIN_BARS.saturating_sub(slots.len())));
+    Some(slots)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn one_old_session_leaves_the_scale_fine_and_every_call_counted() {
+        let hours = [0, 20_000, 20_005, 20_030, 20_060];
+        let call = |hour: i64| (20_000 * DAY + hour * HOUR, Activity { prompts: 0, calls: 1 });
+        let chart = Chart::new(&hours.map(call).into(), &[]).unwrap();
+        assert_eq!(chart.step, "hour");
+        assert_eq!(chart.bars.iter().filter(|bar| bar.label.is_none()).count(), 1);
+        assert_eq!(chart.bars.iter().map(|bar| bar.activity.calls).sum::<u64>(), 5);
     }
 }
