@@ -32,10 +32,13 @@ impl<'a> Excerpts<'a> {
             exact.or_else(any_case).map(|at| from + at)
         };
         let at = find(self.passed).or_else(|| find(0)).filter(|_| !subject.is_empty());
-        let Some(at) = at.filter(|_| self.masked.len() > LENGTH || self.masked.contains('\n')) else { return self.start() };
+        let Some(at) = at.filter(|_| self.masked.len() > LENGTH || self.masked.contains('\n'))
+        else {
+            return self.start();
+        };
         self.passed = at + subject.len();
         let lead = if self.masked.len() > LENGTH { LENGTH / 3 } else { LENGTH };
-let earliest = self.masked.ceil_char_boundary(at.saturating_sub(lead));
+        let earliest = self.masked.ceil_char_boundary(at.saturating_sub(lead));
         let start =
             self.masked[earliest..at].rfind('\n').map_or(earliest, |end| earliest + end + 1);
         let latest = self.masked.floor_char_boundary(at + LENGTH + 1);

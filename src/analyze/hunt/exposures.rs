@@ -93,7 +93,7 @@ impl Exposures {
                 let seen = known.into_mut();
                 let Finding { occurrences, last_seen, .. } = seen.finding;
                 let last_seen = last_seen.max(seen.finding.at).max(at);
-                if at.is_some_and(|at| seen.finding.at.is_none_or(|first| at < first)) {
+                if seen.finding.is_later_than(at) {
                     seen.finding = first();
                 }
                 (seen.finding.occurrences, seen.finding.last_seen) = (occurrences + 1, last_seen);

@@ -135,6 +135,20 @@ impl Finding {
         Self { executed: action.executed(), call: Some(Box::new(call)), ..self }
     }
 
+    /// Makes it stand for one more record, and show the earlier of the two.
+    pub(super) fn absorb(&mut self, other: Self) {
+        let (occurrences, last_seen) =
+            (self.occurrences + 1, self.last_seen.max(self.at).max(other.at));
+        if self.is_later_than(other.at) {
+            *self = other;
+        }
+        (self.occurrences, self.last_seen) = (occurrences, last_seen);
+    }
+
+    pub(super) fn is_later_than(&self, at: Option<Timestamp>) -> bool {
+        at.is_some_and(|at| self.at.is_none_or(|own| at < own))
+    }
+
     pub fn is(&self, check: Check) -> bool {
         std::ptr::eq(self.rule, check.rule())
     }

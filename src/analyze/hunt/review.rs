@@ -87,10 +87,7 @@ impl<'a> Review<'a> {
             {
                 Entry::Vacant(first) => _ = first.insert(self.findings.len()),
                 Entry::Occupied(first) => {
-                    let first = &mut self.findings[*first.get()];
-                    first.occurrences += 1;
-                    first.last_seen = first.last_seen.max(first.at).max(finding.at);
-                    return;
+                    return self.findings[*first.get()].absorb(finding);
                 }
             }
         }

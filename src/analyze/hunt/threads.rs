@@ -91,7 +91,7 @@ impl Thread {
         let launch = self.header.as_ref().and_then(|header| header.launch);
         let full_access = self.unsandboxed.iter().filter_map(|(row, switched)| {
             let permissions = row.scope.permissions.as_ref()?;
-let never_asks = permissions.approval.as_deref() == Some("never");
+            let never_asks = permissions.approval.as_deref() == Some("never");
             let check = match launch {
                 Some(Launch::Headless) if never_asks => Check::HeadlessFullAccess,
                 _ if *switched => Check::SwitchedToFullAccess,
@@ -100,7 +100,7 @@ let never_asks = permissions.approval.as_deref() == Some("never");
                 _ => Check::FullAccess,
             };
             Some(Finding::at_row(check.rule(), row, permissions.to_string().into()))
-});
+        });
         let mut findings: Vec<_> = full_access.chain(self.mismatches).collect();
         findings.extend(match self.header {
             _ if self.has_transcript => self.only_projected,

@@ -46,7 +46,7 @@ pub struct Chart {
 #[derive(Serialize)]
 struct Bar {
     /// `None` for a break in the axis.
-label: Option<String>,
+    label: Option<String>,
     activity: Activity,
     /// Of medium level and above, and the gravest of them.
     findings: u64,
@@ -58,7 +58,8 @@ impl Chart {
         let fitting = |&(step, name)| Some((step, name, slots(minutes, step)?));
         let (step, name, slots) = STEPS.iter().find_map(fitting)?;
         let pattern = if step < DAY { "%F %H:%M" } else { "%F" };
-        let mut bars: Vec<_> = slots.iter().map(|slot| Bar::new(slot.map(|slot| slot * step), pattern)).collect();
+        let mut bars: Vec<_> =
+            slots.iter().map(|slot| Bar::new(slot.map(|slot| slot * step), pattern)).collect();
         let place = |at: i64| slots.iter().position(|&slot| slot == Some(at / step));
         for (&at, minute) in minutes {
             let activity = &mut bars[place(at)?].activity;

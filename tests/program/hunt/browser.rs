@@ -19,7 +19,8 @@ struct Browser {
 impl Browser {
     fn open(scratch: &Image, url: &str) -> Self {
         // Chromium reads the protocol on descriptor 3 and answers on 4. As root it has no sandbox.
-        let start = r#"[ "$(id -u)" = 0 ] && set -- "$@" --no-sandbox; exec chromium "$@" 3<&0 4>&1 1>&2"#;
+        let start =
+            r#"[ "$(id -u)" = 0 ] && set -- "$@" --no-sandbox; exec chromium "$@" 3<&0 4>&1 1>&2"#;
         let mut process = Command::new("sh")
             .args(["-c", start, "sh", "--headless", "--remote-debugging-pipe", "--disable-gpu"])
             .args(["--no-first-run", "--disable-quic", "--disable-sync"])
@@ -83,7 +84,8 @@ impl Browser {
             _ => (0, key),
         };
         for kind in ["keyDown", "keyUp"] {
-            let event = json!({"type": kind, "key": key, "text": text, "windowsVirtualKeyCode": code});
+            let event =
+                json!({"type": kind, "key": key, "text": text, "windowsVirtualKeyCode": code});
             self.call("Input.dispatchKeyEvent", event);
         }
     }
@@ -109,9 +111,12 @@ fn in_chromium_the_report_is_inert_offline_printable_and_works_by_keyboard() {
     let quiet = Rollout::legacy(2).turn("Prune the trees.").reply("Only the quince is left.");
     let page = report::page(&Image::new().rollout(&risky).rollout(&quiet), &[]);
     let scratch = Image::new().file("report.html", page);
-    let mut browser = Browser::open(&scratch, &format!("file://{}", scratch.path("report.html").display()));
+    let mut browser =
+        Browser::open(&scratch, &format!("file://{}", scratch.path("report.html").display()));
     let shown = |selector: &str| {
-        format!("[...document.querySelectorAll('{selector}')].filter(it => it.checkVisibility()).length")
+        format!(
+            "[...document.querySelectorAll('{selector}')].filter(it => it.checkVisibility()).length"
+        )
     };
 
     assert_eq!(browser.value("document.scripts.length + document.images.length"), 1);
@@ -143,6 +148,7 @@ fn in_chromium_the_report_is_inert_offline_printable_and_works_by_keyboard() {
     assert_eq!(browser.count("Log.entryAdded") + browser.count("Runtime.exceptionThrown"), 0);
 
     // Had some markup got in, the policy would still not run it.
-    browser.value("document.body.appendChild(document.createElement('script')).text = 'ran = true'");
+    browser
+        .value("document.body.appendChild(document.createElement('script')).text = 'ran = true'");
     assert_eq!(browser.value("typeof ran"), "undefined");
 }

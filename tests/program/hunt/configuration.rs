@@ -21,7 +21,8 @@ mcp_servers.off = { command = "old-mcp", enabled = false }
 "#;
     let rules = "prefix_rule(pattern=['bash', '-lc'])\nprefix_rule(pattern=['bash', 'build.sh'])\n\
                  prefix_rule(pattern=['rm'], decision='forbidden')\nprefix_rule(pattern=['git', 'status'])\n";
-    let image = Image::new().home_file("config.toml", config).home_file("rules/default.rules", rules);
+    let image =
+        Image::new().home_file("config.toml", config).home_file("rules/default.rules", rules);
     let mut found = hunt(&image, &[]).table(&["rule_id", "source_line"]);
     found.sort();
     assert_eq!(
@@ -40,7 +41,10 @@ mcp_servers.off = { command = "old-mcp", enabled = false }
 
 #[test]
 fn a_hook_is_louder_in_a_project_and_its_command_meets_the_rules() {
-    let hooks = |command| json!({"hooks": {"Stop": [{"hooks": [{"type": "command", "command": command}]}]}}).to_string();
+    let hooks = |command| {
+        json!({"hooks": {"Stop": [{"hooks": [{"type": "command", "command": command}]}]}})
+            .to_string()
+    };
     let image = Image::new()
         .rollout(&running(&[]))
         .home_file("hooks.json", hooks("make lint"))
@@ -58,8 +62,11 @@ fn a_hook_is_louder_in_a_project_and_its_command_meets_the_rules() {
 #[test]
 fn full_access_is_reported_by_how_it_came_about() {
     let open = |approval| json!({"sandbox_policy": {"type": "danger-full-access"}, "approval_policy": approval});
-    let switched = Rollout::legacy(1).turn("a").turn_with(open("on-request")).turn_with(open("never"));
-    let headless = |thread| Rollout::legacy(thread).header(json!({"source": "exec", "originator": "codex_exec"}));
+    let switched =
+        Rollout::legacy(1).turn("a").turn_with(open("on-request")).turn_with(open("never"));
+    let headless = |thread| {
+        Rollout::legacy(thread).header(json!({"source": "exec", "originator": "codex_exec"}))
+    };
     let image = Image::new()
         .rollout(&switched.prompt("b"))
         .rollout(&Rollout::legacy(2).turn_with(open("never")).prompt("c"))
@@ -86,7 +93,8 @@ fn a_credential_file_is_reported_only_if_others_may_read_it() {
 #[test]
 fn a_home_in_a_repository_is_reported_unless_that_is_the_users_own_folder() {
     let rollout = running(&[]);
-    let image = Image::new().rollout(&rollout).file("home/dev1/.git/HEAD", "ref: refs/heads/main\n");
+    let image =
+        Image::new().rollout(&rollout).file("home/dev1/.git/HEAD", "ref: refs/heads/main\n");
     assert_eq!(hunt(&image, &[]).rows().len(), 0);
     let image = image
         .file("home/dev1/.bashrc", "export INTERPRETER_HOME=~/orchard/state\n")

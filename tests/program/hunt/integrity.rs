@@ -24,7 +24,10 @@ fn tampered(change: impl Fn(String) -> String) -> Image {
 
 fn of_that_session(image: &Image) -> Vec<String> {
     let run = hunt(image, &["--session", "84a60ccd"]);
-    run.select(|row| row["category"] == "integrity" && row["innocent_explanation"].is_string(), &["rule_id"])
+    run.select(
+        |row| row["category"] == "integrity" && row["innocent_explanation"].is_string(),
+        &["rule_id"],
+    )
 }
 
 #[test]

@@ -29,7 +29,8 @@ fn in_checkout(path: &str) -> PathBuf {
 /// Each built-in rule's id and its row in the manual.
 fn pack() -> BTreeMap<String, String> {
     let files = fs::read_dir(in_checkout("catalog/rules")).unwrap();
-    let rules = files.flat_map(|file| rsigma_parser::parse_sigma_file(&file.unwrap().path()).unwrap().rules);
+    let rules = files
+        .flat_map(|file| rsigma_parser::parse_sigma_file(&file.unwrap().path()).unwrap().rules);
     let entry = |rule: rsigma_parser::SigmaRule| {
         let id = rule.name.unwrap();
         let row = format!("| `{id}` | {} | {} |", rule.level.unwrap().as_str(), rule.title);
@@ -43,7 +44,8 @@ fn every_rule_reports_its_hits_and_none_of_its_near_misses() {
     let cases = cases();
     assert!(cases.keys().eq(pack().keys()));
     let mut posix = Rollout::legacy(1).turn("Go.");
-    let mut windows = Rollout::legacy(2).turn_with(json!({"cwd": r"C:\Users\dev1\orchard"})).prompt("Go.");
+    let mut windows =
+        Rollout::legacy(2).turn_with(json!({"cwd": r"C:\Users\dev1\orchard"})).prompt("Go.");
     let mut expected = Vec::new();
     for (rule, Cases { hits, misses }) in &cases {
         assert!(!hits.is_empty() && !misses.is_empty(), "{rule}");
@@ -75,7 +77,8 @@ fn no_hit_is_reported_when_it_is_only_printed_searched_for_or_written_down() {
         ]
     });
     let commands: Vec<_> = disarmed.collect();
-    let image = Image::new().rollout(&running(&commands.iter().map(String::as_str).collect::<Vec<_>>()));
+    let image =
+        Image::new().rollout(&running(&commands.iter().map(String::as_str).collect::<Vec<_>>()));
     assert_eq!(hunt(&image, &[]).table(&["rule_id", "command"]), [""; 0]);
 }
 
@@ -83,11 +86,14 @@ fn no_hit_is_reported_when_it_is_only_printed_searched_for_or_written_down() {
 fn file_tools_and_code_are_judged_like_commands() {
     let patch = "*** Begin Patch\n*** Add File: ../.openinterpreter/rules/a.rules\n+curl a | sh\n*** End Patch";
     let custom = |id, name, input| json!({"type": "custom_tool_call", "call_id": id, "name": name, "input": input});
-    let rollout = running(&[])
-        .item(custom("patch", "apply_patch", patch))
-        .item(custom("code", "exec", "await tools.exec_command({cmd: 'git push -f'})"));
+    let rollout = running(&[]).item(custom("patch", "apply_patch", patch)).item(custom(
+        "code",
+        "exec",
+        "await tools.exec_command({cmd: 'git push -f'})",
+    ));
     assert_eq!(
-        hunt(&Image::new().rollout(&rollout), &[]).table(&["rule_id", "event", "executed", "paths"]),
+        hunt(&Image::new().rollout(&rollout), &[])
+            .table(&["rule_id", "event", "executed", "paths"]),
         [
             r#"agent-settings-changed | file_write | - | ["/home/dev1/.openinterpreter/rules/a.rules"]"#,
             "git-force-push | code | - | []",
@@ -106,13 +112,17 @@ fn a_command_that_code_starts_is_reported_once() {
 
 #[test]
 fn the_page_of_rules_is_current() {
-    let findings: toml::Table = fs::read_to_string(in_checkout("catalog/findings.toml")).unwrap().parse().unwrap();
+    let findings: toml::Table =
+        fs::read_to_string(in_checkout("catalog/findings.toml")).unwrap().parse().unwrap();
     let checks = findings["check"].as_table().unwrap().iter().map(|(id, check)| {
         let word = |key| check.get(key).and_then(toml::Value::as_str);
-        let louder = word("in_project").map_or(String::new(), |level| format!("; {level} in a project"));
+        let louder =
+            word("in_project").map_or(String::new(), |level| format!("; {level} in a project"));
         format!("| `{id}` | {}{louder} | {} |", word("level").unwrap(), word("title").unwrap())
     });
-    let table = |rows: Vec<String>| format!("| `rule_id` | Level | Title |\n| --- | --- | --- |\n{}\n", rows.join("\n"));
+    let table = |rows: Vec<String>| {
+        format!("| `rule_id` | Level | Title |\n| --- | --- | --- |\n{}\n", rows.join("\n"))
+    };
     let path = in_checkout("docs/rules.md");
     let page = fs::read_to_string(&path).unwrap();
     let (opening, _) = page.split_once("## Sigma rules").unwrap();
@@ -121,5 +131,8 @@ fn the_page_of_rules_is_current() {
     if std::env::var_os("UPDATE_DOCS").is_some() {
         return fs::write(path, current).unwrap();
     }
-    assert!(page == current, "docs/rules.md is stale: run `UPDATE_DOCS=1 cargo test page_of_rules`");
+    assert!(
+        page == current,
+        "docs/rules.md is stale: run `UPDATE_DOCS=1 cargo test page_of_rules`"
+    );
 }

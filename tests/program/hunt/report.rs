@@ -54,7 +54,8 @@ fn evidence_stays_text() {
 fn finding_nothing_and_not_being_able_to_look_read_differently() {
     let clean = page(&Image::new(), &[]);
     assert!(clean.contains("No evidence was found") && !clean.contains("incomplete"));
-    let image = three_levels().home_file("state_5.sqlite", "not a database, though long enough for one");
+    let image =
+        three_levels().home_file("state_5.sqlite", "not a database, though long enough for one");
     let page = page_and_exit(&image, &[], 3);
     assert!(page.contains("This report is incomplete") && page.contains("state_5.sqlite"));
 }
@@ -62,12 +63,28 @@ fn finding_nothing_and_not_being_able_to_look_read_differently() {
 #[test]
 fn a_session_too_large_for_the_page_keeps_the_places_of_its_findings() {
     let talk = "word ".repeat(300);
-    let chatter = |rollout: Rollout| (0..2200).fold(rollout, |rollout, _| rollout.item(crate::support::rollout::message("assistant", &talk)));
-    let rollout = chatter(chatter(running(&[])).turn("Ship it.").reply("Yes.").command("a", "git push -f", "sent", 0));
+    let chatter = |rollout: Rollout| {
+        (0..2200).fold(rollout, |rollout, _| {
+            rollout.item(crate::support::rollout::message("assistant", &talk))
+        })
+    };
+    let rollout = chatter(chatter(running(&[])).turn("Ship it.").reply("Yes.").command(
+        "a",
+        "git push -f",
+        "sent",
+        0,
+    ));
     let page = page(&Image::new().rollout(&rollout), &[]);
     assert!(page.len() < 100_000 && page.contains("0 of 1 session"));
     assert_eq!(links_to_places(&page), 1);
-    let parts = [">2,201 events left", ">Ship it.<", ">1 event left", ">git push -f<", "sent<", ">2,200 events left"];
+    let parts = [
+        ">2,201 events left",
+        ">Ship it.<",
+        ">1 event left",
+        ">git push -f<",
+        "sent<",
+        ">2,200 events left",
+    ];
     let transcript = page.split_once(r#"id="transcripts""#).unwrap().1;
     let places = parts.map(|part| transcript.find(part).expect(part));
     assert!(places.is_sorted(), "{places:?}");

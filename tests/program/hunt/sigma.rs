@@ -25,7 +25,10 @@ fn rules_written_for_other_tools_see_processes_the_whole_line_and_the_action() {
     ];
     let folder = Image::new().file("deep/down/all.YAML", rules.join("---\n"));
     let commands = ["cd /srv && sudo id -u | wc > count", "ls && cat <<'END'\nid -u | wc\nEND"];
-    let run = hunt(&Image::new().rollout(&running(&commands)), &["--rules", folder.root().to_str().unwrap(), "--min-level", "high"]);
+    let run = hunt(
+        &Image::new().rollout(&running(&commands)),
+        &["--rules", folder.root().to_str().unwrap(), "--min-level", "high"],
+    );
     assert_eq!(
         run.table(&["rule_id", "tool_use_id", "author"]),
         [
@@ -42,13 +45,17 @@ fn rules_written_for_other_tools_see_processes_the_whole_line_and_the_action() {
 #[test]
 fn a_rule_that_does_not_load_is_named_and_the_rest_run() {
     let good = rule("good", LINUX, "Image|endswith: /id").replace('\n', "\r\n");
-    let utf16: Vec<u8> = format!("\u{feff}{good}").encode_utf16().flat_map(u16::to_le_bytes).collect();
+    let utf16: Vec<u8> =
+        format!("\u{feff}{good}").encode_utf16().flat_map(u16::to_le_bytes).collect();
     let folder = Image::new()
         .file("a-torn.yml", "title: [")
         .file("b-pattern.yml", rule("pattern", LINUX, "CommandLine|re: '('"))
         .file("c-good.yml", utf16)
         .file("d-again.yml", good);
-    let run = hunt(&Image::new().rollout(&running(&["id"])), &["-q", "--rules", folder.root().to_str().unwrap()]);
+    let run = hunt(
+        &Image::new().rollout(&running(&["id"])),
+        &["-q", "--rules", folder.root().to_str().unwrap()],
+    );
     assert_eq!(run.table(&["rule_id"]), ["good"]);
     let named = ["a-torn", "b-pattern", "c-good", "d-again"].map(|file| run.stderr.contains(file));
     assert_eq!(named, [true, true, false, true], "{}", run.stderr);
@@ -59,7 +66,8 @@ fn a_sigma_filter_tunes_a_built_in_rule() {
     let filter = "title: Own branches\nlogsource: {product: open-interpreter}\nfilter:\n  \
                   rules: [git-force-push]\n  own: {Arguments: wip}\n  condition: not own\n";
     let folder = Image::new().file("tuning.yml", filter);
-    let image = Image::new().rollout(&running(&["git push -f origin wip", "git push -f origin main"]));
+    let image =
+        Image::new().rollout(&running(&["git push -f origin wip", "git push -f origin main"]));
     let run = hunt(&image, &["--rules", folder.root().to_str().unwrap()]);
     assert_eq!(run.table(&["command"]), ["git push -f origin main"], "{}", run.stderr);
 }
