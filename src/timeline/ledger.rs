@@ -3,6 +3,7 @@
 use foldhash::HashMap;
 
 use crate::model::{Detail, Event, Mark, Name, Row, Session, Timestamp, Transcript, TurnType};
+use crate::source::Source;
 
 /// How the agent's databases begin what stands for a secret in a command.
 pub const REDACTED: &str = "[REDACTED";
@@ -37,6 +38,7 @@ pub struct Known {
 /// The longest transcript file of one rollout id.
 pub struct RolloutFile {
     pub session_id: Name,
+    pub source: Source,
     /// Once decompressed.
     pub length: u64,
     pub last_ordinal: Option<u64>,
@@ -61,6 +63,14 @@ impl Count {
         self.told = if self.store == store { self.told.saturating_add(1) } else { 1 };
         self.store = store;
         self.told > self.given
+    }
+}
+
+impl RolloutFile {
+    /// Whether the agent has written more of it since the run began.
+    pub fn has_grown(&self) -> bool {
+        let size = self.source.random_access().and_then(|file| file.size());
+        size.is_ok_and(|size| size > self.source.meta.size)
     }
 }
 

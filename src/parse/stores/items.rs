@@ -5,7 +5,7 @@ use std::sync::Arc;
 use smallvec::SmallVec;
 
 use super::{Found, millis, partial_if, secs};
-use crate::model::{Detail, Event, Outcome, Row, Scope, Text};
+use crate::model::{Detail, Event, Outcome, Row, Scope, Text, Timestamp};
 use crate::parse::draft::Draft;
 use crate::parse::item::Item;
 use crate::parse::tool;
@@ -16,6 +16,12 @@ pub type Rows = SmallVec<[Row; 2]>;
 
 pub fn ordinal(record: &Record) -> u64 {
     record.get("rollout_ordinal").int().unwrap_or(0).max(0) as u64
+}
+
+/// Without decoding it: the agent writes an item's type first.
+pub fn may_be_prompt(record: &Record) -> bool {
+    let kind = record.get("item_json").bytes().and_then(|json| json.strip_prefix(b"{\"type\":\""));
+    kind.is_none_or(|kind| kind.starts_with(b"userMessage"))
 }
 
 /// The rows of a record of `thread_items`.
@@ -42,8 +48,7 @@ pub fn rows(record: &Record, found: &Found, scope: &Arc<Scope>, tape: &mut Tape)
             Detail::Result(_, status) => {
                 let ran = status.duration_ms.and_then(|ran| i64::try_from(ran).ok());
                 let ended = started.zip(ran).and_then(|(at, ran)| at.millis().checked_add(ran));
-                millis(record, "completed_at_ms")
-                    .or(ended.and_then(crate::model::Timestamp::from_millis))
+                millis(record, "completed_at_ms").or(ended.and_then(Timestamp::from_millis))
             }
             _ => None,
         };
@@ -113,9 +118,15 @@ pub struct Turn {
 
 pub fn turn(record: &Record, found: &Found, scope: &Arc<Scope>) -> Turn {
     let id = scope.turn_id.as_deref().unwrap_or("-");
-    let row = |text: String, column| {
-        found.recovered(Draft::new(Event::Turn, text), scope, secs(record, column))
+    let row = |text: String, at| found.recovered(Draft::new(Event::Turn, text), scope, at);
+    // The table has whole seconds, which would sort a turn's end before its last reply.
+    let refined = |column, millis: Option<i64>| {
+        let within = |millis: &i64| Some(millis / 1000) == record.get(column).int();
+        millis.filter(within).and_then(Timestamp::from_millis).or_else(|| secs(record, column))
     };
+    let began = Timestamp::from_uuid(id).map(Timestamp::millis);
+    let ended =
+        began.zip(record.get("duration_ms").int()).and_then(|(at, ran)| at.checked_add(ran));
     let end = match record.get("status").bytes() {
         Some(b"completed" | b"failed") => {
             let duration = record.get("duration_ms").int().map_or("-".into(), |ms| ms.to_string());
@@ -132,8 +143,8 @@ pub fn turn(record: &Record, found: &Found, scope: &Arc<Scope>) -> Turn {
         _ => None,
     };
     Turn {
-        start: row(format!("task_started turn={id}"), "started_at"),
-        end: end.map(|text| row(text, "completed_at")),
+        start: row(format!("task_started turn={id}"), refined("started_at", began)),
+        end: end.map(|text| row(text, refined("completed_at", ended))),
         end_ordinal: record.get("rollout_end_ordinal").int().and_then(|end| end.try_into().ok()),
     }
 }

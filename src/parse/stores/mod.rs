@@ -12,7 +12,7 @@ pub mod threads;
 use std::sync::Arc;
 
 use super::draft::Draft;
-use crate::model::{Flag, Name, Origin, Recovery, Row, Scope, TimeSource, Timestamp};
+use crate::model::{Damage, Flag, Name, Origin, Recovery, Row, Scope, TimeSource, Timestamp};
 use crate::read::sqlite::Record;
 pub use tables::Table;
 
@@ -45,7 +45,7 @@ impl Found {
     fn unparseable(&self, cause: impl std::fmt::Display, value: &str, scope: &Arc<Scope>) -> Row {
         let rowid = self.origin.line.map(|rowid| format!(" {rowid}")).unwrap_or_default();
         let cause = format!("unparseable record{rowid} ({cause}): {value}");
-        let row = Row::damage(crate::model::Damage::BadRecord, cause, self.origin.clone());
+        let row = Row::damage(Damage::BadRecord, cause, self.origin.clone());
         Row { scope: scope.clone(), ..row }
     }
 }

@@ -20,6 +20,7 @@ pub struct Entry {
     pub store: u16,
     pub table: Table,
     pub is_partial: bool,
+    pub may_be_prompt: bool,
     /// The transcript has the line that it was made from.
     pub is_covered: bool,
 }

@@ -88,8 +88,8 @@ impl Judge<'_> {
         let lacks_records = number("next_rollout_ordinal")? > file.last_ordinal?.saturating_add(1);
         let (session_id, transcript_bytes) = (file.session_id.clone(), file.length);
         let short = Observation::TranscriptShort { session_id, projected_bytes, transcript_bytes };
-        (lacks_records || projected_bytes > file.length)
-            .then(|| Noted::Short(file.session_id.clone(), short, found.origin.clone()))
+        let is_short = (lacks_records || projected_bytes > file.length) && !file.has_grown();
+        is_short.then(|| Noted::Short(file.session_id.clone(), short, found.origin.clone()))
     }
 
     fn projected(&self, case: &Case, tape: &mut Tape) -> Option<Noted> {
@@ -153,7 +153,8 @@ impl Judge<'_> {
 impl Case<'_> {
     fn entry(&self, order: u64) -> Entry {
         let Self { table, key, store, address, .. } = *self;
+        let may_be_prompt = items::may_be_prompt(self.record);
         let is_partial = self.record.is_cut("item_json");
-        Entry { order, key, address, store, table, is_partial, is_covered: false }
+        Entry { order, key, address, store, table, is_partial, may_be_prompt, is_covered: false }
     }
 }

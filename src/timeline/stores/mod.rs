@@ -22,7 +22,7 @@ use foldhash::HashMap;
 use super::stream::{Fate, Stream};
 use crate::catalog::locations::Parser;
 use crate::discover::Account;
-use crate::model::{Event, Fact, Origin, Row, Sink};
+use crate::model::{Event, Fact, Name, Origin, Row, Sink};
 use crate::parse::stores::{Table, history};
 use crate::read::json::Json;
 use crate::read::lines::{self, IsRecord};
@@ -75,7 +75,7 @@ pub fn run(account: &Account, stream: &mut Stream) -> io::Result<()> {
 }
 
 /// By the time at which each session started; what names no session comes last.
-fn in_order(findings: &mut Findings) -> Vec<(Option<crate::model::Name>, Dossier)> {
+fn in_order(findings: &mut Findings) -> Vec<(Option<Name>, Dossier)> {
     let mut dossiers: Vec<_> = findings.dossiers.drain().collect();
     dossiers.sort_by_cached_key(|(id, dossier)| {
         (id.is_none(), dossier.started(id.as_ref()), id.clone())

@@ -9,7 +9,7 @@ use std::sync::atomic::{AtomicBool, AtomicU32, Ordering::Relaxed};
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::store::Store;
-use crate::model::{Row, Sink};
+use crate::model::{Fact, Row, Sink};
 use crate::parse::stores::{Table, in_session, items, partial_if};
 use crate::read::sqlite::Record;
 use crate::read::sqlite::carve::Fragment;
@@ -22,7 +22,6 @@ const MAX_INDEXED: usize = 128 << 10;
 /// Repetitive text would match everywhere, so the search gives up on it.
 const MAX_ALIKE: usize = 32;
 const MAX_MISSES: u32 = 1 << 14;
-const FILTER_BITS: u32 = 22;
 
 #[derive(Default)]
 pub struct Remnants {
@@ -30,7 +29,7 @@ pub struct Remnants {
     pieces: Vec<Piece>,
     /// The hash of a word, and `WORD` times its piece's number plus its offset in the core.
     words: Vec<(u32, u32)>,
-    /// A bit for the top of each such hash.
+    /// A bit for each such hash, among at least 16 times as many.
     filter: Vec<u64>,
 }
 
@@ -49,7 +48,9 @@ impl Remnants {
             return Self::default();
         };
         fragments.sort_by_key(|fragment| std::cmp::Reverse(fragment.size()));
-        let mut all = Self { filter: vec![0; 1 << (FILTER_BITS - 6)], ..Self::default() };
+        let filter =
+            vec![0; (fragments.len().min(MAX_INDEXED) * WORD / 4).next_power_of_two().max(4096)];
+        let mut all = Self { filter, ..Self::default() };
         for fragment in fragments {
             let text = carver.text(&fragment).map(|(text, _)| text).unwrap_or_default();
             all.add(fragment, core(text.as_bytes()));
@@ -66,7 +67,8 @@ impl Remnants {
             for (offset, word) in core.array_windows().take(WORD).enumerate() {
                 let hash = hash(word);
                 self.words.push((hash, (self.pieces.len() * WORD + offset) as u32));
-                self.filter[slot(hash) / 64] |= 1 << (slot(hash) % 64);
+                let (slot, bit) = self.slot(hash);
+                self.filter[slot] |= bit;
             }
         }
         let (core_len, core_hash, last_word) = (core.len(), xxh3_64(core), hash(last));
@@ -85,7 +87,8 @@ impl Remnants {
     fn strike_out_in(&self, text: &[u8]) {
         for (index, word) in text.as_chunks().0.iter().enumerate() {
             let hash = hash(word);
-            if self.filter[slot(hash) / 64] >> (slot(hash) % 64) & 1 == 0 {
+            let (slot, bit) = self.slot(hash);
+            if self.filter[slot] & bit == 0 {
                 continue;
             }
             let from = &self.words[self.words.partition_point(|entry| entry.0 < hash)..];
@@ -95,6 +98,10 @@ impl Remnants {
                     .compare(start.map_or(&[], |start| &text[start..]));
             }
         }
+    }
+
+    fn slot(&self, hash: u32) -> (usize, u64) {
+        ((hash as usize >> 6) & (self.filter.len() - 1), 1 << (hash % 64))
     }
 
     /// Gives the pieces that no record holds.
@@ -118,7 +125,7 @@ impl Remnants {
                 stream.count(Fate::Duplicate, 1);
             } else {
                 stream.give(rows)?;
-                stream.fact(crate::model::Fact::Break)?;
+                stream.fact(Fact::Break)?;
             }
         }
         Ok(())
@@ -154,8 +161,4 @@ fn hash(word: &[u8; WORD]) -> u32 {
     let word = u128::from_le_bytes(*word);
     (((word as u64).wrapping_mul(ODD).rotate_left(32) ^ (word >> 64) as u64).wrapping_mul(ODD)
         >> 32) as u32
-}
-
-fn slot(hash: u32) -> usize {
-    (hash >> (32 - FILTER_BITS)) as usize
 }

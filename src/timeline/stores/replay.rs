@@ -72,9 +72,12 @@ impl Replay {
         &mut self,
         reader: &mut Reader,
         base: &Scope,
+        only_prompts: bool,
     ) -> Vec<(Mark, Option<Timestamp>, Gist)> {
         let mut whole = Vec::new();
-        for (entry, _) in self.entries.iter().filter(|(entry, _)| entry.table == Table::Items) {
+        for (entry, _) in self.entries.iter().filter(|(entry, _)| {
+            entry.table == Table::Items && (entry.may_be_prompt || !only_prompts)
+        }) {
             let rows = reader.read(entry.store, entry.table, entry.address, |record, found| {
                 let scope =
                     Arc::new(Scope { turn_id: record.get("turn_id").name(), ..base.clone() });

@@ -55,7 +55,8 @@ pub fn give(
     let known = stream.ledger.session(id.as_deref().unwrap_or_default());
     let mut seen = Seen::new(known);
     if !dossier.typed.is_empty() || !logged.is_empty() || record.is_some() {
-        seen.add(replay.summary(reader, &scope));
+        let mut others = dossier.typed.iter().flatten().chain(&logged);
+        seen.add(replay.summary(reader, &scope, others.all(|row| row.event == Event::Prompt)));
     }
     let offered =
         dossier.typed.iter().map(Vec::len).sum::<usize>() + logged.len() + dossier.notes.len();

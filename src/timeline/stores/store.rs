@@ -266,13 +266,10 @@ impl Knowledge for Agent<'_> {
     /// Not the keys of an index, the punctuation of an item or the text of an old schema.
     fn is_telling(&self, text: &[u8]) -> bool {
         const LONGER_THAN_ANY_KEY: usize = 400;
-        let is_schema = || {
-            [&b" NOT NULL"[..], b"CREATE INDEX idx_", b"CREATE UNIQUE INDEX idx_"]
-                .iter()
-                .any(|words| memchr::memmem::find(text, words).is_some())
-                && !text.contains(&b'\\')
-        };
-        (text.len() > LONGER_THAN_ANY_KEY || memchr::memchr_iter(b' ', text).nth(1).is_some())
-            && !is_schema()
+        let holds = |words: &str| memchr::memmem::find(text, words.as_bytes()).is_some();
+        // An item's JSON has no line end, and quotes SQL only between escapes.
+        let is_schema = || ["CREATE ", " NOT NULL", "\n  "].into_iter().any(holds) && !holds("\\");
+        let has_words = memchr::memchr_iter(b' ', text).nth(1).is_some();
+        (has_words || text.len() > LONGER_THAN_ANY_KEY) && !is_schema()
     }
 }

@@ -118,6 +118,7 @@ impl Reader<'_> {
             stream.count(Fate::Duplicate, account.records - account.bookkeeping - account.entries);
             let file = RolloutFile {
                 session_id: member.header.id.clone(),
+                source: member.artifact.source.clone(),
                 length: self.length,
                 last_ordinal: account.last_ordinal,
                 intact: account.records > 0 && !account.damaged,

@@ -12,6 +12,16 @@ const SHORT_PAYLOAD: usize = 128;
 /// What overwrote a record can begin with this many bytes that pass for text.
 const DISGUISED: usize = 8;
 
+/// How much of a record's header is gone. A freeblock overwrites a cell's first four bytes: its
+/// length, its rowid, often the length of its header and in a short record the first type.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Lost {
+    Nothing,
+    /// So the number of values is unknown.
+    Length,
+    FirstType,
+}
+
 /// Where a record's parts lie in its page.
 #[derive(Clone, Debug)]
 pub struct Cell {
@@ -44,31 +54,34 @@ impl Cell {
     }
 
     /// The likeliest reading that `is_right`, of a record whose serial types start at `types_at`.
-    ///
-    /// A freeblock overwrites a cell's first four bytes: its length, its rowid, often the length
-    /// of its header and in a short record the first type. The number of values is then unknown.
     pub fn guessed(
         page: &[u8],
         types_at: usize,
-        first_type_lost: bool,
+        lost: Lost,
         layout: &Layout,
         mut is_right: impl FnMut(&Self) -> bool,
     ) -> Option<Self> {
+        let first_type_lost = lost == Lost::FirstType;
         let mut types = SmallVec::<[u64; 16]>::new();
         if first_type_lost {
             types.push(layout.first_type?);
         }
-        let stated_end = types_at.checked_sub(1).map(|at| at + usize::from(page[at]));
+        let stated_end = types_at - 1 + usize::from(page[types_at - 1]);
         let (mut at, mut ends) = (types_at, SmallVec::<[(usize, usize); 16]>::new());
-        while types.len() < layout.names.len() || Some(at) < stated_end {
+        while at < stated_end && !first_type_lost
+            || lost != Lost::Nothing && types.len() < layout.names.len()
+        {
             let Some(next) = push_type(page, at, layout, &mut types) else { break };
             at = next;
             if types.len() >= layout.required {
                 ends.push((types.len(), at));
             }
         }
-        let stated = ends.iter().filter(|(_, end)| Some(*end) == stated_end);
-        let others = ends.iter().rev().filter(|(count, _)| *count <= layout.names.len());
+        let stated = ends.iter().filter(|(_, end)| *end == stated_end);
+        let others = ends
+            .iter()
+            .rev()
+            .filter(|(count, _)| lost != Lost::Nothing && *count <= layout.names.len());
         let cells = stated.chain(others).filter_map(|&(count, end)| {
             Self::new(page, types_at, first_type_lost, types[..count].into(), end)
         });

@@ -9,7 +9,7 @@ use foldhash::HashSet;
 
 use super::Spot;
 use super::cell::Cell;
-use super::space::{Space, Standing};
+use super::space::Space;
 use crate::read::sqlite::pages::Image;
 use crate::read::sqlite::u32_at;
 
@@ -39,7 +39,7 @@ pub fn follow(
     fallback: Fallback,
     budget: &mut u64,
 ) -> io::Result<Option<Chain>> {
-    let is_live = spot.linked && space.standing(spot.image) == Standing::Live;
+    let is_live = spot.live;
     let body = page[cell.body_at..cell.local_end].to_vec();
     let size = body.len() + cell.spilled;
     let mut chain = Chain { body, last: spot.image, certain: spot.linked };

@@ -64,11 +64,11 @@ impl<'a, K: Knowledge> Choice<'a, K> {
         let mut find =
             Find { key, spot, version, whole: intact, chain: None, certain: spot.linked };
         let held = self.by_key.get(&key).map(|&index| index as usize);
-        let to_beat = held.map(|index| self.rank(&self.carving.finds[index]));
-        if spills && intact && Some(self.rank(&find)) > to_beat {
+        let to_beat = held.map(|index| rank(&self.carving.finds[index]));
+        if spills && intact && Some(rank(&find)) > to_beat {
             self.follow(&mut find)?;
         }
-        if Some(self.rank(&find)) > to_beat {
+        if Some(rank(&find)) > to_beat {
             match held {
                 Some(index) => self.carving.finds[index] = find,
                 None => {
@@ -78,11 +78,6 @@ impl<'a, K: Knowledge> Choice<'a, K> {
             }
         }
         Ok(())
-    }
-
-    fn rank(&self, find: &Find) -> (bool, bool, u32, bool, u16) {
-        let live = self.carver.place(find).live;
-        (find.whole, live, find.version, find.certain, find.spot.length)
     }
 
     fn follow(&mut self, find: &mut Find) -> io::Result<()> {
@@ -121,4 +116,8 @@ impl<'a, K: Knowledge> Choice<'a, K> {
             self.chained.extend(parts.map(|part| (xxh3_64(part), key)));
         }
     }
+}
+
+fn rank(find: &Find) -> (bool, bool, u32, bool, u16) {
+    (find.whole, find.spot.live, find.version, find.certain, find.spot.length)
 }

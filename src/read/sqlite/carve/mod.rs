@@ -25,7 +25,7 @@ use cell::Cell;
 use chain::Fallback;
 use choice::Choice;
 use page::{Harvest, Page};
-use space::{Space, Standing};
+use space::Space;
 
 /// What the caller knows of the tables, which are numbered as their layouts are.
 pub trait Knowledge: Sync {
@@ -79,6 +79,8 @@ struct Spot {
     first_type_lost: bool,
     /// The page's header points to it, so that nothing has overwritten it.
     linked: bool,
+    /// And that page is in use.
+    live: bool,
 }
 
 /// A record as its own page shows it.
@@ -196,8 +198,7 @@ impl Carver {
 
     /// The offset is that of the record's list of types: the bytes before it seldom survive.
     pub fn place(&self, Find { spot, .. }: &Find) -> Place {
-        let live = spot.linked && self.space.standing(spot.image) == Standing::Live;
-        Place { live, ..self.place_in(spot.image, spot.types_at.into()) }
+        Place { live: spot.live, ..self.place_in(spot.image, spot.types_at.into()) }
     }
 
     pub fn text(&self, Fragment { image, range, .. }: &Fragment) -> io::Result<(String, Place)> {

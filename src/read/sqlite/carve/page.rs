@@ -4,8 +4,9 @@ use std::ops::Range;
 
 use smallvec::SmallVec;
 
-use super::cell::{Cell, skip_until, text_len};
-use super::{Fragment, Head, Identity, Knowledge, Reach, Spot, Standing};
+use super::cell::{Cell, Lost, skip_until, text_len};
+use super::space::Standing;
+use super::{Fragment, Head, Identity, Knowledge, Reach, Spot};
 use crate::read::sqlite::pages::{FILE_HEADER, Image};
 use crate::read::sqlite::{Layout, u16_at};
 
@@ -72,7 +73,7 @@ impl<K: Knowledge> Page<'_, K> {
             }
             let mut starts = at.max(number.saturating_sub(NUMBER_WITHIN))..=number;
             at = number + 1;
-            if let Some((table, cell)) = starts.find_map(|start| self.guess(start, gap.end)) {
+            if let Some((table, cell)) = starts.find_map(|start| self.guess(start, &gap)) {
                 at = at.max(cell.body_at);
                 found.push((table, cell));
             }
@@ -97,19 +98,24 @@ impl<K: Knowledge> Page<'_, K> {
         self.keep_text(covered..gap.end, harvest);
     }
 
-    fn guess(&self, at: usize, limit: usize) -> Option<(usize, Cell)> {
-        let tables = || self.layouts.iter().enumerate();
-        let mut ways =
-            tables().map(|table| (table, false)).chain(tables().map(|table| (table, true)));
-        ways.find_map(|((table, layout), first_type_lost)| {
-            let first = self.bytes[at];
-            if first < 0x80 && !layout.admits(first_type_lost.into(), first.into()) {
-                return None;
-            }
-            let is_right =
-                |cell: &Cell| cell.body_at < limit && self.identify(table, cell, limit).is_some();
-            Some((table, Cell::guessed(self.bytes, at, first_type_lost, layout, is_right)?))
-        })
+    fn guess(&self, at: usize, gap: &Range<usize>) -> Option<(usize, Cell)> {
+        let (page, first) = (self.bytes, u64::from(self.bytes[at]));
+        let (next_block, size) = (u16_at(page, at - 4), u16_at(page, at - 2));
+        let follows_freeblock = next_block < page.len() && size >= 4 && at - 4 + size <= page.len();
+        let lost = if follows_freeblock || at == gap.start { Lost::Length } else { Lost::Nothing };
+        let attempt = |lost, (table, layout)| {
+            let is_right = |cell: &Cell| {
+                cell.body_at < gap.end && self.identify(table, cell, gap.end).is_some()
+            };
+            Some((table, Cell::guessed(page, at, lost, layout, is_right)?))
+        };
+        let tables = self.layouts.iter().enumerate();
+        let mut starting =
+            tables.clone().filter(|(_, it)| it.first_type.is_none_or(|kind| kind == first));
+        let mut continuing =
+            tables.filter(|(_, it)| follows_freeblock && (first >= 0x80 || it.admits(1, first)));
+        let found = starting.find_map(|table| attempt(lost, table));
+        found.or_else(|| continuing.find_map(|table| attempt(Lost::FirstType, table)))
     }
 
     fn identify(&self, table: usize, cell: &Cell, end: usize) -> Option<Identity> {
@@ -133,6 +139,7 @@ impl<K: Knowledge> Page<'_, K> {
             table: table as u8,
             first_type_lost: cell.first_type_lost,
             linked,
+            live: linked && self.standing == Standing::Live,
         };
         let intact = end == cell.end();
         Head { identity, spot, intact, spills: cell.spilled > 0 }
