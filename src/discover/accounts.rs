@@ -45,7 +45,7 @@ pub fn gather(findings: Findings, choice: AgentChoice) -> Evidence {
         }
     }
     let mut reported = HashSet::new();
-    unread.retain(|unread| reported.insert(unread.file.path.clone()));
+    unread.retain(|unread| reported.insert((unread.file.path.clone(), unread.cause.clone())));
     unread.sort_by(|a, b| a.file.path.cmp(&b.file.path));
     Evidence { accounts: group(homes, claimed.into()), unread, searched, remarks, variables }
 }
@@ -132,6 +132,7 @@ fn is_evidence(home: &Home, seed: &Seed, seeds: &[(usize, Seed)]) -> bool {
     };
     !seed.layout.companion
         || seed.named
+        || seed.basis == Basis::Manifest
         || seeds.iter().any(accompanies)
         || seed.layout.telltale.as_ref().is_some_and(tells)
 }
@@ -170,7 +171,8 @@ impl Identity {
         Self {
             host: volume.host.clone(),
             user: user.clone(),
-            root: is_ambiguous.then(|| volume.root.place().clone()),
+            root: is_ambiguous
+                .then(|| volume.machine.as_ref().unwrap_or(volume.root.place()).clone()),
             is_system: seed.layout.kind == HomeKind::System,
         }
     }

@@ -10,6 +10,7 @@ use crate::source::printable;
 const MAX_FILE: u64 = 16 << 20;
 /// macOS keeps `etc` in `private`.
 const ETC: [&str; 2] = ["etc", "private/etc"];
+const IN_ETC: [&str; 4] = ["hostname", "passwd", "localtime", "timezone"];
 const MACOS_PREFERENCES: &str = "Library/Preferences/SystemConfiguration/preferences.plist";
 
 /// A line of `etc/passwd`.
@@ -25,10 +26,15 @@ pub fn may_mark_root(name: &str) -> bool {
     ["etc", "private", "Library", "Windows"].iter().any(|mark| mark.eq_ignore_ascii_case(name))
 }
 
+pub fn describes_disk(path: &str) -> bool {
+    let in_etc = |name| path.strip_suffix(name).is_some_and(|rest| rest.ends_with("etc/"));
+    IN_ETC.into_iter().any(in_etc) || path.ends_with(MACOS_PREFERENCES)
+}
+
 pub fn is_root(volume: &Volume) -> bool {
     let exists = |path: &str| !matches!(volume.at(&volume.root, path), Ok(None));
     let in_etc = |name| ETC.iter().any(|etc| exists(&format!("{etc}/{name}")));
-    ["hostname", "passwd", "localtime", "timezone"].into_iter().any(in_etc)
+    IN_ETC.into_iter().any(in_etc)
         || [MACOS_PREFERENCES, "Windows/System32"].into_iter().any(exists)
 }
 

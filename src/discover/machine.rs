@@ -31,6 +31,7 @@ pub fn look(request: &Request, findings: &mut Findings) -> anyhow::Result<()> {
         root,
         host: request.host_label.clone().or_else(|| os::host_name().map(Name::from)),
         zone: request.zone.clone(),
+        machine: None,
     };
     volume.zone = volume.zone.clone().or_else(|| zone(&volume));
     let logins = image::logins(&volume);
@@ -138,7 +139,7 @@ fn me(volume: &Volume, logins: &[Login]) -> Owner {
     let Some(folder) = dirs::home_dir().and_then(|path| Spot::on_disk(&path).ok()) else {
         return Owner { volume: volume.clone().into(), user: None, folder: None };
     };
-    let uid = folder.place().on_disk().and_then(os::owner);
+    let uid = folder.place().owner();
     let by_folder = logins.iter().find(|login| login.folder == *folder.shown());
     let by_owner = || logins.iter().find(|login| Some(&login.uid) == uid.as_ref());
     let name = by_folder.map(|login| login.name.clone());
@@ -174,7 +175,7 @@ fn user(volume: &Volume, name: Name, folder: Spot) -> Owner {
 }
 
 fn reach_of(folder: &Spot) -> Reach {
-    Reach::Owner(folder.place().on_disk().and_then(os::owner))
+    Reach::Owner(folder.place().owner())
 }
 
 fn zone(volume: &Volume) -> Option<Zone> {

@@ -6,17 +6,22 @@ mod machine;
 mod projects;
 mod recognise;
 mod relocation;
+mod sealed;
 mod search;
 mod seed;
 mod spot;
+mod triage;
 mod volume;
 mod walk;
+mod whose;
 
 use std::collections::{BTreeMap, HashSet};
 use std::path::PathBuf;
 use std::sync::Arc;
 
 use anyhow::Context;
+pub use recognise::SIDECARS;
+pub use sealed::Sealed;
 use seed::Findings;
 pub use spot::Spot;
 pub use volume::Volume;
@@ -24,7 +29,7 @@ pub use walk::{Fate, Listed};
 
 use crate::catalog::locations::{HomeKind, Layout, Parser};
 use crate::model::{Agent, Name, SourceFile, Zone, words};
-use crate::source::{Artifact, Place};
+use crate::source::{Artifact, Place, Spool};
 
 words! {
     /// Whose homes to read.
@@ -87,6 +92,10 @@ pub struct Home {
     pub project_path: Option<Name>,
     /// Whether an INPUT is this home or a part of it, so that `--agent` has no say.
     pub named: bool,
+    /// False if only some files of the folder are read.
+    pub whole: bool,
+    /// Whether the folder is no home, but only where some files were found.
+    loose: bool,
     /// Its files lie in no real home, so its folder is not the agent's.
     pub loose: bool,
 }
@@ -106,10 +115,14 @@ pub fn find(request: &Request) -> anyhow::Result<Evidence> {
     if request.inputs.is_empty() {
         machine::look(request, &mut findings)?;
     }
+    let spool = Spool::new(request.temp_dir.clone());
+    let mut searched = HashSet::new();
     for path in &request.inputs {
         let input =
             Spot::on_disk(path).with_context(|| format!("cannot read {}", path.display()))?;
-        search::input(input, request, &mut findings);
+        if searched.insert(input.place().clone()) {
+            search::input(&input, request, &spool, &mut findings);
+        }
     }
     relocation::follow_settings(&mut findings);
     Ok(accounts::gather(findings, request.agent))
@@ -122,6 +135,24 @@ impl Account {
 }
 
 impl Home {
+    /// Whether a file written into its folder would become part of it.
+    pub fn claims_its_folder(&self) -> bool {
+        self.layout.is_whole() && !self.loose
+    }
+
+    /// The git repository that it lies in, other than the user's own folder.
+    pub fn repository(&self) -> Option<Name> {
+        let folders = self.folder.ancestors().skip(1).take_while(|folder| {
+            self.volume.holds(folder)
+                && **folder != self.volume.root
+                && image::user_at(folder).is_none()
+        });
+        folders
+            .into_iter()
+            .find(|folder| projects::is_repository(&self.volume, folder))
+            .map(Spot::shown)
+    }
+
     pub fn files(&self, parser: Parser) -> impl Iterator<Item = &Artifact> {
         self.files.iter().filter(move |file| file.parser == Some(parser))
     }

@@ -92,7 +92,7 @@ fn layers<'a>(volume: &Volume, working_dir: &'a str) -> Result<Vec<(&'a str, Spo
 }
 
 /// In a worktree or submodule, `.git` is a file.
-fn is_repository(volume: &Volume, folder: &Spot) -> bool {
+pub fn is_repository(volume: &Volume, folder: &Spot) -> bool {
     let is_file =
         |path| volume.at(folder, path).is_ok_and(|at| at.is_some_and(|at| at.kind() == Kind::File));
     is_file(".git/HEAD") || is_file(".git")

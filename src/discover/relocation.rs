@@ -9,7 +9,7 @@ use crate::catalog::locations::{self, HomeKind, Layout, Parser, Pattern, USERS};
 use crate::model::Agent;
 use crate::parse::files::Config;
 use crate::read::document::Document;
-use crate::source::{Kind, os};
+use crate::source::Kind;
 
 const MAX_SCRIPT_BYTES: u64 = 4 << 20;
 /// The spellings of a user's folder in shells and service units.
@@ -67,7 +67,7 @@ pub fn follow_settings(findings: &mut Findings) {
     let mut next = 0;
     while let Some(seed) = findings.seeds.get(next) {
         next += 1;
-        if seed.parts.is_some() || seed.layout.companion {
+        if seed.parts.is_some() || seed.basis == Basis::Manifest || seed.layout.companion {
             continue;
         }
         let home = seed.clone();
@@ -154,7 +154,7 @@ fn locate(
 fn add(seed: Seed, findings: &mut Findings) {
     let volume = &seed.owner.volume;
     let is_own = match &volume.reach {
-        Reach::Owner(owner) => seed.folder.place().on_disk().and_then(os::owner) == *owner,
+        Reach::Owner(owner) => seed.folder.place().owner() == *owner,
         Reach::Inside(_) => seed.folder != volume.root,
     };
     let shows = |sign: &Vec<Pattern>| sign.iter().all(|path| volume.has(&seed.folder, &path.parts));

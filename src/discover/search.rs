@@ -1,60 +1,45 @@
 //! The search of an INPUT for homes, and for evidence outside them.
 
 use std::collections::HashSet;
-use std::sync::Arc;
+use std::io;
 
-use super::image::{self, Login};
 use super::recognise::{self, Known};
+use super::sealed::Sealed;
 use super::seed::{Basis, Findings, Owner, Seed, Start};
 use super::spot::Spot;
-use super::volume::{Reach, Volume};
 use super::walk::MAX_DEPTH;
-use super::{Request, relocation};
+use super::whose::Context;
+use super::{Request, image, relocation, triage};
 use crate::catalog::locations::{self, Layout, Part, Pattern};
 use crate::model::Agent;
-use crate::source::{Kind, Place};
+use crate::source::{Kind, Place, Spool, archive};
 
+const MAX_ARCHIVE_DEPTH: usize = 4;
 const KERNEL_FOLDERS: [&str; 3] = ["proc", "sys", "dev"];
 
 struct Search<'a> {
-    request: &'a Request,
+    spool: &'a Spool,
     findings: &'a mut Findings,
     input: Spot,
     /// Homes already found, which need no searching.
     homes: HashSet<Place>,
 }
 
-/// What the folders above one have shown.
-#[derive(Clone)]
-struct Context {
-    owner: Owner,
-    /// The disk's accounts, once its root has been met.
-    logins: Option<Arc<[Login]>>,
-    depth: usize,
-}
-
-pub fn input(input: Spot, request: &Request, findings: &mut Findings) {
+pub fn input(input: &Spot, request: &Request, spool: &Spool, findings: &mut Findings) {
     findings.searched.push(input.shown().to_string());
-    let volume = Volume {
-        root: input.top().clone(),
-        reach: Reach::Inside(input.place().clone()),
-        host: request.host_label.clone(),
-        zone: request.zone.clone(),
-    };
-    let owner = Owner { volume: volume.into(), user: None, folder: None };
-    let context = Context { owner, logins: None, depth: 0 };
-    let mut search = Search { request, findings, input: input.clone(), homes: HashSet::new() };
-    let home = context.home_around(&input);
-    match (input.kind(), home) {
-        (Kind::File, home) => search.named_file(&input, home, &context),
-        (Kind::Folder, None) => search.folder(&input, &context),
+    let context = Context::new(input, request.host_label.clone(), request.zone.clone());
+    let mut search = Search { spool, findings, input: input.clone(), homes: HashSet::new() };
+    match (input.kind(), context.home_around(input)) {
+        (Kind::File, home) => search.named_file(input, home, &context),
+        (Kind::Folder, None) => search.folder(input, &context),
         (Kind::Folder, Some(mut home)) => {
-            home.parts = (home.folder != input).then(|| vec![Start { spot: input, entry: None }]);
+            home.parts =
+                (home.folder != *input).then(|| vec![Start { spot: input.clone(), entry: None }]);
             search.add(home);
         }
         _ => {
-            let fault = input.fault("a socket, pipe or device, which is never opened");
-            search.findings.fault(fault, &context.owner);
+            let cause = "a socket, pipe or device, which is never opened; mount a disk, or save a stream to a file";
+            search.findings.fault(input.fault(cause), &context.owner);
         }
     }
 }
@@ -65,7 +50,12 @@ impl Search<'_> {
             let entry = home.layout.classify(&file.relative_to(&home.folder))?;
             entry.parser.map(|_| (home.layout, entry))
         });
-        match placed.map_or_else(|| recognise::named(file), |known| Ok(Some(known))) {
+        let known = match placed {
+            None if self.archive(file, context) => return,
+            None => recognise::named(file),
+            placed => Ok(placed),
+        };
+        match known {
             Ok(Some((layout, entry))) => {
                 let folder = file.parent().unwrap_or(file);
                 let home = home.filter(|home| home.layout.kind == layout.kind);
@@ -81,8 +71,38 @@ impl Search<'_> {
         }
     }
 
+    /// Searches `file` if it is a container, and says whether it is one.
+    fn archive(&mut self, file: &Spot, outer: &Context) -> bool {
+        let opened = match outer.archives {
+            MAX_ARCHIVE_DEPTH => {
+                Err(io::Error::other(format!("more than {MAX_ARCHIVE_DEPTH} archives deep")))
+            }
+            _ => file
+                .place()
+                .source()
+                .and_then(|it| archive::open(&it, self.spool, recognise::is_needed)),
+        };
+        match opened {
+            Ok(None) => return false,
+            Err(cause) => self.findings.fault(file.fault(cause), &outer.owner),
+            Ok(Some(archive)) => {
+                if let Some(flaw) = archive.flaw {
+                    self.findings.fault(file.fault(flaw), &outer.owner);
+                }
+                let (top, volume) = (file.as_archive(archive.root), &outer.owner.volume);
+                let mut context = Context::new(&top, volume.host.clone(), volume.zone.clone());
+                context.archives = outer.archives + 1;
+                let input = std::mem::replace(&mut self.input, top.clone());
+                self.folder(&top, &context);
+                self.input = input;
+            }
+        }
+        true
+    }
+
     fn folder(&mut self, folder: &Spot, outer: &Context) {
-        let mut context = Context { depth: outer.depth + 1, ..outer.clone() };
+        let mut context = outer.clone();
+        context.depth += 1;
         if context.depth > MAX_DEPTH {
             let fault = folder.fault(format_args!("more than {MAX_DEPTH} folders deep"));
             return self.findings.fault(fault, &context.owner);
@@ -92,18 +112,40 @@ impl Search<'_> {
             Ok(children) => children,
             Err(cause) => return self.findings.fault(folder.fault(cause), &context.owner),
         };
+        let markers: Vec<_> = children.iter().filter(|it| triage::is_marker(&it.name())).collect();
+        if !markers.is_empty() && !context.is_on_a_disk() {
+            if Sealed::is_at(folder.place()) {
+                match Sealed::read(folder.place()) {
+                    Ok(sealed) => {
+                        return sealed.plant(folder, &context.owner, self.spool, self.findings);
+                    }
+                    Err(cause) => {
+                        let cause = format!("{cause:#}; its files were read unchecked");
+                        self.findings.fault(folder.fault(cause), &context.owner);
+                    }
+                }
+            } else if let Some(triage) = triage::identify(&markers) {
+                context.enter_collection(folder, triage.host);
+                for gap in triage.gaps {
+                    self.findings.fault(folder.fault(gap), &context.owner);
+                }
+                if triage.escaped {
+                    return self.folder(&folder.with_escaped_names(), &context);
+                }
+            }
+        }
         if children.iter().any(|child| image::may_mark_root(&child.name())) {
-            self.enter_root(folder, &mut context);
+            context.enter_root(folder);
         }
         let offers = |part: &Part| children.iter().any(|child| part.matches(&child.name()));
         self.homes_by_place(folder, &offers, &mut context);
         let home = self.home_by_contents(folder, &offers, &context);
-        let is_root = *folder == context.owner.volume.root;
+        let is_root = context.is_root(folder);
         for child in &children {
             let name = child.name();
             if self.homes.contains(child.place())
                 || home.is_some_and(|layout| is_known_part(layout, &name))
-                || (is_root && KERNEL_FOLDERS.contains(&&*name) && context.logins.is_some())
+                || (is_root && KERNEL_FOLDERS.contains(&&*name))
             {
                 continue;
             }
@@ -114,18 +156,6 @@ impl Search<'_> {
                 Kind::Special => {}
             }
         }
-    }
-
-    fn enter_root(&self, folder: &Spot, context: &mut Context) {
-        let mut volume = Volume { root: folder.clone(), ..Volume::clone(&context.owner.volume) };
-        // A disk inside a disk is a container or a backup, and part of the same machine.
-        if context.logins.is_some() || context.owner.user.is_some() || !image::is_root(&volume) {
-            return;
-        }
-        volume.host = volume.host.clone().or_else(|| image::host(&volume));
-        volume.zone = volume.zone.clone().or_else(|| image::zone(&volume));
-        context.logins = Some(image::logins(&volume).into());
-        context.owner.volume = volume.into();
     }
 
     fn homes_by_place(
@@ -184,10 +214,10 @@ impl Search<'_> {
     fn file(&mut self, file: &Spot, context: &Context) {
         let name = file.name();
         let known = match locations::loose(&name) {
-            // A disk holds too many such files to open them all.
-            None if name.contains(".jsonl") && !context.is_on_a_disk() => {
-                recognise::by_contents(file)
-            }
+            // A disk holds too many files to open each one.
+            None if context.is_on_a_disk() => return,
+            None if recognise::may_be_archive(&name) && self.archive(file, context) => return,
+            None if name.contains(".jsonl") => recognise::by_contents(file),
             known => Ok(known),
         };
         match known {
@@ -212,6 +242,10 @@ impl Search<'_> {
         if inner.owner.folder.as_ref() != Some(link) {
             if let Some(known) = locations::loose(&link.name()) {
                 self.loose_file(link, known, context);
+            } else if !context.is_on_a_disk()
+                && let Err(fault) = context.owner.volume.follow(link)
+            {
+                self.findings.fault(fault, &context.owner);
             }
             return;
         }
@@ -230,61 +264,6 @@ impl Search<'_> {
             self.homes.insert(seed.folder.place().clone());
         }
         self.findings.seeds.push(seed);
-    }
-}
-
-impl Context {
-    /// The home at a default location that is `input` or holds it.
-    fn home_around(&self, input: &Spot) -> Option<Seed> {
-        input.ancestors().find_map(|folder| {
-            locations::locations().find_map(|(layout, location)| {
-                let base = folder.base_of(location.parts())?;
-                let owner = match location.is_per_user() {
-                    true => self.user_of(base).unwrap_or_else(|| self.owner.clone()),
-                    false => self.rooted_at(base),
-                };
-                let seed = owner.seed(folder.clone(), layout, location.agent, Basis::Place);
-                Some(Seed { named: true, ..seed })
-            })
-        })
-    }
-
-    /// Takes everything below `folder` for a user's, if nothing else can explain its place.
-    fn enter_user(&mut self, folder: &Spot) {
-        let Some((user, root)) = image::user_at(folder).filter(|_| self.owner.user.is_none())
-        else {
-            return;
-        };
-        // A folder called `root` is as often the root of an image.
-        let fits = match self.logins {
-            Some(_) => *root == self.owner.volume.root,
-            None => &*user != "root",
-        };
-        if let Some(owner) = self.user_of(folder).filter(|_| fits) {
-            self.owner = owner;
-        }
-    }
-
-    /// Who `folder` belongs to, if it is a user's own.
-    fn user_of(&self, folder: &Spot) -> Option<Owner> {
-        let listed = self.logins.as_deref().and_then(|logins| {
-            let path = format!("/{}", folder.relative_to(&self.owner.volume.root));
-            logins.iter().find(|login| login.folder == path)
-        });
-        let (user, root) = match listed {
-            Some(login) => (login.name.clone(), &self.owner.volume.root),
-            None => image::user_at(folder)?,
-        };
-        Some(Owner { user: Some(user), folder: Some(folder.clone()), ..self.rooted_at(root) })
-    }
-
-    fn rooted_at(&self, root: &Spot) -> Owner {
-        let volume = Volume { root: root.clone(), ..Volume::clone(&self.owner.volume) };
-        Owner { volume: volume.into(), user: None, folder: None }
-    }
-
-    fn is_on_a_disk(&self) -> bool {
-        self.logins.is_some() || self.owner.folder.is_some()
     }
 }
 

@@ -36,6 +36,7 @@ pub struct Seed {
 /// How a home was found. Of two that claim the same files, the earlier kind has them.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Basis {
+    Manifest,
     Place,
     Relocation,
     Contents,

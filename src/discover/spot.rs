@@ -8,12 +8,13 @@ use std::{fmt, io};
 
 use crate::catalog::locations::Part;
 use crate::model::Name;
-use crate::source::{Kind, Place, printable};
+use crate::source::{Kind, Place, os, printable};
 
 /// A followed link keeps its own name and parent, and has the contents of its target.
 #[derive(Clone)]
 pub struct Spot(Arc<Node>);
 
+#[derive(Clone)]
 struct Node {
     parent: Option<Spot>,
     name: OsString,
@@ -21,6 +22,8 @@ struct Node {
     place: Place,
     kind: Kind,
     followed: Option<Followed>,
+    /// Whether the names below it are stored percent-encoded.
+    escaped: bool,
     /// Kept for folders in which names are looked up.
     contents: OnceLock<Option<Vec<(OsString, Kind, Place)>>>,
 }
@@ -59,6 +62,7 @@ impl Spot {
                 place: Place::Disk(real.clone()),
                 parent: spot,
                 followed: None,
+                escaped: false,
                 contents: OnceLock::new(),
             };
             if folder.is_symlink() && real != folder {
@@ -132,8 +136,9 @@ impl Spot {
             let child = self.0.place.child(name.as_ref()).map_err(|cause| self.fault(cause))?;
             return Ok(child.map(|(kind, place)| self.adopt((name.into(), kind, place))));
         };
-        let exact = contents.iter().find(|child| printable(&child.0) == name);
-        let alike = || contents.iter().find(|child| child.0.eq_ignore_ascii_case(name));
+        let exact = contents.iter().find(|child| printable(&self.decoded(&child.0)) == name);
+        let alike =
+            || contents.iter().find(|child| self.decoded(&child.0).eq_ignore_ascii_case(name));
         Ok(exact.or_else(alike).map(|child| self.adopt(child.clone())))
     }
 
@@ -142,8 +147,37 @@ impl Spot {
             let child = if part.is_literal() { self.child(&part.text)? } else { None };
             return Ok(child.into_iter().collect());
         };
-        let children = contents.iter().filter(|child| part.matches(&printable(&child.0)));
+        let children =
+            contents.iter().filter(|child| part.matches(&printable(&self.decoded(&child.0))));
         Ok(children.map(|child| self.adopt(child.clone())).collect())
+    }
+
+    /// The child that is stored as `name`.
+    pub fn stored_child(&self, name: &str) -> Option<Self> {
+        let contents = self.contents()?;
+        let index =
+            contents.binary_search_by(|child| child.0.as_os_str().cmp(name.as_ref())).ok()?;
+        Some(self.adopt(contents[index].clone()))
+    }
+
+    /// This file or folder, opened as the archive whose root is `root`.
+    pub fn as_archive(&self, root: Place) -> Self {
+        let (parent, name, followed, contents) = Default::default();
+        let (shown, kind) = (self.shown(), Kind::Folder);
+        Self(Arc::new(Node {
+            parent,
+            name,
+            shown,
+            place: root,
+            kind,
+            followed,
+            escaped: false,
+            contents,
+        }))
+    }
+
+    pub fn with_escaped_names(&self) -> Self {
+        Self(Arc::new(Node { escaped: true, ..Node::clone(&self.0) }))
     }
 
     /// This link, as a way to `target`.
@@ -156,6 +190,7 @@ impl Spot {
             place: target.0.place.clone(),
             kind: target.0.kind,
             followed: Some(Followed { link: self.0.place.clone(), target }),
+            escaped: self.0.escaped,
             contents: OnceLock::new(),
         }))
     }
@@ -188,8 +223,30 @@ impl Spot {
             shown.push(MAIN_SEPARATOR);
         }
         shown.push_str(&printable(&name));
-        let (parent, shown, contents) = (Some(self.clone()), shown.into(), OnceLock::new());
-        Self(Arc::new(Node { parent, name, shown, place, kind, followed: None, contents }))
+        Self(Arc::new(Node {
+            parent: Some(self.clone()),
+            name: if self.0.escaped { self.decoded(&name).into_owned() } else { name },
+            shown: shown.into(),
+            place,
+            kind,
+            followed: None,
+            escaped: self.0.escaped,
+            contents: OnceLock::new(),
+        }))
+    }
+
+    fn decoded<'a>(&self, stored: &'a OsStr) -> Cow<'a, OsStr> {
+        if !self.0.escaped || !stored.as_encoded_bytes().contains(&b'%') {
+            return stored.into();
+        }
+        let name: Vec<u8> = percent_encoding::percent_decode(stored.as_encoded_bytes()).collect();
+        match name.strip_prefix(br"\\.\").unwrap_or(&name) {
+            &[letter, b':'] => os::name_from_bytes(&[letter]).into(),
+            // A name stays one step, whatever it spells.
+            b"." | b".." => stored.into(),
+            _ if name.contains(&b'/') => stored.into(),
+            _ => os::name_from_bytes(&name).into(),
+        }
     }
 }
 

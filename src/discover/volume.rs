@@ -6,7 +6,7 @@ use std::path::Path;
 use super::spot::{Fault, Spot};
 use crate::catalog::locations::Part;
 use crate::model::{Name, Zone};
-use crate::source::{Kind, Place, os, printable};
+use crate::source::{Kind, Place, printable};
 
 const MAX_LINK_HOPS: usize = 40;
 
@@ -17,6 +17,8 @@ pub struct Volume {
     pub reach: Reach,
     pub host: Option<Name>,
     pub zone: Option<Zone>,
+    /// The image or collection that it is part of, which can hold several disks and snapshots.
+    pub machine: Option<Place>,
 }
 
 /// What may be read.
@@ -94,7 +96,8 @@ impl Volume {
     /// Whether the root is one folder among those of a Windows machine's drives.
     fn root_is_drive(&self) -> bool {
         matches!(self.root.name().as_bytes(), [b'A'..=b'Z' | b'a'..=b'z'])
-            && self.root.child("Users").is_ok_and(|users| users.is_some())
+            && (self.root.parent().is_none()
+                || self.root.child("Users").is_ok_and(|users| users.is_some()))
     }
 
     fn re_root(&self, path: &str, hops: &mut usize) -> Result<Option<Spot>, Fault> {
@@ -161,7 +164,7 @@ impl Volume {
                 return refuse("which lies on a share");
             }
             Reach::Owner(owner) => match real() {
-                Some(target) if target.place().on_disk().and_then(os::owner) == *owner => target,
+                Some(target) if target.place().owner() == *owner => target,
                 Some(_) => return refuse("which belongs to another user"),
                 None => match link.place().on_disk().map(Path::metadata) {
                     Some(Err(cause)) if cause.kind() != io::ErrorKind::NotFound => {

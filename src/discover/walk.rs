@@ -77,6 +77,8 @@ impl<'a> Walker<'a> {
             volume: seed.owner.volume.clone(),
             project_path: None,
             named: seed.named,
+            whole: seed.parts.is_none(),
+            loose: seed.basis == Basis::Loose,
             loose: seed.basis == Basis::Loose,
         }
     }

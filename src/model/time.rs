@@ -160,6 +160,8 @@ impl LocalTime {
 #[derive(Clone, Debug)]
 pub struct Zone {
     name: Option<String>,
+    /// What a zone without a name was made from.
+    tzif: Option<Arc<[u8]>>,
     rules: Arc<tz::TimeZone>,
 }
 
@@ -173,16 +175,24 @@ impl Zone {
                 tz::TimeZone::fixed(offset.local_minus_utc()).ok()?
             }
         };
-        Some(Self { name: Some(name.to_owned()), rules: Arc::new(rules) })
+        Some(Self { name: Some(name.to_owned()), tzif: None, rules: Arc::new(rules) })
     }
 
     /// From the contents of an `etc/localtime`, which do not name the zone.
     pub fn from_tzif(data: &[u8]) -> Option<Self> {
-        Some(Self { name: None, rules: Arc::new(tz::TimeZone::from_tz_data(data).ok()?) })
+        Some(Self {
+            name: None,
+            tzif: Some(data.into()),
+            rules: Arc::new(tz::TimeZone::from_tz_data(data).ok()?),
+        })
     }
 
     pub fn name(&self) -> Option<&str> {
         self.name.as_deref()
+    }
+
+    pub fn tzif(&self) -> Option<&[u8]> {
+        self.tzif.as_deref()
     }
 
     fn offset_millis(&self, at_millis: i64) -> Option<i64> {

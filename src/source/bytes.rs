@@ -1,26 +1,68 @@
 //! The ways in which a file's bytes can be stored.
 
 use std::fs::File;
-use std::io::{self, Read};
+use std::io::{self, Read, Seek, SeekFrom};
 use std::path::PathBuf;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, PoisonError};
 
+use super::spool::Spool;
 use super::{ReadAt, os};
 
-#[derive(Clone, Debug)]
+pub type Stream = Box<dyn Read + Send>;
+
+#[derive(Clone)]
 pub enum Bytes {
     Disk(PathBuf),
+    Open(Arc<File>),
+    /// A stretch of another file.
+    Part {
+        of: Arc<Bytes>,
+        start: u64,
+        length: u64,
+    },
+    /// Bytes that come only from their start on, and are spooled for random access.
+    Sequential(Arc<Sequential>),
+}
+
+pub struct Sequential {
+    open: Box<dyn Fn() -> io::Result<Stream> + Send + Sync>,
+    spool: Spool,
+    copy: Mutex<Option<Bytes>>,
 }
 
 impl Bytes {
-    pub fn stream(&self) -> io::Result<Box<dyn Read + Send>> {
-        let Self::Disk(path) = self;
-        Ok(Box::new(os::open(path)?))
+    pub fn sequential(
+        spool: &Spool,
+        open: impl Fn() -> io::Result<Stream> + Send + Sync + 'static,
+    ) -> Self {
+        let (open, spool) = (Box::new(open), spool.clone());
+        Self::Sequential(Arc::new(Sequential { open, spool, copy: Mutex::default() }))
+    }
+
+    pub fn stream(&self) -> io::Result<Stream> {
+        match self {
+            Self::Sequential(bytes) => (bytes.open)(),
+            _ => Ok(Box::new(Cursor::new(self.random_access()?))),
+        }
     }
 
     pub fn random_access(&self) -> io::Result<Arc<dyn ReadAt>> {
-        let Self::Disk(path) = self;
-        Ok(Arc::new(os::open(path)?))
+        Ok(match self {
+            Self::Disk(path) => Arc::new(os::open(path)?),
+            Self::Open(file) => file.clone(),
+            &Self::Part { ref of, start, length } => {
+                Arc::new(Window { of: of.random_access()?, start, length })
+            }
+            Self::Sequential(bytes) => {
+                let mut copy = bytes.copy.lock().unwrap_or_else(PoisonError::into_inner);
+                if let Some(copy) = &*copy {
+                    return copy.random_access();
+                }
+                let (spooled, outcome) = bytes.spool.keep(&mut (bytes.open)()?)?;
+                outcome?;
+                copy.insert(spooled).random_access()?
+            }
+        })
     }
 }
 
@@ -28,7 +70,7 @@ impl ReadAt for File {
     fn read_at(&self, buffer: &mut [u8], offset: u64) -> io::Result<usize> {
         let mut filled = 0;
         while filled < buffer.len() {
-            match os::read_at(self, &mut buffer[filled..], offset + filled as u64) {
+            match os::read_at(self, &mut buffer[filled..], offset.saturating_add(filled as u64)) {
                 Ok(0) => break,
                 Ok(count) => filled += count,
                 Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
@@ -40,5 +82,73 @@ impl ReadAt for File {
 
     fn size(&self) -> io::Result<u64> {
         Ok(self.metadata()?.len())
+    }
+}
+
+struct Window {
+    of: Arc<dyn ReadAt>,
+    start: u64,
+    length: u64,
+}
+
+impl ReadAt for Window {
+    fn read_at(&self, buffer: &mut [u8], offset: u64) -> io::Result<usize> {
+        let count = self.length.saturating_sub(offset).min(buffer.len() as u64) as usize;
+        self.of.read_at(&mut buffer[..count], self.start.saturating_add(offset))
+    }
+
+    fn size(&self) -> io::Result<u64> {
+        Ok(self.length)
+    }
+}
+
+/// A position of its own in a file that others read too.
+pub struct Cursor {
+    file: Arc<dyn ReadAt>,
+    at: u64,
+}
+
+impl Cursor {
+    pub fn new(file: Arc<dyn ReadAt>) -> Self {
+        Self { file, at: 0 }
+    }
+}
+
+impl Read for Cursor {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let count = self.file.read_at(buffer, self.at)?;
+        self.at += count as u64;
+        Ok(count)
+    }
+}
+
+impl Seek for Cursor {
+    fn seek(&mut self, to: SeekFrom) -> io::Result<u64> {
+        let at = match to {
+            SeekFrom::Start(at) => Some(at),
+            SeekFrom::Current(step) => self.at.checked_add_signed(step),
+            SeekFrom::End(step) => self.file.size()?.checked_add_signed(step),
+        };
+        self.at = at.ok_or(io::ErrorKind::InvalidInput)?;
+        Ok(self.at)
+    }
+}
+
+/// A stream that fails at its end unless what passed through it was right.
+pub struct Checked<State> {
+    pub input: Stream,
+    pub state: State,
+    pub update: fn(&mut State, &[u8]),
+    pub verdict: fn(&State) -> Result<(), &'static str>,
+}
+
+impl<State> Read for Checked<State> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let count = self.input.read(buffer)?;
+        (self.update)(&mut self.state, &buffer[..count]);
+        if count == 0 && !buffer.is_empty() {
+            (self.verdict)(&self.state).map_err(io::Error::other)?;
+        }
+        Ok(count)
     }
 }

@@ -1,24 +1,31 @@
 //! Where bytes come from. Parsers see a [`Source`] and never the filesystem.
 
+pub mod archive;
 mod bytes;
+pub mod manifest;
 #[allow(unsafe_code, reason = "calls into the operating system")]
 #[cfg_attr(unix, path = "os/unix.rs")]
 #[cfg_attr(windows, path = "os/windows.rs")]
 pub mod os;
 mod place;
+mod spool;
+mod tree;
 
 use std::io::{self, Read};
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use bytes::Bytes;
+use bytes::{Bytes, Checked};
 pub use place::{Kind, Place, printable};
+use sha2::{Digest, Sha256};
+pub use spool::Spool;
+pub use tree::{Content, Tree};
 
 use crate::catalog::locations::{Parser, Secrecy};
 use crate::model::{SourceFile, Timestamp};
 
 /// The bytes of one file, as they are stored.
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 pub struct Source {
     pub meta: Meta,
     bytes: Bytes,
@@ -36,6 +43,8 @@ pub struct Meta {
     pub mode: Option<u32>,
     pub uid: Option<u32>,
     pub gid: Option<u32>,
+    /// As a manifest gives it.
+    pub sha256: Option<Arc<str>>,
 }
 
 pub trait ReadAt: Send + Sync {
@@ -49,6 +58,39 @@ impl Source {
     /// The file at `path`, which must not be a link.
     pub fn on_disk(path: PathBuf) -> io::Result<Self> {
         Ok(Self { meta: os::meta(&path.symlink_metadata()?), bytes: Bytes::Disk(path) })
+    }
+
+    /// A file of which only the description survives.
+    pub fn absent(meta: Meta, cause: String, spool: &Spool) -> Self {
+        Self { meta, bytes: Bytes::sequential(spool, move || Err(io::Error::other(cause.clone()))) }
+    }
+
+    /// These bytes, described by `meta`, and failing at their end unless they have its hash.
+    pub fn checked(self, meta: Meta, spool: &Spool) -> Self {
+        let expected = meta.sha256.clone();
+        let bytes = Bytes::sequential(spool, move || {
+            Ok(Box::new(Checked {
+                input: self.stream()?,
+                state: (Sha256::new(), expected.clone()),
+                update: |state, bytes| state.0.update(bytes),
+                verdict: |(hasher, expected)| {
+                    let is_right = Some(&*hex(hasher.clone())) == expected.as_deref();
+                    is_right.then_some(()).ok_or("its SHA-256 differs from the manifest's")
+                },
+            }))
+        });
+        Self { meta, bytes }
+    }
+
+    pub fn sha256(&self) -> io::Result<String> {
+        let (mut input, mut hasher, mut buffer) =
+            (self.stream()?, Sha256::new(), vec![0; 128 << 10]);
+        loop {
+            match input.read(&mut buffer)? {
+                0 => return Ok(hex(hasher)),
+                count => hasher.update(&buffer[..count]),
+            }
+        }
     }
 
     pub fn stream(&self) -> io::Result<Box<dyn Read + Send>> {
@@ -80,6 +122,17 @@ impl Source {
         self.stream()?.take(limit).read_to_end(&mut head)?;
         Ok(head)
     }
+}
+
+impl std::fmt::Debug for Source {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        self.meta.fmt(f)
+    }
+}
+
+/// A hash as `sha256sum` prints it.
+pub fn hex(hasher: Sha256) -> String {
+    hasher.finalize().iter().map(|byte| format!("{byte:02x}")).collect()
 }
 
 /// A file that the catalog knows.

@@ -3,44 +3,70 @@
 use std::borrow::Cow;
 use std::ffi::{OsStr, OsString};
 use std::fmt::Write;
-use std::path::PathBuf;
-use std::{fs, io};
+use std::hash::{Hash, Hasher};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::{fmt, fs, io};
 
+use super::tree::{Content, Node, Tree};
 use super::{Meta, Source, os};
+use crate::model::words;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Kind {
-    File,
-    Folder,
-    /// A symbolic link or a junction.
-    Link,
-    /// A socket, FIFO or device, which is never opened.
-    Special,
+words! {
+    Kind {
+        File = "file",
+        Folder = "folder",
+        /// A symbolic link or a junction.
+        Link = "link",
+        /// A socket, FIFO or device, which is never opened.
+        Special = "special",
+    }
 }
 
 /// No method follows a link.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Place {
     Disk(PathBuf),
+    Member(Member),
+}
+
+#[derive(Clone)]
+pub struct Member {
+    tree: Arc<Tree>,
+    index: usize,
 }
 
 impl Place {
     /// A folder's contents, sorted by name.
     pub fn list(&self) -> io::Result<Vec<(OsString, Kind, Self)>> {
-        let Self::Disk(path) = self;
-        let mut names = os::list(path)?;
-        names.sort_unstable_by(|a, b| a.0.cmp(&b.0));
-        let placed = names.into_iter().map(|(name, kind)| {
-            let place = Self::Disk(path.join(&name));
-            (name, kind, place)
-        });
-        Ok(placed.collect())
+        match self {
+            Self::Disk(path) => {
+                let mut names = os::list(path)?;
+                names.sort_unstable_by(|a, b| a.0.cmp(&b.0));
+                let placed = names.into_iter().map(|(name, kind)| {
+                    let place = Self::Disk(path.join(&name));
+                    (name, kind, place)
+                });
+                Ok(placed.collect())
+            }
+            Self::Member(member) => {
+                member.content()?;
+                let placed = member.node().children.iter().map(|(name, &index)| {
+                    let child = Member { tree: member.tree.clone(), index };
+                    (name.clone(), child.node().kind(), Self::Member(child))
+                });
+                Ok(placed.collect())
+            }
+        }
     }
 
+    /// The child of a folder that cannot be listed, which on a disk may still be entered.
     pub fn child(&self, name: &OsStr) -> io::Result<Option<(Kind, Self)>> {
         use io::ErrorKind::{InvalidFilename, InvalidInput, NotADirectory, NotFound};
-        let Self::Disk(path) = self;
-        let path = path.join(name);
+        let path = match self {
+            Self::Disk(path) => path.join(name),
+            Self::Member(member) => return member.content().map(|_| None),
+        };
         match path.symlink_metadata() {
             Ok(metadata) => Ok(Some((metadata.file_type().into(), Self::Disk(path)))),
             Err(error) => match error.kind() {
@@ -51,27 +77,117 @@ impl Place {
     }
 
     pub fn meta(&self) -> io::Result<Meta> {
-        Ok(self.source()?.meta)
+        match self {
+            Self::Disk(path) => Ok(os::meta(&path.symlink_metadata()?)),
+            Self::Member(member) => Ok(match member.content()? {
+                Content::File(Source { meta, .. }) | Content::Folder(meta) => meta.clone(),
+                _ => Meta::default(),
+            }),
+        }
     }
 
     pub fn source(&self) -> io::Result<Source> {
-        let Self::Disk(path) = self;
-        Source::on_disk(path.clone())
+        match self {
+            Self::Disk(path) => Source::on_disk(path.clone()),
+            Self::Member(member) => match member.content()? {
+                Content::File(source) => Ok(source.clone()),
+                _ => Err(io::Error::other("not a file")),
+            },
+        }
     }
 
     pub fn link_target(&self) -> io::Result<OsString> {
-        let Self::Disk(path) = self;
-        Ok(path.read_link()?.into())
+        match self {
+            Self::Disk(path) => Ok(path.read_link()?.into()),
+            Self::Member(member) => match member.content()? {
+                Content::Link(target) => Ok(target.clone()),
+                _ => Err(io::Error::other("not a link")),
+            },
+        }
     }
 
     pub fn is_within(&self, folder: &Self) -> bool {
-        let (Self::Disk(path), Self::Disk(folder)) = (self, folder);
-        path.starts_with(folder)
+        match (self, folder) {
+            (Self::Disk(path), Self::Disk(folder)) => path.starts_with(folder),
+            (Self::Member(Member { tree, index }), Self::Member(folder)) => {
+                let mut ancestors = std::iter::successors(Some(*index), |&at| tree.node(at).parent);
+                Arc::ptr_eq(tree, &folder.tree) && ancestors.any(|at| at == folder.index)
+            }
+            _ => false,
+        }
     }
 
-    pub fn on_disk(&self) -> Option<&std::path::Path> {
-        let Self::Disk(path) = self;
-        Some(path)
+    pub fn on_disk(&self) -> Option<&Path> {
+        match self {
+            Self::Disk(path) => Some(path),
+            Self::Member(_) => None,
+        }
+    }
+
+    /// Who owns it on this machine.
+    pub fn owner(&self) -> Option<String> {
+        self.on_disk().and_then(os::owner)
+    }
+
+    /// Gives `each` everything below a folder, with its path from there, until it returns false.
+    pub fn descendants(&self, each: &mut dyn FnMut(&str, Kind, &Self) -> bool) -> io::Result<()> {
+        let mut folders = vec![(String::new(), self.clone())];
+        while let Some((prefix, folder)) = folders.pop() {
+            for (name, kind, place) in folder.list()? {
+                let path = format!("{prefix}{}", printable(&name));
+                if !each(&path, kind, &place) {
+                    return Ok(());
+                }
+                if kind == Kind::Folder {
+                    folders.push((path + "/", place));
+                }
+            }
+        }
+        Ok(())
+    }
+}
+
+/// The root of an archive.
+impl From<Tree> for Place {
+    fn from(tree: Tree) -> Self {
+        Self::Member(Member { tree: tree.into(), index: 0 })
+    }
+}
+
+impl Member {
+    fn node(&self) -> &Node {
+        self.tree.node(self.index)
+    }
+
+    fn content(&self) -> io::Result<&Content> {
+        match &self.node().content {
+            Content::Gap(cause) => Err(io::Error::other(cause.clone())),
+            content => Ok(content),
+        }
+    }
+
+    fn identity(&self) -> (usize, usize) {
+        (Arc::as_ptr(&self.tree).addr(), self.index)
+    }
+}
+
+impl PartialEq for Member {
+    fn eq(&self, other: &Self) -> bool {
+        self.identity() == other.identity()
+    }
+}
+
+impl Eq for Member {}
+
+impl Hash for Member {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        self.identity().hash(state);
+    }
+}
+
+impl fmt::Debug for Member {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.identity().fmt(f)
     }
 }
 

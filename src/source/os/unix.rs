@@ -36,6 +36,10 @@ pub fn read_at(file: &File, buffer: &mut [u8], offset: u64) -> io::Result<usize>
     file.read_at(buffer, offset)
 }
 
+pub fn write_at(file: &File, bytes: &[u8], offset: u64) -> io::Result<()> {
+    file.write_all_at(bytes, offset)
+}
+
 pub fn list(folder: &Path) -> io::Result<Vec<(OsString, Kind)>> {
     let mut names = Vec::new();
     for entry in Dir::new(open_quietly(folder, OFlags::DIRECTORY)?)? {
@@ -70,6 +74,7 @@ pub fn meta(metadata: &Metadata) -> Meta {
         mode: Some(metadata.mode() & 0o7777),
         uid: Some(metadata.uid()),
         gid: Some(metadata.gid()),
+        sha256: None,
     }
 }
 

@@ -61,6 +61,11 @@ pub fn read_at(file: &File, buffer: &mut [u8], offset: u64) -> io::Result<usize>
     }
 }
 
+pub fn write_at(file: &File, bytes: &[u8], offset: u64) -> io::Result<()> {
+    let is_whole = file.seek_write(bytes, offset)? == bytes.len();
+    is_whole.then_some(()).ok_or_else(|| io::ErrorKind::WriteZero.into())
+}
+
 pub fn list(folder: &Path) -> io::Result<Vec<(OsString, Kind)>> {
     let named = |entry: io::Result<std::fs::DirEntry>| {
         let entry = entry?;

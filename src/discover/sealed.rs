@@ -1,0 +1,186 @@
+//! An archive that `collect` wrote, packed or unpacked, seen as the homes that it was taken from.
+
+use std::collections::BTreeMap;
+use std::io::{self, BufRead, BufReader};
+
+use anyhow::{Context, ensure};
+
+use super::seed::{Basis, Findings, Owner, Seed, Start};
+use super::spot::Spot;
+use super::volume::{Reach, Volume};
+use crate::catalog::locations;
+use crate::model::Name;
+use crate::read::document::Document;
+use crate::source::manifest::{self, COLLECTION, Collection, Line, MANIFEST, SUMS, Status};
+use crate::source::{Content, Kind, Place, Source, Spool, Tree};
+
+pub struct Sealed {
+    pub collection: Collection,
+    pub lines: Vec<Line>,
+    /// Everything but folders, by name.
+    pub members: BTreeMap<String, Place>,
+    /// The text of `SHA256SUMS`.
+    pub sums: String,
+}
+
+impl Sealed {
+    /// Whether the folder's `collection.json` is one of ours.
+    pub fn is_at(folder: &Place) -> bool {
+        let tool = || {
+            let (.., file) = folder.list().ok()?.into_iter().find(|child| child.0 == COLLECTION)?;
+            let text = Document::read(&file.source().ok()?).ok()?;
+            Some(
+                serde_json::from_str::<serde_json::Value>(text.text()).ok()?["tool"]
+                    == manifest::TOOL,
+            )
+        };
+        tool().unwrap_or(false)
+    }
+
+    pub fn read(folder: &Place) -> anyhow::Result<Self> {
+        let mut members = BTreeMap::new();
+        folder.descendants(&mut |path, kind, place| {
+            members.extend((kind != Kind::Folder).then(|| (path.to_owned(), place.clone())));
+            true
+        })?;
+        let source = |name: &str| members.get(name).ok_or(io::ErrorKind::NotFound)?.source();
+        let text = |name| io::Result::Ok(Document::read(&source(name)?)?.text().to_owned());
+        let described =
+            serde_json::from_str::<serde_json::Value>(&text(COLLECTION).context(COLLECTION)?)?;
+        let format = &described["format"];
+        ensure!(
+            *format == manifest::FORMAT,
+            "its format is {format}, which needs a later oi-collect"
+        );
+        let collection = serde_json::from_value(described).context(COLLECTION)?;
+        let input = BufReader::new(source(MANIFEST).and_then(|it| it.stream()).context(MANIFEST)?);
+        let parse = |(index, line): (usize, io::Result<String>)| {
+            let line = line.and_then(|line| Ok(serde_json::from_str(&line)?));
+            line.with_context(|| format!("{MANIFEST}, line {}", index + 1))
+        };
+        let lines = input.lines().enumerate().map(parse).collect::<Result<_, _>>()?;
+        Ok(Self { collection, lines, sums: text(SUMS).unwrap_or_default(), members })
+    }
+
+    /// Adds the homes, and what is missing from them or should not be there.
+    pub(super) fn plant(
+        mut self,
+        folder: &Spot,
+        outer: &Owner,
+        spool: &Spool,
+        findings: &mut Findings,
+    ) {
+        let mut complain = |cause: String| findings.fault(folder.fault(cause), outer);
+        let sums = manifest::parse_sums(&self.sums);
+        for name in [COLLECTION, MANIFEST] {
+            let hash = self.members.get(name).and_then(|file| file.source().ok()?.sha256().ok());
+            if hash.as_ref() != sums.get(name) {
+                complain(format!("{name} does not match {SUMS}"));
+            }
+        }
+        let top = folder.as_archive(self.tree(spool).into()).with_escaped_names();
+        let roots = &self.collection.roots;
+        let root_of =
+            |path: &str| roots.iter().find(|it| path.split('/').next() == Some(&it.archive_path));
+        for name in self.members.keys().filter(|name| root_of(name).is_some()) {
+            complain(format!("{name} is not in the manifest, and was not read"));
+        }
+        let at = |path: &str| {
+            path.split('/').try_fold(top.clone(), |spot, name| spot.stored_child(name))
+        };
+        let owner = |path: &str, user: &Option<String>| {
+            let root = root_of(path)?;
+            let volume = Volume {
+                root: at(&root.archive_path)?,
+                reach: Reach::Inside(top.place().clone()),
+                host: outer.volume.host.clone().or_else(|| root.host.as_deref().map(Name::from)),
+                zone: outer.volume.zone.clone().or_else(|| root.zone()),
+                machine: None,
+            };
+            Some(Owner {
+                volume: volume.into(),
+                user: user.as_deref().map(Name::from),
+                folder: None,
+            })
+        };
+        for line in &self.lines {
+            let is_told_by_walk = line.home.is_some() && line.status != Status::Partial;
+            if line.status.is_gap() && !is_told_by_walk {
+                let fault =
+                    at(&line.archive_path).unwrap_or_else(|| folder.clone()).fault(gap(line));
+                findings
+                    .fault(fault, owner(&line.archive_path, &line.user).as_ref().unwrap_or(outer));
+            }
+        }
+        for (index, home) in self.collection.homes.iter().enumerate() {
+            let start = |line: &Line| {
+                let entry =
+                    locations::entries().find(|(_, it)| Some(&it.id) == line.entry.as_ref());
+                Some(Start { spot: at(&line.archive_path)?, entry: entry.map(|(_, entry)| entry) })
+            };
+            let lines = self.lines.iter().filter(|line| line.home == Some(index));
+            let seed = || {
+                let (folder, layout) = (at(&home.archive_path)?, locations::layout(&home.layout)?);
+                let basis = if home.whole { Basis::Manifest } else { Basis::Loose };
+                let seed =
+                    owner(&home.archive_path, &home.user)?.seed(folder, layout, home.agent, basis);
+                let parts = (!home.whole).then(|| lines.filter_map(start).collect());
+                Some(Seed { parts, named: home.named, ..seed })
+            };
+            match seed() {
+                // As on a disk, a project is read when a session or a setting names it.
+                Some(seed) if seed.layout.kind == locations::HomeKind::Project => {}
+                Some(seed) => findings.seeds.push(seed),
+                None => findings
+                    .fault(folder.fault(format_args!("{} is not understood", home.path)), outer),
+            }
+        }
+    }
+
+    /// The paths that the collector met. Their members are taken out of `members`.
+    fn tree(&mut self, spool: &Spool) -> Tree {
+        let mut tree = Tree::default();
+        let roots = self.collection.roots.iter().map(|root| &root.archive_path);
+        for path in roots.chain(self.collection.homes.iter().map(|home| &home.archive_path)) {
+            tree.insert(path.as_bytes(), Content::Folder(Default::default()));
+        }
+        for line in &self.lines {
+            let path = &line.archive_path;
+            let absent = |why: &str| Content::File(Source::absent(line.meta(), why.into(), spool));
+            let content = match line.status {
+                Status::Link => continue,
+                Status::Withheld => absent("withheld from the archive"),
+                Status::Excluded if line.kind == Kind::Folder => Content::Folder(line.meta()),
+                Status::Excluded if line.kind == Kind::Special => Content::Special,
+                Status::Excluded => absent("excluded from the archive"),
+                Status::LeftOut | Status::Failed => Content::Gap(gap(line)),
+                Status::Collected | Status::Changed | Status::Partial => {
+                    match self.members.remove(path).map(|member| member.source()) {
+                        Some(Ok(source)) => Content::File(source.checked(line.meta(), spool)),
+                        Some(Err(cause)) => Content::Gap(cause.to_string()),
+                        None => {
+                            Content::Gap("in the manifest, but missing from the archive".into())
+                        }
+                    }
+                }
+            };
+            tree.replace(path.as_bytes(), content);
+            for inner in &line.folders {
+                tree.insert(
+                    format!("{path}/{inner}").as_bytes(),
+                    Content::Folder(Default::default()),
+                );
+            }
+        }
+        tree
+    }
+}
+
+fn gap(line: &Line) -> String {
+    let reason = line.reason.as_deref().unwrap_or("no reason recorded");
+    match line.status {
+        Status::Partial => format!("only its start was collected: {reason}"),
+        Status::LeftOut => format!("left out of the archive: {reason}"),
+        _ => reason.to_owned(),
+    }
+}

@@ -1,0 +1,119 @@
+//! A zip's members, streamed from where they lie.
+
+use std::io::{self, BufReader, Read};
+use std::sync::Arc;
+
+use zip::extra_fields::ExtraField;
+use zip::read::ZipFile;
+use zip::{CompressionMethod, System, ZipArchive};
+
+use super::Archive;
+use crate::model::Timestamp;
+use crate::source::bytes::{Bytes, Checked, Cursor, Stream};
+use crate::source::{Content, Meta, Source, Spool, Tree, os};
+
+const MAX_LINK_BYTES: u64 = 4096;
+/// From 1601, where Windows starts counting, to 1970.
+const WINDOWS_EPOCH_MILLIS: i64 = 11_644_473_600_000;
+
+pub fn open(file: &Source, spool: &Spool) -> io::Result<Archive> {
+    let reader = BufReader::new(Cursor::new(file.random_access()?));
+    let mut zip = ZipArchive::new(reader).map_err(|cause| {
+        io::Error::other(format!(
+            "a zip that is cut short or damaged ({cause}): copy it again, or salvage it with `zip -FF`"
+        ))
+    })?;
+    let whole = Arc::new(file.bytes.clone());
+    let mut tree = Tree::default();
+    let mut flaw = zip.has_duplicate_names().then(|| "two of its members have one name".to_owned());
+    for index in 0..zip.len() {
+        let entry = zip.by_index_data(index)?;
+        let mut name = entry.name_raw().to_vec();
+        if entry.system() != System::Unix {
+            // Windows PowerShell writes backslashes.
+            name.iter_mut().filter(|byte| **byte == b'\\').for_each(|byte| *byte = b'/');
+        }
+        if entry.encrypted() {
+            return Err(io::Error::other(match &name[..] {
+                b"data.zip" => {
+                    "a protected Velociraptor collection: run `velociraptor decrypt` first"
+                }
+                _ => {
+                    "an encrypted zip: unpack it with its password and give the folder as the INPUT"
+                }
+            }));
+        }
+        let content = match zip.by_index_raw(index) {
+            Ok(_) if name.ends_with(b"/") => Content::Folder(Meta::default()),
+            Ok(member) => content(&member, &whole, spool),
+            Err(cause) => {
+                flaw.get_or_insert(format!("the zip is damaged ({cause})"));
+                Content::Gap(cause.to_string())
+            }
+        };
+        tree.insert(&name, content);
+    }
+    Ok(Archive { root: tree.into(), flaw })
+}
+
+fn content(member: &ZipFile<impl Read>, whole: &Arc<Bytes>, spool: &Spool) -> Content {
+    let (start, length) = (member.data_start().unwrap_or_default(), member.compressed_size());
+    let stored = Bytes::Part { of: whole.clone(), start, length };
+    let (method, crc, size) = (member.compression(), member.crc32(), member.size());
+    let bytes = Bytes::sequential(spool, move || {
+        Ok(Box::new(Checked {
+            // One byte more than promised is enough to fail the check.
+            input: Box::new(decode(stored.stream()?, method)?.take(size.saturating_add(1))),
+            state: (crc32fast::Hasher::new(), crc),
+            update: |state, bytes| state.0.update(bytes),
+            verdict: |(hasher, crc)| {
+                (hasher.clone().finalize() == *crc)
+                    .then_some(())
+                    .ok_or("it fails the zip's checksum")
+            },
+        }))
+    });
+    let source = Source { meta: meta(member), bytes };
+    if !member.is_symlink() {
+        return Content::File(source);
+    }
+    match source.head(MAX_LINK_BYTES) {
+        Ok(target) => Content::Link(os::name_from_bytes(&target)),
+        Err(cause) => Content::Gap(cause.to_string()),
+    }
+}
+
+fn decode(stored: Stream, method: CompressionMethod) -> io::Result<Stream> {
+    Ok(match method {
+        CompressionMethod::STORE => stored,
+        CompressionMethod::DEFLATE => Box::new(flate2::read::DeflateDecoder::new(stored)),
+        CompressionMethod::ZSTD => Box::new(zstd::Decoder::new(stored)?),
+        other => {
+            let cause = format!("compressed by {other}: unpack the zip with another tool first");
+            return Err(io::Error::other(cause));
+        }
+    })
+}
+
+/// A zip's own times are local to a zone that it does not name, so only the extra fields count.
+fn meta(member: &ZipFile<impl Read>) -> Meta {
+    let mode = member.unix_mode().filter(|_| member.system() == System::Unix);
+    let mut meta =
+        Meta { size: member.size(), mode: mode.map(|mode| mode & 0o7777), ..Meta::default() };
+    let of_windows =
+        |ticks: u64| Timestamp::from_millis((ticks / 10_000) as i64 - WINDOWS_EPOCH_MILLIS);
+    for field in member.extra_data_fields() {
+        match field {
+            ExtraField::Ntfs(times) => {
+                meta.modified = of_windows(times.mtime());
+                meta.accessed = of_windows(times.atime());
+                meta.created = of_windows(times.ctime());
+            }
+            ExtraField::ExtendedTimestamp(times) if meta.modified.is_none() => {
+                meta.modified = times.mod_time().and_then(|secs| Timestamp::from_secs(secs.into()));
+            }
+            _ => {}
+        }
+    }
+    meta
+}
