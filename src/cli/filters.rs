@@ -87,7 +87,7 @@ fn instant(text: &str, into_day: i64) -> Result<Timestamp, &'static str> {
     instant.ok_or("expected 2026-08-03T07:15:00Z, 2026-08-03, or an age such as 90m, 12h, 3d or 2w")
 }
 
-fn age_millis(text: &str) -> Option<i64> {
+pub fn age_millis(text: &str) -> Option<i64> {
     let units =
         [('s', 1000), ('m', 60_000), ('h', 3_600_000), ('d', DAY_MILLIS), ('w', 7 * DAY_MILLIS)];
     units.into_iter().find_map(|(unit, millis)| {

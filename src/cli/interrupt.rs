@@ -9,9 +9,14 @@ use super::exit::Exit;
 
 /// How long the run has to notice and tidy up. It may be stuck behind a reader or a dead mount.
 const GRACE: Duration = Duration::from_secs(2);
+/// As that, for a run that has an archive to seal.
+const SEALING_GRACE: Duration = Duration::from_secs(60);
 
 #[derive(Clone, Default)]
-pub struct Interrupt(Arc<AtomicBool>);
+pub struct Interrupt {
+    raised: Arc<AtomicBool>,
+    sealing: Arc<AtomicBool>,
+}
 
 #[derive(Debug)]
 pub struct Interrupted;
@@ -19,19 +24,27 @@ pub struct Interrupted;
 impl Interrupt {
     pub fn watch() -> Self {
         let interrupt = Self::default();
-        let raised = interrupt.0.clone();
+        let Self { raised, sealing } = interrupt.clone();
         // If no handler can be set, the signal still ends the process.
         let _ = ctrlc::set_handler(move || {
             raised.store(true, Ordering::Relaxed);
-            thread::sleep(GRACE);
+            thread::sleep(if sealing.load(Ordering::Relaxed) { SEALING_GRACE } else { GRACE });
             process::exit(Exit::Interrupted.code().into());
         });
         interrupt
     }
 
+    pub fn leave_time_to_seal(&self) {
+        self.sealing.store(true, Ordering::Relaxed);
+    }
+
     /// Not `ErrorKind::Interrupted`, which readers and writers take as a call to try again.
     pub fn check(&self) -> io::Result<()> {
-        if self.0.load(Ordering::Relaxed) { Err(io::Error::other(Interrupted)) } else { Ok(()) }
+        if self.raised.load(Ordering::Relaxed) {
+            Err(io::Error::other(Interrupted))
+        } else {
+            Ok(())
+        }
     }
 }
 

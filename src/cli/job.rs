@@ -118,9 +118,10 @@ impl Job<'_> {
             carve: !self.reading.no_carve,
             previews,
             sessions: self.sessions.clone(),
+            max_store_bytes: u64::MAX,
         };
-        let homes = self.evidence.accounts.iter().flat_map(|account| &account.homes);
-        let parsed = homes.flat_map(|home| &home.files).filter(|file| file.parser.is_some());
+        let parsed =
+            self.evidence.homes().flat_map(|home| &home.files).filter(|file| file.parser.is_some());
         self.progress.expect(parsed.map(|file| file.source.meta.size).sum());
         let sink: &mut dyn Sink = &mut |fact| self.interrupt.check().and_then(|()| sink(fact));
         let progress = |bytes| self.progress.advance(bytes);
@@ -131,10 +132,11 @@ impl Job<'_> {
     /// The timeline counts what discovery could not read; for other work it is counted here.
     fn count_unread(&mut self) {
         if !self.summary.parsed {
-            self.summary.tally.not_read.extend(self.evidence.unread.iter().map(|unread| NotRead {
+            let unread = self.evidence.unread.iter().map(|unread| NotRead {
                 path: unread.file.path.to_string(),
                 cause: unread.cause.clone(),
-            }));
+            });
+            self.summary.tally.not_read.splice(..0, unread);
         }
     }
 

@@ -30,7 +30,7 @@ pub fn create(path: &Path, force: bool) -> anyhow::Result<File> {
     }
 }
 
-fn is_stream(path: &Path) -> bool {
+pub fn is_stream(path: &Path) -> bool {
     // `/dev/stdout` is a link that leads to a plain file when the shell has redirected it.
     let is_descriptor =
         ["/dev/stdout", "/dev/stderr", "/dev/fd"].iter().any(|name| path.starts_with(name));
@@ -42,13 +42,12 @@ fn is_stream(path: &Path) -> bool {
 pub fn keep_out_of(evidence: &Evidence, inputs: &[PathBuf], path: &Path) -> anyhow::Result<()> {
     let Some(place) = resolve(path) else { return Ok(()) };
     let real = |path: &Path| path.canonicalize().ok();
-    let homes = || evidence.accounts.iter().flat_map(|account| &account.homes);
-    let loose = homes().filter(|home| home.loose).flat_map(|home| &home.files);
+    let loose = evidence.homes().filter(|home| home.loose).flat_map(|home| &home.files);
     let mut files =
         inputs.iter().map(PathBuf::as_path).chain(loose.map(|file| Path::new(&*file.file.path)));
     let is_evidence = place.is_file() && files.any(|file| real(file).as_ref() == Some(&place));
     ensure!(!is_evidence, "{} is being read, and evidence is never changed", path.display());
-    for home in homes().filter(|home| !home.loose) {
+    for home in evidence.homes().filter(|home| !home.loose) {
         ensure!(
             !real(Path::new(&*home.path)).is_some_and(|home| place.starts_with(home)),
             "{} is inside {}, which is being read; write somewhere else",

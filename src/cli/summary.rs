@@ -2,7 +2,7 @@
 
 use super::console;
 use super::exit::Exit;
-use crate::discover::{Evidence, Home};
+use crate::discover::Evidence;
 use crate::output::Written;
 use crate::output::human::{count, number};
 use crate::output::terminal::{DIM, YELLOW};
@@ -75,7 +75,7 @@ impl Summary {
             version: env!("CARGO_PKG_VERSION"),
             complete: finished && tally.not_read.is_empty(),
             exit_code: exit.code(),
-            homes: homes(evidence).count(),
+            homes: count_homes(evidence),
             sessions: tally.sessions,
             rows: tally.rows,
             recovered_rows: tally.recovered_rows,
@@ -95,7 +95,7 @@ impl Summary {
             return Vec::new();
         }
         let tally = &self.tally;
-        let mut first = count(homes(evidence).count() as u64, "home");
+        let mut first = count(count_homes(evidence) as u64, "home");
         if self.parsed {
             first +=
                 &format!(", {}, {}", count(tally.sessions, "session"), count(tally.rows, "event"));
@@ -119,11 +119,11 @@ impl Summary {
 }
 
 pub fn holds_files(evidence: &Evidence) -> bool {
-    homes(evidence).any(|home| !home.files.is_empty())
+    evidence.homes().any(|home| !home.files.is_empty())
 }
 
-fn homes(evidence: &Evidence) -> impl Iterator<Item = &Home> {
-    evidence.accounts.iter().flat_map(|account| &account.homes)
+fn count_homes(evidence: &Evidence) -> usize {
+    evidence.homes().filter(|home| home.is_agents_own()).count()
 }
 
 fn list(items: impl ExactSizeIterator<Item = String>) {

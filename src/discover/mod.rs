@@ -94,8 +94,6 @@ pub struct Home {
     pub named: bool,
     /// False if only some files of the folder are read.
     pub whole: bool,
-    /// Whether the folder is no home, but only where some files were found.
-    loose: bool,
     /// Its files lie in no real home, so its folder is not the agent's.
     pub loose: bool,
 }
@@ -128,6 +126,12 @@ pub fn find(request: &Request) -> anyhow::Result<Evidence> {
     Ok(accounts::gather(findings, request.agent))
 }
 
+impl Evidence {
+    pub fn homes(&self) -> impl Iterator<Item = &Home> {
+        self.accounts.iter().flat_map(|account| &account.homes)
+    }
+}
+
 impl Account {
     pub fn files(&self, parser: Parser) -> impl Iterator<Item = &Artifact> {
         self.homes.iter().flat_map(move |home| home.files(parser))
@@ -135,22 +139,19 @@ impl Account {
 }
 
 impl Home {
-    /// Whether a file written into its folder would become part of it.
-    pub fn claims_its_folder(&self) -> bool {
-        self.layout.is_whole() && !self.loose
+    /// Not the system's settings, and no folder that only goes with a home.
+    pub fn is_agents_own(&self) -> bool {
+        self.kind != HomeKind::System && (self.named || !self.layout.companion)
     }
 
     /// The git repository that it lies in, other than the user's own folder.
-    pub fn repository(&self) -> Option<Name> {
+    pub fn repository(&self) -> Option<&Spot> {
         let folders = self.folder.ancestors().skip(1).take_while(|folder| {
             self.volume.holds(folder)
                 && **folder != self.volume.root
                 && image::user_at(folder).is_none()
         });
-        folders
-            .into_iter()
-            .find(|folder| projects::is_repository(&self.volume, folder))
-            .map(Spot::shown)
+        folders.into_iter().find(|folder| projects::is_repository(&self.volume, folder))
     }
 
     pub fn files(&self, parser: Parser) -> impl Iterator<Item = &Artifact> {

@@ -95,7 +95,7 @@ impl Sealed {
                 reach: Reach::Inside(top.place().clone()),
                 host: outer.volume.host.clone().or_else(|| root.host.as_deref().map(Name::from)),
                 zone: outer.volume.zone.clone().or_else(|| root.zone()),
-                machine: None,
+                machine: root.machine.as_deref().and_then(at).map(|first| first.place().clone()),
             };
             Some(Owner {
                 volume: volume.into(),
@@ -106,8 +106,9 @@ impl Sealed {
         for line in &self.lines {
             let is_told_by_walk = line.home.is_some() && line.status != Status::Partial;
             if line.status.is_gap() && !is_told_by_walk {
-                let fault =
-                    at(&line.archive_path).unwrap_or_else(|| folder.clone()).fault(gap(line));
+                let names = line.archive_path.split('/');
+                let spot = names.fold(top.clone(), |spot, name| spot.absent_child(name));
+                let fault = spot.fault(gap(line));
                 findings
                     .fault(fault, owner(&line.archive_path, &line.user).as_ref().unwrap_or(outer));
             }
@@ -149,6 +150,8 @@ impl Sealed {
             let absent = |why: &str| Content::File(Source::absent(line.meta(), why.into(), spool));
             let content = match line.status {
                 Status::Link => continue,
+                // What failed outside the homes can be a folder above them.
+                _ if line.home.is_none() => continue,
                 Status::Withheld => absent("withheld from the archive"),
                 Status::Excluded if line.kind == Kind::Folder => Content::Folder(line.meta()),
                 Status::Excluded if line.kind == Kind::Special => Content::Special,

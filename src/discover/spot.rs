@@ -176,6 +176,11 @@ impl Spot {
         }))
     }
 
+    /// A name below it for something that is not there.
+    pub fn absent_child(&self, name: &str) -> Self {
+        self.adopt((name.into(), Kind::Special, self.0.place.clone()))
+    }
+
     pub fn with_escaped_names(&self) -> Self {
         Self(Arc::new(Node { escaped: true, ..Node::clone(&self.0) }))
     }

@@ -1,8 +1,10 @@
 //! One machine's files: where its own paths lead, and which links may be followed.
 
+use std::collections::HashMap;
 use std::io;
 use std::path::Path;
 
+use super::image;
 use super::spot::{Fault, Spot};
 use crate::catalog::locations::Part;
 use crate::model::{Name, Zone};
@@ -91,6 +93,26 @@ impl Volume {
     /// The steps of a spot's path on the source host, a drive's letter first.
     pub fn steps<'a>(&self, spot: &'a Spot) -> Vec<&'a Spot> {
         spot.below(if self.root_is_drive() { self.root.parent() } else { Some(&self.root) })
+    }
+
+    /// A spot's path as the source host spells it.
+    pub fn host_path(&self, spot: &Spot) -> String {
+        let names: Vec<_> = self.steps(spot).iter().map(|step| step.name()).collect();
+        match &names[..] {
+            [drive, rest @ ..] if self.root_is_drive() => format!("{drive}:\\{}", rest.join("\\")),
+            _ => format!("/{}", names.join("/")),
+        }
+    }
+
+    /// What the volumes have in common whose [`Volume::steps`] start from one folder.
+    pub fn origin(&self) -> Option<&Place> {
+        let root = if self.root_is_drive() { self.root.parent() } else { Some(&self.root) };
+        root.map(Spot::place)
+    }
+
+    /// The names of the disk's accounts, by user id.
+    pub fn account_names(&self) -> HashMap<String, Name> {
+        image::logins(self).into_iter().rev().map(|login| (login.uid, login.name)).collect()
     }
 
     /// Whether the root is one folder among those of a Windows machine's drives.

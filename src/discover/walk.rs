@@ -79,7 +79,6 @@ impl<'a> Walker<'a> {
             named: seed.named,
             whole: seed.parts.is_none(),
             loose: seed.basis == Basis::Loose,
-            loose: seed.basis == Basis::Loose,
         }
     }
 }

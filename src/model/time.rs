@@ -101,6 +101,13 @@ impl Timestamp {
         self.utc().format(pattern).to_string()
     }
 
+    /// The year, then the month, day, hour, minute and second, in UTC.
+    pub fn fields(self) -> (u16, [u8; 5]) {
+        let time = self.utc();
+        let rest = [time.month(), time.day(), time.hour(), time.minute(), time.second()];
+        (time.year() as u16, rest.map(|field| field as u8))
+    }
+
     fn utc(self) -> NaiveDateTime {
         DateTime::from_timestamp_millis(self.0).unwrap_or_default().naive_utc()
     }

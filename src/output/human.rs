@@ -21,6 +21,13 @@ pub fn count(value: u64, noun: &str) -> String {
     format!("{} {noun}{}", number(value), if value == 1 { "" } else { "s" })
 }
 
+/// As `900 B` or `1.5 MB`.
+pub fn bytes(value: u64) -> String {
+    let units = [(1e12, "TB"), (1e9, "GB"), (1e6, "MB"), (1e3, "kB")];
+    let unit = units.into_iter().find(|(size, _)| value as f64 >= *size);
+    unit.map_or(format!("{value} B"), |(size, name)| format!("{:.1} {name}", value as f64 / size))
+}
+
 /// As `40 ms`, `2.5 s` or `3 min 20 s`.
 pub fn duration(millis: u64) -> String {
     match millis {

@@ -32,12 +32,22 @@ impl Failure {
     pub fn row(self, file: &Arc<SourceFile>) -> Row {
         match self {
             Self::Unreadable(cause) => Row::unreadable(cause, file),
-            Self::Wiped(size) => {
-                let cause = format!("the file holds nothing but {size} NUL bytes");
-                Row::damage(Damage::BadRecord, cause, Origin::whole(file))
-            }
+            Self::Wiped(size) => Row::damage(Damage::BadRecord, wiped(size), Origin::whole(file)),
         }
     }
+}
+
+impl From<Failure> for io::Error {
+    fn from(failure: Failure) -> Self {
+        match failure {
+            Failure::Unreadable(cause) => cause,
+            Failure::Wiped(size) => Self::other(wiped(size)),
+        }
+    }
+}
+
+fn wiped(size: usize) -> String {
+    format!("the file holds nothing but {size} NUL bytes")
 }
 
 impl Document {

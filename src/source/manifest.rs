@@ -60,6 +60,8 @@ pub struct Root {
     pub time_zone: Option<String>,
     /// The disk's `etc/localtime` in base64, if nothing names the zone.
     pub time_zone_rules: Option<String>,
+    /// The first root of the same machine, which can have several disks and snapshots.
+    pub machine: Option<String>,
 }
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -159,6 +161,7 @@ impl Root {
             host: host.map(Into::into),
             time_zone: zone.and_then(Zone::name).map(Into::into),
             time_zone_rules: zone.and_then(Zone::tzif).map(|rules| BASE64_STANDARD.encode(rules)),
+            machine: None,
         }
     }
 

@@ -93,6 +93,12 @@ impl Source {
         }
     }
 
+    /// Its description at this moment, if it is a file that can change.
+    pub fn present_meta(&self) -> Option<io::Result<Meta>> {
+        let Bytes::Disk(path) = &self.bytes else { return None };
+        Some(path.symlink_metadata().map(|metadata| os::meta(&metadata)))
+    }
+
     pub fn stream(&self) -> io::Result<Box<dyn Read + Send>> {
         self.bytes.stream()
     }

@@ -6,10 +6,11 @@ mod stores;
 mod stream;
 mod transcripts;
 
+use std::collections::BTreeSet;
 use std::io;
 
 use crate::catalog::locations::Parser;
-use crate::discover::Evidence;
+use crate::discover::{Account, Evidence};
 use crate::model::{Fact, Name, Row, Sink};
 use ledger::Ledger;
 use stream::Stream;
@@ -23,6 +24,8 @@ pub struct Options {
     /// If any, transcripts that have no bearing on a session whose id contains one of these are
     /// skipped. Rows of other sessions can still come.
     pub sessions: Vec<String>,
+    /// Larger databases are skipped.
+    pub max_store_bytes: u64,
 }
 
 /// What became of the records that were read. The five fates add up to `read`.
@@ -45,7 +48,6 @@ pub struct NotRead {
 /// The run's accounting.
 #[derive(Clone, Debug, Default)]
 pub struct Tally {
-    pub homes: u64,
     pub sessions: u64,
     pub records: Records,
     pub rows: u64,
@@ -53,8 +55,6 @@ pub struct Tally {
     pub damage_rows: u64,
     /// Any entry makes the run incomplete.
     pub not_read: Vec<NotRead>,
-    /// Every working directory that a session recorded.
-    pub working_dirs: std::collections::BTreeSet<Name>,
 }
 
 /// Gives `sink` the facts in `evidence`, and `progress` each further amount of stored bytes read.
@@ -68,21 +68,9 @@ pub fn run(
     sink: &mut dyn Sink,
 ) -> io::Result<()> {
     for account in &evidence.accounts {
-        tally.homes += account.homes.len() as u64;
-        let mut repeating =
-            account.files(Parser::Store).chain(account.files(Parser::DesktopEvents));
-        let ledger = Ledger::new(repeating.next().is_some());
-        let stream = &mut Stream::new(options, progress, ledger, tally, sink);
-        files::prepare(account, stream);
-        if options.previews {
-            stores::preview(account, stream)?;
-            files::preview(account, stream)?;
-        }
-        let mut saved_outputs = transcripts::SavedOutputs::of(account);
-        transcripts::run(account, &mut saved_outputs, stream)?;
-        stores::run(account, stream)?;
-        saved_outputs.give_unclaimed(stream)?;
-        files::run(account, stream)?;
+        let stream = &mut Stream::new(options, progress, ledger(account), tally, sink);
+        read_homes(account, stream)?;
+        files::read_projects(account, stream)?;
         stream.fact(Fact::AccountEnd)?;
     }
     let mut stream = Stream::new(options, progress, Ledger::default(), tally, sink);
@@ -90,4 +78,31 @@ pub fn run(
         .unread
         .iter()
         .try_for_each(|unread| stream.row(Row::unreadable(&unread.cause, &unread.file)))
+}
+
+/// The folders that an account's sessions worked in or its settings name, as far as they are found
+/// before `sink` fails. No project's files are touched.
+pub fn working_dirs(account: &Account, options: &Options, sink: &mut dyn Sink) -> BTreeSet<Name> {
+    let tally = &mut Tally::default();
+    let mut stream = Stream::new(options, &|_| (), ledger(account), tally, sink);
+    let _ = read_homes(account, &mut stream);
+    files::with_named_projects(account, stream.working_dirs)
+}
+
+fn ledger(account: &Account) -> Ledger {
+    let mut repeating = account.files(Parser::Store).chain(account.files(Parser::DesktopEvents));
+    Ledger::new(repeating.next().is_some())
+}
+
+fn read_homes(account: &Account, stream: &mut Stream) -> io::Result<()> {
+    files::prepare(account, stream);
+    if stream.options.previews {
+        stores::preview(account, stream)?;
+        files::preview(account, stream)?;
+    }
+    let mut saved_outputs = transcripts::SavedOutputs::of(account);
+    transcripts::run(account, &mut saved_outputs, stream)?;
+    stores::run(account, stream)?;
+    saved_outputs.give_unclaimed(stream)?;
+    files::run(account, stream)
 }

@@ -107,7 +107,6 @@ impl<'a> Stream<'a> {
         if let Some(dir) = dir.filter(|&dir| self.last_dir.as_ref() != Some(dir)) {
             self.last_dir = Some(dir.clone());
             self.working_dirs.insert(dir.clone());
-            self.tally.working_dirs.insert(dir.clone());
         }
     }
 

@@ -10,6 +10,8 @@ mod discovery;
 mod faults;
 mod files;
 mod hunt;
+#[cfg(unix)]
+mod manual;
 mod rollouts;
 mod stores;
 mod tables;

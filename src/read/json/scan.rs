@@ -204,7 +204,7 @@ fn skip_nested(bytes: &[u8], mut at: usize) -> Step {
 #[inline(always)]
 fn stops(bytes: &[u8], at: usize) -> u64 {
     let rest = bytes.get(at..).unwrap_or_default();
-    let block = u8x16::new(rest.first_chunk().copied().unwrap_or_else(|| padded(rest)));
+    let block = u8x16::from_array(rest.first_chunk().copied().unwrap_or_else(|| padded(rest)));
     let equals = |byte| block.simd_eq(u8x16::splat(byte));
     let control = block.min(u8x16::splat(0x1f)).simd_eq(block);
     (equals(b'"') | equals(b'\\') | control).to_bitmask().into()

@@ -8,7 +8,7 @@ use std::io;
 
 use super::stream::{Fate, Stream};
 use crate::catalog::locations::{HomeKind, Parser};
-use crate::discover::{Account, Home, Unread};
+use crate::discover::{Account, Home};
 use crate::model::{Event, Fact, Layer, Name, Origin, Row, Sink};
 use crate::parse::files::{self, Config, Reach};
 use crate::read::lines;
@@ -24,7 +24,7 @@ pub fn prepare(account: &Account, stream: &mut Stream) {
 /// Shows the rules that can have allowed a call. A project's apply only if it is trusted, so the
 /// projects that matter are those that the settings name.
 pub fn preview(account: &Account, stream: &mut Stream) -> io::Result<()> {
-    let (projects, _) = projects(account, BTreeSet::new());
+    let (projects, _) = account.projects(&with_named_projects(account, BTreeSet::new()));
     for home in account.homes.iter().chain(&projects) {
         for artifact in home.files(Parser::Rules) {
             for fact in files::parse(artifact, &reach(home, artifact)) {
@@ -43,23 +43,25 @@ pub fn preview(account: &Account, stream: &mut Stream) -> io::Result<()> {
 pub fn run(account: &Account, stream: &mut Stream) -> io::Result<()> {
     legacy::run(account, stream)?;
     desktop::run(account, stream)?;
-    for home in &account.homes {
-        read_home(home, stream)?;
-    }
-    let (projects, unread) = projects(account, stream.working_dirs.clone());
+    account.homes.iter().try_for_each(|home| read_home(home, stream))
+}
+
+pub fn read_projects(account: &Account, stream: &mut Stream) -> io::Result<()> {
+    let working_dirs = with_named_projects(account, stream.working_dirs.clone());
+    let (projects, unread) = account.projects(&working_dirs);
     for project in &projects {
         read_home(project, stream)?;
     }
     unread.iter().try_for_each(|unread| stream.row(Row::unreadable(&unread.cause, &unread.file)))
 }
 
-/// Those around `working_dirs` and those that the settings name.
-fn projects(account: &Account, mut working_dirs: BTreeSet<Name>) -> (Vec<Home>, Vec<Unread>) {
+/// Adds the folders that the settings name.
+pub fn with_named_projects(account: &Account, mut working_dirs: BTreeSet<Name>) -> BTreeSet<Name> {
     for parser in [Parser::Config, Parser::DesktopConfig] {
         let configs = account.files(parser).map(|file| Config::read(&file.source, parser));
         working_dirs.extend(configs.flat_map(|config| config.projects()));
     }
-    account.projects(&working_dirs)
+    working_dirs
 }
 
 fn read_home(home: &Home, stream: &mut Stream) -> io::Result<()> {

@@ -35,7 +35,8 @@ impl Survey {
     pub fn of(account: &Account, tables: &[Table], judge: Judge, progress: &dyn Fn(u64)) -> Self {
         let (stores, findings, remnants, log_lines) = Default::default();
         let mut survey = Self { stores, findings, remnants, log_lines };
-        for files in store::list(account) {
+        let stores = store::list(account).into_iter();
+        for files in stores.filter(|files| files.size <= judge.options.max_store_bytes) {
             if let Some(store) = Store::open(&files, tables, &mut survey.findings.damage) {
                 survey.add(store, judge);
             }
