@@ -4,6 +4,8 @@ pub mod actions;
 pub mod filter;
 pub mod hosts;
 pub mod hunt;
+pub mod inventory;
+pub mod knowledge;
 pub mod matching;
 pub mod secrets;
 pub mod sessions;

@@ -10,6 +10,7 @@ pub mod secrets;
 pub mod settings;
 pub mod stores;
 pub mod tools;
+pub mod velociraptor;
 
 /// Reads one of the embedded files. The tests load them all, so only a broken build can fail here.
 fn load<T: serde::de::DeserializeOwned>(name: &str, text: &str) -> T {

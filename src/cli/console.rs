@@ -17,6 +17,11 @@ pub fn note(text: &str) {
     styled(PLAIN, text);
 }
 
+/// One line on stdout, for a result that is safe elsewhere if nobody reads it.
+pub fn print(text: &str) {
+    let _ = writeln!(io::stdout(), "{}", terminal::escape(text));
+}
+
 pub fn styled(style: Style, text: &str) {
     // With stderr gone there is nobody left to tell.
     let _ = writeln!(anstream::stderr(), "{style}{}{style:#}", terminal::escape(text));

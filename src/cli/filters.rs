@@ -33,9 +33,8 @@ pub struct Filters {
     #[arg(long, value_name = "PATH", value_parser = NonEmptyStringValueParser::new())]
     project: Vec<String>,
 
-    /// This account; with no INPUT it implies --all-users
-    #[arg(long, value_name = "NAME", value_parser = NonEmptyStringValueParser::new())]
-    user: Vec<String>,
+    #[command(flatten)]
+    users: Users,
 
     /// Rows of this turn_type
     #[arg(long, value_delimiter = ',', value_parser = one_of(TurnType::WORDS, TurnType::ALL))]
@@ -51,6 +50,21 @@ pub struct Filters {
     r#match: Vec<Regex>,
 }
 
+/// The one filter that applies to whole homes too.
+#[derive(clap::Args)]
+pub struct Users {
+    /// This account; with no INPUT it implies --all-users
+    #[arg(long, value_name = "NAME", value_parser = NonEmptyStringValueParser::new())]
+    #[arg(help_heading = "Filters")]
+    user: Vec<String>,
+}
+
+impl Users {
+    pub fn criteria(&self) -> Criteria {
+        Criteria { users: self.user.clone(), ..Criteria::default() }
+    }
+}
+
 impl Filters {
     pub fn criteria(&self) -> anyhow::Result<Criteria> {
         if let (Some(since), Some(until)) = (self.since, self.until) {
@@ -62,7 +76,7 @@ impl Filters {
             sessions: self.session.clone(),
             only_session: None,
             projects: self.project.clone(),
-            users: self.user.clone(),
+            users: self.users.user.clone(),
             types: self.r#type.clone(),
             events: self.event.clone(),
             patterns: (!patterns.is_empty()).then_some(patterns),

@@ -59,7 +59,7 @@ pub fn run(Args { query, hunting }: &Args) -> anyhow::Result<Exit> {
     let hunt = hunting.prepare(&criteria)?;
     Job::run(&query.reading, &criteria, query.writing.force, |job| {
         let mut table = job.table::<Finding>(&query.writing)?;
-        let catch = catch(job, &hunt, query.reading.threads(), |_| Ok(()))?;
+        let catch = catch(job, &hunt, query.reading.running.threads(), |_| Ok(()))?;
         let written = catch.findings.iter().try_for_each(|finding| table.write(finding));
         match (written.and_then(|()| job.close(table)), hunting.verdict(&catch)) {
             // A reader that has seen enough does not make the check pass.

@@ -48,7 +48,7 @@ impl Job<'_> {
         interrupt.check()?;
         let mut job = Job {
             evidence: &evidence,
-            progress: Progress::new(reading.quiet),
+            progress: Progress::new(reading.running.quiet),
             interrupt,
             summary: Summary::default(),
             reading,
@@ -68,7 +68,7 @@ impl Job<'_> {
         let finished = result.is_ok();
         let exit = result.map_or_else(|error| Exit::after(&error), |exit| exit.max(job.verdict()));
         if finished {
-            job.summary.print(&evidence, reading.quiet);
+            job.summary.print(&evidence, reading.running.quiet);
         }
         if let (Some(mut file), Some(path)) = (summary_file, &reading.summary) {
             let json = job.summary.json(&evidence, finished, exit)?;
@@ -114,7 +114,7 @@ impl Job<'_> {
         mut sink: impl FnMut(Fact) -> io::Result<()>,
     ) -> io::Result<()> {
         let options = timeline::Options {
-            threads: self.reading.threads(),
+            threads: self.reading.running.threads(),
             carve: !self.reading.no_carve,
             previews,
             sessions: self.sessions.clone(),
@@ -129,9 +129,9 @@ impl Job<'_> {
         timeline::run(self.evidence, &options, &progress, &mut self.summary.tally, sink)
     }
 
-    /// The timeline counts what discovery could not read; for other work it is counted here.
+    /// What discovery could not read, unless the work has counted it.
     fn count_unread(&mut self) {
-        if !self.summary.parsed {
+        if !self.summary.parsed && !self.summary.has_all_gaps {
             let unread = self.evidence.unread.iter().map(|unread| NotRead {
                 path: unread.file.path.to_string(),
                 cause: unread.cause.clone(),

@@ -4,12 +4,16 @@
 //! [`job::Job::run`], and hands its rows to the writer that the job opens.
 
 mod actions;
+mod archive_file;
+mod catalog;
+mod collect;
 mod command_word;
 mod console;
 mod exit;
 mod filters;
 mod hunt;
 mod interrupt;
+mod inventory;
 mod job;
 mod output_file;
 mod reading;
@@ -19,6 +23,7 @@ mod sessions;
 mod show;
 mod summary;
 mod timeline;
+mod verify;
 mod writing;
 
 use std::io::Write;
@@ -69,10 +74,18 @@ enum Command {
     Sessions(sessions::Args),
     /// One transcript, for reading
     Show(show::Args),
+    /// One row per home: is it here, for whom, since when
+    Inventory(inventory::Args),
+    /// Copy the evidence into a hashed zip archive
+    Collect(collect::Args),
+    /// Check that an archive is as it was sealed
+    Verify(verify::Args),
     /// One row per finding: risky actions, secrets to rotate, loose settings, missing records
     Hunt(hunt::Args),
     /// Write the findings, sessions and transcripts as one page that opens offline
     Report(report::Args),
+    /// Print where it looks, and the tools and rules that it knows
+    Catalog(catalog::Args),
     /// Print the JSON Schema of a table's rows
     Schema(schema::Args),
     /// Print a completion script for a shell
@@ -99,6 +112,10 @@ pub fn run() -> ExitCode {
         Command::Actions(args) => actions::run(&args),
         Command::Sessions(args) => sessions::run(&args),
         Command::Show(args) => show::run(&args),
+        Command::Inventory(args) => inventory::run(&args),
+        Command::Collect(args) => collect::run(&args),
+        Command::Verify(args) => verify::run(&args),
+        Command::Catalog(args) => catalog::run(&args),
         Command::Hunt(args) => hunt::run(&args),
         Command::Report(args) => report::run(&args),
         Command::Schema(args) => schema::run(&args),

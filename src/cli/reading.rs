@@ -44,6 +44,16 @@ pub struct Reading {
     #[arg(long, value_name = "FILE", help_heading = "Running")]
     pub summary: Option<PathBuf>,
 
+    #[command(flatten)]
+    pub running: Running,
+
+    /// Where scratch files go
+    #[arg(long, value_name = "DIR", help_heading = "Running")]
+    pub temp_dir: Option<PathBuf>,
+}
+
+#[derive(clap::Args)]
+pub struct Running {
     /// No progress bar and no closing summary
     #[arg(short, long, help_heading = "Running")]
     pub quiet: bool,
@@ -51,10 +61,6 @@ pub struct Reading {
     /// Threads [default: one per core]
     #[arg(short, long, value_name = "N", help_heading = "Running")]
     jobs: Option<NonZeroUsize>,
-
-    /// Where scratch files go
-    #[arg(long, value_name = "DIR", help_heading = "Running")]
-    pub temp_dir: Option<PathBuf>,
 }
 
 impl Reading {
@@ -69,7 +75,9 @@ impl Reading {
             temp_dir: self.temp_dir.clone(),
         }
     }
+}
 
+impl Running {
     pub fn threads(&self) -> usize {
         self.jobs.or_else(|| std::thread::available_parallelism().ok()).map_or(1, usize::from)
     }

@@ -49,7 +49,8 @@ pub fn run(args: &Args) -> anyhow::Result<Exit> {
     Job::run(&args.reading, &criteria, args.force, |job| {
         job.keep_out(path)?;
         let mut file = output_file::create(path, args.force)?;
-        let catch = hunt::catch(job, &hunt, args.reading.threads(), |fact| survey.fact(fact))?;
+        let catch =
+            hunt::catch(job, &hunt, args.reading.running.threads(), |fact| survey.fact(fact))?;
 
         let mut transcripts = Transcripts::plan(&survey, &catch);
         let tally = mem::take(&mut job.summary.tally);

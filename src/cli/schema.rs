@@ -7,7 +7,12 @@ use clap::builder::PossibleValuesParser;
 use super::exit::Exit;
 use crate::analyze::actions::Action;
 use crate::analyze::hunt::Finding;
+use crate::analyze::inventory::{FileRow, HomeRow};
+use crate::analyze::knowledge::LocationRow;
 use crate::analyze::sessions::{SessionRow, Total};
+use crate::catalog::rules::Rule;
+use crate::catalog::tools::Tool;
+use crate::collect::verify::Problem;
 use crate::model::Row;
 use crate::model::table::Table;
 use crate::output::schema::Schema;
@@ -20,6 +25,12 @@ fn schemas() -> Vec<Schema> {
         Schema::of::<SessionRow>(),
         Schema::of::<Total>(),
         Schema::of::<Finding>(),
+        Schema::of::<HomeRow>(),
+        Schema::of::<FileRow>(),
+        Schema::of::<Problem>(),
+        Schema::of::<LocationRow>(),
+        Schema::of::<Tool>(),
+        Schema::of::<Rule>(),
     ]
 }
 

@@ -16,6 +16,8 @@ pub struct Summary {
     /// Whether the timeline ran, so that the tally's counts mean something.
     pub parsed: bool,
     pub omits_counts: bool,
+    /// Whether other work has put all that could not be read in the tally.
+    pub has_all_gaps: bool,
     pub tally: Tally,
     /// The table's name, and what was written of it.
     pub written: Option<(&'static str, Written)>,

@@ -1,1 +1,148 @@
-//! Writing and verifying an evidence archive.
+//! Writing an evidence archive, and checking one.
+
+mod container;
+mod copy;
+mod packer;
+mod plan;
+pub mod verify;
+
+use std::collections::BTreeMap;
+use std::io::{self, Write};
+
+use container::{Container, Tap};
+use packer::Packer;
+use plan::Plan;
+
+use crate::discover::{Account, Evidence};
+use crate::model::{Timestamp, words};
+use crate::source::manifest::{self, Collection, Collector, Line, Status};
+use crate::source::{Source, os};
+use crate::timeline;
+
+/// A larger database is not searched for working directories: it would cost more than its copy.
+const MAX_SEARCHED_STORE: u64 = 256 << 20;
+
+words! {
+    /// Why a collection ended before its work did.
+    Stop {
+        TimeLimit = "the time limit",
+        SizeLimit = "the size limit",
+        Interrupt = "an interrupt",
+    }
+}
+
+pub struct Options<'a> {
+    /// What the caller knows of the collection: its case, operator, arguments and start.
+    pub collection: Collection,
+    pub projects: bool,
+    pub credentials: bool,
+    pub max_size: Option<u64>,
+    pub threads: usize,
+    pub watch: Watch<'a>,
+}
+
+#[derive(Clone, Copy)]
+pub struct Watch<'a> {
+    /// Once this gives a reason, the archive is sealed with what it has.
+    pub stop: &'a (dyn Fn() -> Option<Stop> + Sync),
+    /// Takes each further amount of bytes read.
+    pub progress: &'a (dyn Fn(u64) + Sync),
+}
+
+pub struct Receipt {
+    pub lines: Vec<Line>,
+    pub stopped_by: Option<Stop>,
+    /// Of the archive itself.
+    pub sha256: String,
+    pub size: u64,
+}
+
+/// Writes the archive of `accounts` to `out`. An error is one of the output's.
+pub fn write(
+    evidence: &Evidence,
+    accounts: &[&Account],
+    options: Options,
+    out: &mut dyn Write,
+) -> io::Result<Receipt> {
+    let (tap, mut plan) = (Tap::new(out), Plan::new(options.credentials));
+    let mut packer = Packer::new(Container::new(&tap), &options);
+    for account in accounts {
+        account.homes.iter().for_each(|home| plan.add_home(account, home));
+    }
+    evidence.unread.iter().for_each(|unread| plan.add_unread(unread));
+    packer.pack(&mut plan)?;
+    if options.projects {
+        accounts.iter().for_each(|account| add_projects(&mut plan, account, &options, &mut packer));
+        packer.pack(&mut plan)?;
+    }
+    plan.measure_exclusions(options.watch);
+
+    let (container, stopped_by) = packer.finish();
+    let (roots, homes, mut lines) = plan.finish();
+    lines.sort_by(|a, b| a.archive_path.cmp(&b.archive_path));
+    let collection = Collection { roots, homes, ..options.collection };
+    let collection = describe(collection, evidence, &lines, stopped_by);
+    container.seal(&collection, &lines)?;
+    let (sha256, size) = tap.finish()?;
+    Ok(Receipt { lines, stopped_by, sha256, size })
+}
+
+fn add_projects(plan: &mut Plan, account: &Account, options: &Options, packer: &mut Packer) {
+    let reading = timeline::Options {
+        threads: options.threads,
+        carve: true,
+        previews: false,
+        sessions: Vec::new(),
+        max_store_bytes: MAX_SEARCHED_STORE,
+    };
+    let mut check =
+        || packer.must_stop().map_or(Ok(()), |stop| Err(io::Error::other(stop.as_str())));
+    if check().is_err() {
+        return;
+    }
+    let mut folders = timeline::working_dirs(account, &reading, &mut |_| check());
+    let repositories = account.homes.iter().filter(|home| home.is_agents_own() && !home.loose);
+    folders.extend(
+        repositories.filter_map(|home| Some(home.volume.host_path(home.repository()?).into())),
+    );
+    let (projects, unread) = account.projects(&folders);
+    projects.iter().for_each(|project| plan.add_home(account, project));
+    unread.iter().for_each(|unread| plan.add_unread(unread));
+}
+
+fn describe(
+    given: Collection,
+    evidence: &Evidence,
+    lines: &[Line],
+    stop: Option<Stop>,
+) -> Collection {
+    let mut counts: BTreeMap<_, _> =
+        Status::WORDS.iter().map(|word| (word.to_string(), 0)).collect();
+    lines.iter().for_each(|line| *counts.entry(line.status.to_string()).or_default() += 1);
+    let program = std::env::current_exe().and_then(Source::on_disk);
+    let collector = Collector {
+        host: os::host_name(),
+        os: std::env::consts::OS.into(),
+        sha256: program.and_then(|program| program.sha256()).ok(),
+    };
+    let first = given.roots.first();
+    let is_one_host = given.roots.iter().all(|root| Some(&root.host) == first.map(|it| &it.host));
+    let root = first.filter(|_| is_one_host);
+    Collection {
+        tool: manifest::TOOL.into(),
+        format: manifest::FORMAT,
+        version: env!("CARGO_PKG_VERSION").into(),
+        finished: Some(Timestamp::now()),
+        host: root.and_then(|root| root.host.clone()).or(given.host),
+        os: given.live.then(|| collector.os.clone()),
+        time_zone: root.and_then(|root| root.time_zone.clone()).or(given.time_zone),
+        collector,
+        complete: stop.is_none() && !lines.iter().any(|line| line.status.is_gap()),
+        stopped_by: stop.map(|stop| stop.to_string()),
+        counts,
+        variables: evidence.variables.clone(),
+        searched: evidence.searched.clone(),
+        remarks: evidence.remarks.clone(),
+        ..given
+    }
+}

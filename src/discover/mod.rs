@@ -21,7 +21,7 @@ use std::sync::Arc;
 
 use anyhow::Context;
 pub use recognise::SIDECARS;
-pub use sealed::Sealed;
+pub use sealed::{LaterFormat, Sealed};
 use seed::Findings;
 pub use spot::Spot;
 pub use volume::Volume;
@@ -133,6 +133,11 @@ impl Evidence {
 }
 
 impl Account {
+    /// Whether it stands for the settings that apply to every user.
+    pub fn is_system(&self) -> bool {
+        self.homes.iter().all(|home| home.kind == HomeKind::System)
+    }
+
     pub fn files(&self, parser: Parser) -> impl Iterator<Item = &Artifact> {
         self.homes.iter().flat_map(move |home| home.files(parser))
     }

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::io::{self, BufRead, BufReader};
 
-use anyhow::{Context, ensure};
+use anyhow::Context;
 
 use super::seed::{Basis, Findings, Owner, Seed, Start};
 use super::spot::Spot;
@@ -22,6 +22,17 @@ pub struct Sealed {
     /// The text of `SHA256SUMS`.
     pub sums: String,
 }
+
+#[derive(Debug)]
+pub struct LaterFormat(u64);
+
+impl std::fmt::Display for LaterFormat {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "its format is {}, which needs a later oi-collect", self.0)
+    }
+}
+
+impl std::error::Error for LaterFormat {}
 
 impl Sealed {
     /// Whether the folder's `collection.json` is one of ours.
@@ -46,12 +57,13 @@ impl Sealed {
         let source = |name: &str| members.get(name).ok_or(io::ErrorKind::NotFound)?.source();
         let text = |name| io::Result::Ok(Document::read(&source(name)?)?.text().to_owned());
         let described =
-            serde_json::from_str::<serde_json::Value>(&text(COLLECTION).context(COLLECTION)?)?;
-        let format = &described["format"];
-        ensure!(
-            *format == manifest::FORMAT,
-            "its format is {format}, which needs a later oi-collect"
-        );
+            serde_json::from_str::<serde_json::Value>(&text(COLLECTION).context(COLLECTION)?)
+                .context(COLLECTION)?;
+        if let Some(format) =
+            described["format"].as_u64().filter(|&it| it > manifest::FORMAT.into())
+        {
+            return Err(LaterFormat(format).into());
+        }
         let collection = serde_json::from_value(described).context(COLLECTION)?;
         let input = BufReader::new(source(MANIFEST).and_then(|it| it.stream()).context(MANIFEST)?);
         let parse = |(index, line): (usize, io::Result<String>)| {
@@ -77,6 +89,10 @@ impl Sealed {
             if hash.as_ref() != sums.get(name) {
                 complain(format!("{name} does not match {SUMS}"));
             }
+        }
+        let has_gaps = self.lines.iter().any(|line| line.status.is_gap());
+        if let Some(stop) = self.collection.stopped_by.as_ref().filter(|_| !has_gaps) {
+            complain(format!("{stop} stopped its collection before the projects were done"));
         }
         let top = folder.as_archive(self.tree(spool).into()).with_escaped_names();
         let roots = &self.collection.roots;

@@ -7,10 +7,12 @@ use super::finding::Finding;
 use super::rules::Rules;
 use crate::analyze::shell::program_name;
 use crate::catalog::findings::{Check, FINDINGS};
-use crate::catalog::locations::Secrecy;
+use crate::catalog::locations::{HomeKind, Secrecy};
 use crate::catalog::programs::{Operands, Program};
 use crate::discover::Account;
-use crate::model::{Damage, Detail, Event, Layer, Origin, Row, Setting, SettingKind, Starter};
+use crate::model::{
+    Damage, Detail, Event, Layer, Origin, Row, Setting, SettingKind, SourceFile, Starter,
+};
 
 /// Gives `found` what a row shows by itself.
 pub fn examine(row: &Row, rules: &Rules, found: &mut impl FnMut(Finding)) {
@@ -51,6 +53,22 @@ pub fn readable_credentials(account: &Account) -> impl Iterator<Item = Finding> 
         let excerpt = format!("{} has mode {:03o}", file.relative, mode & 0o777);
         let rule = Check::CredentialsReadable.rule();
         Some(Finding::new(rule, Origin::whole(&file.file), excerpt.into()))
+    })
+}
+
+/// Whoever can commit to the repository can then set the agent's grants and autoruns.
+pub fn homes_in_repositories(account: &Account) -> impl Iterator<Item = Finding> {
+    let homes = account.homes.iter().filter(|home| home.kind == HomeKind::Agent);
+    homes.filter(|home| home.is_agents_own() && !home.loose).filter_map(|home| {
+        let repository = home.volume.host_path(home.repository()?);
+        let (host, user) = (account.host.clone(), account.user.clone());
+        let file = SourceFile { path: home.path.clone(), host, user, agent: home.agent };
+        let excerpt = format!("{} is inside {repository}", home.volume.host_path(&home.folder));
+        Some(Finding::new(
+            Check::HomeInRepository.rule(),
+            Origin::whole(&file.into()),
+            excerpt.into(),
+        ))
     })
 }
 

@@ -51,10 +51,6 @@ impl Indicators {
         Ok(Self { searcher: builder.build(values.iter().flat_map(forms))?, values })
     }
 
-    pub fn count(&self) -> u64 {
-        self.values.len() as u64
-    }
-
     /// Those that `text`, plain or escaped, holds as whole names; each once.
     pub(super) fn in_text(&self, text: &str) -> Vec<&str> {
         if self.values.is_empty() {

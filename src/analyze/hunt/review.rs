@@ -100,6 +100,7 @@ impl<'a> Review<'a> {
         self.mentions.clear();
         if let Some(account) = self.accounts.next() {
             self.findings.extend(configuration::readable_credentials(account));
+            self.findings.extend(configuration::homes_in_repositories(account));
             for file in account.files(Parser::ShellSnapshot) {
                 match exposures.snapshot(file) {
                     Ok(findings) => self.findings.extend(findings),

@@ -64,6 +64,15 @@ impl Rules {
         Ok(rules)
     }
 
+    /// These and the checks that are not Sigma rules, by category and then the gravest first.
+    pub fn all(&self) -> Vec<&'static Rule> {
+        let checks = Check::ALL.iter().map(|check| check.rule());
+        let mut all: Vec<_> =
+            self.loaded.values().map(|loaded| loaded.rule).chain(checks).collect();
+        all.sort_by_key(|rule| (rule.category, std::cmp::Reverse(rule.level), &rule.id));
+        all
+    }
+
     pub fn has(&self, id: &str) -> bool {
         self.loaded.contains_key(id) || Check::from_word(id).is_some()
     }

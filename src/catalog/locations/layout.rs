@@ -35,6 +35,13 @@ pub struct Layout {
     /// The variable that does so.
     pub variable: Option<String>,
     pub nested: Option<Nested>,
+    /// The file that holds the installation's id.
+    pub identity: Option<String>,
+    /// The folder that has a subfolder for each installed release.
+    pub releases: Option<String>,
+    /// The files that can hold the default settings; the first that exists does.
+    #[serde(default)]
+    pub defaults: Vec<String>,
     #[serde(rename = "entry")]
     pub entries: Vec<Entry>,
     #[serde(skip)]
@@ -175,6 +182,11 @@ impl<T: Copy> Matcher<T> {
     pub fn first(&self, path: &str) -> Option<T> {
         self.globs.matches(path.to_ascii_lowercase()).first().map(|&index| self.values[index])
     }
+}
+
+/// A glob as an unanchored regular expression in lower case.
+pub fn regex_of(text: &str) -> String {
+    glob(text).regex().trim_start_matches("(?-u)^").trim_end_matches('$').to_owned()
 }
 
 fn glob(text: &str) -> Glob {

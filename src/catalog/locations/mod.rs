@@ -5,7 +5,7 @@ mod users;
 
 use std::sync::LazyLock;
 
-pub use layout::{Entry, Layout, Location, Part, Pattern};
+pub use layout::{Entry, Layout, Location, Part, Pattern, regex_of};
 pub use users::USERS;
 
 use crate::model::words;

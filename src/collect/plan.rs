@@ -1,0 +1,266 @@
+//! A manifest line for every path met, and the order in which the files are to be copied.
+
+use std::cmp::Reverse;
+use std::collections::hash_map::Entry;
+use std::collections::{HashMap, HashSet};
+use std::mem;
+
+use super::Watch;
+use crate::catalog::locations::{self, Parser, Secrecy};
+use crate::discover::{Account, Fate, Home, Listed, SIDECARS, Spot, Unread, Volume};
+use crate::model::{Agent, Name, Timestamp};
+use crate::source::manifest::{self, Line, Root, Status};
+use crate::source::{Artifact, Kind, Meta, Place, Source, printable};
+
+/// A store up to this size goes before the transcripts.
+const SMALL_STORE: u64 = 64 << 20;
+/// How many levels and names of an excluded folder's subfolders are recorded.
+const FOLDER_LEVELS: usize = 3;
+const MAX_FOLDERS: usize = 200;
+
+pub struct Plan {
+    pub lines: Vec<Line>,
+    credentials: bool,
+    roots: Vec<(Disk, Root)>,
+    homes: Vec<manifest::Home>,
+    /// The `archive_path` of each line, and whether it is a link's.
+    taken: HashSet<(String, bool)>,
+    units: Vec<Unit>,
+    /// Excluded folders, each with the index of its line.
+    exclusions: Vec<(usize, Place)>,
+}
+
+struct Disk {
+    host: Option<Name>,
+    origin: Option<Place>,
+    machine: Option<Place>,
+    account_names: HashMap<String, Name>,
+}
+
+/// What is copied together: one file, or a database and then its sidecars.
+pub struct Unit {
+    pub files: Vec<Wanted>,
+    pub parser: Option<Parser>,
+}
+
+pub struct Wanted {
+    /// An index into the plan's lines.
+    pub line: usize,
+    pub name: String,
+    pub source: Source,
+    /// Only its hash is wanted.
+    pub withheld: bool,
+}
+
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+enum Priority {
+    SmallStore { size: u64 },
+    Transcript { modified: Reverse<Option<Timestamp>> },
+    Other { size: u64 },
+}
+
+impl Plan {
+    pub fn new(credentials: bool) -> Self {
+        let (lines, roots, homes, taken, units, exclusions) = Default::default();
+        Self { lines, credentials, roots, homes, taken, units, exclusions }
+    }
+
+    pub fn add_home(&mut self, account: &Account, home: &Home) {
+        let (index, user) = (self.homes.len(), account.user.as_deref().map(String::from));
+        let archive_path = self.archive_path(&home.volume, &home.folder);
+        self.homes.push(manifest::Home {
+            path: home.volume.host_path(&home.folder),
+            archive_path,
+            user: user.clone(),
+            agent: home.agent,
+            layout: home.layout.id.clone(),
+            whole: home.whole,
+            named: home.named,
+        });
+        let mut databases = HashMap::new();
+        for listed in &home.listing {
+            let line = Line { user: user.clone(), home: Some(index), ..self.listed(home, listed) };
+            let Some(line) = self.push(line) else { continue };
+            match listed.fate {
+                Fate::File(file) => self.want(line, &home.files[file], &mut databases),
+                Fate::Excluded if listed.spot.kind() == Kind::Folder => {
+                    self.exclusions.push((line, listed.spot.place().clone()));
+                }
+                _ => {}
+            }
+        }
+    }
+
+    /// What a home's listing has already told is not told again.
+    pub fn add_unread(&mut self, unread: &Unread) {
+        let line = Line {
+            reason: Some(unread.cause.clone()),
+            user: unread.file.user.as_deref().map(String::from),
+            ..self.line(&unread.volume, &unread.spot, unread.file.agent, None)
+        };
+        self.push(line);
+    }
+
+    /// What is still to be copied, the most valuable first.
+    pub fn take_units(&mut self) -> Vec<Unit> {
+        let mut units = mem::take(&mut self.units);
+        units.sort_by_cached_key(Unit::priority);
+        units
+    }
+
+    /// A folder that cannot be measured, or not in time, has no size.
+    pub fn measure_exclusions(&mut self, watch: Watch) {
+        for (line, folder) in &self.exclusions {
+            let (mut size, mut folders) = (0, Vec::new());
+            let walked = folder.descendants(&mut |path, kind, place| {
+                let is_upper = path.matches('/').count() < FOLDER_LEVELS;
+                match kind {
+                    Kind::File => size += place.meta().map_or(0, |meta| meta.size),
+                    Kind::Folder if is_upper && folders.len() < MAX_FOLDERS => {
+                        folders.push(path.to_owned())
+                    }
+                    _ => {}
+                }
+                (watch.stop)().is_none()
+            });
+            let line = &mut self.lines[*line];
+            line.size = (walked.is_ok() && (watch.stop)().is_none()).then_some(size);
+            line.folders = folders;
+        }
+    }
+
+    pub fn finish(self) -> (Vec<Root>, Vec<manifest::Home>, Vec<Line>) {
+        (self.roots.into_iter().map(|(_, root)| root).collect(), self.homes, self.lines)
+    }
+
+    fn push(&mut self, line: Line) -> Option<usize> {
+        let is_new = self.taken.insert((line.archive_path.clone(), line.status == Status::Link));
+        self.lines.extend(is_new.then_some(line));
+        is_new.then(|| self.lines.len() - 1)
+    }
+
+    fn want(&mut self, line: usize, file: &Artifact, databases: &mut HashMap<String, usize>) {
+        let name = self.lines[line].archive_path.clone();
+        let withheld = file.secrecy == Secrecy::Credential && !self.credentials;
+        let database =
+            SIDECARS.iter().find_map(|end| name.strip_suffix(end)).unwrap_or(&name).to_owned();
+        let wanted = Wanted { line, name, source: file.source.clone(), withheld };
+        match databases.entry(database) {
+            Entry::Occupied(unit) => self.units[*unit.get()].files.push(wanted),
+            Entry::Vacant(unit) => {
+                unit.insert(self.units.len());
+                self.units.push(Unit { files: vec![wanted], parser: file.parser });
+            }
+        }
+    }
+
+    fn listed(&mut self, home: &Home, listed: &Listed) -> Line {
+        let Listed { spot, entry, fate } = listed;
+        let file = if let Fate::File(index) = fate { Some(&home.files[*index]) } else { None };
+        let agent = file.map_or(home.agent, |file| file.file.agent);
+        let about = entry.map(|entry| entry.about.clone());
+        let (status, reason) = match fate {
+            Fate::File(_) => (Status::LeftOut, None),
+            Fate::Excluded => (Status::Excluded, about.clone()),
+            Fate::Link => (Status::Link, None),
+            Fate::Special => (Status::Excluded, Some("a socket, FIFO or device".into())),
+            Fate::Failed(cause) => (Status::Failed, Some(cause.clone())),
+        };
+        Line {
+            status,
+            reason,
+            entry: entry.map(|entry| entry.id.clone()),
+            about,
+            secrecy: entry.map_or(Secrecy::None, |entry: &locations::Entry| entry.secrecy),
+            ..self.line(&home.volume, spot, agent, file.map(|file| &file.source.meta))
+        }
+    }
+
+    /// What the disk says of a path. `meta` is a file's description from before it was read.
+    fn line(&mut self, volume: &Volume, spot: &Spot, agent: Agent, meta: Option<&Meta>) -> Line {
+        let (place, kind) = (spot.place(), spot.kind());
+        let meta = meta.cloned().or_else(|| place.meta().ok()).unwrap_or_default();
+        let owner = meta.uid.map(|uid| uid.to_string()).or_else(|| place.owner());
+        let root = self.root(volume);
+        let names = &self.roots[root].0.account_names;
+        Line {
+            path: volume.host_path(spot),
+            status: Status::Failed,
+            reason: None,
+            host: volume.host.as_deref().map(String::from),
+            user: None,
+            agent,
+            home: None,
+            entry: None,
+            about: None,
+            secrecy: Secrecy::None,
+            kind,
+            size: (kind == Kind::File).then_some(meta.size),
+            sha256: None,
+            modified: meta.modified,
+            accessed: meta.accessed,
+            changed: meta.changed,
+            created: meta.created,
+            owner: owner.map(|id| names.get(&id).map_or(id, |name| name.to_string())),
+            uid: meta.uid,
+            gid: meta.gid,
+            mode: meta.mode.map(|mode| format!("{:04o}", mode & 0o7777)),
+            target: spot
+                .link()
+                .and_then(|link| link.link_target().ok())
+                .map(|to| printable(&to).into()),
+            folders: Vec::new(),
+            archive_path: self.archive_path(volume, spot),
+        }
+    }
+
+    fn archive_path(&mut self, volume: &Volume, spot: &Spot) -> String {
+        let root = self.root(volume);
+        let steps = volume.steps(spot).into_iter().map(|step| manifest::escape(step.raw_name()));
+        steps.fold(self.roots[root].1.archive_path.clone(), |path, step| path + "/" + &step)
+    }
+
+    /// The first disk is `fs`, the next `fs2`, and so on.
+    fn root(&mut self, volume: &Volume) -> usize {
+        let is_same =
+            |disk: &Disk| disk.host == volume.host && disk.origin.as_ref() == volume.origin();
+        if let Some(index) = self.roots.iter().position(|(disk, _)| is_same(disk)) {
+            return index;
+        }
+        let index = self.roots.len();
+        let name = if index == 0 { "fs".into() } else { format!("fs{}", index + 1) };
+        let mut root = Root::new(name, volume.host.as_deref(), volume.zone.as_ref());
+        if volume.machine.is_some() {
+            let first = self.roots.iter().find(|(disk, _)| disk.machine == volume.machine);
+            root.machine = Some(first.map_or(&root, |(_, first)| first).archive_path.clone());
+        }
+        let disk = Disk {
+            host: volume.host.clone(),
+            origin: volume.origin().cloned(),
+            machine: volume.machine.clone(),
+            account_names: volume.account_names(),
+        };
+        self.roots.push((disk, root));
+        index
+    }
+}
+
+impl Unit {
+    /// The bytes that go into the archive, before compression.
+    pub fn size(&self) -> u64 {
+        self.files.iter().filter(|file| !file.withheld).map(|file| file.source.meta.size).sum()
+    }
+
+    fn priority(&self) -> Priority {
+        let size = self.size();
+        match self.parser {
+            Some(Parser::Rollout | Parser::LegacyConversation | Parser::DesktopEvents) => {
+                Priority::Transcript { modified: Reverse(self.files[0].source.meta.modified) }
+            }
+            Some(parser) if parser != Parser::ToolOutput && size <= SMALL_STORE => {
+                Priority::SmallStore { size }
+            }
+            _ => Priority::Other { size },
+        }
+    }
+}
