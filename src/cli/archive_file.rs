@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::ensure;
 
-use super::output_file;
+use super::output_file::{self, Litter};
 
 pub struct ArchiveFile {
     file: File,
@@ -15,9 +15,6 @@ pub struct ArchiveFile {
     litter: Litter,
     force: bool,
 }
-
-/// Files that are removed unless all goes well.
-struct Litter(Vec<PathBuf>);
 
 /// Where an archive's own hash is kept.
 pub fn sidecar(archive: &Path) -> PathBuf {
@@ -59,8 +56,3 @@ impl ArchiveFile {
     }
 }
 
-impl Drop for Litter {
-    fn drop(&mut self) {
-        self.0.iter().for_each(|path| _ = fs::remove_file(path));
-    }
-}

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 
 use super::exit::Exit;
 use super::job::Job;
+use super::writing::Writing;
 use super::{Query, console, one_of};
 use crate::analyze::filter::Criteria;
 use crate::analyze::hunt::{Catch, Finding, Hunt, Indicators, Rules, Selection};
@@ -58,7 +59,7 @@ pub fn run(Args { query, hunting }: &Args) -> anyhow::Result<Exit> {
     let criteria = query.filters.criteria()?;
     let hunt = hunting.prepare(&criteria)?;
     Job::run(&query.reading, &criteria, query.writing.force, |job| {
-        let mut table = job.table::<Finding>(&query.writing)?;
+        let mut table = job.table::<Finding>(&Writing { redact: true, ..query.writing.clone() })?;
         let catch = catch(job, &hunt, query.reading.running.threads(), |_| Ok(()))?;
         let written = catch.findings.iter().try_for_each(|finding| table.write(finding));
         match (written.and_then(|()| job.close(table)), hunting.verdict(&catch)) {

@@ -8,6 +8,15 @@ use anyhow::{Context, bail, ensure};
 
 use crate::discover::Evidence;
 
+/// Files that are removed unless all goes well and the list is cleared.
+pub struct Litter(pub Vec<PathBuf>);
+
+impl Drop for Litter {
+    fn drop(&mut self) {
+        self.0.iter().filter(|path| !is_stream(path)).for_each(|path| _ = fs::remove_file(path));
+    }
+}
+
 /// A new file that only its owner can read. A device or a pipe is written to as it is.
 pub fn create(path: &Path, force: bool) -> anyhow::Result<File> {
     let failed = || format!("cannot write {}", path.display());

@@ -10,7 +10,7 @@ use super::exit::Exit;
 use super::filters::Filters;
 use super::hunt::{self, Hunting};
 use super::job::Job;
-use super::output_file;
+use super::output_file::{self, Litter};
 use super::reading::Reading;
 use crate::model::Fact;
 use crate::output::report::{Report, Survey, Transcripts};
@@ -48,7 +48,10 @@ pub fn run(args: &Args) -> anyhow::Result<Exit> {
     );
     Job::run(&args.reading, &criteria, args.force, |job| {
         job.keep_out(path)?;
+        // Half a page would pass for a report with fewer findings.
+        let mut litter = Litter(Vec::new());
         let mut file = output_file::create(path, args.force)?;
+        litter.0.push(path.clone());
         let catch =
             hunt::catch(job, &hunt, args.reading.running.threads(), |fact| survey.fact(fact))?;
 
@@ -74,6 +77,7 @@ pub fn run(args: &Args) -> anyhow::Result<Exit> {
         };
         let written = file.write_all(report.html()?.as_bytes());
         written.with_context(|| format!("cannot write {}", path.display()))?;
+        litter.0.clear();
         job.summary.lines.push(format!("Wrote {}", path.display()));
         Ok(args.hunting.verdict(&catch))
     })

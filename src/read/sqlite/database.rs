@@ -196,6 +196,10 @@ impl Lookup<'_> {
                 cut: None,
             });
             *next = rowid.checked_add(1);
+            // One step more could lead into a damaged page, and fail a read that is complete.
+            if rowid == last {
+                break;
+            }
         }
         Ok(())
     }

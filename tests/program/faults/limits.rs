@@ -65,8 +65,8 @@ fn deep_nesting_stops_no_parser() {
             &format!("{legacy}/conversations/a.json"),
             format!(r#"[{{"role": "user", "content": {arrays}}}]"#),
         );
-    for command in ["actions", "sessions", "hunt"] {
-        let run = run(&image, &[command]);
+    for (command, memory) in [("actions", MEMORY_MIB), ("sessions", MEMORY_MIB), ("hunt", 256)] {
+        let run = watch(program().arg(command).arg(image.root()), memory);
         assert!(matches!(run.exit, Some(0 | 3)), "{command}: {:?} {:.2000}", run.exit, run.stderr);
     }
     let prompts = run(&image, &[]).events("prompt", &["text"]);

@@ -12,6 +12,7 @@ use crate::support::Image;
 use crate::support::rollout::{EPOCH_SECS, Rollout, stamp, thread_id};
 
 const PAGE: usize = 4096;
+const TABLE_LEAF: u8 = 0x0d;
 const WAL_HEADER: usize = 32;
 const WAL_FRAME: usize = 24 + PAGE;
 
@@ -174,9 +175,13 @@ fn projection(close: Close) -> impl Fn(&str) -> Vec<u8> {
     move |name| fs::read(image.root().join(crate::support::HOME).join(name)).unwrap()
 }
 
-/// A row needs its page, and the first one for the schema.
+/// A row needs its page, and the first one for the schema. Nothing is expected of the stale copies
+/// in a page that is no longer a leaf.
 pub fn database() -> Specimen {
-    let needs = |_: &[u8], at: usize| vec![0..PAGE, at - at % PAGE..at - at % PAGE + PAGE];
+    let needs = |bytes: &[u8], at: usize| match at - at % PAGE {
+        page if bytes[page] == TABLE_LEAF => vec![0..PAGE, page..page + PAGE],
+        _ => only(0..bytes.len()),
+    };
     Specimen::new(&in_home(DATABASE), projection(Close::Cleanly)(DATABASE), <[u8]>::is_empty, needs)
 }
 

@@ -86,7 +86,7 @@ fn a_session_too_large_for_the_page_keeps_the_places_of_its_findings() {
         ">2,200 events left",
     ];
     let transcript = page.split_once(r#"id="transcripts""#).unwrap().1;
-    let places = parts.map(|part| transcript.find(part).expect(part));
+    let places = parts.map(|part| transcript.find(part).unwrap_or_else(|| panic!("no {part} in {transcript}")));
     assert!(places.is_sorted(), "{places:?}");
 }
 
