@@ -10,6 +10,7 @@ use crate::timeline::ledger::{Known, REDACTED, likeness};
 
 /// A line of the history has whole seconds, and precedes its prompt by a moment.
 const TYPED_TO_SENT_MILLIS: std::ops::RangeInclusive<i64> = -1000..=3000;
+const LOGGED_TO_SENT_MILLIS: u64 = 1000;
 const GIST_CHARS: usize = 200;
 
 pub struct Seen<'a> {
@@ -23,6 +24,7 @@ pub struct Seen<'a> {
 pub struct Gist {
     event: Event,
     turn: Option<Name>,
+    at: Option<Timestamp>,
     head: String,
     is_redacted: bool,
 }
@@ -163,14 +165,20 @@ impl Gist {
         Self {
             event: if row.event == Event::SubagentTask { Event::Prompt } else { row.event },
             turn: row.scope.turn_id.clone(),
+            at: row.timestamp(),
             head: head.split(REDACTED).next().unwrap_or_default().split_whitespace().collect(),
             is_redacted: is_call && words.escaped().contains(REDACTED),
         }
     }
 
     pub fn resembles(&self, other: &Self) -> bool {
+        let shares_turn = self.turn.as_ref().zip(other.turn.as_ref()).is_none_or(|(a, b)| a == b);
+        // The log knows a prompt by its submission's id, which need not become a turn's.
+        let apart = self.at.zip(other.at).map(|(a, b)| a.millis().abs_diff(b.millis()));
+        let is_one_prompt =
+            self.event == Event::Prompt && apart.is_some_and(|it| it <= LOGGED_TO_SENT_MILLIS);
         self.event == other.event
-            && self.turn.as_ref().zip(other.turn.as_ref()).is_none_or(|(one, other)| one == other)
+            && (shares_turn || is_one_prompt)
             && (self.head.starts_with(&other.head) || other.head.starts_with(&self.head))
     }
 }

@@ -78,7 +78,7 @@ fn a_session_too_large_for_the_page_keeps_the_places_of_its_findings() {
     assert!(page.len() < 100_000 && page.contains("0 of 1 session"));
     assert_eq!(links_to_places(&page), 1);
     let parts = [
-        ">2,201 events left",
+        ">2,202 events left",
         ">Ship it.<",
         ">1 event left",
         ">git push -f<",
@@ -86,7 +86,8 @@ fn a_session_too_large_for_the_page_keeps_the_places_of_its_findings() {
         ">2,200 events left",
     ];
     let transcript = page.split_once(r#"id="transcripts""#).unwrap().1;
-    let places = parts.map(|part| transcript.find(part).unwrap_or_else(|| panic!("no {part} in {transcript}")));
+    let places = parts
+        .map(|part| transcript.find(part).unwrap_or_else(|| panic!("no {part} in {transcript}")));
     assert!(places.is_sorted(), "{places:?}");
 }
 
