@@ -193,8 +193,14 @@ fn log_key(record: &Record) -> Option<u64> {
     let nanos = record.get("ts_nanos").int().unwrap_or(0);
     let moment = record.get("ts").int()?.wrapping_mul(1_000_000_000).wrapping_add(nanos);
     let key = xxh3_64_with_seed(target, moment as u64);
-    let body = record.get(logs::body_column(record)).bytes().filter(|_| nanos % 1_000_000 == 0);
-    Some(body.map_or(key, |body| xxh3_64_with_seed(&body[..body.len().min(LOG_HEAD)], key)))
+    if nanos % 1_000_000 != 0 {
+        return Some(key);
+    }
+    let column = logs::body_column(record);
+    let body = record.get(column).bytes().unwrap_or_default();
+    // With less than its head, a copy would pass for a line of its own.
+    let head = body.get(..LOG_HEAD).or((!record.is_cut(column)).then_some(body))?;
+    Some(xxh3_64_with_seed(head, key))
 }
 
 #[cfg(test)]

@@ -34,7 +34,7 @@ fn an_archive_of_format_1_opens_whole() {
     };
     assert!(on("verify").stderr.contains("Intact: 27 members"));
     let timeline = on("timeline");
-    assert_eq!(timeline.events("prompt", &["user"]).len(), 13);
+    assert_eq!(timeline.events("prompt", &["user"]).len(), 11);
     assert_eq!(timeline.events("autorun", &["host", "user"]), ["ws-0417 | dev1"; 2]);
     let legacy = |row: &serde_json::Value| row["agent"] == "open-interpreter-legacy";
     assert_eq!(timeline.select(legacy, &["timestamp_utc"])[0], "2024-11-12T15:20:41.000Z");
