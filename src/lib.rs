@@ -25,4 +25,9 @@ mod output;
 
 mod cli;
 
+// Also built with the unit tests, so that the fuzz targets cannot go stale.
+#[cfg(any(test, fuzzing))]
+#[path = "../tests/fuzz/drivers.rs"]
+pub mod fuzzing;
+
 pub use cli::run;

@@ -9,6 +9,6 @@ pub mod knowledge;
 pub mod matching;
 pub mod secrets;
 pub mod sessions;
-mod shell;
+pub mod shell;
 mod timeline;
 mod waiting;

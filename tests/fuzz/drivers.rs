@@ -20,7 +20,8 @@ pub fn lines(bytes: &[u8]) {
     let plain = [b"{\"first\":1}\n", bytes].concat();
     let records = record_lines(plain.clone());
     for (line, text) in (1..).zip(plain.split(|&byte| byte == b'\n')) {
-        let is_object = serde_json::from_slice(text).is_ok_and(|json| serde_json::Value::is_object(&json));
+        let is_object =
+            serde_json::from_slice(text).is_ok_and(|json| serde_json::Value::is_object(&json));
         assert!(!is_object || records.contains(&line), "line {line} is lost");
     }
     record_lines(bytes.to_vec());
@@ -44,9 +45,12 @@ fn record_lines(bytes: Vec<u8>) -> Vec<u64> {
 
 /// A form feed starts another rollout, so that forks meet their parents.
 pub fn rollout(bytes: &[u8]) {
-    let path = |n| format!("rollout-2026-03-02T09-00-0{n}-019cad9a-a880-7000-8000-00000000000{n}.jsonl");
+    let path =
+        |n| format!("rollout-2026-03-02T09-00-0{n}-019cad9a-a880-7000-8000-00000000000{n}.jsonl");
     let files = bytes.splitn(4, |&byte| byte == 0x0c).enumerate();
-    read(files.map(|(n, bytes)| (format!(".openinterpreter/archived_sessions/{}", path(n)), bytes)));
+    read(
+        files.map(|(n, bytes)| (format!(".openinterpreter/archived_sessions/{}", path(n)), bytes)),
+    );
 }
 
 pub fn rules(bytes: &[u8]) {
@@ -101,11 +105,18 @@ fn read<'a>(files: impl IntoIterator<Item = (impl AsRef<Path>, &'a [u8])>) {
         zone: None,
         temp_dir: None,
     };
-    let options = Options { threads: 1, carve: true, previews: true, sessions: Vec::new() };
+    let options = Options {
+        threads: 1,
+        carve: true,
+        previews: true,
+        sessions: Vec::new(),
+        max_store_bytes: u64::MAX,
+    };
     let (evidence, mut tally, mut rows) = (discover::find(&request).unwrap(), Tally::default(), 0);
     let mut sink = |fact| {
         if let Fact::Row(row) = fact {
-            let text: String = serde_json::from_str(&format!("\"{}\"", row.text.escaped())).unwrap();
+            let text: String =
+                serde_json::from_str(&format!("\"{}\"", row.text.escaped())).unwrap();
             assert_eq!(text, row.text.decode());
             rows += 1;
         }
@@ -113,4 +124,13 @@ fn read<'a>(files: impl IntoIterator<Item = (impl AsRef<Path>, &'a [u8])>) {
     };
     timeline::run(&evidence, &options, &|_| {}, &mut tally, &mut sink).unwrap();
     assert_eq!(tally.rows, rows);
+}
+
+#[test]
+fn what_must_hold_for_any_input_holds_for_the_sample() {
+    let sample = Path::new(env!("CARGO_MANIFEST_DIR")).join("fixtures/workstation/home/dev2");
+    let files = walkdir::WalkDir::new(sample).into_iter().flatten();
+    for bytes in files.filter_map(|file| fs::read(file.path()).ok()) {
+        [lines, rollout, rules, legacy, carver, shell].iter().for_each(|driver| driver(&bytes));
+    }
 }

@@ -59,14 +59,12 @@ pub struct Catch {
     pub not_read: Vec<NotRead>,
 }
 
-#[expect(clippy::large_enum_variant, reason = "most items are facts, and boxing each would cost")]
 enum Item {
     Fact(Fact),
     Action(Box<Action>),
 }
 
 /// What a batch of items comes down to.
-#[expect(clippy::large_enum_variant, reason = "few items give a clue")]
 enum Clue {
     Found(Finding),
     /// A row with secrets in its text.

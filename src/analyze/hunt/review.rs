@@ -121,12 +121,7 @@ impl<'a> Review<'a> {
 fn drop_echoes(findings: &mut Vec<Finding>) {
     let key = |finding: &Finding| {
         let scope = &finding.scope;
-        Some((
-            scope.session_id.clone(),
-            scope.turn_id.clone()?,
-            &finding.rule.id,
-            finding.stage.clone()?,
-        ))
+        Some((scope.session_id.clone(), scope.turn_id.clone()?, &finding.rule.id, finding.stage?))
     };
     let commands = findings.iter().filter(|finding| finding.event == Some(Event::Command));
     let commands: HashSet<_> = commands.filter_map(key).collect();

@@ -49,10 +49,9 @@ impl<'a> Family<'a> {
         let mut last_reader: HashMap<&Name, usize> = HashMap::default();
         for (index, Member { header, .. }) in members.iter().enumerate() {
             last_reader.insert(&header.id, index);
-            header
-                .ancestor()
-                .and_then(|parent| last_reader.get_mut(parent))
-                .map(|last| *last = index);
+            if let Some(last) = header.ancestor().and_then(|parent| last_reader.get_mut(parent)) {
+                *last = index;
+            }
         }
         let (told, threads, rollouts_read, prompts, compactions, tasks) = Default::default();
         Self { members, told, threads, last_reader, rollouts_read, prompts, compactions, tasks }

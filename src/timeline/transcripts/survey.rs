@@ -147,7 +147,9 @@ fn group(mut members: Vec<Member>) -> Vec<Family> {
     });
     let mut children: HashMap<&Name, Vec<&Name>> = HashMap::default();
     for id in &ids {
-        parents.get(id).map(|parent| children.entry(parent).or_default().push(id));
+        if let Some(parent) = parents.get(id) {
+            children.entry(parent).or_default().push(id);
+        }
     }
     let mut families = Vec::new();
     for id in &ids {
