@@ -57,8 +57,7 @@ fn link_loops_end_and_double_nothing() {
 fn a_fifo_is_never_opened() {
     let image = home().home_file(
         "logs_2.sqlite",
-        fs::read(fixture("workstation/home/dev1/.openinterpreter/logs_2.sqlite")).unwrap()[..4096]
-            .to_vec(),
+        &fs::read(fixture("workstation/home/dev1/.openinterpreter/logs_2.sqlite")).unwrap()[..4096],
     );
     let names = [
         &Rollout::legacy(2).path(),
