@@ -122,6 +122,13 @@ pub struct SourceFile {
     pub agent: Agent,
 }
 
+impl SourceFile {
+    /// What a row's text calls it, so that the text is the same wherever the evidence lies.
+    pub fn name(&self) -> &str {
+        self.path.rsplit(['/', '\\']).find(|name| !name.is_empty()).unwrap_or(&self.path)
+    }
+}
+
 /// The way back from a row to its bytes.
 #[derive(Clone, Debug)]
 pub struct Origin {
@@ -198,7 +205,7 @@ impl Row {
 
     /// The damage row for a file or folder that could not be read, wholly or from some point on.
     pub fn unreadable(cause: impl std::fmt::Display, file: &Arc<SourceFile>) -> Self {
-        let cause = format!("{}{UNREAD}{cause})", file.path);
+        let cause = format!("{}{UNREAD}{cause})", file.name());
         Self::damage(Damage::Unreadable, cause, Origin::whole(file))
     }
 

@@ -59,7 +59,7 @@ pub fn enrollment(record: &Record, found: &Found) -> Row {
 }
 
 pub fn file_name(found: &Found) -> &str {
-    found.origin.file.path.rsplit(['/', '\\']).next().unwrap_or_default()
+    found.origin.file.name()
 }
 
 fn shown(record: &Record, column: &str) -> String {

@@ -93,7 +93,7 @@ impl Store {
         let pages =
             Pages::over(main, wal).map_err(|cause| damage.push(sites.unreadable(cause))).ok()?;
         if pages.is_empty() && has_main {
-            let cause = format!("{} is empty", sites.main.path);
+            let cause = format!("{} is empty", sites.main.name());
             damage.push(Row::damage(Damage::BadRecord, cause, Origin::whole(&sites.main)));
             files.wal?;
         }

@@ -28,6 +28,15 @@ fn every_table_of_the_archive_is_that_of_the_tree() {
 }
 
 #[test]
+fn damage_reads_the_same_in_the_archive() {
+    let image =
+        one_session().home_file("logs_2.sqlite", "not a database").home_file("state_5.sqlite", "");
+    let (tree, case) = (image.run(&[]).expect_exit(3), Case::of(image.root(), &[]).expect_exit(0));
+    assert_eq!(tree.events("damage", &["text"]).len(), 2);
+    assert_eq!(placeless(&case.read(&[]).expect_exit(3)), placeless(&tree));
+}
+
+#[test]
 fn an_archive_of_format_1_opens_whole() {
     let on = |command| {
         Run::of(program().arg(command).arg(fixture("archives/format-1.zip"))).expect_exit(0)
