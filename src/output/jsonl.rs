@@ -6,20 +6,31 @@ use super::pen::{BATCH, Pen, holds_control_or};
 use super::values::Value;
 use crate::model::{Flag, Text};
 
+/// More than the longest field's name takes, with its punctuation.
+const KEY_BYTES: usize = 32;
+
 pub struct Jsonl {
-    /// `{"first":`, `,"second":` and so on.
-    keys: Vec<Vec<u8>>,
+    /// `{"first":`, `,"second":` and so on, each with its length. They are padded because a copy of
+    /// a fixed size needs no call.
+    keys: Vec<([u8; KEY_BYTES], usize)>,
 }
 
 impl Jsonl {
     pub fn new(names: &[&str]) -> Self {
-        let key = |(index, name)| format!("{}\"{name}\":", if index == 0 { '{' } else { ',' });
-        Self { keys: names.iter().enumerate().map(key).map(String::into_bytes).collect() }
+        let key = |(index, name)| {
+            let key = format!("{}\"{name}\":", if index == 0 { '{' } else { ',' });
+            let mut padded = [0; KEY_BYTES];
+            padded[..key.len()].copy_from_slice(key.as_bytes());
+            (padded, key.len())
+        };
+        Self { keys: names.iter().enumerate().map(key).collect() }
     }
 
     pub fn encode(&self, values: &[Value], pen: &mut Pen) -> io::Result<()> {
-        for (key, value) in self.keys.iter().zip(values) {
+        for ((key, length), value) in self.keys.iter().zip(values) {
+            let end = pen.bytes.len() + length;
             pen.put(key);
+            pen.bytes.truncate(end);
             match *value {
                 Value::Null => pen.put(b"null"),
                 Value::Bool(true) => pen.put(b"true"),

@@ -5,7 +5,7 @@ use std::io::{self, Write};
 use wide::u8x16;
 
 /// How much output is gathered for one write, and how much of a long text is encoded at a time.
-pub const BATCH: usize = 256 << 10;
+pub const BATCH: usize = 64 << 10;
 
 /// A buffer that can be emptied in the middle of a row, so that a huge text is never held twice.
 pub struct Pen<'a> {

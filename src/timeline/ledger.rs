@@ -25,7 +25,7 @@ pub struct Ledger {
 #[derive(Default)]
 pub struct Known {
     /// The first description of it.
-    pub session: Option<Session>,
+    pub session: Option<Box<Session>>,
     /// A transcript of its own was read, and no line of it was lost.
     pub intact: bool,
     /// Its prompts and the person's own commands, with their times.
@@ -199,7 +199,7 @@ impl Ledger {
     pub(super) fn note_session(&mut self, session: &Session) -> bool {
         let known = self.sessions.entry(session.id.clone()).or_default();
         let first = known.session.is_none();
-        known.session.get_or_insert_with(|| session.clone());
+        known.session.get_or_insert_with(|| Box::new(session.clone()));
         first
     }
 

@@ -104,7 +104,9 @@ impl<'a> Stream<'a> {
     }
 
     fn note_dir(&mut self, dir: Option<&Name>) {
-        if let Some(dir) = dir.filter(|&dir| self.last_dir.as_ref() != Some(dir)) {
+        let is_last =
+            |dir: &Name| self.last_dir.as_ref().is_some_and(|last| Name::ptr_eq(last, dir));
+        if let Some(dir) = dir.filter(|dir| !is_last(dir)) {
             self.last_dir = Some(dir.clone());
             self.working_dirs.insert(dir.clone());
         }

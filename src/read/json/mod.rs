@@ -26,6 +26,8 @@ pub struct Json<'a> {
 }
 
 impl<'a> Json<'a> {
+    /// Inlined, so that a constant key is compared without a call.
+    #[inline(always)]
     pub fn get(self, key: &str) -> Self {
         if !self.is_object() {
             return Self::default();
@@ -33,7 +35,9 @@ impl<'a> Json<'a> {
         let mut at = 1;
         while let [name, value, ..] = self.nodes[at..] {
             let spelled = &self.source.as_bytes()[name.inside()];
-            if spelled == key.as_bytes() || name.kind == Kind::Loose && self.at(at).is(key) {
+            if spelled == key.as_bytes()
+                || name.kind == Kind::Loose && self.at(at).is_spelled_loosely(key)
+            {
                 return self.at(at + 1);
             }
             at += 1 + value.size as usize;
@@ -172,6 +176,11 @@ impl<'a> Json<'a> {
             child.write_compact(replace, out);
         }
         out.push(close);
+    }
+
+    #[cold]
+    fn is_spelled_loosely(self, word: &str) -> bool {
+        self.is(word)
     }
 
     fn number(self) -> Option<&'a str> {

@@ -204,7 +204,12 @@ fn skip_nested(bytes: &[u8], mut at: usize) -> Step {
 #[inline(always)]
 fn stops(bytes: &[u8], at: usize) -> u64 {
     let rest = bytes.get(at..).unwrap_or_default();
-    let block = u8x16::from_array(rest.first_chunk().copied().unwrap_or_else(|| padded(rest)));
+    stops_in(rest.first_chunk().copied().unwrap_or_else(|| padded(rest)))
+}
+
+#[inline(always)]
+fn stops_in(block: [u8; 16]) -> u64 {
+    let block = u8x16::from_array(block);
     let equals = |byte| block.simd_eq(u8x16::splat(byte));
     let control = block.min(u8x16::splat(0x1f)).simd_eq(block);
     (equals(b'"') | equals(b'\\') | control).to_bitmask().into()
@@ -232,12 +237,14 @@ fn read_string(bytes: &[u8], start: usize) -> Result<(Kind, usize), usize> {
 fn read_long_string(bytes: &[u8], mut block: usize) -> Result<(Kind, usize), usize> {
     let mut kind = Kind::Plain;
     loop {
-        let mut found =
-            (0..4).fold(0, |all, lane| all | stops(bytes, block + 16 * lane) << (16 * lane));
+        let (mut found, line_ends) = wide_stops(bytes, block);
         let mut next_block = block + 64;
         while found != 0 {
             let at = block + found.trailing_zeros() as usize;
             match bytes.get(at) {
+                Some(b'"') if line_ends.trailing_zeros() < found.trailing_zeros() => {
+                    return Ok((kind.max(Kind::Escaped), at + 1));
+                }
                 Some(b'"') => return Ok((kind, at + 1)),
                 Some(b'\\') => kind = kind.max(read_escape(bytes, at + 1)?),
                 // A raw control is where a torn write left a hole.
@@ -247,8 +254,28 @@ fn read_long_string(bytes: &[u8], mut block: usize) -> Result<(Kind, usize), usi
             found &= !(0b11 << (at - block));
             next_block = next_block.max(at + 2);
         }
+        kind = kind.max(if line_ends == 0 { Kind::Plain } else { Kind::Escaped });
         block = next_block;
     }
+}
+
+/// As [`stops`] for 64 bytes, with the backslashes before an `n` apart: they are most of the escapes,
+/// and need no look.
+#[inline(always)]
+fn wide_stops(bytes: &[u8], at: usize) -> (u64, u64) {
+    let Some(ahead) = bytes.get(at..).and_then(<[u8]>::first_chunk::<65>) else {
+        return ((0..4).fold(0, |all, lane| all | stops(bytes, at + 16 * lane) << (16 * lane)), 0);
+    };
+    let (mut found, mut line_ends) = (0, 0);
+    for (lane, (block, next)) in
+        ahead.as_chunks().0.iter().zip(ahead[1..].as_chunks().0).enumerate()
+    {
+        let holds = |block: &[u8; 16], byte| u8x16::from_array(*block).simd_eq(u8x16::splat(byte));
+        found |= stops_in(*block) << (16 * lane);
+        line_ends |=
+            u64::from((holds(block, b'\\') & holds(next, b'n')).to_bitmask()) << (16 * lane);
+    }
+    (found & !line_ends, line_ends)
 }
 
 #[inline(always)]

@@ -18,9 +18,9 @@ fn lookups_chain_through_missing_and_mistyped_values() {
 fn escapes_are_read_at_every_place_in_a_block() {
     let mut tape = Tape::default();
     for padding in 0..140 {
-        for tail in ["\\", "\"", "\\\\\"", "\u{1b}", "é\n"] {
+        for tail in ["\n", "\\n", "\\", "\"", "\\\\\"", "\u{1b}", "é\n"] {
             let plain = "x".repeat(padding) + tail;
-            let source = json!([plain, 1]).to_string();
+            let source = json!([plain, "a\n".repeat(40)]).to_string();
             let first = tape.parse(&source).unwrap().items().next().unwrap();
             assert_eq!(first.text().unwrap(), Text::from(plain));
         }

@@ -10,6 +10,8 @@ use crate::source::{ReadAt, Source};
 pub const FILE_HEADER: usize = 100;
 const MAGIC: &[u8] = b"SQLite format 3\0";
 const MIN_USABLE: usize = 480;
+/// SQLite never writes the page that holds this byte.
+const LOCK_BYTE: usize = 1 << 30;
 const USUAL_PAGE_SIZE: usize = 4096;
 
 /// Where one version of a page lies.
@@ -90,7 +92,9 @@ impl Pages {
     pub fn missing(&self) -> u32 {
         let beyond = |page: &u32| (self.stored.saturating_add(1)..=self.count).contains(page);
         let framed = self.wal.as_ref().map_or(0, |wal| wal.pages().filter(beyond).count());
-        self.count.saturating_sub(self.stored) - framed as u32
+        let lock_page = (LOCK_BYTE / self.page_size) as u32 + 1;
+        let unwritten = beyond(&lock_page) && self.current(lock_page).is_none();
+        self.count.saturating_sub(self.stored) - framed as u32 - u32::from(unwritten)
     }
 
     /// The bytes of a page that hold data: an extension can reserve the last few.
@@ -158,4 +162,21 @@ fn likely_page_size(main: &dyn ReadAt) -> io::Result<usize> {
     };
     let offsets = (512..filled).step_by(512).filter(is_leaf).fold(0, |all, at| all | at);
     Ok(if offsets == 0 { USUAL_PAGE_SIZE } else { 1 << offsets.trailing_zeros().min(16) })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_page_of_the_lock_byte_is_never_missing() {
+        let missing = |stored, count| {
+            let header = [0; FILE_HEADER];
+            Pages { main: None, wal: None, page_size: 4096, stored, count, header }.missing()
+        };
+        assert_eq!(
+            [missing(262_143, 262_144), missing(262_144, 262_145), missing(262_144, 262_147)],
+            [1, 0, 2]
+        );
+    }
 }

@@ -31,7 +31,7 @@ pub struct Outlet<'a, 's> {
 
 impl<'a, 's> Outlet<'a, 's> {
     pub fn new(id: Option<&Name>, dossier: &Dossier, stream: &'a mut Stream<'s>) -> Self {
-        let first = id.and_then(|id| stream.ledger.session(id)?.session.as_ref());
+        let first = id.and_then(|id| stream.ledger.session(id)?.session.as_deref());
         let indexed = dossier.thread.as_ref().map(|thread| &thread.session);
         let either = |field: fn(&Session) -> &Option<Name>| {
             first.into_iter().chain(indexed).find_map(|session| field(session).clone())

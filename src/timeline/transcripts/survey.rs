@@ -138,7 +138,11 @@ fn group(mut members: Vec<Member>) -> Vec<Family> {
     });
     let mut threads: HashMap<Name, Vec<Member>> = HashMap::default();
     for member in members {
-        threads.entry(member.header.id.clone()).or_default().push(member);
+        // Nearly every thread has one file, and a home can have tens of thousands.
+        threads
+            .entry(member.header.id.clone())
+            .or_insert_with(|| Vec::with_capacity(1))
+            .push(member);
     }
     let mut ids: Vec<Name> = threads.keys().cloned().collect();
     ids.sort_by_cached_key(|id| {
@@ -164,6 +168,7 @@ fn group(mut members: Vec<Member>) -> Vec<Family> {
             family.extend(threads.remove(thread).into_iter().flatten());
             pending.extend(children.remove(thread).into_iter().flatten().rev());
         }
+        family.shrink_to_fit();
         families.push(family);
     }
     families
