@@ -1,5 +1,6 @@
 //! What is measured, and each target.
 
+use std::process::Command;
 use std::time::Duration;
 
 use anyhow::{Context, Result};
@@ -75,7 +76,8 @@ impl Part {
 
 fn timeline(runner: &mut Runner) -> Result<()> {
     let (image, jsonl) = runner.ordinary()?;
-    versus(runner, "Timeline, speed against DuckDB", &image, jsonl, Peer::DuckDb, AtLeast(2.0))?;
+    let ours = runner.program(&["timeline"], &image.root);
+    versus(runner, "Timeline, speed against DuckDB", &image, ours, Peer::DuckDb, AtLeast(2.0))?;
     peak(runner, "Timeline", jsonl, MEMORY_MB);
     let csv = runner.time(&image, &["timeline", "-f", "csv"])?;
     runner.report.figure(
@@ -89,8 +91,9 @@ fn timeline(runner: &mut Runner) -> Result<()> {
 }
 
 fn jq(runner: &mut Runner) -> Result<()> {
-    let (image, timeline) = runner.ordinary()?;
-    versus(runner, "Timeline, speed against jq", &image, timeline, Peer::Jq, Target::None)
+    let (image, _) = runner.ordinary()?;
+    let ours = runner.program(&["timeline"], &image.root);
+    versus(runner, "Timeline, speed against jq", &image, ours, Peer::Jq, Target::None)
 }
 
 fn cores(runner: &mut Runner) -> Result<()> {
@@ -121,7 +124,8 @@ fn lookups(runner: &mut Runner) -> Result<()> {
 fn sessions(runner: &mut Runner) -> Result<()> {
     let (image, timeline) = runner.ordinary()?;
     let cost = runner.time(&image, &["sessions"])?;
-    versus(runner, "`sessions`, speed against ccusage", &image, cost, Peer::Ccusage, AtLeast(1.0))?;
+    let ours = runner.program(&["sessions"], &image.root);
+    versus(runner, "`sessions`, speed against ccusage", &image, ours, Peer::Ccusage, AtLeast(1.0))?;
     let ratio = cost.seconds / timeline.seconds;
     runner.report.figure("`sessions`, time against the timeline", ratio, Times, AtMost(1.0));
     peak(runner, "`sessions`", cost, MEMORY_MB);
@@ -147,11 +151,14 @@ fn hunt(runner: &mut Runner) -> Result<()> {
 fn collect(runner: &mut Runner) -> Result<()> {
     let (image, _) = runner.ordinary()?;
     let archive = runner.scratch().join("case.zip");
-    let mut command = runner.program(&["collect", "--force"], &image.root);
-    command.arg("-o").arg(&archive);
+    let [command, ours] = [(); 2].map(|()| {
+        let mut command = runner.program(&["collect", "--force"], &image.root);
+        command.arg("-o").arg(&archive);
+        command
+    });
     let cost = runner.repeat(&image, "`collect`", command, Reader::Null)?;
     let what = "`collect`, speed against tar, gzip -1 and sha256sum";
-    versus(runner, what, &image, cost, Peer::Tar, AtLeast(2.0))?;
+    versus(runner, what, &image, ours, Peer::Tar, AtLeast(2.0))?;
     peak(runner, "`collect`", cost, MEMORY_MB);
     for name in ["verify", "timeline"] {
         let job = format!("`{name} case.zip`");
@@ -212,6 +219,7 @@ fn carving(runner: &mut Runner) -> Result<()> {
     let without = runner.time(&image, &["timeline", "--no-carve"])?;
     let with = runner.time(&image, &["timeline"])?;
     added(runner, "Carving", without, with);
+    peak(runner, "Carving", with, allowance(&image));
     Ok(())
 }
 
@@ -234,11 +242,11 @@ fn versus(
     runner: &mut Runner,
     what: &str,
     image: &Image,
-    ours: Cost,
+    ours: Command,
     peer: Peer,
     target: Target,
 ) -> Result<()> {
-    let speed = runner.time_peer(image, peer)?.map(|theirs| theirs.seconds / ours.seconds);
+    let speed = runner.race(image, ours, peer)?;
     runner.report.figure(what, speed, Times, target);
     Ok(())
 }

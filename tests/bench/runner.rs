@@ -134,17 +134,28 @@ impl<'a> Runner<'a> {
         self.repeat(image, &format!("`timeline`, cores: {cores}"), command, Reader::Null).map(Some)
     }
 
-    /// `None` if `peer` is not installed.
-    pub fn time_peer(&mut self, image: &Image, peer: Peer) -> Result<Option<Cost>> {
+    /// How many times as fast as `peer` the program is. `None` if `peer` is not installed.
+    ///
+    /// The two take turns, since a machine's speed drifts from minute to minute.
+    pub fn race(&mut self, image: &Image, mut ours: Command, peer: Peer) -> Result<Option<f64>> {
         let programs = peer.programs().iter().map(|program| self.installed(program));
         let Some(programs) = programs.collect::<Option<Vec<_>>>() else { return Ok(None) };
         let job = format!("{}: {}", programs.join(", "), peer.job());
-        let command = peer.command(&image.root.join("home/dev1/.openinterpreter"), self.scratch());
-        match peer {
-            Peer::Jq | Peer::Tar => self.once(image, &job, command, Reader::Null),
-            Peer::DuckDb | Peer::Ccusage => self.repeat(image, &job, command, Reader::Null),
+        let mut theirs =
+            peer.command(&image.root.join("home/dev1/.openinterpreter"), self.scratch());
+        let rounds = match peer {
+            Peer::Jq | Peer::Tar => 1,
+            Peer::DuckDb | Peer::Ccusage => 3 * self.options.runs,
+        };
+        let (mut own, mut other) = (Vec::new(), Vec::new());
+        for _ in 0..rounds {
+            own.push(measure(&mut ours, &mut Reader::Null)?);
+            other.push(measure(&mut theirs, &mut Reader::Null)?);
         }
-        .map(Some)
+        let (own, other) = (Cost::median(own), Cost::median(other));
+        self.report.run(&image.name, &job, image.facts.bytes, other);
+        self.report.run(&image.name, "The program, in turns with that", image.facts.bytes, own);
+        Ok(Some(other.seconds / own.seconds))
     }
 
     pub fn repeat(

@@ -26,6 +26,8 @@ pub struct Wal {
     pub frames: Vec<Frame>,
     /// Frame numbers, sorted by page and then by number.
     by_page: Vec<u32>,
+    /// The page of each of those, side by side for a search.
+    sorted_pages: Vec<u32>,
     /// The frames that end a transaction.
     ends: Vec<u32>,
     /// How many frames, from the first, belong to committed transactions.
@@ -43,12 +45,23 @@ impl Wal {
 
     pub fn index(file: Arc<dyn ReadAt>, page_size: usize) -> io::Result<Self> {
         let header = read_header(&*file)?;
-        let (frames, by_page, ends) = Default::default();
-        let mut wal =
-            Self { file, header, page_size, frames, by_page, ends, committed: 0, page_count: None };
+        let (frames, by_page, sorted_pages, ends) = Default::default();
+        let mut wal = Self {
+            file,
+            header,
+            page_size,
+            frames,
+            by_page,
+            sorted_pages,
+            ends,
+            committed: 0,
+            page_count: None,
+        };
         wal.read_frames()?;
         wal.by_page = (0..wal.frames.len() as u32).collect();
         wal.by_page.sort_by_key(|&frame| wal.frames[frame as usize].page);
+        wal.sorted_pages =
+            wal.by_page.iter().map(|&frame| wal.frames[frame as usize].page).collect();
         Ok(wal)
     }
 
@@ -92,15 +105,16 @@ impl Wal {
 
     /// The frames that hold a version of `page`, in the order of the file.
     pub fn versions(&self, page: u32) -> &[u32] {
-        let page_of = |&frame: &u32| self.frames[frame as usize].page;
-        let from = &self.by_page[self.by_page.partition_point(|frame| page_of(frame) < page)..];
-        &from[..from.partition_point(|frame| page_of(frame) == page)]
+        let start = self.sorted_pages.partition_point(|&other| other < page);
+        if self.sorted_pages.get(start) != Some(&page) {
+            return &[];
+        }
+        &self.by_page[start..self.sorted_pages.partition_point(|&other| other <= page)]
     }
 
     /// Each page that has a frame, once.
     pub fn pages(&self) -> impl Iterator<Item = u32> {
-        let page_of = |&frame: &u32| self.frames[frame as usize].page;
-        self.by_page.chunk_by(move |a, b| page_of(a) == page_of(b)).map(move |run| page_of(&run[0]))
+        self.sorted_pages.chunk_by(|a, b| a == b).map(|run| run[0])
     }
 
     /// The frame with the last committed version of `page`.

@@ -29,7 +29,9 @@ pub struct Remnants {
     pieces: Vec<Piece>,
     /// The hash of a word, and `WORD` times its piece's number plus its offset in the core.
     words: Vec<(u32, u32)>,
-    /// A bit for each such hash, among at least 16 times as many.
+    /// Where in `words` each bucket of hashes starts.
+    starts: Vec<u32>,
+    /// Two bits for each such hash, among at least 16 times as many.
     filter: Vec<u64>,
 }
 
@@ -56,6 +58,8 @@ impl Remnants {
             all.add(fragment, core(text.as_bytes()));
         }
         all.words.sort_unstable();
+        let start = |index| all.words.partition_point(|entry| bucket(entry.0) < index) as u32;
+        all.starts = (0..=bucket(u32::MAX) + 1).map(start).collect();
         all
     }
 
@@ -67,8 +71,8 @@ impl Remnants {
             for (offset, word) in core.array_windows().take(WORD).enumerate() {
                 let hash = hash(word);
                 self.words.push((hash, (self.pieces.len() * WORD + offset) as u32));
-                let (slot, bit) = self.slot(hash);
-                self.filter[slot] |= bit;
+                let (slot, bits) = self.slot(hash);
+                self.filter[slot] |= bits;
             }
         }
         let (core_len, core_hash, last_word) = (core.len(), xxh3_64(core), hash(last));
@@ -87,11 +91,13 @@ impl Remnants {
     fn strike_out_in(&self, text: &[u8]) {
         for (index, word) in text.as_chunks().0.iter().enumerate() {
             let hash = hash(word);
-            let (slot, bit) = self.slot(hash);
-            if self.filter[slot] & bit == 0 {
+            let (slot, bits) = self.slot(hash);
+            if self.filter[slot] & bits != bits {
                 continue;
             }
-            let from = &self.words[self.words.partition_point(|entry| entry.0 < hash)..];
+            let from = self.starts[bucket(hash)] as usize;
+            let near = &self.words[from..self.starts[bucket(hash) + 1] as usize];
+            let from = &near[near.partition_point(|entry| entry.0 < hash)..];
             for &(_, place) in from.iter().take(MAX_ALIKE).take_while(|entry| entry.0 == hash) {
                 let start = (index * WORD).checked_sub(place as usize % WORD);
                 self.pieces[place as usize / WORD]
@@ -101,7 +107,7 @@ impl Remnants {
     }
 
     fn slot(&self, hash: u32) -> (usize, u64) {
-        ((hash as usize >> 6) & (self.filter.len() - 1), 1 << (hash % 64))
+        ((hash as usize >> 6) & (self.filter.len() - 1), 1 << (hash % 64) | 1 << (hash >> 26))
     }
 
     /// Gives the pieces that no record holds.
@@ -154,6 +160,10 @@ fn core(text: &[u8]) -> &[u8] {
     let json_end = memchr::memrchr(b'}', &text[near_end..]).map(|brace| near_end + brace);
     let end = json_end.unwrap_or(text.len()).saturating_sub(HEADER);
     text.get(HEADER..end).unwrap_or_default()
+}
+
+fn bucket(hash: u32) -> usize {
+    (hash >> 16) as usize
 }
 
 fn hash(word: &[u8; WORD]) -> u32 {

@@ -13,6 +13,9 @@ use crate::read::sqlite::{Layout, u16_at};
 const TABLE_LEAF: u8 = 0x0d;
 /// A record's header has the type of a number or a null among its first bytes; text has none.
 const NUMBER_WITHIN: usize = 24;
+/// Any record of use has an id or a name of this many bytes, at most so far behind that number.
+const TEXT_RUN: usize = 8;
+const TEXT_WITHIN: usize = 128;
 /// The most that precedes a record's serial types in its cell, for any likely rowid.
 const CELL_PREFIX: usize = 8;
 const MIN_FRAGMENT: usize = 48;
@@ -65,11 +68,24 @@ impl<K: Knowledge> Page<'_, K> {
 
     fn search_gap(&self, gap: Range<usize>, harvest: &mut Harvest) {
         let mut found = SmallVec::<[(usize, Cell); 8]>::new();
-        let mut at = gap.start;
+        let (mut at, mut text_at) = (gap.start, 0);
         while at < gap.end {
             let number = at + skip_until(&self.bytes[at..gap.end], |byte| (1..=6).contains(&byte));
             if number == gap.end {
                 break;
+            }
+            // Stale cell pointers are full of such numbers, but no text follows them.
+            if text_at <= number {
+                let is_text = |run: &[u8; TEXT_RUN]| run.iter().all(|&byte| byte >= 0x20);
+                let Some(text) = self.bytes[number..gap.end].array_windows().position(is_text)
+                else {
+                    break;
+                };
+                text_at = number + text;
+            }
+            if number + TEXT_WITHIN < text_at {
+                at = (number + 1).max(text_at.saturating_sub(TEXT_WITHIN + NUMBER_WITHIN));
+                continue;
             }
             let mut starts = at.max(number.saturating_sub(NUMBER_WITHIN))..=number;
             at = number + 1;
