@@ -16,7 +16,9 @@ pub struct Entry {
     /// An item's or a turn's ordinal; a log line's time.
     pub order: u64,
     pub key: u64,
-    pub address: Address,
+    /// With `is_carved`, an [`Address`] in half its room: a store can have millions of entries.
+    pub place: i64,
+    pub is_carved: bool,
     pub store: u16,
     pub table: Table,
     pub is_partial: bool,
@@ -60,6 +62,12 @@ pub struct Dossier {
     pub is_short: bool,
     /// The agent opened it for a purpose of its own.
     pub is_internal: bool,
+}
+
+impl Entry {
+    pub fn address(&self) -> Address {
+        if self.is_carved { Address::Carved(self.place as u32) } else { Address::Row(self.place) }
+    }
 }
 
 impl Dossier {
@@ -118,7 +126,14 @@ impl Findings {
             Noted::Entry(id, entry) if entry.table == Table::Logs => {
                 self.of(Some(&id)).logged.push(entry)
             }
-            Noted::Entry(id, entry) => self.projections.entry(id).or_default().push(entry),
+            Noted::Entry(id, entry) => {
+                let entries = self.projections.entry(id).or_default();
+                // Doubling would leave a third of the room unused.
+                if entries.len() == entries.capacity() {
+                    entries.reserve_exact(entries.len() / 4 + 4);
+                }
+                entries.push(entry);
+            }
             Noted::Logged(line) => self.logged.push(*line),
             Noted::Row(row) => self.add_row(*row),
         }

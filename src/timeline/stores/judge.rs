@@ -155,6 +155,20 @@ impl Case<'_> {
         let Self { table, key, store, address, .. } = *self;
         let may_be_prompt = items::may_be_prompt(self.record);
         let is_partial = self.record.is_cut("item_json");
-        Entry { order, key, address, store, table, is_partial, may_be_prompt, is_covered: false }
+        let (place, is_carved) = match address {
+            Address::Row(rowid) => (rowid, false),
+            Address::Carved(index) => (index.into(), true),
+        };
+        Entry {
+            order,
+            key,
+            place,
+            is_carved,
+            store,
+            table,
+            is_partial,
+            may_be_prompt,
+            is_covered: false,
+        }
     }
 }

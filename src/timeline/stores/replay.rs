@@ -56,7 +56,7 @@ impl Replay {
     /// The index names only the model that was used last, which is all that can be said to hold.
     pub fn assume_last_model(&self, model: Option<Name>, reader: &mut Reader, outlet: &mut Outlet) {
         let turn_of = |(entry, _): &(Entry, _)| {
-            reader.read(entry.store, entry.table, entry.address, |record, _| {
+            reader.read(entry.store, entry.table, entry.address(), |record, _| {
                 record.get("turn_id").name()
             })?
         };
@@ -78,7 +78,7 @@ impl Replay {
         for (entry, _) in self.entries.iter().filter(|(entry, _)| {
             entry.table == Table::Items && (entry.may_be_prompt || !only_prompts)
         }) {
-            let rows = reader.read(entry.store, entry.table, entry.address, |record, found| {
+            let rows = reader.read(entry.store, entry.table, entry.address(), |record, found| {
                 let scope =
                     Arc::new(Scope { turn_id: record.get("turn_id").name(), ..base.clone() });
                 items::rows(record, &found, &scope, &mut self.tape)
@@ -114,7 +114,7 @@ impl Replay {
         let mut scope = outlet.scope(None);
         for (entry, last) in std::mem::take(&mut self.entries) {
             let (mut ended, in_file) = (None, Some(entry.order) <= last);
-            let rows = reader.read(entry.store, entry.table, entry.address, |record, found| {
+            let rows = reader.read(entry.store, entry.table, entry.address(), |record, found| {
                 let turn_id = record.get("turn_id").str();
                 if scope.turn_id.as_deref() != turn_id.as_deref() {
                     scope = outlet.scope(turn_id.map(Name::from));

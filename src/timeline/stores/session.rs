@@ -121,7 +121,7 @@ fn logged_rows(dossier: &mut Dossier, reader: &mut Reader, outlet: &mut Outlet) 
     entries.sort_by_key(|entry| entry.order);
     let mut read = |entry: &Entry| {
         let (line, mut found) =
-            reader.read(entry.store, Table::Logs, entry.address, |record, found| {
+            reader.read(entry.store, Table::Logs, entry.address(), |record, found| {
                 Some((logs::parse(record)?, found))
             })??;
         let Said::Conversation(draft) = line.said else {
