@@ -29,13 +29,6 @@ pub struct Period {
     pub strict: bool,
 }
 
-impl Criteria {
-    pub fn admits_user(&self, user: Option<&str>) -> bool {
-        let is_named = |user: &str| self.users.iter().any(|name| name.eq_ignore_ascii_case(user));
-        self.users.is_empty() || user.is_some_and(is_named)
-    }
-}
-
 impl Period {
     pub fn holds(self, at: Option<Timestamp>) -> bool {
         at.map_or(!self.strict, |at| self.overlaps(at, at))

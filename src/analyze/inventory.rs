@@ -70,8 +70,8 @@ impl HomeRow {
             .iter()
             .filter(|other| other.kind == HomeKind::Legacy && home.kind == other.kind);
         Self {
-            host: account.host.clone(),
-            user: account.user.clone(),
+            host: home.volume.host.clone(),
+            user: home.user.clone(),
             agent: home.agent,
             kind: home.kind,
             path: home.path.clone(),
@@ -129,7 +129,7 @@ fn versions(home: &Home) -> Vec<String> {
 }
 
 impl FileRow {
-    pub fn of(account: &Account, home: &Home, Listed { spot, entry, fate }: &Listed) -> Self {
+    pub fn of(home: &Home, Listed { spot, entry, fate }: &Listed) -> Self {
         let (status, meta) = match fate {
             Fate::File(index) => (Presence::Present, Some(home.files[*index].source.meta.clone())),
             Fate::Excluded | Fate::Special => (Presence::Excluded, None),
@@ -137,8 +137,8 @@ impl FileRow {
             Fate::Failed(_) => (Presence::Unreadable, None),
         };
         Self {
-            host: account.host.clone(),
-            user: account.user.clone(),
+            host: home.volume.host.clone(),
+            user: home.user.clone(),
             agent: home.agent,
             home: home.path.clone(),
             path: spot.shown(),
@@ -164,7 +164,7 @@ impl Table for HomeRow {
             |home| Cell::List(&home.versions);
         "installation_id": Kind::Name, "The installation's id, or the Python tool's telemetry id",
             |home| Cell::str(home.installation_id.as_deref());
-        "sessions": Kind::Integer, "Sessions that have a transcript in it", |home| Cell::integer(Some(home.sessions));
+        "sessions": Kind::Integer, "Sessions that have a transcript in it; `sessions` also has those that lost theirs", |home| Cell::integer(Some(home.sessions));
         "first_timestamp_utc": Kind::Time, "The start of its first session; with none, its oldest file's modification",
             |home| Cell::time(home.first);
         "last_timestamp_utc": Kind::Time, "The last modification of a file in it, which a careless copy resets",
@@ -189,8 +189,15 @@ impl Table for HomeRow {
         "sandbox",
         "home",
     ];
-    const SPARE: &[&str] =
-        &["host", "bytes", "versions", "approval_policy", "sandbox", "first_timestamp_utc"];
+    const SPARE: &[&str] = &[
+        "host",
+        "bytes",
+        "first_timestamp_utc",
+        "versions",
+        "agent",
+        "approval_policy",
+        "sandbox",
+    ];
 
     fn timestamp(&self) -> Option<Timestamp> {
         self.last

@@ -72,13 +72,9 @@ pub fn run(args: &Args) -> anyhow::Result<Exit> {
     let criteria = args.users.criteria();
     let to_stdout = args.output.as_os_str() == "-";
     ensure!(!to_stdout || !io::stdout().is_terminal(), "-o - would write a zip to the terminal");
+    args.reading.keep_summary_off(&args.output)?;
     Job::run(&args.reading, &criteria, args.force, |job| {
-        let accounts = job.evidence.accounts.iter();
-        let is_wanted = |account: &&Account| {
-            account.is_system() || criteria.admits_user(account.user.as_deref())
-        };
-        let accounts: Vec<_> = accounts.filter(is_wanted).collect();
-        let files = accounts.iter().flat_map(|account| &account.homes).flat_map(|home| &home.files);
+        let files = job.evidence.homes().flat_map(|home| &home.files);
         job.progress.expect(files.map(|file| file.source.meta.size).sum());
         job.interrupt.leave_time_to_seal();
         let (interrupt, progress) = (job.interrupt.clone(), job.progress.clone());
@@ -96,10 +92,10 @@ pub fn run(args: &Args) -> anyhow::Result<Exit> {
             threads: args.reading.running.threads(),
             watch: Watch { stop: &stop, progress: &|bytes| progress.advance(bytes) },
         };
-        let host = options.collection.host.clone().or_else(|| only_host(&accounts));
+        let host = options.collection.host.clone().or_else(|| only_host(&job.evidence.accounts));
         let write = |out: &mut dyn io::Write, name: &Path| {
             // An error of no kind: a reader that closes the pipe is left with no archive.
-            collect::write(job.evidence, &accounts, options, out)
+            collect::write(job.evidence, options, out)
                 .map_err(|cause| anyhow!("cannot write {}: {cause}", name.display()))
         };
         let (receipt, path) = if to_stdout {
@@ -145,6 +141,11 @@ impl Args {
         if !self.output.is_dir() {
             let is_folder = printable(self.output.as_os_str()).ends_with(std::path::is_separator);
             ensure!(!is_folder, "cannot write to {}: no such folder", self.output.display());
+            let is_tar = self
+                .output
+                .extension()
+                .is_some_and(|end| ["tar", "gz", "tgz", "zst"].iter().any(|tar| end == *tar));
+            ensure!(!is_tar, "the archive is a zip, which {} does not say", self.output.display());
             return Ok(self.output.clone());
         }
         // The host's name is evidence, and is to name no other folder.
@@ -155,7 +156,7 @@ impl Args {
     }
 }
 
-fn only_host(accounts: &[&Account]) -> Option<String> {
+fn only_host(accounts: &[Account]) -> Option<String> {
     let host = accounts.first()?.host.as_deref()?;
     accounts.iter().all(|account| account.host.as_deref() == Some(host)).then(|| host.to_owned())
 }

@@ -1,5 +1,6 @@
 //! `hunt`: one row per finding.
 
+use std::collections::BTreeSet;
 use std::io;
 use std::path::PathBuf;
 
@@ -90,6 +91,14 @@ pub fn catch(
         0 => "No findings".to_owned(),
         all => format!("{}: {}", count(all, "finding"), levels.join(", ")),
     });
+    if hunt.indicators.count() > 0 {
+        let found: BTreeSet<_> =
+            catch.findings.iter().filter_map(|it| it.indicator.as_ref()).collect();
+        let sought = count(hunt.indicators.count(), "indicator");
+        job.summary
+            .lines
+            .push(format!("--ioc: {sought} looked for; {} among the findings", found.len()));
+    }
     if hunt.rules.added + hunt.rules.unsuited > 0 {
         let (ran, unsuited) = (count(hunt.rules.added, "rule"), number(hunt.rules.unsuited));
         job.summary

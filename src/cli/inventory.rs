@@ -36,8 +36,8 @@ pub fn run(args: &Args) -> anyhow::Result<Exit> {
         let homes =
             accounts.flat_map(|account| account.homes.iter().map(move |home| (account, home)));
         if args.files {
-            let rows = homes.flat_map(|(account, home)| {
-                home.listing.iter().map(move |listed| FileRow::of(account, home, listed))
+            let rows = homes.flat_map(|(_, home)| {
+                home.listing.iter().map(move |listed| FileRow::of(home, listed))
             });
             write(job, &criteria, &args.writing, rows)
         } else {

@@ -44,7 +44,8 @@ impl Job<'_> {
         if let Some(folder) = &reading.temp_dir {
             ensure!(folder.is_dir(), "--temp-dir {} is not a folder", folder.display());
         }
-        let evidence = discover::find(&reading.request(!criteria.users.is_empty()))?;
+        let mut evidence = discover::find(&reading.request(!criteria.users.is_empty()))?;
+        evidence.keep_users(&criteria.users);
         interrupt.check()?;
         let mut job = Job {
             evidence: &evidence,
@@ -90,8 +91,7 @@ impl Job<'_> {
     pub fn open(&self, writing: &Writing) -> anyhow::Result<Box<dyn Write>> {
         if let Some(path) = writing.file() {
             self.keep_out(path)?;
-            let is_summary = self.reading.summary.as_deref() == Some(path);
-            ensure!(!is_summary, "-o and --summary both name {}", path.display());
+            self.reading.keep_summary_off(path)?;
         }
         let shares_screen = writing.file().is_none() && console::stdout_may_show();
         Ok(Box::new(Outlet {

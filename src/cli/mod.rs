@@ -30,6 +30,7 @@ use std::io::Write;
 use std::process::ExitCode;
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
+use clap::error::ContextKind;
 use clap::{CommandFactory, Parser, Subcommand};
 
 use exit::Exit;
@@ -105,8 +106,12 @@ struct Query {
 
 /// Runs the command line of this process.
 pub fn run() -> ExitCode {
-    let cli =
-        Cli::parse_from(command_word::put_first(std::env::args_os().collect(), &Cli::command()));
+    let args = command_word::put_first(std::env::args_os().collect(), &Cli::command());
+    let cli = Cli::try_parse_from(args).unwrap_or_else(|mut error| {
+        // clap would offer to take an unknown flag for an INPUT.
+        error.remove(ContextKind::Suggested);
+        error.exit()
+    });
     let result = match cli.command.unwrap_or(Command::Timeline(cli.timeline)) {
         Command::Timeline(args) => timeline::run(&args),
         Command::Actions(args) => actions::run(&args),

@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, bail, ensure};
 
+use crate::catalog::locations;
 use crate::discover::Evidence;
 
 /// Files that are removed unless all goes well and the list is cleared.
@@ -56,12 +57,21 @@ pub fn keep_out_of(evidence: &Evidence, inputs: &[PathBuf], path: &Path) -> anyh
         inputs.iter().map(PathBuf::as_path).chain(loose.map(|file| Path::new(&*file.file.path)));
     let is_evidence = place.is_file() && files.any(|file| real(file).as_ref() == Some(&place));
     ensure!(!is_evidence, "{} is being read, and evidence is never changed", path.display());
-    for home in evidence.homes().filter(|home| !home.loose) {
+    let others = evidence.passed_over.iter().flat_map(|account| &account.homes);
+    for home in evidence.homes().chain(others).filter(|home| !home.loose) {
         ensure!(
             !real(Path::new(&*home.path)).is_some_and(|home| place.starts_with(home)),
             "{} is inside {}, which is being read; write somewhere else",
             path.display(),
             home.path
+        );
+    }
+    // Projects are found only as the sessions are read.
+    let mut names = place.components().map(|name| name.as_os_str().to_string_lossy());
+    if let Some(folder) = names.find(|name| locations::is_project_layer(name)) {
+        bail!(
+            "{} is inside a {folder} folder, which may be evidence; write somewhere else",
+            path.display()
         );
     }
     Ok(())

@@ -4,7 +4,7 @@ use std::io::Write;
 use std::mem;
 use std::path::PathBuf;
 
-use anyhow::{Context, ensure};
+use anyhow::Context;
 
 use super::exit::Exit;
 use super::filters::Filters;
@@ -41,11 +41,7 @@ pub fn run(args: &Args) -> anyhow::Result<Exit> {
     let (criteria, path) = (args.filters.criteria()?, &args.output);
     let hunt = args.hunting.prepare(&criteria)?;
     let mut survey = Survey::new(&criteria)?;
-    ensure!(
-        args.reading.summary.as_ref() != Some(path),
-        "-o and --summary both name {}",
-        path.display()
-    );
+    args.reading.keep_summary_off(path)?;
     Job::run(&args.reading, &criteria, args.force, |job| {
         job.keep_out(path)?;
         // Half a page would pass for a report with fewer findings.

@@ -57,22 +57,18 @@ pub struct Receipt {
     pub size: u64,
 }
 
-/// Writes the archive of `accounts` to `out`. An error is one of the output's.
-pub fn write(
-    evidence: &Evidence,
-    accounts: &[&Account],
-    options: Options,
-    out: &mut dyn Write,
-) -> io::Result<Receipt> {
+/// Writes the archive to `out`. An error is one of the output's.
+pub fn write(evidence: &Evidence, options: Options, out: &mut dyn Write) -> io::Result<Receipt> {
     let (tap, mut plan) = (Tap::new(out), Plan::new(options.credentials));
     let mut packer = Packer::new(Container::new(&tap), &options);
-    for account in accounts {
-        account.homes.iter().for_each(|home| plan.add_home(account, home));
-    }
+    evidence.homes().for_each(|home| plan.add_home(home));
     evidence.unread.iter().for_each(|unread| plan.add_unread(unread));
     packer.pack(&mut plan)?;
     if options.projects {
-        accounts.iter().for_each(|account| add_projects(&mut plan, account, &options, &mut packer));
+        evidence
+            .accounts
+            .iter()
+            .for_each(|account| add_projects(&mut plan, account, &options, &mut packer));
         packer.pack(&mut plan)?;
     }
     plan.measure_exclusions(options.watch);
@@ -106,7 +102,7 @@ fn add_projects(plan: &mut Plan, account: &Account, options: &Options, packer: &
         repositories.filter_map(|home| Some(home.volume.host_path(home.repository()?).into())),
     );
     let (projects, unread) = account.projects(&folders);
-    projects.iter().for_each(|project| plan.add_home(account, project));
+    projects.iter().for_each(|project| plan.add_home(project));
     unread.iter().for_each(|unread| plan.add_unread(unread));
 }
 

@@ -7,7 +7,7 @@ use std::mem;
 
 use super::Watch;
 use crate::catalog::locations::{self, Parser, Secrecy};
-use crate::discover::{Account, Fate, Home, Listed, SIDECARS, Spot, Unread, Volume};
+use crate::discover::{Fate, Home, Listed, SIDECARS, Spot, Unread, Volume};
 use crate::model::{Agent, Name, Timestamp};
 use crate::source::manifest::{self, Line, Root, Status};
 use crate::source::{Artifact, Kind, Meta, Place, Source, printable};
@@ -65,8 +65,8 @@ impl Plan {
         Self { lines, credentials, roots, homes, taken, units, exclusions }
     }
 
-    pub fn add_home(&mut self, account: &Account, home: &Home) {
-        let (index, user) = (self.homes.len(), account.user.as_deref().map(String::from));
+    pub fn add_home(&mut self, home: &Home) {
+        let (index, user) = (self.homes.len(), home.user.as_deref().map(String::from));
         let archive_path = self.archive_path(&home.volume, &home.folder);
         self.homes.push(manifest::Home {
             path: home.volume.host_path(&home.folder),

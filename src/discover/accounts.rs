@@ -47,7 +47,9 @@ pub fn gather(findings: Findings, choice: AgentChoice) -> Evidence {
     let mut reported = HashSet::new();
     unread.retain(|unread| reported.insert((unread.file.path.clone(), unread.cause.clone())));
     unread.sort_by(|a, b| a.file.path.cmp(&b.file.path));
-    Evidence { accounts: group(homes, claimed.into()), unread, searched, remarks, variables }
+    let mut accounts = group(homes, claimed.into());
+    super::copies::join(&mut accounts, &mut remarks);
+    Evidence { accounts, passed_over: Vec::new(), unread, searched, remarks, variables }
 }
 
 /// One seed for each folder and layout, the best founded first, each with its turn in the search.

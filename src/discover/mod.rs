@@ -1,6 +1,7 @@
 //! Finding the evidence: homes, their users, relocations and projects.
 
 mod accounts;
+mod copies;
 mod image;
 mod machine;
 mod projects;
@@ -15,7 +16,7 @@ mod volume;
 mod walk;
 mod whose;
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::path::PathBuf;
 use std::sync::Arc;
 
@@ -55,6 +56,8 @@ pub struct Request {
 #[derive(Debug, Default)]
 pub struct Evidence {
     pub accounts: Vec<Account>,
+    /// Those of other users than were asked for.
+    pub passed_over: Vec<Account>,
     pub unread: Vec<Unread>,
     /// Where the search went, for the user of a machine on which it found nothing.
     pub searched: Vec<String>,
@@ -79,6 +82,8 @@ pub struct Account {
 pub struct Home {
     pub kind: HomeKind,
     pub agent: Agent,
+    /// Its account's, unless it is a copy that lies in no user's folder.
+    pub user: Option<Name>,
     /// As `source_file` spells it.
     pub path: Name,
     /// Sorted by path, without those that the catalog excludes.
@@ -116,8 +121,12 @@ pub fn find(request: &Request) -> anyhow::Result<Evidence> {
     let spool = Spool::new(request.temp_dir.clone());
     let mut searched = HashSet::new();
     for path in &request.inputs {
-        let input =
-            Spot::on_disk(path).with_context(|| format!("cannot read {}", path.display()))?;
+        let input = Spot::on_disk(path).with_context(|| {
+            let is_word =
+                path.to_str().is_some_and(|word| word.bytes().all(|c| c.is_ascii_lowercase()));
+            let hint = if is_word { ", which is no command either (see --help)" } else { "" };
+            format!("cannot read {}{hint}", path.display())
+        })?;
         if searched.insert(input.place().clone()) {
             search::input(&input, request, &spool, &mut findings);
         }
@@ -127,6 +136,29 @@ pub fn find(request: &Request) -> anyhow::Result<Evidence> {
 }
 
 impl Evidence {
+    /// Keeps the accounts of these users, if any are named, and the system's settings.
+    pub fn keep_users(&mut self, names: &[String]) {
+        if names.is_empty() {
+            return;
+        }
+        let users: BTreeSet<_> =
+            self.accounts.iter().filter_map(|account| account.user.as_deref()).collect();
+        for name in
+            names.iter().filter(|name| !users.iter().any(|user| user.eq_ignore_ascii_case(name)))
+        {
+            let found = users.iter().copied().collect::<Vec<_>>().join(", ");
+            let found = if found.is_empty() { "nobody" } else { &found };
+            self.remarks
+                .push(format!("--user {name}: no home was found; homes were found of {found}"));
+        }
+        let is_named = |user: &Name| names.iter().any(|name| name.eq_ignore_ascii_case(user));
+        let is_other = |account: &mut Account| {
+            !account.is_system() && !account.user.as_ref().is_some_and(is_named)
+        };
+        self.passed_over = self.accounts.extract_if(.., is_other).collect();
+        self.unread.retain(|unread| unread.file.user.as_ref().is_none_or(is_named));
+    }
+
     pub fn homes(&self) -> impl Iterator<Item = &Home> {
         self.accounts.iter().flat_map(|account| &account.homes)
     }
@@ -134,7 +166,7 @@ impl Evidence {
 
 impl Account {
     /// Whether it stands for the settings that apply to every user.
-    pub fn is_system(&self) -> bool {
+    fn is_system(&self) -> bool {
         self.homes.iter().all(|home| home.kind == HomeKind::System)
     }
 

@@ -69,6 +69,7 @@ impl<'a> Walker<'a> {
         Home {
             kind: seed.layout.kind,
             agent: seed.agent,
+            user: seed.owner.user.clone(),
             path: seed.folder.shown(),
             files: walk.files,
             listing: walk.listing,

@@ -53,7 +53,16 @@ words! {
     Transcript {
         Live = "live",
         Archived = "archived",
+        /// No file has any record of it.
         Missing = "missing",
+        /// Its file, or a folder that may hold that, could not be read or was not collected.
+        Unread = "unread",
+    }
+}
+
+impl Transcript {
+    pub fn was_read(self) -> bool {
+        matches!(self, Self::Live | Self::Archived)
     }
 }
 

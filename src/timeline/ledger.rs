@@ -2,7 +2,7 @@
 
 use foldhash::HashMap;
 
-use crate::model::{Detail, Event, Mark, Name, Row, Session, Timestamp, Transcript, TurnType};
+use crate::model::{Detail, Event, Mark, Name, Row, Session, Timestamp, TurnType};
 use crate::source::Source;
 
 /// How the agent's databases begin what stands for a secret in a command.
@@ -28,6 +28,8 @@ pub struct Known {
     pub session: Option<Box<Session>>,
     /// A transcript of its own was read, and no line of it was lost.
     pub intact: bool,
+    /// The time of the latest line in its transcripts.
+    last_written: Option<Timestamp>,
     /// Its prompts and the person's own commands, with their times.
     pub typed: Vec<(Mark, Option<Timestamp>)>,
     marks: HashMap<Mark, Count>,
@@ -42,6 +44,7 @@ pub struct RolloutFile {
     /// Once decompressed.
     pub length: u64,
     pub last_ordinal: Option<u64>,
+    pub last_written: Option<Timestamp>,
     pub intact: bool,
 }
 
@@ -120,11 +123,16 @@ impl Ledger {
 
     pub fn has_transcript(&self, id: &str) -> bool {
         let session = self.session(id).and_then(|known| known.session.as_ref());
-        session.is_some_and(|session| session.transcript != Transcript::Missing)
+        session.is_some_and(|session| session.transcript.was_read())
     }
 
     pub fn is_whole(&self, id: &str) -> bool {
         self.session(id).is_some_and(|known| known.intact)
+    }
+
+    /// When an intact transcript ends. One that was cut back at a line's end looks intact too.
+    pub fn end_of_whole(&self, id: &str) -> Option<Timestamp> {
+        self.session(id).filter(|known| known.intact)?.last_written
     }
 
     /// Whether any session has had this event, for a row that has lost its own.
@@ -208,6 +216,7 @@ impl Ledger {
         if known.is_none_or(|known| known.length < file.length) {
             // A revert's file cannot make up for damage to the one before it.
             let session = self.sessions.entry(file.session_id.clone()).or_default();
+            session.last_written = session.last_written.max(file.last_written);
             session.intact = file.intact && (id == file.session_id || session.intact);
             self.rollouts.insert(id, file);
         }

@@ -5,6 +5,7 @@ mod ledger;
 mod stores;
 mod stream;
 mod transcripts;
+mod unseen;
 
 use std::collections::BTreeSet;
 use std::io;
@@ -95,6 +96,7 @@ fn ledger(account: &Account) -> Ledger {
 }
 
 fn read_homes(account: &Account, stream: &mut Stream) -> io::Result<()> {
+    stream.unseen = unseen::Unseen::of(account);
     files::prepare(account, stream);
     if stream.options.previews {
         stores::preview(account, stream)?;

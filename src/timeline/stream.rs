@@ -3,8 +3,9 @@
 use std::io;
 
 use super::ledger::Ledger;
+use super::unseen::Unseen;
 use super::{NotRead, Options, Records, Tally};
-use crate::model::{Event, Fact, Name, Row, Sink};
+use crate::model::{Event, Fact, Name, Row, Sink, Transcript};
 
 /// What became of a record.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -46,6 +47,9 @@ pub struct Stream<'a> {
     /// Takes each further amount of stored bytes read.
     pub progress: &'a (dyn Fn(u64) + Sync),
     pub ledger: Ledger,
+    pub unseen: Unseen,
+    /// The small files that have been read: where on the host, and with what contents.
+    pub files_read: foldhash::HashSet<(String, String)>,
     /// Those that this account's sessions recorded.
     pub working_dirs: std::collections::BTreeSet<Name>,
     last_dir: Option<Name>,
@@ -61,8 +65,8 @@ impl<'a> Stream<'a> {
         tally: &'a mut Tally,
         sink: &'a mut dyn Sink,
     ) -> Self {
-        let (working_dirs, last_dir) = Default::default();
-        Self { options, progress, ledger, working_dirs, last_dir, tally, sink }
+        let (unseen, files_read, working_dirs, last_dir) = Default::default();
+        Self { options, progress, ledger, unseen, files_read, working_dirs, last_dir, tally, sink }
     }
 
     /// Counts records whose rows, if any, are given apart.
@@ -127,10 +131,13 @@ impl<'a> Stream<'a> {
 }
 
 impl Sink for Stream<'_> {
-    fn fact(&mut self, fact: Fact) -> io::Result<()> {
-        match &fact {
+    fn fact(&mut self, mut fact: Fact) -> io::Result<()> {
+        match &mut fact {
             Fact::Row(row) => self.note_row(row),
             Fact::Session(session) => {
+                if session.transcript == Transcript::Missing && self.unseen.may_have(&session.id) {
+                    session.transcript = Transcript::Unread;
+                }
                 self.tally.sessions += u64::from(self.ledger.note_session(session));
                 self.note_dir(session.project_path.as_ref());
             }

@@ -1,9 +1,11 @@
 //! The user's indicators of compromise.
 
 use std::path::PathBuf;
+use std::sync::LazyLock;
 
 use aho_corasick::{AhoCorasick, AhoCorasickKind};
 use anyhow::{Context, ensure};
+use regex::Regex;
 
 use super::excerpt::Excerpts;
 use super::finding::Finding;
@@ -35,7 +37,7 @@ impl Indicators {
         for file in files {
             let bytes = std::fs::read(file).with_context(|| format!("--ioc {}", file.display()))?;
             let before = values.len();
-            values.extend(Document::decode(&bytes).text().lines().filter_map(read_line));
+            values.extend(Document::decode(&bytes).text().lines().flat_map(read_line));
             ensure!(values.len() > before, "--ioc {} holds no indicator", file.display());
         }
         Self::new(values)
@@ -49,6 +51,10 @@ impl Indicators {
         builder.ascii_case_insensitive(true);
         builder.kind((values.len() <= 1000).then_some(AhoCorasickKind::DFA));
         Ok(Self { searcher: builder.build(values.iter().flat_map(forms))?, values })
+    }
+
+    pub fn count(&self) -> u64 {
+        self.values.len() as u64
     }
 
     /// Those that `text`, plain or escaped, holds as whole names; each once.
@@ -75,22 +81,45 @@ impl Indicators {
     }
 }
 
-fn read_line(line: &str) -> Option<String> {
+/// A line is one indicator, unless it is a list or a table's row with addresses or hashes in it.
+fn read_line(line: &str) -> Vec<String> {
     let line = line.trim();
     if ["#", "//", ";"].iter().any(|comment| line.starts_with(comment)) {
-        return None;
+        return Vec::new();
     }
-    let notes = [" #", "\t", " //"].iter().filter_map(|note| line.find(note));
+    let notes = [" #", "\t#", " //"].iter().filter_map(|note| line.find(note));
     let line = &line[..notes.min().unwrap_or(line.len())];
     let line =
         ["- ", "* ", "• "].iter().find_map(|bullet| line.strip_prefix(bullet)).unwrap_or(line);
-    let line =
-        line.trim_matches(|c: char| c.is_whitespace() || "\"'`“”,;\u{200b}\u{feff}".contains(c));
-    let mut value = line.strip_prefix("*.").unwrap_or(line).to_owned();
+    let mut line = line.to_owned();
     for (plain, spellings) in DEFANGED {
-        spellings.iter().rev().for_each(|spelling| value = value.replace(spelling, plain));
+        spellings.iter().rev().for_each(|spelling| line = line.replace(spelling, plain));
     }
-    Some(value).filter(|value| !value.is_empty())
+    let in_cell = |cell: &str| {
+        let words = unquoted(cell).split_whitespace().map(|word| address(unquoted(word)));
+        words.collect::<Option<Vec<_>>>().unwrap_or_default()
+    };
+    let mut values: Vec<String> = line.split([',', ';', '\t', '|']).flat_map(in_cell).collect();
+    if values.is_empty() {
+        let first = unquoted(line.split('\t').next().unwrap_or_default());
+        values.extend((!first.is_empty()).then(|| first.to_owned()));
+    }
+    values
+}
+
+fn unquoted(text: &str) -> &str {
+    text.trim_matches(|c: char| c.is_whitespace() || "\"'`“”,;\u{200b}\u{feff}".contains(c))
+}
+
+/// A hash, a URL, or a host without its scheme and port, which the evidence may spell otherwise.
+fn address(word: &str) -> Option<String> {
+    static HOST: LazyLock<Regex> = LazyLock::new(|| {
+        let host = r"(?:[\w-]+\.)+[A-Za-z][\w-]+|(?:\d{1,3}\.){3}\d{1,3}";
+        Regex::new(&format!(r"^(?:\w+://|\*\.)?({host})\.?(?::\d+)?/?$")).expect("it compiles")
+    });
+    let is_hash = word.len() >= 32 && word.bytes().all(|byte| byte.is_ascii_hexdigit());
+    let host = HOST.captures(word).map(|found| found[1].to_owned());
+    host.or_else(|| (is_hash || word.contains("://")).then(|| word.to_owned()))
 }
 
 /// `example.com` is in `www.example.com/a`, but not in `myexample.com` or `example.com.au`.
@@ -113,16 +142,25 @@ mod tests {
 
     #[test]
     fn a_line_is_read_as_people_paste_it() {
-        for (line, value) in [
-            ("  example[.]com  # seen on Monday", Some("example.com")),
-            ("- \"hxxps[://]example(.)com/a#b\",", Some("https://example.com/a#b")),
-            ("192.0.2[.]7\tthe relay", Some("192.0.2.7")),
-            ("*.example.test", Some("example.test")),
-            ("C:\\Temp\\a b.exe", Some("C:\\Temp\\a b.exe")),
-            ("# example.com", None),
-            (" ", None),
+        for (line, values) in [
+            ("  example[.]com  # seen on Monday", &["example.com"][..]),
+            ("- \"hxxps[://]example(.)com/a#b\",", &["https://example.com/a#b"]),
+            ("192.0.2[.]7\tthe relay", &["192.0.2.7"]),
+            ("*.example.test", &["example.test"]),
+            ("C:\\Temp\\a b.exe", &["C:\\Temp\\a b.exe"]),
+            ("python3 setup.py", &["python3 setup.py"]),
+            ("domain\ta.example.com\t2026-03-02", &["a.example.com"]),
+            ("\"a.example.com\",\"domain\",\"seen at 9.30\"", &["a.example.com"]),
+            (
+                "a.example.com b.example.com, 192.0.2.7:80",
+                &["a.example.com", "b.example.com", "192.0.2.7"],
+            ),
+            ("hxxp://example[.]com/", &["example.com"]),
+            ("example.com.", &["example.com"]),
+            ("# example.com", &[]),
+            (" ", &[]),
         ] {
-            assert_eq!(read_line(line).as_deref(), value);
+            assert_eq!(read_line(line), values);
         }
     }
 

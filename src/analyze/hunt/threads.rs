@@ -17,10 +17,12 @@ pub struct Threads(BTreeMap<Name, Thread>);
 struct Thread {
     header: Option<Box<Session>>,
     has_transcript: bool,
+    /// Nothing can be said of a transcript that could not be looked at.
+    is_unread: bool,
     sandbox: Option<Sandbox>,
     /// Each time that it came to have full access, and whether it had a sandbox until then.
     unsandboxed: Vec<(Row, bool)>,
-    /// The first of its events that only the live database holds, with their count.
+    /// The first of its events that only a live database or log holds, with their count.
     only_projected: Option<Finding>,
     /// The earliest of its events that any other store holds.
     first_recovered: Option<Finding>,
@@ -36,14 +38,16 @@ pub fn is_telling(row: &Row) -> bool {
 impl Threads {
     pub fn session(&mut self, session: Box<Session>) {
         let thread = self.0.entry(session.id.clone()).or_default();
-        thread.has_transcript |= session.transcript != Transcript::Missing;
+        thread.has_transcript |= session.transcript.was_read();
+        thread.is_unread |= session.transcript == Transcript::Unread;
         thread.header.get_or_insert(session);
     }
 
     pub fn row(&mut self, row: Row) {
         let Some(id) = &row.scope.session_id else { return };
         let thread = self.0.entry(id.clone()).or_default();
-        if row.recovered_from == Some(Recovery::Database) && row.turn_type() != TurnType::System {
+        let is_live = matches!(row.recovered_from, Some(Recovery::Database | Recovery::Log));
+        if is_live && row.turn_type() != TurnType::System {
             match &mut thread.only_projected {
                 Some(first) => first.occurrences += 1,
                 none => *none = Some(Finding::of_row(Check::TranscriptLacksEvents, &row)),
@@ -104,8 +108,8 @@ impl Thread {
         let mut findings: Vec<_> = full_access.chain(self.mismatches).collect();
         findings.extend(match self.header {
             _ if self.has_transcript => self.only_projected,
-            Some(header) => Some(missing(*header, self.first_recovered)),
-            None => None,
+            Some(header) if !self.is_unread => Some(missing(*header, self.first_recovered)),
+            _ => None,
         });
         findings
     }

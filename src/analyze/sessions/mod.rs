@@ -107,7 +107,7 @@ impl SessionRow {
 
     fn describe(&mut self, other: &Session) {
         let header = &mut self.header;
-        if header.transcript == Transcript::Missing && other.transcript != Transcript::Missing {
+        if !header.transcript.was_read() && other.transcript != Transcript::Missing {
             (header.transcript, header.origin) = (other.transcript, other.origin.clone());
         }
         macro_rules! fill {

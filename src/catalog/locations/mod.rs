@@ -100,6 +100,15 @@ pub fn entries() -> impl Iterator<Item = (&'static Layout, &'static Entry)> {
     layouts().iter().flat_map(|layout| layout.entries.iter().map(move |entry| (layout, entry)))
 }
 
+/// Whether a project keeps an agent's settings in a folder of this name.
+pub fn is_project_layer(name: &str) -> bool {
+    let own = entries()
+        .filter(|(layout, entry)| layout.kind == HomeKind::Project && entry.agent.is_some());
+    let mut folders =
+        own.flat_map(|(_, entry)| &entry.paths).filter_map(|path| path.split_once('/'));
+    folders.any(|(folder, _)| folder.eq_ignore_ascii_case(name))
+}
+
 /// What a file outside any home is, if its name alone tells.
 pub fn loose(name: &str) -> Option<(&'static Layout, &'static Entry)> {
     static NAMES: LazyLock<layout::Matcher<(&Layout, &Entry)>> = LazyLock::new(|| {

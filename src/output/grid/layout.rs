@@ -141,6 +141,8 @@ fn label(heading: &Heading) -> String {
         _ if heading.chosen => name,
         "timestamp_utc" => "time (UTC)",
         "first_timestamp_utc" => "started (UTC)",
+        "last_timestamp_utc" => "last (UTC)",
+        "modified_utc" => "modified (UTC)",
         "recovered_from" => "from",
         "total_tokens" => "tokens",
         "tool_calls" => "calls",

@@ -63,6 +63,8 @@ fn typed(message: Json) -> Option<Vec<Part>> {
     if is_chunk || kind == "confirmation" || format == "active_line" {
         return Some(Vec::new());
     }
+    // The tool saves even silent output as a string.
+    content.exists().then_some(())?;
     let text = || content::text(content);
     Some(vec![match (&*role, &*kind) {
         ("user", "image") => Part::Attachment(picture(content, &format)?),

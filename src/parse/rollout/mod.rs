@@ -69,6 +69,7 @@ pub struct Account {
     pub entries: u64,
     pub damaged: bool,
     pub last_ordinal: Option<u64>,
+    pub last_written: Option<Timestamp>,
 }
 
 impl RolloutParser {
@@ -100,6 +101,7 @@ impl RolloutParser {
         if let Record::Damage(damage, cause) = &record {
             return self.damage(*damage, cause);
         }
+        self.account.last_written = self.account.last_written.max(written);
         self.account.last_ordinal = ordinal.or(self.account.last_ordinal);
         for (damage, cause) in self.continuity.check(ordinal, written).into_iter().flatten() {
             self.account.damaged |= damage == Damage::OrdinalGap;

@@ -43,14 +43,14 @@ pub fn preview(account: &Account, stream: &mut Stream) -> io::Result<()> {
 pub fn run(account: &Account, stream: &mut Stream) -> io::Result<()> {
     legacy::run(account, stream)?;
     desktop::run(account, stream)?;
-    account.homes.iter().try_for_each(|home| read_home(home, stream))
+    account.homes.iter().try_for_each(|home| read_home(account, home, stream))
 }
 
 pub fn read_projects(account: &Account, stream: &mut Stream) -> io::Result<()> {
     let working_dirs = with_named_projects(account, stream.working_dirs.clone());
     let (projects, unread) = account.projects(&working_dirs);
     for project in &projects {
-        read_home(project, stream)?;
+        read_home(account, project, stream)?;
     }
     unread.iter().try_for_each(|unread| stream.row(Row::unreadable(&unread.cause, &unread.file)))
 }
@@ -64,12 +64,15 @@ pub fn with_named_projects(account: &Account, mut working_dirs: BTreeSet<Name>) 
     working_dirs
 }
 
-fn read_home(home: &Home, stream: &mut Stream) -> io::Result<()> {
+fn read_home(account: &Account, home: &Home, stream: &mut Stream) -> io::Result<()> {
     // A home can be a copy of another.
     stream.ledger.begin_store();
     for artifact in &home.files {
         let reach = reach(home, artifact);
         match artifact.parser {
+            Some(parser) if reads(parser) && is_repeat(account, home, artifact, stream) => {
+                stream.count(Fate::Duplicate, 1);
+            }
             Some(Parser::CloudTaskLog) => read_log(artifact, stream, |line, origin| {
                 files::cloud_task(line, origin, reach.project.clone())
             })?,
@@ -86,6 +89,18 @@ fn read_home(home: &Home, stream: &mut Stream) -> io::Result<()> {
         }
     }
     Ok(())
+}
+
+fn reads(parser: Parser) -> bool {
+    files::reads(parser) || matches!(parser, Parser::CloudTaskLog | Parser::DesktopLog)
+}
+
+/// Whether another collection of the same machine has given this very file.
+fn is_repeat(account: &Account, home: &Home, artifact: &Artifact, stream: &mut Stream) -> bool {
+    let has_other_disk = account.homes.iter().any(|other| other.volume.root != home.volume.root);
+    let hash = has_other_disk.then(|| artifact.source.sha256().ok()).flatten();
+    let path = || format!("{}/{}", home.volume.host_path(&home.folder), artifact.relative);
+    hash.is_some_and(|hash| !stream.files_read.insert((path(), hash)))
 }
 
 fn reach(home: &Home, artifact: &Artifact) -> Reach {

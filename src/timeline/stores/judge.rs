@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use super::findings::{Entry, Noted};
 use super::store::Address;
+use super::tail::Tail;
 use crate::model::{Damage, Event, Name, Observation, Row, Scope, Timestamp, TurnType};
 use crate::parse::stores::logs::{self, Said};
 use crate::parse::stores::threads::Thread;
@@ -64,7 +65,7 @@ impl Judge<'_> {
         table != Table::Logs
             || head.is_cut("thread_id")
             || logs::parse(head).is_some_and(|line| match (&line.said, &line.scope.session_id) {
-                (Said::Conversation(_), Some(session)) => self.wants_conversation(session),
+                (Said::Conversation(_), Some(session)) => self.wants_conversation(session, line.at),
                 _ => true,
             })
     }
@@ -76,8 +77,15 @@ impl Judge<'_> {
             || self.ledger.has_transcript(session)
     }
 
-    fn wants_conversation(&self, session: &str) -> bool {
-        !self.only_decisions && self.is_selected(session) && !self.ledger.is_whole(session)
+    fn wants_conversation(&self, session: &str, at: Option<Timestamp>) -> bool {
+        let may_be_lost = || {
+            !self.ledger.is_whole(session)
+                || self
+                    .ledger
+                    .end_of_whole(session)
+                    .is_some_and(|end| Tail::after(end).may_hold(at))
+        };
+        !self.only_decisions && self.is_selected(session) && may_be_lost()
     }
 
     fn projection(&self, Case { record, found, .. }: &Case) -> Option<Noted> {
@@ -142,7 +150,7 @@ impl Judge<'_> {
             return Some(Noted::Logged(Box::new((line, case.found.clone()))));
         }
         let session: Name = line.scope.session_id?;
-        if !self.wants_conversation(&session) {
+        if !self.wants_conversation(&session, line.at) {
             return Some(Noted::Settled(Fate::Duplicate));
         }
         let entry = case.entry(line.at.map_or(0, |at| at.millis() as u64));

@@ -13,6 +13,7 @@ mod seen;
 mod session;
 mod store;
 mod survey;
+mod tail;
 
 use std::convert::Infallible;
 use std::io;

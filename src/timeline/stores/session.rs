@@ -10,7 +10,8 @@ use super::outlet::Outlet;
 use super::replay::Replay;
 use super::seen::{Gist, Seen};
 use super::store::Reader;
-use crate::model::{Event, Fact, Mark, Name, Recovery, Row, Sink, Timestamp};
+use super::tail::Tail;
+use crate::model::{Event, Fact, Launch, Mark, Name, Recovery, Row, Sink, Timestamp};
 use crate::parse::stores::logs::{self, Said};
 use crate::parse::stores::{Table, history, partial_if};
 use crate::timeline::ledger::likeness;
@@ -42,7 +43,8 @@ pub fn give(
     let mut outlet = Outlet::new(id.as_ref(), &dossier, stream);
     let mut replay =
         Replay::new(id.as_ref(), std::mem::take(&mut dossier.projections), &mut outlet);
-    let logged = logged_rows(&mut dossier, reader, &mut outlet);
+    let mut logged = logged_rows(&mut dossier, reader, &mut outlet);
+    let tail = id.as_ref().and_then(|id| keep_tail(id, &mut logged, outlet.stream));
     let scope = outlet.scope(None);
     let thread = dossier.thread.take();
     let record = thread.as_ref().and_then(|thread| thread.record_row(&scope));
@@ -64,7 +66,12 @@ pub fn give(
     let mut rows = Vec::new();
     for typed in dossier.typed {
         let unsent = |row: Row| {
-            if is_whole && row.recovered_from.is_some() { history::unsent(row) } else { row }
+            let was_sent = tail.is_some_and(|tail| tail.holds(&row));
+            if is_whole && !was_sent && row.recovered_from.is_some() {
+                history::unsent(row)
+            } else {
+                row
+            }
         };
         rows.extend(seen.news(typed).into_iter().map(unsent));
     }
@@ -77,7 +84,7 @@ pub fn give(
     if let Some(thread) = &thread {
         let first = thread
             .first_prompt(&scope)
-            .filter(|first| !earlier.shares(first, &seen, &dossier.parent));
+            .filter(|first| !earlier.shares(first, thread.session.launch, &seen, &dossier.parent));
         let first = first.filter(|first| !seen.resembles(&Gist::of(first)));
         indexed.extend(seen.news(first.into_iter().chain(thread.name_row(&scope)).collect()));
         earlier
@@ -106,10 +113,29 @@ pub fn give(
 
 impl Earlier {
     /// Whether the index's first prompt is one that a fork or a subagent has from its parent.
-    fn shares(&self, first: &Row, seen: &Seen, parent: &Option<Name>) -> bool {
+    ///
+    /// The index does not mark a fork. A script's runs begin alike without being forks.
+    fn shares(
+        &self,
+        first: &Row,
+        launch: Option<Launch>,
+        seen: &Seen,
+        parent: &Option<Name>,
+    ) -> bool {
         let key = (likeness(first), first.scope.project_path.clone());
-        (parent.is_some() || seen.has_prompts()) && self.first_prompts.contains(&key)
+        (launch != Some(Launch::Headless) || parent.is_some() || seen.has_prompts())
+            && self.first_prompts.contains(&key)
     }
+}
+
+/// Of a session with an intact transcript, keeps what the log has from after its end, if anything.
+fn keep_tail(id: &str, logged: &mut Vec<Row>, stream: &mut Stream) -> Option<Tail> {
+    let tail = Tail::after(stream.ledger.end_of_whole(id)?);
+    let known = stream.ledger.session(id)?;
+    let goes_on = logged.iter().any(|row| tail.is_shown_by(row) && known.given(likeness(row)) == 0);
+    let copies = logged.extract_if(.., |row| !goes_on || !tail.holds(row)).count();
+    stream.count(Fate::Duplicate, copies as u64);
+    goes_on.then_some(tail)
 }
 
 /// The conversation as the log has it.

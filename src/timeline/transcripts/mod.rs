@@ -10,7 +10,7 @@ use std::io;
 use super::ledger::RolloutFile;
 use super::stream::{Fate, Stream};
 use crate::discover::Account;
-use crate::model::{Fact, Sink};
+use crate::model::{Damage, Fact, Origin, Row, Sink};
 use crate::parse::rollout::{self, Line, RolloutParser};
 use crate::read::lines::{Chunk, Chunks};
 use crate::read::ordered;
@@ -114,6 +114,12 @@ impl Reader<'_> {
         self.drain(saved, stream)?;
         if let Some((_, Reading { member, .. }, parser)) = self.file.take() {
             let account = parser.account();
+            if account.records == 0 {
+                let (cause, scope) =
+                    (format!("{} is empty", member.file.name()), member.header.scope());
+                let row = Row::damage(Damage::BadRecord, cause, Origin::whole(&member.file));
+                stream.give([Row { scope: scope.into(), ..row }])?;
+            }
             stream.count(Fate::Bookkeeping, account.bookkeeping);
             stream.count(Fate::Duplicate, account.records - account.bookkeeping - account.entries);
             let file = RolloutFile {
@@ -121,6 +127,7 @@ impl Reader<'_> {
                 source: member.artifact.source.clone(),
                 length: self.length,
                 last_ordinal: account.last_ordinal,
+                last_written: account.last_written,
                 intact: account.records > 0 && !account.damaged,
             };
             stream.ledger.note_rollout(member.rollout.clone(), file);

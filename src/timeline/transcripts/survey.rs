@@ -3,11 +3,11 @@
 use std::convert::Infallible;
 use std::sync::Arc;
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 
 use crate::catalog::locations::Parser;
 use crate::discover::Account;
-use crate::model::{Agent, LocalTime, Name, SourceFile, Timestamp, Transcript, Zone};
+use crate::model::{Agent, Damage, LocalTime, Name, SourceFile, Timestamp, Transcript, Zone};
 use crate::parse::rollout::{self, FileName, Header};
 use crate::read::lines::{Chunks, Piece};
 use crate::read::ordered;
@@ -24,6 +24,8 @@ pub struct Member<'a> {
     /// The id that a revert gave this file, else the thread's.
     pub rollout: Name,
     home: usize,
+    /// Why the file is no transcript, if it gives no record at all.
+    pub lack: Option<Transcript>,
 }
 
 /// Parents come before their forks and subagents, and a thread's files in the order of its reverts.
@@ -31,6 +33,9 @@ pub type Family<'a> = Vec<Member<'a>>;
 
 impl Member<'_> {
     pub fn state(&self) -> Transcript {
+        if let Some(lack) = self.lack {
+            return lack;
+        }
         let archived = self
             .artifact
             .file
@@ -48,7 +53,9 @@ pub fn families(account: &Account, threads: usize) -> Vec<Family<'_>> {
         home.files(Parser::Rollout).map(move |file| ((index, file), SURVEY_BYTES))
     });
     let mut members = Vec::new();
-    let survey = |(home, artifact)| survey(home, artifact, account.zone.as_ref());
+    let thread_of = |file: &Artifact| FileName::parse(file.file_name()).thread;
+    let named: HashSet<Name> = account.files(Parser::Rollout).filter_map(thread_of).collect();
+    let survey = |(home, artifact)| survey(home, artifact, &named, account.zone.as_ref());
     let Ok(()) = ordered::map(files, threads, survey, |member| {
         members.push(member);
         Ok::<(), Infallible>(())
@@ -56,9 +63,17 @@ pub fn families(account: &Account, threads: usize) -> Vec<Family<'_>> {
     group(members)
 }
 
-fn survey<'a>(home: usize, artifact: &'a Artifact, zone: Option<&Zone>) -> Member<'a> {
+/// `named` has the threads that the account's files are named after.
+fn survey<'a>(
+    home: usize,
+    artifact: &'a Artifact,
+    named: &HashSet<Name>,
+    zone: Option<&Zone>,
+) -> Member<'a> {
     let name = FileName::parse(artifact.file_name());
-    let mut header = own_header(artifact, &name);
+    let opening = Opening::of(artifact);
+    let lack = opening.lack;
+    let mut header = own_header(artifact, opening, &name, named);
     // The earliest releases wrote local time and called it UTC.
     let shown =
         |started: Timestamp| LocalTime::shown_in_utc(started).as_utc().map(|at| at.millis() / 1000);
@@ -80,34 +95,64 @@ fn survey<'a>(home: usize, artifact: &'a Artifact, zone: Option<&Zone>) -> Membe
         rollout: name.rollout.unwrap_or_else(|| header.id.clone()),
         header,
         home,
+        lack,
     }
 }
 
-/// The headers among a file's first two records, and whether damage came before them.
-fn first_headers(artifact: &Artifact) -> (Vec<Option<Header>>, bool) {
-    let (mut records, mut damaged) = (Vec::new(), false);
-    let mut chunks = Chunks::new(artifact.source.stream_either_form(), 0);
-    for _ in 0..MAX_SURVEY_CHUNKS {
-        let Some(chunk) = chunks.next() else { break };
-        chunk.pieces(rollout::is_envelope, |_, piece| match piece {
-            Piece::Record(json) if records.len() < 2 => records.push(rollout::header(json)),
-            Piece::Record(_) => {}
-            Piece::Damage(..) => damaged |= records.is_empty(),
-        });
-        if records.len() == 2 || records.len() == 1 && !rollout::may_start_header(chunks.upcoming())
-        {
-            break;
+/// How a file begins.
+#[derive(Default)]
+struct Opening {
+    /// Its first two records, where they are headers.
+    headers: Vec<Option<Header>>,
+    /// Damage or a gap in the ordinals comes before them.
+    follows_loss: bool,
+    lack: Option<Transcript>,
+}
+
+impl Opening {
+    fn of(artifact: &Artifact) -> Self {
+        let (mut opening, mut lack) = (Self::default(), Transcript::Missing);
+        let mut chunks = Chunks::new(artifact.source.stream_either_form(), 0);
+        for _ in 0..MAX_SURVEY_CHUNKS {
+            let Some(chunk) = chunks.next() else {
+                opening.lack = opening.headers.is_empty().then_some(lack);
+                break;
+            };
+            chunk.pieces(rollout::is_envelope, |_, piece| match piece {
+                Piece::Record(json) if opening.headers.len() < 2 => {
+                    let is_late = json.get("ordinal").uint() == Some(1);
+                    opening.follows_loss |= opening.headers.is_empty() && is_late;
+                    opening.headers.push(rollout::header(json));
+                }
+                Piece::Record(_) => {}
+                Piece::Damage(damage, _) => {
+                    opening.follows_loss |= opening.headers.is_empty();
+                    if damage == Damage::Unreadable {
+                        lack = Transcript::Unread;
+                    }
+                }
+            });
+            let read = opening.headers.len();
+            if read == 2 || read == 1 && !rollout::may_start_header(chunks.upcoming()) {
+                break;
+            }
         }
+        opening
     }
-    (records, damaged)
 }
 
-fn own_header(artifact: &Artifact, name: &FileName) -> Header {
-    let (headers, damaged) = first_headers(artifact);
-    let mut headers = headers.into_iter().map_while(|header| header).peekable();
-    // After damage, the first header may be a copy of the parent's.
-    let is_own =
-        |header: &Header| !damaged || name.thread.as_ref().is_none_or(|id| *id == header.id);
+fn own_header(
+    artifact: &Artifact,
+    opening: Opening,
+    name: &FileName,
+    named: &HashSet<Name>,
+) -> Header {
+    let mut headers = opening.headers.into_iter().map_while(|header| header).peekable();
+    // A fork that has lost its first line begins with the copy of its parent's header.
+    let is_own = |header: &Header| {
+        name.thread.as_ref().is_none_or(|id| *id == header.id)
+            || !opening.follows_loss && !named.contains(&header.id)
+    };
     let mut header = headers.next_if(is_own).unwrap_or_else(|| {
         let stem = artifact.file_name().split('.').next().unwrap_or_default();
         Header::of_thread(name.thread.clone().unwrap_or_else(|| stem.into()))
@@ -134,7 +179,12 @@ fn group(mut members: Vec<Member>) -> Vec<Family> {
     members.sort_by_cached_key(|member| {
         let plain = member.artifact.file_name().ends_with(".jsonl");
         let reverted = (member.rollout != member.header.id).then(|| member.rollout.clone());
-        (reverted, !plain, std::cmp::Reverse(member.artifact.source.meta.size))
+        (
+            member.lack.is_some(),
+            reverted,
+            !plain,
+            std::cmp::Reverse(member.artifact.source.meta.size),
+        )
     });
     let mut threads: HashMap<Name, Vec<Member>> = HashMap::default();
     for member in members {

@@ -107,6 +107,7 @@ fn the_same_session_of_two_users_is_each_ones() {
         1,
         "same",
     );
+    assert!(image.timeline().stderr.contains("differ in user or host but share sessions (1)"));
     assert_eq!(
         image.run(&["--host-label", "lab"]).events("prompt", &["host", "user"]),
         ["lab | dev1", "lab | dev2"]
@@ -132,4 +133,52 @@ fn a_link_is_followed_only_within_the_input() {
     let run = image.run(&[]).expect_exit(3);
     assert_eq!(run.events("prompt", &["user", "text"]), ["dev1 | inside"]);
     assert!(run.stderr.contains("not in the INPUT: not followed"), "{}", run.stderr);
+}
+
+#[test]
+fn a_backup_outside_any_users_folder_doubles_nothing() {
+    let image = with_session(with_session(Image::new(), "backup/oi", 1, "both"), HOME, 1, "both");
+    let image = with_session(image, "backup/oi", 2, "only there");
+    assert_eq!(
+        image.timeline().events("prompt", &["user", "text"]),
+        ["dev1 | both", "- | only there"]
+    );
+}
+
+#[test]
+fn an_archive_beside_its_source_doubles_no_event_and_no_setting() {
+    let image =
+        with_session(Image::new(), HOME, 1, "once").home_file("config.toml", "notify = ['beep']");
+    let case = crate::collect::Case::of(image.root(), &[]);
+    let both = Run::with_args([image.root().to_owned(), case.zip()]).expect_exit(0);
+    assert_eq!(both.stdout, image.timeline().stdout);
+}
+
+#[test]
+fn a_user_who_has_no_home_is_pointed_out() {
+    let (image, out) = (with_session(Image::new(), HOME, 1, "hello"), Image::new());
+    let zip = out.path("case.zip").display().to_string();
+    for command in [&["inventory"][..], &["collect", "-o", &zip]] {
+        let run = image.run(&[command, &["--user", "dev3", "--require-evidence"]].concat());
+        assert!(
+            run.expect_exit(1)
+                .stderr
+                .contains("--user dev3: no home was found; homes were found of dev1")
+        );
+    }
+}
+
+#[test]
+fn output_never_lands_in_a_projects_settings() {
+    let hooks = "home/dev1/orchard/.openinterpreter/hooks.json";
+    let image = with_session(Image::new(), HOME, 1, "hello").file(hooks, "{}");
+    image.run(&["--force", "-o", image.path(hooks).to_str().unwrap()]).expect_exit(2);
+    assert_eq!(std::fs::read(image.path(hooks)).unwrap(), b"{}");
+}
+
+#[test]
+fn a_legacy_message_without_content_is_shown() {
+    let chat = r#"[{"role": "user", "type": "message", "content": null}]"#;
+    let image = Image::new().file("home/dev1/.config/open-interpreter/conversations/a.json", chat);
+    assert_eq!(image.timeline().table(&["event"]), ["session_start", "unknown_record"]);
 }

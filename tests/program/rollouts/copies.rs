@@ -167,3 +167,14 @@ fn threads_that_name_each_other_as_parents_are_both_read() {
     rows.sort();
     assert_eq!(rows, ["one", "two"]);
 }
+
+#[test]
+fn a_fork_without_its_first_line_is_not_taken_for_its_parent() {
+    let parent = Rollout::legacy(1).turn("first").reply("one");
+    let mut fork = Rollout::legacy(2).copy_of(&parent).turn("second");
+    fork.lines.remove(0);
+    assert_eq!(
+        timeline(&[&parent, &fork]).events("prompt", &["session_id", "text"]),
+        [format!("{} | first", parent.id), format!("{} | second", fork.id)]
+    );
+}

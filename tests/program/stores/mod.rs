@@ -2,6 +2,7 @@
 
 mod carving;
 mod logs;
+mod losses;
 mod tables;
 mod untouched;
 
