@@ -5,6 +5,8 @@ use std::collections::hash_map::Entry;
 use std::collections::{HashMap, HashSet};
 use std::mem;
 
+use xxhash_rust::xxh3::xxh3_128;
+
 use super::Watch;
 use crate::catalog::locations::{self, Parser, Secrecy};
 use crate::discover::{Fate, Home, Listed, SIDECARS, Spot, Unread, Volume};
@@ -23,8 +25,8 @@ pub struct Plan {
     credentials: bool,
     roots: Vec<(Disk, Root)>,
     homes: Vec<manifest::Home>,
-    /// The `archive_path` of each line, and whether it is a link's.
-    taken: HashSet<(String, bool)>,
+    /// The hash of each line's `archive_path`, and whether it is a link's.
+    taken: HashSet<(u128, bool)>,
     units: Vec<Unit>,
     /// Excluded folders, each with the index of its line.
     exclusions: Vec<(usize, Place)>,
@@ -78,6 +80,8 @@ impl Plan {
             named: home.named,
         });
         let mut databases = HashMap::new();
+        // With some room for the projects, so that the list of a large home need not move.
+        self.lines.reserve(home.listing.len() * 17 / 16);
         for listed in &home.listing {
             let line = Line { user: user.clone(), home: Some(index), ..self.listed(home, listed) };
             let Some(line) = self.push(line) else { continue };
@@ -134,7 +138,9 @@ impl Plan {
     }
 
     fn push(&mut self, line: Line) -> Option<usize> {
-        let is_new = self.taken.insert((line.archive_path.clone(), line.status == Status::Link));
+        let is_new = self
+            .taken
+            .insert((xxh3_128(line.archive_path.as_bytes()), line.status == Status::Link));
         self.lines.extend(is_new.then_some(line));
         is_new.then(|| self.lines.len() - 1)
     }

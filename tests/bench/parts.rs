@@ -64,7 +64,7 @@ impl Part {
             Self::Memory => memory(runner),
             Self::Paginated => rate(runner, Shape::Paginated, "Paginated home", AtLeast(70.0)),
             Self::OneFile => rate(runner, Shape::OneFile, "One rollout", AtLeast(70.0)),
-            Self::ManyFiles => rate(runner, Shape::ManyFiles, "Small rollouts", AtLeast(50.0)),
+            Self::ManyFiles => many_files(runner),
             Self::FanOut => fan_out(runner),
             Self::LongLines => rate(runner, Shape::LongLines, "Long lines", Target::None),
             Self::Logs => logs(runner),
@@ -183,13 +183,28 @@ fn memory(runner: &mut Runner) -> Result<()> {
     Ok(())
 }
 
+fn many_files(runner: &mut Runner) -> Result<()> {
+    let image = runner.image(Shape::ManyFiles)?;
+    rate_on(runner, &image, "Small rollouts", AtLeast(50.0))?;
+    for args in [&["sessions"][..], &["collect", "-o", "-"]] {
+        let job = format!("`{}`", args[0]);
+        let cost = runner.once(&image, &job, runner.program(args, &image.root), Reader::Null)?;
+        peak(runner, &format!("Small rollouts, {job}"), cost, allowance(&image));
+    }
+    Ok(())
+}
+
 fn rate(runner: &mut Runner, shape: Shape, what: &str, target: Target) -> Result<()> {
-    let (ordinary, baseline) = runner.ordinary()?;
     let image = runner.image(shape)?;
-    let cost = runner.time(&image, &["timeline"])?;
+    rate_on(runner, &image, what, target)
+}
+
+fn rate_on(runner: &mut Runner, image: &Image, what: &str, target: Target) -> Result<()> {
+    let (ordinary, baseline) = runner.ordinary()?;
+    let cost = runner.time(image, &["timeline"])?;
     let share = 100.0 * image.rate(cost) / ordinary.rate(baseline);
     runner.report.figure(&format!("{what}, rate against the ordinary"), share, Percent, target);
-    peak(runner, what, cost, allowance(&image));
+    peak(runner, what, cost, allowance(image));
     Ok(())
 }
 

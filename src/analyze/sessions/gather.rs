@@ -24,7 +24,11 @@ struct Book {
     filter: Filter<Row>,
     period: Period,
     by: Vec<By>,
-    entries: Vec<Entry>,
+    #[expect(
+        clippy::vec_box,
+        reason = "a home can have tens of thousands, and growing copies them"
+    )]
+    entries: Vec<Box<Entry>>,
     places: HashMap<Name, usize>,
     /// The scope last looked up, and its session's place. Most rows share it with the one before.
     latest: Option<(Arc<Scope>, usize)>,
@@ -86,11 +90,11 @@ impl Book {
         *self.places.entry(id.clone()).or_insert_with(|| {
             let session =
                 SessionRow::new(Session::new(id.clone(), origin.clone(), Transcript::Missing));
-            self.entries.push(Entry {
+            self.entries.push(Box::new(Entry {
                 session,
                 dated_row_passed: false,
                 undated_row_passed: false,
-            });
+            }));
             self.entries.len() - 1
         })
     }
@@ -145,7 +149,8 @@ impl Book {
     fn close(&mut self, mut out: impl FnMut(SessionRow) -> io::Result<()>) -> io::Result<()> {
         self.places.clear();
         self.latest = None;
-        for Entry { mut session, dated_row_passed, undated_row_passed } in self.entries.drain(..) {
+        for entry in self.entries.drain(..) {
+            let Entry { mut session, dated_row_passed, undated_row_passed } = *entry;
             let overlaps =
                 session.span().is_none_or(|(first, last)| self.period.overlaps(first, last));
             if dated_row_passed || undated_row_passed && overlaps {
