@@ -48,7 +48,9 @@ pub fn open(
         tar.set_ignore_zeros(true);
         let added = index.add_all(tar.entries()?);
         match tar.into_inner().limit() {
-            0 => Err(io::Error::other(format!("it expands more than {MAX_EXPANSION} times"))),
+            0 => {
+                Err(io::Error::other(format!("it expands over the limit of {MAX_EXPANSION} times")))
+            }
             left => added.map(|()| limit - left),
         }
     };

@@ -111,7 +111,7 @@ fn the_expansion_limit_costs_the_rest_of_one_file() {
     let rollout = Rollout::legacy(1).turn("before");
     let bytes = [frame(rollout.text()), bomb(100_000)].concat();
     let image = Image::new().home_file(&(rollout.path() + ".zst"), bytes).rollout(&next_session());
-    assert_refused(&run(&image, &[]).expect_exit(3), "1,000 times", &["before", "next"]);
+    assert_refused(&run(&image, &[]).expect_exit(3), "limit of 1000 times", &["before", "next"]);
 }
 
 #[test]
@@ -130,6 +130,6 @@ fn the_expansion_limit_holds_for_an_archive() {
     start.extend(header(&second, 8000 * MIB));
     let image = Image::new().file("triage.tar.zst", [frame(start), bomb(8000)].concat());
     let run = watch(program().arg(image.path("triage.tar.zst")), MEMORY_MIB).expect_exit(3);
-    assert!(run.stderr.contains("1,000 times"), "{}", run.stderr);
+    assert!(run.stderr.contains("limit of 1000 times"), "{}", run.stderr);
     assert_eq!(run.events("prompt", &["text"]), ["before"]);
 }
