@@ -209,6 +209,10 @@ fn check(seeds: Range<u64>, has_stores: bool) -> (Value, u64) {
             ["user", "session_id", "turn_type"].map(|name| field(row, name));
         let is_patch_result = turn_type == "tool_result" && row["event"] == "file_write";
         let marker = marker.find(field(row, "text")).filter(|_| !is_patch_result);
+        // A carved record can have lost the part that held its marker.
+        if marker.is_none() && row["flags"] == json!(["partial"]) {
+            continue;
+        }
         let event = [user, session, turn_type, marker.map_or("", |found| found.as_str())];
         let file = field(row, "source_file").rsplit(['/', '\\']).next().unwrap();
         let source = format!("{file}:{} {}", row["source_line"], row["recovered_from"]);
