@@ -76,9 +76,23 @@ impl Told {
         repeats
     }
 
-    fn give(&mut self, marks: &[Mark], scope: &Scope) {
+    /// As [`Told::repeats`], within a message's own turn, if it and all like it have one.
+    fn repeats_in_turn(&mut self, marks: &[Mark], scope: &Scope) -> bool {
+        let is_turnless = |mark: &Mark| self.marks.contains_key(&mark.and(""));
+        let turn = unique_turn(scope);
+        if turn.is_empty() || marks.iter().any(is_turnless) {
+            return true;
+        }
+        self.repeats(&marks.iter().map(|mark| mark.and(turn)).collect::<Vec<_>>())
+    }
+
+    fn give(&mut self, marks: &[Mark], row: &Row) {
+        let scope = &row.scope;
         for &mark in marks {
             self.marks.entry(mark).or_default().give();
+            if is_message(row) {
+                self.marks.entry(mark.and(unique_turn(scope))).or_default().give();
+            }
         }
         if let (Some(turn), Some(owner)) = (&scope.turn_id, &scope.session_id)
             && !self.turns.contains_key(turn)
@@ -121,8 +135,12 @@ impl Lineage {
         }
         let own = [mark(entry)];
         let marks = if let Kind::Said(marks) = &entry.kind { &marks[..] } else { &own };
+        // With the parent gone, what a sibling said itself must not pass for the parent's same words.
+        let goes_by_turn = compared && !has_parent && !is_replica && is_message(&entry.row);
+        let repeats_in_turn = !goes_by_turn || told.repeats_in_turn(marks, &entry.row.scope);
         if compared
             && told.repeats(marks)
+            && repeats_in_turn
             && (opening || told.may_know_turn(entry.row.scope.turn_id.as_ref()))
         {
             return Provenance::Duplicate;
@@ -144,7 +162,7 @@ impl Lineage {
         } else if !added && !self.inherited_turn {
             self.copying = false;
         }
-        told.give(&marks, &entry.row.scope);
+        told.give(&marks, &entry.row);
         if inherited { Provenance::Survivor } else { Provenance::Own }
     }
 
@@ -224,6 +242,15 @@ impl Lineage {
         });
         recover(entry, recovery);
     }
+}
+
+fn is_message(row: &Row) -> bool {
+    matches!(row.event, Event::Prompt | Event::Reply)
+}
+
+/// Empty for no turn, and for one that is only numbered.
+fn unique_turn(scope: &Scope) -> &str {
+    scope.turn_id.as_deref().filter(|id| id.len() == 36).unwrap_or_default()
 }
 
 /// The line's own time is that of the copy.

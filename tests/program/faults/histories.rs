@@ -254,6 +254,11 @@ fn stores_add_only_what_no_rollout_has() {
 }
 
 #[test]
+fn a_siblings_words_do_not_hide_the_same_words_of_a_lost_parent() {
+    check(1973..1974, true);
+}
+
+#[test]
 #[ignore = "slow"]
 fn a_thousand_more_histories() {
     for first in (1000..2000).step_by(100) {
