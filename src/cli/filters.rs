@@ -6,9 +6,7 @@ use regex::{Regex, RegexSet};
 
 use super::one_of;
 use crate::analyze::filter::{Criteria, Period};
-use crate::model::{Event, LocalTime, Timestamp, TurnType};
-
-const DAY_MILLIS: i64 = 86_400_000;
+use crate::model::{DAY_MILLIS, Event, LocalTime, Timestamp, TurnType};
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Filters")]

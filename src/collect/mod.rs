@@ -13,8 +13,8 @@ use container::{Container, Tap};
 use packer::Packer;
 use plan::Plan;
 
-use crate::discover::{Account, Evidence};
-use crate::model::{Timestamp, words};
+use crate::discover::{Account, Evidence, Home};
+use crate::model::{Name, Timestamp, words};
 use crate::source::manifest::{self, Collection, Collector, Line, Status};
 use crate::source::{Source, os};
 use crate::timeline;
@@ -97,10 +97,8 @@ fn add_projects(plan: &mut Plan, account: &Account, options: &Options, packer: &
         return;
     }
     let mut folders = timeline::working_dirs(account, &reading, &mut |_| check());
-    let repositories = account.homes.iter().filter(|home| home.is_agents_own() && !home.loose);
-    folders.extend(
-        repositories.filter_map(|home| Some(home.volume.host_path(home.repository()?).into())),
-    );
+    let repository = |home: &Home| Some(Name::from(home.volume.host_path(home.repository()?)));
+    folders.extend(account.homes.iter().filter_map(repository));
     let (projects, unread) = account.projects(&folders);
     projects.iter().for_each(|project| plan.add_home(project));
     unread.iter().for_each(|unread| plan.add_unread(unread));

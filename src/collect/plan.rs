@@ -9,7 +9,7 @@ use xxhash_rust::xxh3::xxh3_128;
 
 use super::Watch;
 use crate::catalog::locations::{self, Parser, Secrecy};
-use crate::discover::{Fate, Home, Listed, SIDECARS, Spot, Unread, Volume};
+use crate::discover::{Fate, Home, Listed, Spot, Unread, Volume, without_sidecar_ending};
 use crate::model::{Agent, Name, Timestamp};
 use crate::source::manifest::{self, Line, Root, Status};
 use crate::source::{Artifact, Kind, Meta, Place, Source, printable};
@@ -148,8 +148,7 @@ impl Plan {
     fn want(&mut self, line: usize, file: &Artifact, databases: &mut HashMap<String, usize>) {
         let name = self.lines[line].archive_path.clone();
         let withheld = file.secrecy == Secrecy::Credential && !self.credentials;
-        let database =
-            SIDECARS.iter().find_map(|end| name.strip_suffix(end)).unwrap_or(&name).to_owned();
+        let database = without_sidecar_ending(&name).to_owned();
         let wanted = Wanted { line, name, source: file.source.clone(), withheld };
         match databases.entry(database) {
             Entry::Occupied(unit) => self.units[*unit.get()].files.push(wanted),

@@ -3,19 +3,17 @@
 use std::collections::{BTreeMap, HashMap};
 
 use super::Account;
-use crate::catalog::locations::Parser;
 use crate::model::Name;
-use crate::parse::rollout::FileName;
 
 /// Makes one of the accounts that share a thread, unless they name different hosts or users. That
 /// is told in `remarks`, since each then gives the thread's events.
 pub fn join(accounts: &mut Vec<Account>, remarks: &mut Vec<String>) {
-    if accounts.iter().filter(|account| threads(account).next().is_some()).nth(1).is_none() {
+    if accounts.iter().filter(|account| account.named_threads().next().is_some()).nth(1).is_none() {
         return;
     }
     let (mut joined, mut holders) = (Vec::<Account>::new(), HashMap::<Name, Vec<usize>>::new());
     for mut account in accounts.drain(..) {
-        let own: Vec<Name> = threads(&account).collect();
+        let own: Vec<Name> = account.named_threads().collect();
         let sharing = own.iter().filter_map(|thread| holders.get(thread)).flatten().copied();
         let index = sharing.filter(|&index| may_be_one(&joined[index], &account)).min();
         let index = index.unwrap_or(joined.len());
@@ -48,10 +46,6 @@ pub fn join(accounts: &mut Vec<Account>, remarks: &mut Vec<String>) {
         ));
     }
     *accounts = joined;
-}
-
-fn threads(account: &Account) -> impl Iterator<Item = Name> {
-    account.files(Parser::Rollout).filter_map(|file| FileName::parse(file.file_name()).thread)
 }
 
 fn may_be_one(one: &Account, other: &Account) -> bool {

@@ -21,7 +21,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use anyhow::Context;
-pub use recognise::SIDECARS;
+pub use recognise::without_sidecar_ending;
 pub use sealed::{LaterFormat, Sealed};
 use seed::Findings;
 pub use spot::Spot;
@@ -30,6 +30,7 @@ pub use walk::{Fate, Listed};
 
 use crate::catalog::locations::{HomeKind, Layout, Parser};
 use crate::model::{Agent, Name, SourceFile, Zone, words};
+use crate::parse::rollout::FileName;
 use crate::source::{Artifact, Place, Spool};
 
 words! {
@@ -165,6 +166,11 @@ impl Evidence {
 }
 
 impl Account {
+    /// The thread that each transcript's file is named after.
+    pub fn named_threads(&self) -> impl Iterator<Item = Name> {
+        self.files(Parser::Rollout).filter_map(|file| FileName::parse(file.file_name()).thread)
+    }
+
     /// Whether it stands for the settings that apply to every user.
     fn is_system(&self) -> bool {
         self.homes.iter().all(|home| home.kind == HomeKind::System)
@@ -181,8 +187,11 @@ impl Home {
         self.kind != HomeKind::System && (self.named || !self.layout.companion)
     }
 
-    /// The git repository that it lies in, other than the user's own folder.
+    /// The git repository that an agent's own home lies in, other than the user's folder.
     pub fn repository(&self) -> Option<&Spot> {
+        if self.loose || !self.is_agents_own() {
+            return None;
+        }
         let folders = self.folder.ancestors().skip(1).take_while(|folder| {
             self.volume.holds(folder)
                 && **folder != self.volume.root

@@ -10,7 +10,7 @@ use crate::read::document::Document;
 
 const HEAD_BYTES: u64 = 16 << 10;
 const ZSTD_MAGIC: [u8; 4] = [0x28, 0xb5, 0x2f, 0xfd];
-pub const SIDECARS: [&str; 3] = ["-wal", "-shm", "-journal"];
+const SIDECARS: [&str; 3] = ["-wal", "-shm", "-journal"];
 
 /// In a folder of collections, files with these endings or with none are tried as archives.
 const ARCHIVE_ENDINGS: [&str; 22] = [
@@ -47,6 +47,11 @@ pub fn named(file: &Spot) -> io::Result<Option<Known>> {
     }
 }
 
+/// The name of a sidecar's database, and any other name as it is.
+pub fn without_sidecar_ending(name: &str) -> &str {
+    SIDECARS.iter().find_map(|end| name.strip_suffix(end)).unwrap_or(name)
+}
+
 /// The file, and if it is a database or one of its sidecars, the rest of them.
 pub fn with_sidecars(file: &Spot, entry: &'static Entry) -> Vec<Start> {
     let mut spots = vec![file.clone()];
@@ -54,7 +59,7 @@ pub fn with_sidecars(file: &Spot, entry: &'static Entry) -> Vec<Start> {
         (entry.parser, file.parent())
     {
         let name = file.name();
-        let database = SIDECARS.iter().find_map(|end| name.strip_suffix(end)).unwrap_or(&name);
+        let database = without_sidecar_ending(&name);
         let names = [""].iter().chain(&SIDECARS).map(|end| format!("{database}{end}"));
         spots.extend(
             names.filter(|other| *other != name).filter_map(|name| folder.child(&name).ok()?),

@@ -24,7 +24,7 @@ pub use row::{
 };
 pub use setting::*;
 pub use text::Text;
-pub use time::{LocalTime, Time, TimeSource, Timestamp, Zone};
+pub use time::{DAY_MILLIS, LocalTime, Time, TimeSource, Timestamp, Zone};
 pub(crate) use words::words;
 
 /// A short string that many rows share: an id, a path, a model.

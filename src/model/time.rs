@@ -8,6 +8,8 @@ use chrono::{DateTime, Datelike, NaiveDate, NaiveDateTime, Timelike, Utc};
 
 use super::words;
 
+pub const DAY_MILLIS: i64 = 86_400_000;
+
 /// An instant from 1970 to 9999, in milliseconds.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Timestamp(i64);
@@ -154,7 +156,6 @@ impl LocalTime {
 
     /// Of the two instants in the hour when clocks go back, the earlier.
     pub fn in_zone(self, zone: &Zone) -> Option<Timestamp> {
-        const DAY_MILLIS: i64 = 86_400_000;
         let shown = self.as_utc()?.0;
         let before = zone.offset_millis(shown - DAY_MILLIS)?;
         let after = zone.offset_millis(shown + DAY_MILLIS)?;

@@ -59,7 +59,7 @@ pub fn readable_credentials(account: &Account) -> impl Iterator<Item = Finding> 
 /// Whoever can commit to the repository can then set the agent's grants and autoruns.
 pub fn homes_in_repositories(account: &Account) -> impl Iterator<Item = Finding> {
     let homes = account.homes.iter().filter(|home| home.kind == HomeKind::Agent);
-    homes.filter(|home| home.is_agents_own() && !home.loose).filter_map(|home| {
+    homes.filter_map(|home| {
         let repository = home.volume.host_path(home.repository()?);
         let (host, user) = (account.host.clone(), account.user.clone());
         let file = SourceFile { path: home.path.clone(), host, user, agent: home.agent };

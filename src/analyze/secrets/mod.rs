@@ -12,6 +12,7 @@ use sha2::{Digest, Sha256};
 
 use crate::catalog::secrets::{Secret, Shape, find};
 use crate::model::Text;
+use crate::source::hex;
 
 /// A value shorter than this could be guessed from a few of its characters or from a long hash.
 const STRONG_LEN: usize = 20;
@@ -37,7 +38,7 @@ impl<'a> Secret<'a> {
     pub fn fingerprint(&self) -> String {
         let value = self.value();
         let bytes = if value.len() < STRONG_LEN { 2 } else { 8 };
-        Sha256::digest(value.as_bytes())[..bytes].iter().map(|byte| format!("{byte:02x}")).collect()
+        hex(Sha256::new_with_prefix(value.as_bytes()))[..2 * bytes].to_owned()
     }
 }
 

@@ -4,9 +4,7 @@ use std::collections::BTreeMap;
 
 use super::{Counts, SessionRow};
 use crate::model::table::{Cell, Column, Kind, Table, columns};
-use crate::model::{Name, Scope, Session, Timestamp, words};
-
-const DAY_MILLIS: i64 = 86_400_000;
+use crate::model::{DAY_MILLIS, Name, Scope, Session, Timestamp, words};
 
 words! {
     By {

@@ -36,8 +36,10 @@ pub fn queued(record: &Record, found: &Found) -> Option<Row> {
 pub fn memory(record: &Record, found: &Found) -> Option<Row> {
     let (thread, summary) =
         (record.get("thread_id").name()?, record.get("rollout_summary").name()?);
-    let prefix =
-        format!("memory summary: thread {thread} (from {}, generated_at): ", file_name(found));
+    let prefix = format!(
+        "memory summary: thread {thread} (from {}, generated_at): ",
+        found.origin.file.name()
+    );
     let draft = Draft::quoting(Event::Memory, &prefix, summary.trim().into());
     let row = found.native(draft, &in_session(Some(thread)), secs(record, "generated_at"));
     Some(partial_if(record.is_cut("rollout_summary"), row))
@@ -56,10 +58,6 @@ pub fn enrollment(record: &Record, found: &Found) -> Row {
     let fields = fields.map(|(label, column)| format!("{label}={}", shown(record, column)));
     let draft = Draft::new(Event::RemoteControl, format!("remote control: {}", fields.join(" ")));
     found.native(draft, &in_session(None), secs(record, "updated_at"))
-}
-
-pub fn file_name(found: &Found) -> &str {
-    found.origin.file.name()
 }
 
 fn shown(record: &Record, column: &str) -> String {

@@ -6,7 +6,7 @@ use super::findings::Findings;
 use crate::model::{Decision, Detail, Event, Row, Scope, Verdict};
 use crate::parse::draft::Draft;
 use crate::parse::stores::logs::{Choice, Line, Said};
-use crate::parse::stores::{Found, notes, partial_if};
+use crate::parse::stores::{Found, partial_if};
 use crate::timeline::stream::Fate;
 
 /// How far apart two lines about one event can be.
@@ -81,7 +81,7 @@ fn completes(first: &Said, second: &Said) -> bool {
 }
 
 fn row(Line { at, scope, said, partial }: Line, found: &Found) -> Option<Row> {
-    let from = format!("(from {} logs, ts)", notes::file_name(found));
+    let from = format!("(from {} logs, ts)", found.origin.file.name());
     let decision = |choice: Option<Choice>, about: String, call_id| {
         let (words, verdict) =
             choice.map_or(("unknown".into(), Verdict::Unknown), |it| (it.words, it.verdict));

@@ -53,8 +53,7 @@ pub fn families(account: &Account, threads: usize) -> Vec<Family<'_>> {
         home.files(Parser::Rollout).map(move |file| ((index, file), SURVEY_BYTES))
     });
     let mut members = Vec::new();
-    let thread_of = |file: &Artifact| FileName::parse(file.file_name()).thread;
-    let named: HashSet<Name> = account.files(Parser::Rollout).filter_map(thread_of).collect();
+    let named: HashSet<Name> = account.named_threads().collect();
     let survey = |(home, artifact)| survey(home, artifact, &named, account.zone.as_ref());
     let Ok(()) = ordered::map(files, threads, survey, |member| {
         members.push(member);
