@@ -23,6 +23,10 @@ CREATE TABLE remote_control_enrollments (
     updated_at INTEGER NOT NULL, remote_control_enabled INTEGER
 );
 
+CREATE TABLE guardian_review_feedback (
+    id TEXT NOT NULL, thread_id TEXT NOT NULL, record BLOB NOT NULL
+);
+
 CREATE TABLE thread_turns (
     thread_id TEXT NOT NULL, turn_id TEXT NOT NULL, rollout_ordinal INTEGER NOT NULL,
     status TEXT NOT NULL, error_json TEXT, started_at INTEGER, completed_at INTEGER,

@@ -156,3 +156,15 @@ detection:
   condition: selection and not rehearsal
 falsepositives:
   - The person may have asked for a release. Read the prompt.
+---
+name: crontab-removed
+title: Removing all of an account's scheduled jobs
+level: medium
+tags: [attack.impact, attack.t1485]
+detection:
+  removal:
+    Program: crontab
+    Arguments: [-r, -ri, -ir]
+  condition: removal
+falsepositives:
+  - The person may have asked to undo a job that the agent had set up.

@@ -7,15 +7,15 @@ use foldhash::HashMap;
 
 use super::filter::Filter;
 use super::waiting::{Item, Ticket, Wait, Waiting, weight_of};
-use crate::model::{Call, Detail, Fact, Outcome, Row};
+use crate::model::{Call, CallNumber, Detail, Fact, Outcome, Row};
 
 pub struct Matching {
     filter: Filter<Row>,
     rows: Waiting<Candidate>,
     /// The rows so far of calls that have not matched and may yet.
-    undecided: HashMap<usize, Vec<Ticket>>,
-    /// Calls that have matched. Holding one keeps its identity from being used again.
-    matched: HashMap<usize, Weak<Call>>,
+    undecided: HashMap<CallNumber, Vec<Ticket>>,
+    /// Calls that have matched.
+    matched: HashMap<CallNumber, Weak<Call>>,
 }
 
 struct Candidate {
@@ -58,7 +58,7 @@ impl Matching {
         };
         let leave = |Candidate { row, keep }| {
             if let (None, Some(call)) = (keep, row.call()) {
-                self.undecided.remove(&call.identity());
+                self.undecided.remove(&call.number);
             }
             if keep == Some(true) { out(&row) } else { Ok(()) }
         };
@@ -77,7 +77,7 @@ impl Matching {
             }
             return;
         };
-        let key = call.identity();
+        let key = call.number;
         let is_last =
             matches!(row.detail, Detail::Result(_, status) if status.outcome != Outcome::Running);
         let keep = if self.matched.contains_key(&key) || self.filter.matches(&row) {
@@ -105,6 +105,6 @@ impl Matching {
             self.matched.retain(|_, call| call.strong_count() > 0);
             self.matched.reserve(self.matched.len());
         }
-        self.matched.insert(call.identity(), Arc::downgrade(call));
+        self.matched.insert(call.number, Arc::downgrade(call));
     }
 }

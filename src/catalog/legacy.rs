@@ -4,6 +4,8 @@ use std::sync::LazyLock;
 
 use serde::Deserialize;
 
+use crate::model::Text;
+
 pub static LEGACY: LazyLock<Legacy> =
     LazyLock::new(|| super::load("legacy.toml", include_str!("../../catalog/legacy.toml")));
 
@@ -13,6 +15,7 @@ pub struct Legacy {
     shells: Vec<String>,
     kernel_languages: Vec<String>,
     pub declined: Vec<String>,
+    unsupported: String,
     pub injected: Vec<Injected>,
     pub truncated: String,
     pub no_output: String,
@@ -27,6 +30,11 @@ pub struct Injected {
 }
 
 impl Legacy {
+    /// Whether `output` is the tool's word that it cannot run `language`.
+    pub fn lacks(&self, language: &str, output: &Text) -> bool {
+        output.escaped().eq_ignore_ascii_case(&format!("`{language}`{}", self.unsupported))
+    }
+
     pub fn is_shell(&self, language: &str) -> bool {
         names(&self.shells, language)
     }

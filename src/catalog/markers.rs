@@ -4,21 +4,30 @@ use std::sync::LazyLock;
 
 use serde::Deserialize;
 
-use crate::model::Text;
+use crate::model::{Requester, Text};
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Markers {
     tags: Vec<String>,
-    pub automatic_tags: Vec<String>,
+    pub machine: Vec<MachineTag>,
     pub typed_tags: Vec<String>,
     pub leading_tags: Vec<String>,
     pub editor_openers: Vec<Text>,
-    pub editor_request: Text,
+    pub editor_requests: Vec<Text>,
     pub summaries: Vec<Text>,
     bookkeeping: Vec<String>,
     bookkeeping_endings: Vec<String>,
     pub text: Vec<Untagged>,
+    pub request: RequestMarkers,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct RequestMarkers {
+    pub canned_words: Vec<Text>,
+    pub missing_result: Text,
+    pub error_wrappers: Vec<(String, String)>,
 }
 
 #[derive(Deserialize)]
@@ -30,6 +39,16 @@ pub struct Untagged {
     pub ends: Text,
     #[serde(default)]
     pub automatic: bool,
+    pub by: Option<Requester>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct MachineTag {
+    pub tag: String,
+    pub tool: Option<String>,
+    pub by: Requester,
+    pub request: Option<String>,
 }
 
 pub static MARKERS: LazyLock<Markers> =

@@ -8,6 +8,7 @@ pub mod programs;
 pub mod rules;
 pub mod secrets;
 pub mod settings;
+pub mod signs;
 pub mod stores;
 pub mod tools;
 pub mod velociraptor;

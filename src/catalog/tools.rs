@@ -1,19 +1,41 @@
-//! The tools that a model can call, and what their outputs say. `catalog/tools.toml` explains the keys.
+//! The tools that a model can call. `catalog/tools.toml` explains the keys.
 
 use std::sync::LazyLock;
 
 use foldhash::HashMap;
-use serde::{Deserialize, Serialize};
+use serde::Deserialize;
 
-use crate::model::{Event, Outcome, Text};
+use crate::model::{Event, Execution, ProcessKind, Text};
 
-#[derive(Debug, Deserialize, Serialize)]
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Tools {
+    shell_folders: Vec<String>,
+    pub never_run_ids: Vec<String>,
+    pub nested_id: String,
+    pub protected_folders: Vec<String>,
+    #[serde(rename = "tool")]
+    pub all: Vec<Tool>,
+}
+
+#[derive(Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Tool {
     pub names: Vec<String>,
     pub event: Event,
     #[serde(default)]
+    pub execution: Execution,
+    #[serde(default)]
+    pub output: Output,
+    #[serde(default)]
+    pub signs: Vec<String>,
+    #[serde(default)]
+    pub free_refusals: bool,
+    #[serde(default)]
     pub command: Vec<String>,
+    pub runs: Option<Text>,
+    #[serde(default)]
+    pub shell: Vec<String>,
     #[serde(default)]
     pub paths: Vec<String>,
     #[serde(default)]
@@ -23,51 +45,59 @@ pub struct Tool {
     #[serde(default)]
     pub task: Vec<String>,
     #[serde(default)]
-    pub process: Vec<String>,
-    #[serde(default)]
-    pub bare: bool,
+    pub escalates: Vec<String>,
+    pub polls: Option<Polls>,
+    pub wait: Option<Wait>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Output {
+    #[default]
+    Bare,
+    Header,
 }
 
 #[derive(Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
-pub struct Sign {
-    pub starts: Vec<Text>,
-    pub ends: Option<Text>,
-    pub holds: Option<Text>,
-    #[serde(default)]
-    pub whole: bool,
-    pub tools: Option<Vec<String>>,
-    #[serde(default)]
-    pub marked: bool,
-    #[serde(default)]
-    pub code: bool,
-    pub outcome: Outcome,
+pub struct Polls {
+    pub kind: ProcessKind,
+    pub key: String,
 }
 
-#[derive(Deserialize)]
+#[derive(Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
-struct File {
-    tool: Vec<Tool>,
-    sign: Vec<Sign>,
+pub struct Wait {
+    pub key: String,
+    pub default: u64,
+    pub limit: u64,
 }
 
-static FILE: LazyLock<File> =
+pub static TOOLS: LazyLock<Tools> =
     LazyLock::new(|| super::load("tools.toml", include_str!("../../catalog/tools.toml")));
-
-pub fn all() -> &'static [Tool] {
-    &FILE.tool
-}
 
 pub fn find(name: &str) -> Option<&'static Tool> {
     static BY_NAME: LazyLock<HashMap<&str, &Tool>> = LazyLock::new(|| {
         let named = |tool: &'static Tool| tool.names.iter().map(move |name| (name.as_str(), tool));
-        all().iter().flat_map(named).collect()
+        TOOLS.all.iter().flat_map(named).collect()
     });
     BY_NAME.get(name).copied()
 }
 
-pub fn signs() -> &'static [Sign] {
-    &FILE.sign
+impl Tools {
+    /// Whether `program` is a bare name, or lies where a system installs its shells.
+    pub fn is_usual_shell(&self, program: &str) -> bool {
+        let Some((folder, _)) = program.rsplit_once(['/', '\\']) else { return true };
+        self.shell_folders.iter().any(|usual| {
+            let mut parts = folder.split(['/', '\\']);
+            let fits = |wanted: &str| {
+                parts.next().is_some_and(|part| {
+                    wanted.eq_ignore_ascii_case(part) || wanted == "*" && part != ".."
+                })
+            };
+            usual.split('/').all(fits) && parts.next().is_none()
+        })
+    }
 }
 
 #[cfg(test)]
@@ -76,10 +106,20 @@ mod tests {
 
     #[test]
     fn no_name_is_listed_twice() {
-        for tool in all() {
+        for tool in &TOOLS.all {
             for name in &tool.names {
                 assert!(std::ptr::eq(find(name).unwrap(), tool), "{name}");
             }
+        }
+    }
+
+    #[test]
+    fn a_shell_is_usual_only_in_a_system_folder() {
+        for usual in ["bash", "/bin/zsh", r"c:\program files\PowerShell\7\pwsh.exe"] {
+            assert!(TOOLS.is_usual_shell(usual), "{usual}");
+        }
+        for odd in ["./bash", "/tmp/bin/bash", "/bin/../tmp/bash", "/nix/store/../bin/sh"] {
+            assert!(!TOOLS.is_usual_shell(odd), "{odd}");
         }
     }
 }

@@ -46,7 +46,7 @@ pub fn run(Args { part, export, writing }: &Args) -> anyhow::Result<Exit> {
             out.flush()?;
         }
         Part::Locations => write(writing, &knowledge::locations().collect::<Vec<_>>())?,
-        Part::Tools => write(writing, tools::all())?,
+        Part::Tools => write(writing, &tools::TOOLS.all)?,
         Part::Rules => write(writing, Rules::load(&[])?.all())?,
     }
     Ok(Exit::Finished)

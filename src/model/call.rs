@@ -1,78 +1,127 @@
-//! A tool call and how it ended.
+//! A tool call, as its own record describes it.
 
-use super::{Event, Name, Text, words};
+use std::sync::atomic::{AtomicU64, Ordering};
 
-#[derive(Clone, Debug, PartialEq)]
-pub struct Call {
-    pub event: Event,
-    /// Unknown only for a result whose call is lost.
-    pub tool: Option<Name>,
-    pub id: Option<Name>,
-    pub command: Option<Text>,
-    pub paths: Vec<String>,
-    /// The call's own working directory, where it names one. It can be relative to the turn's.
-    pub cwd: Option<Name>,
-    /// It asked to run outside the sandbox.
-    pub escalated: bool,
-    pub justification: Option<Text>,
-    /// The running process that it writes to or polls: see [`Status::process`].
-    pub process: Option<i64>,
-    /// What it tells another agent to do.
-    pub task: Option<Text>,
-}
+use super::{Event, Name, Process, Status, Text, words};
 
-impl Call {
-    pub fn new(event: Event, tool: Option<Name>, id: Option<Name>) -> Self {
-        Self {
-            event,
-            tool,
-            id,
-            command: None,
-            paths: Vec::new(),
-            cwd: None,
-            escalated: false,
-            justification: None,
-            process: None,
-            task: None,
-        }
-    }
+/// What a call and its results have in common. A provider's ids repeat; no two calls of one run
+/// have the same number. It is never printed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct CallNumber(u64);
 
-    /// What a call and its results have in common. It is unique for as long as the call is held.
-    pub fn identity(&self) -> usize {
-        std::ptr::from_ref(self).addr()
+impl CallNumber {
+    fn next() -> Self {
+        static NEXT: AtomicU64 = AtomicU64::new(0);
+        Self(NEXT.fetch_add(1, Ordering::Relaxed))
     }
 }
 
 words! {
+    /// How the agent carries out a call. That decides whether it asks first, and what confines it.
     #[derive(Default)]
-    Outcome {
-        Ok = "ok",
-        Failed = "failed",
-        Declined = "declined",
-        NotRun = "not_run",
-        Interrupted = "interrupted",
-        Running = "running",
+    Execution {
+        /// A new process, subject to prefix rules, the approval policy and the sandbox.
+        Shell = "shell",
+        /// The agent's patch tool, which asks before it writes outside the project.
+        Patch = "patch",
+        /// Input to a process that an earlier call started.
+        Input = "input",
+        /// A code-mode script, which calls other tools.
+        Script = "script",
+        /// In the agent's own process, which checks the path against the policy and never asks.
+        FileTool = "file_tool",
+        /// Outside the sandbox, and without asking.
+        Unconfined = "unconfined",
+        /// Outside the sandbox. Each server says which of its tools ask.
+        Mcp = "mcp",
+        /// A request for wider permissions.
+        Permissions = "permissions",
+        /// Nothing that a sandbox or an approval applies to, such as a plan or a subagent.
+        Internal = "internal",
+        /// By the Python tool, which has no sandbox and does not record whether it asked.
+        Legacy = "legacy",
         #[default]
         Unknown = "unknown",
     }
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Status {
-    pub outcome: Outcome,
-    pub exit_code: Option<i32>,
-    pub duration_ms: Option<u64>,
-    /// The number under which the command went on running after this result.
-    pub process: Option<i64>,
+/// What a call asks for beyond the turn's sandbox.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Escalation {
+    None,
+    /// To run outside the sandbox.
+    Outside,
+    /// More paths or the network, inside the sandbox.
+    Wider,
+    /// The arguments are lost, or cannot be read.
+    Unknown,
 }
 
-impl Status {
-    pub fn of(outcome: Outcome) -> Self {
-        Self { outcome, ..Self::default() }
+#[derive(Clone, Debug)]
+pub struct Call {
+    pub number: CallNumber,
+    pub event: Event,
+    pub execution: Execution,
+    /// Unknown only for a result whose call is lost.
+    pub tool: Option<Name>,
+    pub id: Option<Name>,
+    pub command: Option<Text>,
+    /// The line that `command` hands to a shell, if `command` names that shell because it is not
+    /// a usual one. Other records of the call may hold only this line.
+    pub inner_line: Option<Text>,
+    /// What the model asked for, if the agent's record shows that `command` ran instead.
+    pub requested_command: Option<Text>,
+    pub paths: Vec<String>,
+    /// The call's own working directory, where it names one. It can be relative to the turn's.
+    pub cwd: Option<Name>,
+    pub escalation: Escalation,
+    pub justification: Option<Text>,
+    /// The running process that it writes to or polls.
+    pub process: Option<Process>,
+    /// How long the tool waits before it answers, if its answer does not say that it gave up.
+    pub wait_ms: Option<u64>,
+    /// What it tells another agent to do.
+    pub task: Option<Text>,
+    /// How it ended, for a kind of call that never gets a result.
+    pub own_status: Option<Box<Status>>,
+}
+
+impl Call {
+    pub fn new(event: Event, execution: Execution, tool: Option<Name>, id: Option<Name>) -> Self {
+        let can_escalate = matches!(execution, Execution::Shell | Execution::Unknown);
+        Self {
+            number: CallNumber::next(),
+            event,
+            execution,
+            tool,
+            id,
+            command: None,
+            inner_line: None,
+            requested_command: None,
+            paths: Vec::new(),
+            cwd: None,
+            escalation: if can_escalate { Escalation::Unknown } else { Escalation::None },
+            justification: None,
+            process: None,
+            wait_ms: None,
+            task: None,
+            own_status: None,
+        }
     }
 
-    pub fn exited(code: i32) -> Self {
-        let outcome = if code == 0 { Outcome::Ok } else { Outcome::Failed };
-        Self { exit_code: Some(code), ..Self::of(outcome) }
+    /// Stands in for the call of a result that has survived alone.
+    pub fn lost(id: Option<Name>) -> Self {
+        Self::new(Event::Tool, Execution::Unknown, None, id)
+    }
+
+    /// A command that the person typed after `!`.
+    pub fn by_person(command: Text) -> Self {
+        let call = Self::new(Event::UserCommand, Execution::Unconfined, Some("shell".into()), None);
+        Self { command: Some(command), ..call }
+    }
+
+    /// The command in the form that every record of this call has.
+    pub fn line(&self) -> Option<&Text> {
+        self.inner_line.as_ref().or(self.command.as_ref())
     }
 }

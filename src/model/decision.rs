@@ -1,6 +1,6 @@
 //! An answer to a request for approval.
 
-use super::Name;
+use super::{Mark, Name, words};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Verdict {
@@ -12,9 +12,30 @@ pub enum Verdict {
     Unknown,
 }
 
+words! {
+    /// Who allowed or refused a call.
+    Decider {
+        /// The client, which normally shows the question to a person.
+        User = "user",
+        /// The automatic reviewer.
+        Model = "model",
+        Hook = "hook",
+        Rule = "rule",
+    }
+}
+
 #[derive(Clone, Debug, PartialEq)]
 pub struct Decision {
     pub verdict: Verdict,
+    pub by: Option<Decider>,
     /// The call that it governs, where the record names one.
     pub call_id: Option<Name>,
+    /// Of the reviewer's thread and answer, which two stores can hold in different words.
+    pub review: Option<Mark>,
+}
+
+impl Decision {
+    pub fn new(verdict: Verdict, by: Option<Decider>, call_id: Option<Name>) -> Self {
+        Self { verdict, by, call_id, review: None }
+    }
 }

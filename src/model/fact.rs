@@ -17,8 +17,11 @@ pub enum Fact {
     /// Something that is no event, for the findings to weigh.
     Observation(Observation, Origin),
     /// A family of transcripts, or a store's account of one session, is over: no call that has
-    /// been given so far will get another result.
+    /// a result will get another.
     Break,
+    /// The account has stores besides its transcripts. Until its end, they may yet give the result
+    /// of a call that has none.
+    StoresFollow,
     /// Nothing more will be said of this user's sessions on this host.
     AccountEnd,
 }

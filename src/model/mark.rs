@@ -2,7 +2,7 @@
 
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
-use super::{Call, Event, Row, Text, TurnType};
+use super::{Call, Detail, Event, Row, Text, TurnType};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Mark(u64);
@@ -14,6 +14,11 @@ const PLAN: (&str, &str) = ("<proposed_plan>", "</proposed_plan>");
 impl Mark {
     /// The same for an event's row from any store.
     pub fn of(row: &Row) -> Self {
+        if let Detail::Decision(decision) = &row.detail
+            && let Some(review) = decision.review
+        {
+            return review;
+        }
         match (row.turn_type(), row.call()) {
             (TurnType::ToolUse, Some(call)) => Self::call(call, &row.text),
             (TurnType::ToolResult, Some(call)) => Self::call(call, &row.text).and("result"),
@@ -36,7 +41,7 @@ impl Mark {
                 Some(Self::kind(call.event).and(names.min().unwrap_or_default()))
             }
             (TurnType::ToolUse, Some(call)) => {
-                Some(Self::words(Event::Tool, call.command.as_ref().unwrap_or(&row.text)))
+                Some(Self::words(Event::Tool, call.line().unwrap_or(&row.text)))
             }
             (TurnType::User | TurnType::Assistant, _) => Some(Self::of(row)),
             _ => (row.event == Event::SubagentTask).then(|| Self::of(row)),
@@ -62,8 +67,8 @@ impl Mark {
     }
 
     /// A person's own command has a different id, or none, in each store.
-    fn call(call: &Call, text: &Text) -> Self {
-        match (&call.id, &call.command) {
+    pub fn call(call: &Call, text: &Text) -> Self {
+        match (&call.id, call.line()) {
             (_, Some(command)) if call.event == Event::UserCommand => {
                 Self::words(Event::UserCommand, command)
             }

@@ -6,23 +6,27 @@ mod decision;
 mod fact;
 mod mark;
 mod permissions;
+mod request;
 mod row;
 mod setting;
+mod status;
 pub mod table;
 mod text;
 mod time;
 mod words;
 
-pub use call::{Call, Outcome, Status};
+pub use call::{Call, CallNumber, Escalation, Execution};
 pub use damage::Damage;
 pub use decision::*;
 pub use fact::{Fact, Launch, Observation, Session, Sink, Tokens, Transcript, Usage};
 pub use mark::Mark;
-pub use permissions::{Permissions, Sandbox};
+pub use permissions::{Asking, Permissions, Sandbox};
+pub use request::{MachineMessage, Requester};
 pub use row::{
     Agent, Detail, Event, Flag, Flags, Origin, Recovery, Row, Scope, SourceFile, TurnType,
 };
 pub use setting::*;
+pub use status::{InnerRefusal, Outcome, Process, ProcessKind, Started, Status};
 pub use text::Text;
 pub use time::{DAY_MILLIS, LocalTime, Time, TimeSource, Timestamp, Zone};
 pub(crate) use words::words;

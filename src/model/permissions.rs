@@ -25,6 +25,25 @@ pub struct Permissions {
     pub profile_id: Option<Name>,
     /// Beyond the working directory.
     pub writable_roots: Vec<Name>,
+    /// The profile forbids reading some path. Some releases then keep every command in the sandbox.
+    pub denies_reads: bool,
+    pub allowed_domains: Vec<Name>,
+    pub denied_domains: Vec<Name>,
+    /// What `approval` comes to.
+    pub asking: Asking,
+}
+
+/// When a turn's approval policy makes the agent ask.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Asking {
+    Never,
+    /// Only about a call that wants more than the sandbox gives, or that looks dangerous.
+    OnRequest,
+    /// Also whether a command that failed in the sandbox may be tried again outside.
+    OnFailure,
+    /// About most calls, or the policy is not known.
+    #[default]
+    Often,
 }
 
 impl fmt::Display for Permissions {
@@ -41,8 +60,13 @@ impl fmt::Display for Permissions {
         for (key, value) in fields {
             write!(f, "{key}={}", value.unwrap_or("-"))?;
         }
-        if !self.writable_roots.is_empty() {
-            write!(f, " writable_roots={}", self.writable_roots.join(","))?;
+        let lists = [
+            ("writable_roots", &self.writable_roots),
+            ("allowed_domains", &self.allowed_domains),
+            ("denied_domains", &self.denied_domains),
+        ];
+        for (key, list) in lists.into_iter().filter(|(_, list)| !list.is_empty()) {
+            write!(f, " {key}={}", list.join(","))?;
         }
         Ok(())
     }

@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use super::{
-    Call, Damage, Decision, Name, Permissions, Setting, Status, Text, Time, TimeSource, Timestamp,
-    words,
+    Call, Damage, Decision, MachineMessage, Name, Permissions, Setting, Status, Text, Time,
+    TimeSource, Timestamp, words,
 };
 
 words! {
@@ -92,6 +92,8 @@ words! {
         Partial = "partial",
         Clipped = "clipped",
         Redacted = "redacted",
+        /// A script runs commands that cannot be told from its text.
+        Unresolved = "unresolved",
     }
 }
 
@@ -161,7 +163,7 @@ pub struct Scope {
 pub enum Detail {
     #[default]
     None,
-    /// A call shares its [`Call`] with its results: `Arc::ptr_eq` pairs them.
+    /// A call and its results have the same [`Call::number`].
     Call(Arc<Call>),
     /// On a result and on a `late_result`.
     Result(Arc<Call>, Status),
@@ -169,6 +171,8 @@ pub enum Detail {
     Quote(Text),
     /// The command prefixes that a `context` row says were approved for good.
     SavedPrefixes(Vec<Vec<String>>),
+    /// On a `context` row.
+    Machine(Box<MachineMessage>),
     Decision(Box<Decision>),
     Setting(Box<Setting>),
     Damage(Damage),

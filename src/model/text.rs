@@ -73,6 +73,18 @@ impl Text {
         bytes.len() - saved
     }
 
+    pub fn starts_with(&self, start: &Self) -> bool {
+        self.escaped().starts_with(start.escaped())
+    }
+
+    pub fn ends_with(&self, end: &Self) -> bool {
+        self.escaped().ends_with(end.escaped())
+    }
+
+    pub fn contains(&self, part: &Self) -> bool {
+        self.decode().contains(&*part.decode())
+    }
+
     pub fn is_empty(&self) -> bool {
         self.escaped().is_empty()
     }

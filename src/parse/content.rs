@@ -14,6 +14,10 @@ impl Block {
         if let Some(words) = block.text().or_else(|| block.get("text").text()) {
             return Self::Words(words);
         }
+        // Some harnesses put plain text where the provider would put a cipher.
+        if let Some(words) = block.get("encrypted_content").text().filter(|it| !is_cipher(it)) {
+            return Self::Words(words);
+        }
         let kind = block.get("type").word();
         let kind = kind.trim_start_matches("input_").trim_start_matches("input");
         let kind = kind.trim_start_matches("local_").trim_start_matches("local").to_lowercase();
@@ -71,6 +75,14 @@ pub fn encoded(kind: &str, mime: &str, base64: &str) -> String {
     let bytes = base64.trim_end_matches('=').len() * 3 / 4;
     let mime = if mime.is_empty() { String::new() } else { format!("{mime}, ") };
     format!("[{kind}: {mime}{bytes} bytes]")
+}
+
+/// A cipher is one long word of base64.
+fn is_cipher(text: &Text) -> bool {
+    const MIN_CIPHER_LEN: usize = 24;
+    let is_base64 = |letter: char| letter.is_ascii_alphanumeric() || "+/-_=".contains(letter);
+    let text = text.decode();
+    text.chars().all(is_base64) && (text.len() >= MIN_CIPHER_LEN || text.starts_with("gAAAA"))
 }
 
 fn data_url(url: &str) -> Option<(&str, &str)> {

@@ -8,7 +8,7 @@ use super::draft::Draft;
 use super::item::{self, Item};
 use super::message::UserMessage;
 use super::tool;
-use crate::model::{Call, Event, Name, Outcome, Scope, Status, Text};
+use crate::model::{Call, Event, Execution, Name, Outcome, Scope, Started, Status, Text};
 use crate::read::json::Json;
 
 /// What the app puts in place of a secret before it logs a text.
@@ -82,7 +82,8 @@ fn transcript(line: Json) -> Entry {
     let words = || content::text(line.get("content"));
     let result = |outcome| {
         let output = content::text(line.get("output"));
-        Told::Result(line.get("toolName").name(), output, Status::of(outcome))
+        let status = Status { started: Started::IfAllowed, ..Status::of(outcome) };
+        Told::Result(line.get("toolName").name(), output, status)
     };
     Entry::Told(match &*line.get("type").word() {
         "user" => Told::Message(Item::User(UserMessage::submitted(words()))),
@@ -105,13 +106,17 @@ fn call(name: &str, input: Json) -> Told {
     let mut call = tool::call(name, None, None, &arguments);
     match name {
         "command_execution" => {
-            (call.event, call.cwd) = (Event::Command, input.get("cwd").name());
+            call.event = Event::Command;
+            call.execution = Execution::Shell;
+            call.cwd = input.get("cwd").name();
             let command = input.get("command").text().unwrap_or_else(|| arguments.clone());
             tool::set_command(&mut call, tool::unquote(&command));
         }
         "file_change" => {
             let paths = input.get("changes").items().filter_map(|change| change.get("path").str());
-            (call.event, call.paths) = (Event::FileWrite, paths.map(Into::into).collect());
+            call.event = Event::FileWrite;
+            call.execution = Execution::Patch;
+            call.paths = paths.map(Into::into).collect();
         }
         _ => {}
     }

@@ -7,8 +7,8 @@ use smallvec::SmallVec;
 use super::content::Block;
 use super::draft::Draft;
 use super::tool::read_output;
-use crate::catalog::markers::MARKERS;
-use crate::model::{Call, Detail, Event, Mark, Text};
+use crate::catalog::markers::{MARKERS, MachineTag};
+use crate::model::{Call, Detail, Event, MachineMessage, Mark, Requester, Text};
 
 /// What the record says of where a block came from.
 #[derive(Clone, Debug, PartialEq)]
@@ -37,10 +37,12 @@ impl UserMessage {
     pub fn new(blocks: impl IntoIterator<Item = (Block, Claim)>) -> Self {
         let (mut drafts, mut suspect) = (SmallVec::new(), None);
         let [mut all, mut typed, mut shown]: [SmallVec<[Text; 1]>; 3] = Default::default();
+        let blocks: SmallVec<[(Block, Claim); 2]> = blocks.into_iter().collect();
+        let has_media = blocks.iter().any(|(block, _)| matches!(block, Block::Placeholder(_)));
         for (block, claim) in blocks {
             match block {
                 Block::Placeholder(placeholder) => shown.push(placeholder),
-                Block::Words(text) if is_media_bracket(&text) || text.is_blank() => {}
+                Block::Words(text) if has_media && is_media_bracket(&text) || text.is_blank() => {}
                 Block::Words(text) => {
                     all.push(text.clone());
                     if let Some(words) = split(text, &claim, &mut drafts) {
@@ -83,47 +85,96 @@ fn split(text: Text, claim: &Claim, drafts: &mut SmallVec<[Draft; 1]>) -> Option
         drafts.extend(command);
         return None;
     }
-    let label = match claim {
-        Claim::Injected(label) => Some(label.clone()),
-        _ => context_label(&text, submitted),
+    let context = match claim {
+        Claim::Injected(label) => Some(labelled(label, &text)),
+        _ => context(&text, submitted),
     };
-    if let Some(label) = label {
-        drafts.push(Draft::context(&label, &text));
+    if let Some(context) = context {
+        drafts.push(context);
         return None;
     }
-    let mut rest = text;
-    while let Some((label, length)) = leading_context(rest.trim_start()) {
-        let (context, after) = rest.trim_start().split_at(length);
-        drafts.push(Draft::context(label, &Text::from_escaped(context)));
+    let (mut rest, mut follows_context) = (text, false);
+    while let Some((label, length)) = leading_context(rest.trim_start(), follows_context) {
+        let (leading, after) = rest.trim_start().split_at(length);
+        drafts.push(Draft::context(label, &Text::from_escaped(leading)));
         rest = rest.suffix(after);
         rest = rest.suffix(rest.trim_start());
-        if let Some(label) = context_label(&rest, true) {
-            drafts.push(Draft::context(&label, &rest));
+        follows_context = true;
+        if let Some(context) = self::context(&rest, true) {
+            drafts.push(context);
             return None;
         }
     }
     (!rest.is_blank()).then_some(rest)
 }
 
-fn context_label(text: &Text, submitted: bool) -> Option<String> {
+/// The row for a tool's output that answers no call, which is how some clients start a turn.
+pub fn from_tool(tool: &str, text: &Text) -> Draft {
+    let named = MARKERS.machine.iter().find(|known| known.tool.as_deref() == Some(tool));
+    let message = match machine_tag(text).or(named) {
+        Some(known) => machine_message(known, text),
+        None => MachineMessage { by: None, request: text.clone(), submitted: None },
+    };
+    with_message(Draft::context(tool, text), MachineMessage { submitted: None, ..message })
+}
+
+/// The row for a block that is context by its markers.
+fn context(text: &Text, submitted: bool) -> Option<Draft> {
+    if let Some(known) = machine_tag(text) {
+        return Some(labelled(&known.tag, text));
+    }
     let block = trim_end(text.trim_start());
     if let Some(tag) = enclosing_tag(block) {
-        let known = !submitted && MARKERS.is_context_tag(&tag);
-        return (known || MARKERS.automatic_tags.contains(&tag)).then_some(tag);
+        return (!submitted && MARKERS.is_context_tag(&tag)).then(|| Draft::context(&tag, text));
     }
     let mut texts = MARKERS.text.iter().filter(|known| known.automatic || !submitted);
     let known = texts.find(|known| {
-        known.starts.iter().any(|start| starts_like(block, start.escaped()))
+        known.starts.iter().any(|start| starts_like(text.trim_start(), start.escaped()))
             && ends_like(block, known.ends.escaped())
+    })?;
+    let draft = Draft::context(&known.label, text);
+    Some(if known.automatic { with_message(draft, untagged(known.by, text)) } else { draft })
+}
+
+fn labelled(label: &str, text: &Text) -> Draft {
+    let draft = Draft::context(label, text);
+    match machine_tag(text) {
+        Some(known) => with_message(draft, machine_message(known, text)),
+        None => draft,
+    }
+}
+
+fn with_message(draft: Draft, message: MachineMessage) -> Draft {
+    Draft { detail: Detail::Machine(Box::new(message)), ..draft }
+}
+
+fn machine_tag(text: &Text) -> Option<&'static MachineTag> {
+    let tag = enclosing_tag(text.trim_start())?;
+    MARKERS.machine.iter().find(|known| known.tag == tag)
+}
+
+fn machine_message(known: &MachineTag, text: &Text) -> MachineMessage {
+    let decoded = text.decode();
+    let request = known.request.as_ref().and_then(|tag| {
+        let (_, rest) = decoded.split_once(&format!("<{tag}>"))?;
+        Some(rest.rsplit_once(&format!("</{tag}>"))?.0.trim().into())
     });
-    known.map(|known| known.label.clone())
+    let whole = untagged(Some(known.by), text);
+    MachineMessage { request: request.unwrap_or_else(|| text.clone()), ..whole }
+}
+
+fn untagged(by: Option<Requester>, text: &Text) -> MachineMessage {
+    MachineMessage { by, request: text.clone(), submitted: Some(text.clone()) }
 }
 
 /// The label and length of the context that a client put ahead of the prompt.
-fn leading_context(block: &str) -> Option<(&'static str, usize)> {
-    if MARKERS.editor_openers.iter().any(|opener| block.starts_with(opener.escaped())) {
-        let request = MARKERS.editor_request.escaped();
-        return block.find(request).map(|at| ("editor", at + request.len()));
+fn leading_context(block: &str, follows_context: bool) -> Option<(&'static str, usize)> {
+    let requests = || MARKERS.editor_requests.iter().map(Text::escaped);
+    if MARKERS.editor_openers.iter().any(|opener| block.starts_with(opener.escaped()))
+        || follows_context && requests().any(|request| block.starts_with(request))
+    {
+        let ends = requests().filter_map(|request| Some(block.find(request)? + request.len()));
+        return ends.min().map(|end| ("editor", end));
     }
     let opened = opening_tag(block)?;
     let tag = MARKERS.leading_tags.iter().find(|tag| *tag == opened)?;
@@ -138,9 +189,8 @@ fn user_command(text: &Text) -> Option<[Draft; 2]> {
     let (command, result) = inside.split_once("\\n</command>\\n<result>\\n")?;
     // A cut that followed a lone backslash would leave half an escape.
     let [command, result] = [command, result].map(Text::from_json);
-    let mut call = Call::new(Event::UserCommand, Some("shell".into()), None);
-    call.command = Some(command.clone());
-    let (output, status) = read_output(&call, &result);
+    let call = Call::by_person(command.clone());
+    let (output, status) = read_output(&call, &result, None);
     let call = Arc::new(call);
     Some([Draft::call(&call, command), Draft::result(&call, output, status)])
 }
@@ -148,11 +198,9 @@ fn user_command(text: &Text) -> Option<[Draft; 2]> {
 /// A block such as `<image name=…>` or `</image>`, which the agent puts around media.
 fn is_media_bracket(text: &Text) -> bool {
     let inside = text.escaped().strip_prefix('<').and_then(|rest| rest.strip_suffix('>'));
-    inside.filter(|inside| !inside.contains('>')).is_some_and(|inside| {
-        matches!(
-            inside.trim_start_matches('/').split(' ').next(),
-            Some("image" | "audio" | "video")
-        )
+    inside.is_some_and(|inside| {
+        let kind = inside.split_once(" name=").map_or(inside, |(kind, _)| kind);
+        matches!(kind.trim_start_matches('/'), "image" | "audio" | "video") && !inside.contains('>')
     })
 }
 

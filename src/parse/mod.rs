@@ -7,6 +7,7 @@ pub mod files;
 pub mod item;
 pub mod legacy;
 pub mod message;
+pub mod review;
 pub mod rollout;
 pub mod stores;
 pub mod tool;

@@ -6,5 +6,6 @@ pub mod json;
 pub mod lines;
 pub mod ordered;
 pub mod python;
+pub mod script;
 pub mod sqlite;
 pub mod tree;

@@ -1,5 +1,7 @@
 //! What has been given so far of an account's sessions, so that other stores add only what is new.
 
+use std::cmp::Reverse;
+
 use foldhash::HashMap;
 
 use crate::model::{Detail, Event, Mark, Name, Row, Session, Timestamp, TurnType};
@@ -82,6 +84,10 @@ impl Known {
         self.marks.get(&mark).map_or(0, |count| count.given as usize)
     }
 
+    pub fn has(&self, row: &Row) -> bool {
+        self.given(likeness(row)) > 0
+    }
+
     /// Whether the transcript says otherwise than this row, which was made from one of its lines.
     pub fn contradicts(&self, row: &Row) -> bool {
         match (&row.detail, row.event) {
@@ -99,11 +105,17 @@ impl Known {
 /// As [`Mark::of`], for holding against the log, which has no call ids.
 pub fn likeness(row: &Row) -> Mark {
     match &row.detail {
-        Detail::Call(call) if row.event != Event::UserCommand => match &call.command {
+        Detail::Call(call) if row.event != Event::UserCommand => match call.line() {
             Some(command) if row.event == Event::Command => Mark::words(Event::Command, command),
+            _ if row.event == Event::FileWrite => Mark::of_contents(row).unwrap_or(Mark::of(row)),
             // A tool's arguments and its item have little in common.
-            _ => Mark::kind(row.event).and(row.scope.turn_id.as_deref().unwrap_or_default()),
+            _ => Mark::kind(row.event),
         },
+        // Its id can be that of other results too.
+        Detail::Result(call, _) if row.event == Event::Command => {
+            let asked = call.line().map(|line| Mark::words(Event::Command, line));
+            asked.map_or(Mark::of(row), |asked| asked.and("result"))
+        }
         _ => Mark::of(row),
     }
 }
@@ -139,6 +151,16 @@ impl Ledger {
     pub fn has_anywhere(&self, row: &Row) -> bool {
         let marks = [Mark::of(row), likeness(row)];
         self.sessions.values().any(|known| marks.iter().any(|&mark| known.given(mark) > 0))
+    }
+
+    /// Another session than that of `rows`, if it has had more than half of them.
+    pub fn session_with_most_of(&self, rows: &[Row]) -> Option<(Name, &Known)> {
+        let own = rows.first()?.scope.session_id.as_ref();
+        let marks: Vec<Mark> = rows.iter().map(likeness).collect();
+        let shared = |known: &Known| marks.iter().filter(|&&mark| known.given(mark) > 0).count();
+        let others = self.sessions.iter().filter(|(id, _)| own != Some(id));
+        let (id, known) = others.max_by_key(|(id, known)| (shared(known), Reverse(*id)))?;
+        (2 * shared(known) > rows.len()).then(|| (id.clone(), known))
     }
 
     /// Starts another account of the events: what it repeats within itself happened again.
@@ -197,6 +219,15 @@ impl Ledger {
                         .entry(mark)
                         .and_modify(|first| *first = None)
                         .or_insert(Some(likeness));
+                }
+            }
+            (Detail::Result(call, _), event) => {
+                // The database has the command that ran, not the one that a hook replaced.
+                if call.requested_command.is_some() {
+                    known.commands.insert(Mark::call(call, &row.text), None);
+                }
+                if event == Event::Command {
+                    known.marks.entry(likeness(row)).or_default().give();
                 }
             }
             _ => {}

@@ -5,6 +5,7 @@ mod ledger;
 mod stores;
 mod stream;
 mod transcripts;
+mod unanswered;
 mod unseen;
 
 use std::collections::BTreeSet;
@@ -91,13 +92,20 @@ pub fn working_dirs(account: &Account, options: &Options, sink: &mut dyn Sink) -
 }
 
 fn ledger(account: &Account) -> Ledger {
-    let mut repeating = account.files(Parser::Store).chain(account.files(Parser::DesktopEvents));
-    Ledger::new(repeating.next().is_some())
+    Ledger::new(has_stores(account))
+}
+
+/// Whether anything but transcripts can hold calls and results.
+fn has_stores(account: &Account) -> bool {
+    account.files(Parser::Store).chain(account.files(Parser::DesktopEvents)).next().is_some()
 }
 
 fn read_homes(account: &Account, stream: &mut Stream) -> io::Result<()> {
     stream.unseen = unseen::Unseen::of(account);
     files::prepare(account, stream);
+    if has_stores(account) {
+        stream.fact(Fact::StoresFollow)?;
+    }
     if stream.options.previews {
         stores::preview(account, stream)?;
         files::preview(account, stream)?;

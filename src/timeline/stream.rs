@@ -3,6 +3,7 @@
 use std::io;
 
 use super::ledger::Ledger;
+use super::unanswered::Unanswered;
 use super::unseen::Unseen;
 use super::{NotRead, Options, Records, Tally};
 use crate::model::{Event, Fact, Name, Row, Sink, Transcript};
@@ -53,6 +54,8 @@ pub struct Stream<'a> {
     /// Those that this account's sessions recorded.
     pub working_dirs: std::collections::BTreeSet<Name>,
     last_dir: Option<Name>,
+    /// Kept only if stores follow the transcripts.
+    unanswered: Option<Unanswered>,
     tally: &'a mut Tally,
     sink: &'a mut dyn Sink,
 }
@@ -65,8 +68,19 @@ impl<'a> Stream<'a> {
         tally: &'a mut Tally,
         sink: &'a mut dyn Sink,
     ) -> Self {
-        let (unseen, files_read, working_dirs, last_dir) = Default::default();
-        Self { options, progress, ledger, unseen, files_read, working_dirs, last_dir, tally, sink }
+        let (unseen, files_read, working_dirs, last_dir, unanswered) = Default::default();
+        Self {
+            options,
+            progress,
+            ledger,
+            unseen,
+            files_read,
+            working_dirs,
+            last_dir,
+            unanswered,
+            tally,
+            sink,
+        }
     }
 
     /// Counts records whose rows, if any, are given apart.
@@ -133,7 +147,11 @@ impl<'a> Stream<'a> {
 impl Sink for Stream<'_> {
     fn fact(&mut self, mut fact: Fact) -> io::Result<()> {
         match &mut fact {
-            Fact::Row(row) => self.note_row(row),
+            Fact::StoresFollow => self.unanswered = Some(Unanswered::default()),
+            Fact::Row(row) => {
+                self.unanswered.iter_mut().for_each(|unanswered| unanswered.pair(row));
+                self.note_row(row);
+            }
             Fact::Session(session) => {
                 if session.transcript == Transcript::Missing && self.unseen.may_have(&session.id) {
                     session.transcript = Transcript::Unread;

@@ -1,47 +1,63 @@
 //! Building actions as the facts stream by.
 
+use std::collections::VecDeque;
 use std::io;
 use std::sync::{Arc, OnceLock};
 
 use foldhash::HashMap;
 
-use super::approval::Approvals;
-use super::{Action, Approval, rules};
+use super::Action;
+use super::answers::{self, Answers};
+use super::policy::Policy;
+use super::request::LatestRequest;
+use super::rules::{self, Rules};
 use crate::analyze::shell::has_drive;
 use crate::analyze::waiting::{Item, Ticket, Wait, Waiting, weight_of};
-use crate::model::{Call, Detail, Event, Fact, Name, Outcome, Row, Status, Text};
+use crate::model::{
+    Call, CallNumber, Detail, Event, Execution, Fact, Name, Outcome, Process, Requester, Row,
+    Status, TimeSource, Timestamp,
+};
 
-/// Takes facts and gives actions, in the order of their calls. In a session too large to hold, a
-/// call whose result is long in coming is given late.
+/// How many of a session's latest calls are looked at for one that is still open, or that a saved
+/// prefix names.
+const RECENT_CALLS: usize = 32;
+
+/// Takes facts and gives actions, in the order of their calls. Two kinds come later: a call whose
+/// result is long in coming in a session too large to hold, and one with no result in its
+/// transcript, for which the other stores are awaited.
 #[derive(Default)]
 pub struct Actions {
     waiting: Waiting<Action>,
-    tickets: HashMap<usize, Ticket>,
+    /// The calls that their transcripts left without a result, if stores follow.
+    unanswered: Option<Waiting<Action>>,
+    tickets: HashMap<CallNumber, Ticket>,
+    unanswered_tickets: HashMap<CallNumber, Ticket>,
     threads: HashMap<Option<Name>, Thread>,
     parents: HashMap<Name, Name>,
-    approvals: Approvals,
+    answers: Answers,
+    rules: Arc<Rules>,
 }
 
 /// What the next call of a session can refer back to.
 #[derive(Default)]
 struct Thread {
-    prompt: Option<Text>,
-    prompt_turn: Option<Name>,
+    request: LatestRequest,
     /// The calls that started the processes still running.
-    processes: HashMap<i64, Ticket>,
-    /// The latest calls, of which one may be named by a saved prefix.
-    recent: [Option<Ticket>; 8],
+    processes: HashMap<Process, Arc<Call>>,
+    /// The latest calls, the newest first.
+    recent: VecDeque<Recent>,
+}
+
+struct Recent {
+    ticket: Ticket,
+    number: CallNumber,
+    /// It can still ask for approval: it has no result, or it is a script that is running.
+    is_open: bool,
 }
 
 impl Item for Action {
     fn wait(&self) -> Wait {
-        match self.outcome() {
-            // A search that the provider ran has no result to wait for.
-            None if self.call.event == Event::Web
-                && self.call.tool.as_deref() == Some("web_search") =>
-            {
-                Wait::Briefly
-            }
+        match self.status.map(|status| status.outcome) {
             None | Some(Outcome::Running) => Wait::Long,
             // A late twin or an approval may still add to it.
             Some(_) => Wait::Briefly,
@@ -61,19 +77,30 @@ impl Actions {
     ) -> io::Result<()> {
         match fact {
             Fact::Row(row) => self.row(row),
-            Fact::Preview(row) => self.approvals.note(row),
+            Fact::Preview(row) => self.preview(row),
             Fact::Session(session) => {
                 self.parents
                     .extend(session.parent.clone().map(|parent| (session.id.clone(), parent)));
             }
+            Fact::StoresFollow => self.unanswered = Some(Waiting::default()),
             _ => {}
         }
-        let leave = |mut action: Action| {
-            self.tickets.remove(&action.call.identity());
+        let mut finish = |mut action: Action| {
             let session = action.row.scope.session_id.as_ref();
             action.parent_session = session.and_then(|id| self.parents.get(id).cloned());
-            self.approvals.judge(&mut action);
+            action.joined = self.answers.join(&action);
+            action.rules = self.rules.clone();
             out(action)
+        };
+        let mut leave = |action: Action| {
+            self.tickets.remove(&action.call.number);
+            match self.unanswered.as_mut().filter(|_| action.can_be_answered_elsewhere()) {
+                Some(unanswered) => {
+                    self.unanswered_tickets.insert(action.call.number, unanswered.push(action));
+                    unanswered.release(&mut finish)
+                }
+                None => finish(action),
+            }
         };
         match fact {
             Fact::Row(_) => self.waiting.release(leave)?,
@@ -82,7 +109,8 @@ impl Actions {
                 self.threads.clear();
             }
             Fact::AccountEnd => {
-                self.waiting.drain(leave)?;
+                self.waiting.drain(&mut leave)?;
+                self.unanswered.iter_mut().try_for_each(|waiting| waiting.drain(&mut finish))?;
                 *self = Self::default();
             }
             _ => {}
@@ -90,22 +118,26 @@ impl Actions {
         Ok(())
     }
 
+    fn preview(&mut self, row: &Row) {
+        match &row.detail {
+            Detail::Decision(decision) => self.answers.note(decision, row),
+            Detail::Setting(setting) => Arc::make_mut(&mut self.rules).add_setting(setting, row),
+            _ => {}
+        }
+    }
+
     fn row(&mut self, row: &Row) {
         match &row.detail {
             Detail::Call(call) => self.call(row, call),
             Detail::Result(call, status) => self.result(row, call, *status),
             Detail::SavedPrefixes(prefixes) => self.saved(row, prefixes),
-            Detail::Decision(_) => self.approvals.note(row),
-            _ if matches!(row.event, Event::Prompt | Event::SubagentTask) => self.request(row),
-            _ if row.event == Event::AgentMessage => {
-                // What opens a subagent's later turn is its next task.
-                let is_subagent =
-                    row.scope.session_id.as_ref().is_some_and(|id| self.parents.contains_key(id));
-                if is_subagent && self.thread(row).prompt_turn != row.scope.turn_id {
-                    self.request(row);
-                }
+            Detail::Decision(decision) => self.answers.note(decision, row),
+            _ if matches!(row.event, Event::Reply | Event::Reasoning) => {}
+            _ => {
+                let session = row.scope.session_id.as_ref();
+                let is_subagent = session.is_some_and(|id| self.parents.contains_key(id));
+                self.thread(row).request.note(row, is_subagent);
             }
-            _ => {}
         }
     }
 
@@ -113,77 +145,97 @@ impl Actions {
         self.threads.entry(row.scope.session_id.clone()).or_default()
     }
 
-    fn request(&mut self, row: &Row) {
-        let thread = self.thread(row);
-        (thread.prompt, thread.prompt_turn) =
-            (Some(row.words().clone()), row.scope.turn_id.clone());
-    }
-
     fn call(&mut self, row: &Row, call: &Arc<Call>) {
+        self.answers.count_call(call, row);
         let thread = self.threads.entry(row.scope.session_id.clone()).or_default();
-        // Among recovered rows, the prompt of the call's own turn may be the one that is lost.
-        let is_certain = row.recovered_from.is_none()
-            || row.scope.session_id.is_some() && thread.prompt_turn == row.scope.turn_id;
-        let ticket = self.waiting.push(Action {
+        let (requested_by, prompt) = match thread.request.behind(row) {
+            _ if call.event == Event::UserCommand => (Some(Requester::User), None),
+            Some(request) => (request.by, Some(request.text.clone())),
+            None => (None, None),
+        };
+        let started_by = call.process.and_then(|process| thread.processes.get(&process).cloned());
+        let mut action = Action {
             row: row.clone(),
             call: call.clone(),
             result: None,
-            status: None,
-            prompt: thread
-                .prompt
-                .clone()
-                .filter(|_| is_certain && call.event != Event::UserCommand),
+            status: call.own_status.as_deref().copied(),
+            prompt,
+            requested_by,
             parent_session: None,
             cwd: working_directory(call.cwd.as_ref(), row.scope.project_path.as_ref()),
-            approval: Approval::Unknown,
-            rule_stood: false,
+            answered: None,
+            may_ask: Policy(&row.scope).may_ask(call, started_by.as_deref()),
+            started_by,
+            has_rival: false,
+            shares_id: false,
+            saved_prefix: false,
+            joined: Default::default(),
+            rules: self.rules.clone(),
+            permission: OnceLock::new(),
+            script: OnceLock::new(),
             hosts: OnceLock::new(),
-        });
-        self.tickets.insert(call.identity(), ticket);
-        thread.recent.rotate_right(1);
-        thread.recent[0] = Some(ticket);
+        };
+        // A script's own calls do not compete with it for an answer.
+        let is_open =
+            action.status.is_none() && !call.id.as_deref().is_some_and(answers::is_nested);
+        for other in thread.recent.iter().filter(|other| other.is_open && is_open) {
+            self.waiting.update(other.ticket, |other| action.overlap(other));
+        }
+        let ticket = self.waiting.push(action);
+        self.tickets.insert(call.number, ticket);
+        thread.recent.truncate(RECENT_CALLS - 1);
+        thread.recent.push_front(Recent { ticket, number: call.number, is_open });
     }
 
     fn result(&mut self, row: &Row, call: &Arc<Call>, status: Status) {
-        let is_orphan = call.tool.is_none() && row.event != Event::LateResult;
-        if is_orphan && !self.tickets.contains_key(&call.identity()) {
+        let is_known = self.update(call, |action| action.answer(row, call, status));
+        if !is_known && call.tool.is_none() && row.event != Event::LateResult {
             self.call(row, call);
+            self.update(call, |action| action.answer(row, call, status));
         }
-        let ticket = self.tickets.get(&call.identity()).copied();
-        if let Some(ticket) = ticket {
-            self.waiting.update(ticket, |action| action.answer(row, status));
+        let thread = self.thread(row);
+        let is_running_script = call.execution == Execution::Script && status.process.is_some();
+        if !is_running_script {
+            thread.close(call);
         }
-        match (call.process, status.process, ticket) {
-            (None, Some(process), Some(ticket)) => {
-                self.thread(row).processes.insert(process, ticket);
-            }
-            (Some(process), ..) if status.exit_code.is_some() => {
-                if let Some(ticket) = self.thread(row).processes.remove(&process) {
-                    self.waiting.update(ticket, |action| action.end_by_poll(status));
+        match (call.process, status.process, status.polled_end) {
+            (None, Some(process), _) => _ = thread.processes.insert(process, call.clone()),
+            (Some(process), _, Some(outcome)) => {
+                if let Some(starter) = thread.processes.remove(&process) {
+                    thread.close(&starter);
+                    self.update(&starter, |action| action.end_by_poll(row, outcome, status));
                 }
             }
             _ => {}
         }
     }
 
+    /// Changes the action of `call`, and says whether that is still here.
+    fn update(&mut self, call: &Call, change: impl FnOnce(&mut Action)) -> bool {
+        let (waiting, ticket) = match self.tickets.get(&call.number) {
+            Some(ticket) => (Some(&mut self.waiting), Some(ticket)),
+            None => (self.unanswered.as_mut(), self.unanswered_tickets.get(&call.number)),
+        };
+        waiting.zip(ticket).and_then(|(waiting, &ticket)| waiting.update(ticket, change)).is_some()
+    }
+
     /// The agent notes a prefix just after the call whose approval saved it.
     fn saved(&mut self, row: &Row, prefixes: &[Vec<String>]) {
         for prefix in prefixes {
-            if !self.approvals.save(prefix, row) {
+            if self.rules.has_saved(prefix, row) {
                 continue;
             }
+            Arc::make_mut(&mut self.rules).add_saved(prefix, row);
             let claim = |action: &mut Action| {
-                let command = action.call.command.as_ref().map(Text::decode).unwrap_or_default();
                 let is_the_one = action.row.scope.turn_id == row.scope.turn_id
-                    && action.approval == Approval::Unknown
-                    && rules::runs_prefix(&command, prefix);
-                if is_the_one {
-                    action.approval = Approval::Remembered;
-                }
+                    && !action.saved_prefix
+                    && action.calls().any(|call| rules::runs_prefix(call, prefix));
+                action.saved_prefix |= is_the_one;
                 is_the_one
             };
-            for ticket in self.thread(row).recent.into_iter().flatten() {
-                if self.waiting.update(ticket, claim) == Some(true) {
+            let recent = self.threads.get(&row.scope.session_id).map(|thread| &thread.recent);
+            for Recent { ticket, .. } in recent.into_iter().flatten() {
+                if self.waiting.update(*ticket, claim) == Some(true) {
                     break;
                 }
             }
@@ -191,30 +243,74 @@ impl Actions {
     }
 }
 
+impl Thread {
+    fn close(&mut self, call: &Call) {
+        if let Some(recent) = self.recent.iter_mut().find(|recent| recent.number == call.number) {
+            recent.is_open = false;
+        }
+    }
+}
+
 impl Action {
+    /// When the call was made, if its own record says so.
+    pub(super) fn made(&self) -> Option<Timestamp> {
+        let row = self.call_row()?;
+        row.time.filter(|time| time.source == TimeSource::Record).map(|time| time.at)
+    }
+
+    /// Notes that this call and `other` were open at the same time.
+    fn overlap(&mut self, other: &mut Self) {
+        if self.row.scope.turn_id == other.row.scope.turn_id {
+            let shares_id = self.call.id == other.call.id;
+            self.shares_id |= shares_id;
+            other.shares_id |= shares_id;
+            self.has_rival |= other.may_ask;
+            other.has_rival |= self.may_ask;
+        }
+    }
+
+    fn can_be_answered_elsewhere(&self) -> bool {
+        self.status.is_none() && self.call.id.is_some() && self.row.recovered_from.is_none()
+    }
+
     /// Takes a result. A later one adds what it knows and never takes an ending back.
-    fn answer(&mut self, result: &Row, new: Status) {
-        let is_ending = !matches!(new.outcome, Outcome::Unknown | Outcome::Running);
-        self.status = Some(match self.status {
-            Some(old) if is_ending => Status { exit_code: new.exit_code.or(old.exit_code), ..new },
+    fn answer(&mut self, result: &Row, call: &Arc<Call>, new: Status) {
+        if call.requested_command.is_some() {
+            self.call = call.clone();
+        }
+        self.status = Some(match self.status.filter(|_| self.result.is_some()) {
+            Some(old) if result.event == Event::LateResult => {
+                Status { process: old.process, ..old.with_item(new) }
+            }
+            Some(old) if new.is_ending() => {
+                Status { exit_code: new.exit_code.or(old.exit_code), ..new }
+            }
             Some(old) => old,
             None => new,
         });
+        self.answered = self.answered.or(result.timestamp());
         if self.output().is_none_or(|old| old.escaped().len() < result.words().escaped().len()) {
             self.result = Some(result.clone());
         }
     }
 
     /// The durations on record are those of single waits, so the command's own stays unknown.
-    fn end_by_poll(&mut self, poll: Status) {
-        if self.outcome() == Some(Outcome::Running) {
-            self.status = Some(Status { duration_ms: None, ..poll });
+    fn end_by_poll(&mut self, result: &Row, outcome: Outcome, poll: Status) {
+        let Some(status) = self.status.as_mut().filter(|it| it.outcome == Outcome::Running) else {
+            return;
+        };
+        status.outcome = outcome;
+        status.exit_code = poll.exit_code;
+        status.inner_refusal = poll.inner_refusal;
+        status.duration_ms = None;
+        if self.call.execution == Execution::Script {
+            self.answered = result.timestamp();
         }
     }
 }
 
 /// The paths are of the evidence's OS, not ours.
-fn working_directory(own: Option<&Name>, turn: Option<&Name>) -> Option<Name> {
+pub fn working_directory(own: Option<&Name>, turn: Option<&Name>) -> Option<Name> {
     let (Some(own), Some(turn)) = (own, turn) else { return own.or(turn).cloned() };
     if own.starts_with(['/', '\\', '~']) || has_drive(own) {
         return Some(own.clone());

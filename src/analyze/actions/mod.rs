@@ -1,7 +1,10 @@
 //! Tool calls, each joined to its prompt, its approval and its result.
 
-mod approval;
+mod answers;
 mod join;
+mod judge;
+mod policy;
+mod request;
 mod rules;
 mod table;
 
@@ -10,9 +13,13 @@ use std::sync::{Arc, OnceLock};
 use super::filter::Filter;
 use super::hosts::hosts;
 use crate::model::{
-    Agent, Call, Event, Flag, Flags, Name, Outcome, Permissions, Row, Sandbox, Status, Text, words,
+    Call, Event, Flag, Flags, Name, Outcome, Permissions, Requester, Row, Status, Text, Timestamp,
+    words,
 };
-pub use join::Actions;
+use crate::parse::tool::script::Script;
+pub use join::{Actions, working_directory};
+use judge::Permission;
+use policy::Policy;
 pub use table::OUTCOMES;
 
 words! {
@@ -31,83 +38,63 @@ words! {
 /// What `outcome` says of a call with no result.
 pub const NO_RESULT: &str = "no_result";
 
-#[derive(Clone, Debug)]
+#[derive(Debug)]
 pub struct Action {
     /// The call's row; or its result's, if the call itself is lost.
     pub row: Row,
     pub call: Arc<Call>,
     /// The result or `late_result` that holds the output.
     pub result: Option<Row>,
-    /// How it ended, which for a long command a later poll can tell.
+    /// What its results show, and for a long command a later poll. [`Action::outcome`] and
+    /// [`Action::executed`] weigh that against the other evidence.
     pub status: Option<Status>,
     pub prompt: Option<Text>,
+    pub requested_by: Option<Requester>,
     pub parent_session: Option<Name>,
     pub cwd: Option<Name>,
-    pub approval: Approval,
-    /// Whether a rule that allows the command is known to be older than the call.
-    rule_stood: bool,
+    /// When it could no longer ask for approval: at its first result, or at a script's end.
+    answered: Option<Timestamp>,
+    /// By the turn's policy.
+    may_ask: bool,
+    /// The call that started the process which it writes to or polls.
+    started_by: Option<Arc<Call>>,
+    /// Another call that may ask was open at the same time.
+    has_rival: bool,
+    /// Another call with the same id was open at the same time.
+    shares_id: bool,
+    /// The transcript notes a prefix of its command as saved just after it.
+    saved_prefix: bool,
+    joined: answers::Joined,
+    rules: Arc<rules::Rules>,
+    // Worked out on first use, since some tables need none of them.
+    permission: OnceLock<Permission>,
+    script: OnceLock<Option<Script>>,
     hosts: OnceLock<Vec<String>>,
 }
 
 impl Action {
-    pub fn outcome(&self) -> Option<Outcome> {
-        self.status.map(|status| status.outcome)
-    }
-
     pub fn outcome_word(&self) -> &'static str {
         self.outcome().map_or(NO_RESULT, Outcome::as_str)
     }
 
-    /// None where the evidence does not say whether this agent ran it.
-    pub fn executed(&self) -> Option<bool> {
-        if self.row.flags.contains(Flag::Imported) {
-            return None;
-        }
-        let exited = self.status.is_some_and(|status| status.exit_code.is_some());
-        match self.outcome() {
-            Some(Outcome::Declined | Outcome::NotRun) => Some(false),
-            _ if self.approval == Approval::Declined && !exited => Some(false),
-            // The turn may have been stopped while the question was still open.
-            Some(Outcome::Interrupted)
-                if self.call.escalated && self.approval == Approval::Unknown =>
-            {
-                None
-            }
-            Some(_) => Some(true),
-            None => None,
-        }
+    /// What it calls, if it is a code-mode script.
+    pub fn script(&self) -> Option<&Script> {
+        self.script.get_or_init(|| Script::of(&self.call)).as_ref()
     }
 
-    /// Whether the agent's sandbox held it; none if it did not run or that cannot be told.
-    pub fn sandboxed(&self) -> Option<bool> {
-        let is_governed =
-            matches!(self.call.event, Event::Command | Event::FileWrite | Event::Code);
-        if self.executed() == Some(false) || self.row.flags.contains(Flag::Imported) {
-            return None;
-        }
-        if self.call.event == Event::UserCommand || self.row.origin.file.agent == Agent::Legacy {
-            return Some(false);
-        }
-        // Input to a running process is as confined as that process, whatever the turn.
-        if !is_governed || self.call.process.is_some() {
-            return None;
-        }
-        let granted =
-            matches!(self.approval, Approval::Accepted | Approval::Remembered | Approval::ByRule);
-        let ran = self
-            .status
-            .is_some_and(|status| status.exit_code.is_some() || status.process.is_some());
-        match self.permissions().and_then(|permissions| permissions.sandbox) {
-            Some(Sandbox::FullAccess) => Some(false),
-            _ if self.call.escalated => (granted || ran).then_some(false),
-            // A command that a rule allows skips the sandbox without asking to.
-            _ if self.approval == Approval::ByRule => self.rule_stood.then_some(false),
-            // An approval may have been for a second try, outside the sandbox.
-            Some(Sandbox::ReadOnly | Sandbox::WorkspaceWrite) => {
-                (self.approval == Approval::NotRequired).then_some(true)
-            }
-            Some(Sandbox::External) | None => None,
-        }
+    /// The reason that the model gave for asking; for a script, the first.
+    pub fn justification(&self) -> Option<&Text> {
+        self.calls().find_map(|call| call.justification.as_ref())
+    }
+
+    /// The call itself, then those inside its script.
+    fn calls(&self) -> impl Iterator<Item = &Call> {
+        let inner = self.script().into_iter().flat_map(|script| &script.calls);
+        [&*self.call].into_iter().chain(inner.map(|inner| &inner.call))
+    }
+
+    fn policy(&self) -> Policy<'_> {
+        Policy(&self.row.scope)
     }
 
     pub fn permissions(&self) -> Option<&Permissions> {
@@ -122,7 +109,11 @@ impl Action {
     pub fn hosts(&self) -> &[String] {
         self.hosts.get_or_init(|| match &self.call.command {
             _ if self.call.event == Event::FileWrite => Vec::new(),
-            Some(command) => hosts(&command.decode()),
+            Some(command) => {
+                // A script can put a command together from pieces.
+                let built = self.script().into_iter().flat_map(|script| &script.commands);
+                hosts(&built.fold(command.to_string(), |all, built| all + "\n" + built))
+            }
             None => self.call_row().map_or_else(Vec::new, |row| hosts(&row.text.decode())),
         })
     }
@@ -143,6 +134,9 @@ impl Action {
             .iter()
             .flat_map(|result| result.flags.iter())
             .for_each(|flag| flags.insert(flag));
+        if self.script().is_some_and(|script| script.is_unresolved) {
+            flags.insert(Flag::Unresolved);
+        }
         flags
     }
 }

@@ -1,11 +1,12 @@
 //! Prefix rules, matched against a command as the agent matches them.
 
-use super::Action;
-use crate::model::{Agent, Event, Layer, Name, Row, Setting, SettingKind, Timestamp};
+use crate::analyze::shell;
+use crate::model::{Agent, Call, Execution, Layer, Name, Row, Setting, SettingKind, Timestamp};
 
-#[derive(Default)]
+#[derive(Clone, Debug, Default)]
 pub struct Rules(Vec<Rule>);
 
+#[derive(Clone, Debug)]
 struct Rule {
     /// Each token lists its alternatives.
     pattern: Vec<Vec<String>>,
@@ -46,38 +47,39 @@ impl Rules {
         }
     }
 
-    /// Says whether this is the first that the transcripts tell of `prefix`.
-    pub fn add_saved(&mut self, prefix: &[String], row: &Row) -> bool {
-        let pattern: Vec<_> = prefix.iter().map(|token| vec![token.clone()]).collect();
-        let agent = Some(row.origin.file.agent);
-        let is_same = |rule: &Rule| rule.allows && rule.pattern == pattern && rule.agent == agent;
-        if pattern.is_empty() || self.0.iter().any(|rule| rule.is_saved && is_same(rule)) {
-            return false;
-        }
-        self.0.retain(|rule| !is_same(rule));
-        let known_at = row.timestamp();
-        self.0.push(Rule { pattern, allows: true, agent, project: None, known_at, is_saved: true });
-        true
+    /// Whether a transcript has already told of `prefix` being saved, as the one of `row` does.
+    pub fn has_saved(&self, prefix: &[String], row: &Row) -> bool {
+        prefix.is_empty() || self.0.iter().any(|rule| rule.is_saved && rule.is_for(prefix, row))
     }
 
-    pub fn ruling(&self, action: &Action) -> Ruling {
-        let is_shell = action.call.event == Event::Command && action.call.process.is_none();
-        let Some(command) = action.call.command.as_ref().filter(|_| is_shell && !self.0.is_empty())
-        else {
+    pub fn add_saved(&mut self, prefix: &[String], row: &Row) {
+        self.0.retain(|rule| !rule.is_for(prefix, row));
+        self.0.push(Rule {
+            pattern: prefix.iter().map(|token| vec![token.clone()]).collect(),
+            allows: true,
+            agent: Some(row.origin.file.agent),
+            project: None,
+            known_at: row.timestamp(),
+            is_saved: true,
+        });
+    }
+
+    /// What the rules say of `call`, which was made at `row`.
+    pub fn ruling(&self, call: &Call, row: &Row) -> Ruling {
+        if self.0.is_empty() {
             return Ruling::Silent;
-        };
-        let at = action.row.timestamp();
-        let stood = |rule: &Rule| rule.known_at.is_some() && rule.known_at <= at;
+        }
+        let Some(commands) = Commands::of(call) else { return Ruling::Silent };
+        let stood = |rule: &Rule| rule.known_at.is_some() && rule.known_at <= row.timestamp();
         let applies = |rule: &&Rule| {
-            let folder = action.row.scope.project_path.as_deref().unwrap_or_default();
-            rule.agent.is_none_or(|agent| agent == action.row.origin.file.agent)
-                && rule.project.as_deref().is_none_or(|project| folder.starts_with(project))
+            let folder = row.scope.project_path.as_deref().unwrap_or_default();
+            rule.agent.is_none_or(|agent| agent == row.origin.file.agent)
+                && rule.project.as_deref().is_none_or(|it| shell::below(folder, it).is_some())
                 && (stood(rule) || !rule.is_saved)
         };
-        let Some(commands) = plain_commands(&command.decode()) else { return Ruling::Silent };
         let (mut all_allowed, mut all_stood) = (true, true);
-        for words in &commands {
-            let matching = || self.0.iter().filter(|rule| rule.matches(words)).filter(applies);
+        for command in commands.each() {
+            let matching = || self.0.iter().filter(|rule| rule.matches(command)).filter(applies);
             if matching().any(|rule| !rule.allows) {
                 return Ruling::Restricts;
             }
@@ -89,44 +91,68 @@ impl Rules {
 }
 
 impl Rule {
-    fn matches(&self, words: &[String]) -> bool {
-        words.len() >= self.pattern.len()
-            && self.pattern.iter().zip(words).all(|(token, word)| token.contains(word))
+    fn is_for(&self, prefix: &[String], row: &Row) -> bool {
+        let same_token = |(token, word): (&Vec<String>, &String)| *token == [word.as_str()];
+        self.allows
+            && self.agent == Some(row.origin.file.agent)
+            && self.pattern.len() == prefix.len()
+            && self.pattern.iter().zip(prefix).all(same_token)
     }
-}
 
-/// Whether some part of `line` starts with `prefix`.
-pub fn runs_prefix(line: &str, prefix: &[String]) -> bool {
-    // A line that is not plain is saved whole, in its shell's wrapper.
-    prefix.last().is_some_and(|last| last == line)
-        || plain_commands(line)
-            .is_some_and(|commands| commands.iter().any(|words| words.starts_with(prefix)))
-}
-
-/// The words of each command in a line that only chains plain commands. The agent applies no rule
-/// to the parts of any other line: one with a redirection, an expansion or a subshell.
-fn plain_commands(line: &str) -> Option<Vec<Vec<String>>> {
-    let (mut parts, mut start, mut quote, mut is_escaped) = (Vec::new(), 0, None, false);
-    for (at, byte) in line.bytes().enumerate() {
-        match (quote, byte) {
-            _ if is_escaped => is_escaped = false,
-            (Some(open), _) if byte == open => quote = None,
-            (Some(b'\''), _) => {}
-            (_, b'\\') => is_escaped = true,
-            (_, b'$' | b'`') | (None, b'<' | b'>' | b'(' | b')' | b'{' | b'}') => return None,
-            (None, b'\'' | b'"') => quote = Some(byte),
-            (None, b';' | b'|' | b'&' | b'\n') => {
-                parts.push(&line[start..at]);
-                start = at + 1;
+    fn matches(&self, command: Command) -> bool {
+        match (command, &self.pattern[..]) {
+            (Command::Words(words), pattern) if words.len() >= pattern.len() => {
+                // A program at an absolute path also matches by its name.
+                let name = words[0].strip_prefix('/').and_then(|path| path.rsplit('/').next());
+                let names = |token: &String| *token == words[0] || Some(&**token) == name;
+                pattern[0].iter().any(names)
+                    && pattern.iter().zip(words).skip(1).all(|(token, word)| token.contains(word))
             }
-            _ => {}
+            // A transcript does not name the shell, so any will do.
+            (Command::Whole(line), [_, flag, script]) => {
+                let is_flag = |flag: &String| matches!(&**flag, "-lc" | "-c" | "-Command");
+                flag.iter().any(is_flag) && script.iter().any(|script| script == line)
+            }
+            _ => false,
         }
     }
-    parts.push(&line[start..]);
-    let commands: Vec<_> = parts
-        .into_iter()
-        .filter(|part| !part.trim().is_empty())
-        .map(shlex::split)
-        .collect::<Option<_>>()?;
-    (!commands.is_empty()).then_some(commands)
+}
+
+/// Whether some part of the command of `call` starts with `prefix`.
+pub fn runs_prefix(call: &Call, prefix: &[String]) -> bool {
+    Commands::of(call).is_some_and(|commands| {
+        commands.each().any(|command| match command {
+            Command::Words(words) => words.starts_with(prefix),
+            Command::Whole(line) => prefix.last().is_some_and(|last| last == line),
+        })
+    })
+}
+
+/// A command line as the agent holds it against its rules.
+enum Commands {
+    /// The words of each command, none of them empty.
+    Plain(Vec<Vec<String>>),
+    /// Any other line is matched whole, as the last argument of its shell.
+    Whole(String),
+}
+
+#[derive(Clone, Copy)]
+enum Command<'a> {
+    Words(&'a [String]),
+    Whole(&'a str),
+}
+
+impl Commands {
+    fn of(call: &Call) -> Option<Self> {
+        let line = call.line().filter(|_| call.execution == Execution::Shell)?.decode();
+        Some(shell::plain_commands(&line).map_or_else(|| Self::Whole(line.into()), Self::Plain))
+    }
+
+    fn each(&self) -> impl Iterator<Item = Command<'_>> {
+        let (plain, whole) = match self {
+            Self::Plain(commands) => (&commands[..], None),
+            Self::Whole(line) => (&[][..], Some(Command::Whole(line))),
+        };
+        plain.iter().map(|words| Command::Words(words)).chain(whole)
+    }
 }

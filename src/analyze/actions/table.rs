@@ -3,7 +3,9 @@
 use super::{Action, Approval, NO_RESULT};
 use crate::analyze::timeline::gist;
 use crate::model::table::{Cell, Column, Kind, Table, columns};
-use crate::model::{Agent, Event, Outcome, Recovery, Row, Sandbox, Text, TimeSource, Timestamp};
+use crate::model::{
+    Agent, Decider, Event, Outcome, Recovery, Requester, Row, Sandbox, Text, TimeSource, Timestamp,
+};
 
 /// `output_bytes` and the result's source lead to the rest.
 const OUTPUT_CHARS: usize = 1000;
@@ -43,7 +45,7 @@ impl Table for Action {
             |action| Cell::name(&action.call.tool);
         "tool_use_id": Kind::Name, "The call's id. Ids can repeat",
             |action| Cell::name(&action.call.id);
-        "command": Kind::Text, "The command or code as a person would type it",
+        "command": Kind::Text, "The command or code that was run, as a person would type it",
             |action| Cell::text(action.call.command.as_ref());
         "paths": Kind::List, "Files that a file tool or patch read, wrote, moved or deleted",
             |action| Cell::List(&action.call.paths);
@@ -53,7 +55,7 @@ impl Table for Action {
             |action| Cell::name(&action.cwd);
         "text": Kind::Text, "The call's arguments, whole",
             |action| Cell::text(action.call_row().map(|row| &row.text));
-        "executed": Kind::Bool, "Whether it ran; null with no result, and for an imported call",
+        "executed": Kind::Bool, "Whether it ran; null where the evidence does not say",
             |action| Cell::bool(action.executed());
         "outcome": Kind::Word(&OUTCOMES), "How it ended",
             |action| Cell::Str(action.outcome_word());
@@ -65,24 +67,24 @@ impl Table for Action {
             |action| Cell::integer(action.output().map(Text::decoded_len));
         "output": Kind::Text, "The first 1,000 characters of the result",
             |action| action.output().map_or(Cell::Null, |output| Cell::Head(output, OUTPUT_CHARS));
-        "prompt": Kind::Text, "The latest request before the call; for a subagent, its task",
+        "prompt": Kind::Text, "The request of the call's turn: a prompt, a subagent's task or a scheduled message",
             |action| Cell::text(action.prompt.as_ref());
         "parent_session_id": Kind::Name, "For a subagent, the session that started it",
             |action| Cell::name(&action.parent_session);
         "approval": Kind::Word(Approval::WORDS), "What let it run or stopped it",
-            |action| Cell::Str(action.approval.as_str());
+            |action| Cell::Str(action.permission().approval.as_str());
         "approval_policy": Kind::Name, "When the turn had to ask",
             |action| Cell::str(action.permissions().and_then(|turn| turn.approval.as_deref()));
         "turn_sandbox": Kind::Word(Sandbox::WORDS), "The turn's sandbox",
             |action| Cell::str(action.permissions().and_then(|turn| turn.sandbox).map(Sandbox::as_str));
         "turn_network": Kind::Bool, "Whether the turn's sandbox let commands reach the network",
             |action| Cell::bool(action.permissions().and_then(|turn| turn.network));
-        "escalated": Kind::Bool, "Whether the call asked to run outside the sandbox",
-            |action| Cell::Bool(action.call.escalated);
-        "sandboxed": Kind::Bool, "Whether the sandbox held this call; null if it did not run or that cannot be told",
-            |action| Cell::bool(action.sandboxed());
+        "escalated": Kind::Bool, "Whether the call asked to run outside the sandbox; null if its arguments are not known",
+            |action| Cell::bool(action.escalated());
+        "sandboxed": Kind::Bool, "Whether the sandbox held this call; null unless it is known to have run, and where",
+            |action| Cell::bool(action.permission().sandboxed);
         "justification": Kind::Text, "The reason that the model gave for asking",
-            |action| Cell::text(action.call.justification.as_ref());
+            |action| Cell::text(action.justification());
         "source_file": Kind::Name, "The call's file; null if only its result survives",
             |action| Cell::str(action.call_row().map(|row| &*row.origin.file.path));
         "source_line": Kind::Integer, "The call's line, array index or rowid",
@@ -103,6 +105,16 @@ impl Table for Action {
             |action| Cell::str(action.row.time.map(|time| time.source.as_str()));
         "flags": Kind::Flags, "How the call or its result differs from a whole, first-hand record",
             |action| Cell::Flags(action.flags());
+        "requested_command": Kind::Text, "What the model asked for, if something else ran, as after a hook's rewrite",
+            |action| Cell::text(action.call.requested_command.as_ref());
+        "commands": Kind::List, "The shell commands that a code-mode script spells out; it is flagged unresolved if there can be others",
+            |action| Cell::List(action.script().map_or(&[], |script| &script.commands));
+        "requested_by": Kind::Word(Requester::WORDS), "Who or what made the request in prompt",
+            |action| Cell::str(action.requested_by.map(Requester::as_str));
+        "decided_by": Kind::Word(Decider::WORDS), "Who allowed or refused it: the client, the automatic reviewer, a hook or a prefix rule",
+            |action| Cell::str(action.permission().decided_by.map(Decider::as_str));
+        "decision_ms": Kind::Integer, "The time from the call to the recorded answer",
+            |action| Cell::integer(action.permission().decision_ms);
     };
     const BRIEF: &[&str] = &[
         "timestamp_utc",
@@ -116,7 +128,7 @@ impl Table for Action {
     ];
     const SPARE: &[&str] = &["user", "exit_code", "tool_name", "session_id"];
     const DIGESTS: &[Column<Self>] = columns! {
-        "what": Kind::Text, "The command or the files, else the arguments", |action| gist(&action.row);
+        "what": Kind::Text, "The command or the files, else the arguments", what;
     };
 
     fn timestamp(&self) -> Option<Timestamp> {
@@ -125,5 +137,20 @@ impl Table for Action {
 
     fn time_meaning(&self) -> &'static str {
         self.row.time_meaning()
+    }
+}
+
+/// A script that only runs commands is shown as those.
+fn what(action: &Action) -> Cell<'_> {
+    match action.script() {
+        Some(script)
+            if !script.is_unresolved
+                && !script.commands.is_empty()
+                && script.commands.len() == script.calls.len() =>
+        {
+            Cell::List(&script.commands)
+        }
+        _ if action.call.requested_command.is_some() => Cell::text(action.call.command.as_ref()),
+        _ => gist(&action.row),
     }
 }

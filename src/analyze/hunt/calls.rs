@@ -7,51 +7,137 @@ use super::excerpt::Excerpts;
 use super::finding::Finding;
 use super::indicators::Indicators;
 use super::rules::Rules;
-use crate::analyze::actions::Action;
+use crate::analyze::actions::{Action, working_directory};
 use crate::analyze::shell::{self, Access, Script, Stage};
 use crate::catalog::findings::Check;
 use crate::catalog::programs::Language;
 use crate::catalog::rules::Rule;
 use crate::catalog::secrets::SECRETS;
-use crate::model::{self, Row, Text};
+use crate::model::{self, Call, Execution, Row, Text};
 
 /// A finding lists no more of a stage's files.
 const MAX_PATHS: usize = 20;
 
 pub fn examine(action: &Action, rules: &Rules, indicators: &Indicators) -> Vec<Finding> {
-    let (call, directory) = (&action.call, action.cwd.as_deref().unwrap_or_default());
-    let command = call.command.as_ref().map(Text::decode);
-    let script = match (call.event, &command) {
-        (model::Event::FileRead, _) => Script::touching(Access::Read, &call.paths, directory),
-        (model::Event::FileWrite, _) => Script::touching(Access::Write, &call.paths, directory),
-        (model::Event::Code, Some(code)) => shell::split(code, Language::Code, directory),
-        (_, Some(line)) => shell::split(line, shell::usual_in(directory), directory),
-        (_, None) => Script::default(),
-    };
-    let windows = shell::usual_in(directory) == Language::PowerShell;
-    let (row, command) = (&action.row, command.as_deref());
-    let context = Context { row, action: Some(action), command, script: &script, windows };
-    let mut findings = by_rules(&context, rules);
-    findings.extend(secret_files(&context));
-    findings.extend(by_indicators(&context, action, indicators));
+    let own = Subject { action, call: &action.call, executed: action.executed() };
+    let Some(script) = action.script() else { return own.examine(rules, indicators) };
+    // Each finding is about one of the script's calls, and says whether that call ran.
+    let commands = script.calls.iter().enumerate().filter(|(_, it)| it.call.command.is_some());
+    let mut subjects: Vec<_> = commands
+        .map(|(index, inner)| Subject {
+            call: &inner.call,
+            executed: action.inner_executed(index),
+            ..own
+        })
+        .collect();
+    subjects.sort_by_key(|subject| (subject.executed != Some(true), subject.executed.is_some()));
+    let mut findings: Vec<Finding> = Vec::new();
+    for subject in subjects.into_iter().chain([own]) {
+        for new in subject.examine(rules, indicators) {
+            if !findings.iter().any(|known| says_as_much(known, &new)) {
+                findings.push(new);
+            }
+        }
+    }
     findings
+}
+
+/// A call, or one of the calls inside a script.
+#[derive(Clone, Copy)]
+struct Subject<'a> {
+    action: &'a Action,
+    call: &'a Call,
+    executed: Option<bool>,
+}
+
+impl Subject<'_> {
+    fn examine(self, rules: &Rules, indicators: &Indicators) -> Vec<Finding> {
+        let Self { action, call, executed } = self;
+        let row = &action.row;
+        let directory = working_directory(call.cwd.as_ref(), row.scope.project_path.as_ref());
+        let directory = directory.as_deref().unwrap_or_default();
+        let command = call.command.as_ref().map(Text::decode);
+        let script = match (call.event, &command) {
+            (model::Event::FileRead, _) => Script::touching(Access::Read, &call.paths, directory),
+            (model::Event::FileWrite, _) => Script::touching(Access::Write, &call.paths, directory),
+            (_, Some(code)) if call.execution == Execution::Script => {
+                Script { stages: Vec::new(), code: vec![code.to_string()] }
+            }
+            (model::Event::Code, Some(code)) => shell::split(code, Language::Code, directory),
+            (_, Some(line)) => shell::split(line, shell::usual_in(directory), directory),
+            (_, None) => Script::default(),
+        };
+        let context = Context {
+            row,
+            action: Some(action),
+            executed,
+            command: command.as_deref(),
+            is_code: call.event == model::Event::Code,
+            script: &script,
+            windows: shell::usual_in(directory) == Language::PowerShell,
+        };
+        let mut findings = by_rules(&context, rules);
+        findings.extend(secret_files(&context));
+        findings.extend(self.by_indicators(&context, indicators));
+        findings
+    }
+
+    fn by_indicators(self, context: &Context, indicators: &Indicators) -> Vec<Finding> {
+        let mut found = indicators.in_text(context.command.unwrap_or_default());
+        if let Some(row) =
+            self.action.call_row().filter(|_| self.call.number == self.action.call.number)
+        {
+            found.extend(indicators.in_text(row.text.escaped()));
+        }
+        found.sort_unstable();
+        found.dedup();
+        let acted_on = LazyCell::new(|| acted_on(context));
+        let finding = |indicator: &str| {
+            let is_used = indicators.in_text(&acted_on).contains(&indicator);
+            let (check, executed) = match self.executed {
+                _ if !is_used => (Check::IndicatorMentioned, Some(false)),
+                // Its commands have been examined, so this is some other part of its text.
+                _ if self.call.execution == Execution::Script => (Check::IndicatorAttempted, None),
+                Some(true) => (Check::IndicatorExecuted, Some(true)),
+                other => (Check::IndicatorAttempted, other),
+            };
+            let finding = at_subject(check.rule(), context, indicator);
+            Finding { indicator: Some(indicator.to_owned()), executed, ..finding }
+        };
+        found.into_iter().map(finding).collect()
+    }
+}
+
+/// Whether `new`, which is about another part of the same script, adds nothing to `known`.
+fn says_as_much(known: &Finding, new: &Finding) -> bool {
+    match &new.indicator {
+        Some(_) if known.is(Check::IndicatorMentioned) && new.is(Check::IndicatorExecuted) => false,
+        Some(_) => known.indicator == new.indicator,
+        None => std::ptr::eq(known.rule, new.rule) && known.stage == new.stage,
+    }
 }
 
 /// The rules that match the command line of a hook or a server.
 pub fn examine_autorun(row: &Row, line: &Text, rules: &Rules) -> Vec<Finding> {
     let (line, directory) = (line.decode(), row.scope.project_path.as_deref().unwrap_or_default());
     let script = shell::split(&line, Language::Posix, directory);
-    by_rules(
-        &Context { row, action: None, command: Some(&line), script: &script, windows: false },
-        rules,
-    )
+    let context = Context {
+        row,
+        action: None,
+        executed: None,
+        command: Some(&line),
+        is_code: false,
+        script: &script,
+        windows: false,
+    };
+    by_rules(&context, rules)
 }
 
 /// Each rule once, at the first part that it matches.
 fn by_rules(context: &Context, rules: &Rules) -> Vec<Finding> {
     let Script { stages, code } = context.script;
     // Only other people's rules are written for a shell's whole line.
-    let is_line = context.row.event != model::Event::Code && stages.len() > 1 && rules.added > 0;
+    let is_line = !context.is_code && stages.len() > 1 && rules.added > 0;
     let outline = context.command.filter(|_| is_line).map(|it| shell::outline(it, context.windows));
     let written = stages.iter().flat_map(|stage| stage.paths(Access::Write)).map(Part::Written);
     let parts = (stages.iter().map(Part::Stage))
@@ -94,26 +180,6 @@ fn secret_files(context: &Context) -> Vec<Finding> {
     findings
 }
 
-fn by_indicators(context: &Context, action: &Action, indicators: &Indicators) -> Vec<Finding> {
-    let mut found = indicators.in_text(context.command.unwrap_or_default());
-    found
-        .extend(action.call_row().map_or(Vec::new(), |row| indicators.in_text(row.text.escaped())));
-    found.sort_unstable();
-    found.dedup();
-    let acted_on = LazyCell::new(|| acted_on(context));
-    let finding = |indicator: &str| {
-        let is_used = indicators.in_text(&acted_on).contains(&indicator);
-        let (check, executed) = match action.executed() {
-            _ if !is_used => (Check::IndicatorMentioned, Some(false)),
-            Some(true) => (Check::IndicatorExecuted, Some(true)),
-            other => (Check::IndicatorAttempted, other),
-        };
-        let finding = at_subject(check.rule(), context, indicator);
-        Finding { indicator: Some(indicator.to_owned()), executed, ..finding }
-    };
-    found.into_iter().map(finding).collect()
-}
-
 /// What a call runs, opens or contacts, as against what it prints, searches for or writes down.
 fn acted_on(context: &Context) -> String {
     let Script { stages, code } = context.script;
@@ -154,7 +220,7 @@ fn at_subject(rule: &'static Rule, context: &Context, subject: &str) -> Finding 
     let text = text.map_or_else(|| context.row.text.decode(), Into::into);
     let finding = Finding::at_row(rule, context.row, Excerpts::of(text).around(subject));
     match context.action {
-        Some(action) => finding.with_action(action),
+        Some(action) => Finding { executed: context.executed, ..finding.with_action(action) },
         None => finding,
     }
 }

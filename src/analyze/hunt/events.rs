@@ -20,7 +20,11 @@ pub enum Kind {
 pub struct Context<'a> {
     pub row: &'a Row,
     pub action: Option<&'a Action>,
+    /// Of the call or, inside a script, of the one that `command` belongs to.
+    pub executed: Option<bool>,
     pub command: Option<&'a str>,
+    /// `command` is a program's source, and no shell's line.
+    pub is_code: bool,
     pub script: &'a Script,
     pub windows: bool,
 }
@@ -87,6 +91,7 @@ impl<'a> Event<'a> {
             "User" => text(row.origin.file.user.as_ref()?),
             "CurrentDirectory" => text(row.scope.project_path.as_ref()?),
             "command" => text(command?),
+            "executed" => self.context.executed.map(EventValue::Bool),
             "text" => Some(EventValue::Str(row.text.decode())),
             _ => action_field(action?, name),
         }

@@ -129,10 +129,13 @@ impl Finding {
             id: action.call.id.clone(),
             command: action.call.command.as_ref().map(|command| start(command, COMMAND_CHARS)),
             outcome: action.outcome_word(),
-            approval: action.approval,
+            approval: action.permission().approval,
             prompt: action.prompt.as_ref().map(|prompt| start(prompt, PROMPT_CHARS)),
         };
-        Self { executed: action.executed(), call: Some(Box::new(call)), ..self }
+        if action.flags().contains(Flag::Unresolved) {
+            self.flags.insert(Flag::Unresolved);
+        }
+        Self { call: Some(Box::new(call)), ..self }
     }
 
     /// Makes it stand for one more record, and show the earlier of the two.

@@ -142,7 +142,9 @@ impl Hunt {
                         clues.push(Clue::Fact(Fact::Row(row)));
                     }
                 }
-                Item::Fact(Fact::Preview(_) | Fact::Usage(_) | Fact::Break) => {}
+                Item::Fact(
+                    Fact::Preview(_) | Fact::Usage(_) | Fact::Break | Fact::StoresFollow,
+                ) => {}
                 Item::Fact(fact) => clues.push(Clue::Fact(fact)),
             }
         }

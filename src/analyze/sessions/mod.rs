@@ -9,6 +9,7 @@ use std::sync::Arc;
 use foldhash::HashSet;
 
 use super::actions::Action;
+use super::shell;
 use crate::model::{
     Event, Flag, Flags, Name, Outcome, Row, Sandbox, Scope, Session, SourceFile, Text, Timestamp,
     Tokens, Transcript, TurnType, words,
@@ -158,9 +159,13 @@ impl SessionRow {
     }
 
     fn note_action(&mut self, action: &Action) {
-        let wrote = matches!(action.outcome(), Some(Outcome::Ok | Outcome::Unknown));
-        if action.call.event == Event::FileWrite && wrote {
-            let paths = action.call.paths.iter();
+        let wrote = || {
+            matches!(action.outcome(), Some(Outcome::Ok | Outcome::Unknown))
+                && (action.executed() == Some(true) || action.row.flags.contains(Flag::Imported))
+        };
+        if action.call.event == Event::FileWrite && wrote() {
+            let cwd = action.cwd.as_deref().unwrap_or_default();
+            let paths = action.call.paths.iter().map(|path| shell::resolve(path, cwd));
             self.written_files
                 .extend(paths.map(|path| xxhash_rust::xxh3::xxh3_64(path.as_bytes())));
         }

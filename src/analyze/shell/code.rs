@@ -47,10 +47,6 @@ fn call(name: &str, mut rest: &str) -> Option<Effect> {
     }
     PROGRAMS.spawners.iter().any(is_it).then_some(())?;
     rest = rest.trim_start();
-    if let Some(object) = rest.strip_prefix('{') {
-        rest = object.trim_start().trim_start_matches(|c| is_name(c) || c == '"');
-        rest = rest.strip_prefix(':')?.trim_start();
-    }
     match rest.strip_prefix('[') {
         Some(mut list) => Some(Effect::Words(std::iter::from_fn(|| argument(&mut list)).collect())),
         None => argument(&mut rest).map(Effect::Line),

@@ -38,6 +38,13 @@ pub fn resolve(path: &str, directory: &str) -> String {
     format!("{root}{}", parts.join("/"))
 }
 
+/// The part of `path` below `folder`, which is empty for the folder itself. `None` if it lies outside.
+pub fn below(path: &str, folder: &str) -> Option<String> {
+    let (path, folder) = (resolve(path, ""), resolve(folder, ""));
+    let rest = path.strip_prefix(folder.trim_end_matches('/'))?;
+    if rest.is_empty() { Some(String::new()) } else { rest.strip_prefix('/').map(str::to_owned) }
+}
+
 pub fn has_drive(path: &str) -> bool {
     matches!(path.as_bytes(), [b'A'..=b'Z' | b'a'..=b'z', b':'] | [_, b':', b'/' | b'\\', ..])
 }

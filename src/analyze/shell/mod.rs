@@ -17,7 +17,7 @@ use base64::prelude::{BASE64_STANDARD, Engine as _};
 
 use self::arguments::Arguments;
 use self::code::Effect;
-pub use self::files::{Access, has_drive, resolve};
+pub use self::files::{Access, below, has_drive, resolve};
 use self::syntax::{Command, Pipeline};
 use crate::catalog::programs::{Language, Operands, Program, Takes};
 
@@ -87,6 +87,32 @@ pub fn outline(line: &str, powershell: bool) -> String {
         copied = copied.max(line.ceil_char_boundary(range.end));
     }
     outline + &line[copied..]
+}
+
+/// The words of each command, if `line` only chains commands of literal words, or is one such
+/// command with a here-document. Only to these does the agent apply its prefix rules one by one.
+pub fn plain_commands(line: &str) -> Option<Vec<Vec<String>>> {
+    let parsed = syntax::parse(line, false);
+    let commands: Vec<Command> = parsed.pipelines.into_iter().flatten().collect();
+    let is_plain = |command: &Command| {
+        command.words.first().is_some_and(|first| !is_syntax(first))
+            && command.redirects.is_empty()
+            && command.nested.is_empty()
+            && (command.input.is_none() || commands.len() == 1 && !line.contains("<<<"))
+    };
+    let all_plain =
+        !parsed.has_other_syntax && !commands.is_empty() && commands.iter().all(is_plain);
+    all_plain.then(|| commands.into_iter().map(|command| command.words).collect())
+}
+
+/// Whether a command's first word is a keyword or an assignment, and so names no program.
+fn is_syntax(word: &str) -> bool {
+    LEAD_INS.contains(&word) || NO_COMMAND.contains(&word) || is_assignment(word)
+}
+
+fn is_assignment(word: &str) -> bool {
+    let name = word.split_once('=').map_or("", |(name, _)| name);
+    !name.is_empty() && name.bytes().all(|b| b.is_ascii_alphanumeric() || b"_$:".contains(&b))
 }
 
 struct Splitter {
@@ -302,10 +328,6 @@ impl Stage {
 
 /// Leaves the program and its arguments, without keywords and assignments.
 fn drop_syntax(words: &mut Vec<String>) {
-    let is_assignment = |word: &str| {
-        let name = word.split_once('=').map_or("", |(name, _)| name);
-        !name.is_empty() && name.bytes().all(|b| b.is_ascii_alphanumeric() || b"_$:".contains(&b))
-    };
     let leads_in = |&at: &usize| {
         let is_variable =
             words[at].starts_with('$') && words.get(at + 1).is_some_and(|it| it == "=");

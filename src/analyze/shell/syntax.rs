@@ -26,11 +26,14 @@ pub struct Parsed {
     pub pipelines: Vec<Pipeline>,
     /// Where the line has comments, here-documents and quoted prose.
     pub prose: Vec<Range<usize>>,
+    /// It has a comment, an expansion, a group or a lone `&`.
+    pub has_other_syntax: bool,
 }
 
 pub fn parse(line: &str, powershell: bool) -> Parsed {
     let mut reader = Reader::new(line, powershell, 0);
-    Parsed { pipelines: reader.list(None), prose: reader.prose }
+    let pipelines = reader.list(None);
+    Parsed { pipelines, prose: reader.prose, has_other_syntax: reader.has_other_syntax }
 }
 
 struct Reader<'a> {
@@ -41,11 +44,20 @@ struct Reader<'a> {
     /// Where the here-documents of the current line end.
     resume: Option<usize>,
     prose: Vec<Range<usize>>,
+    has_other_syntax: bool,
 }
 
 impl<'a> Reader<'a> {
     fn new(line: &'a str, powershell: bool, depth: usize) -> Self {
-        Self { line, at: 0, powershell, depth, resume: None, prose: Vec::new() }
+        Self {
+            line,
+            at: 0,
+            powershell,
+            depth,
+            resume: None,
+            prose: Vec::new(),
+            has_other_syntax: false,
+        }
     }
 
     fn rest(&self) -> &'a [u8] {
@@ -94,6 +106,7 @@ impl<'a> Reader<'a> {
                     continue;
                 }
             };
+            self.has_other_syntax |= matches!(&self.line[start..start + width], "&" | "|&" | ")");
             self.at += width;
             if self.line.as_bytes()[start] == b'\n' {
                 self.at = self.resume.take().map_or(self.at, |resume| resume.max(self.at));
@@ -111,6 +124,7 @@ impl<'a> Reader<'a> {
     /// Reads a space, a comment, a redirection or a word.
     fn part(&mut self, command: &mut Command, closer: Option<u8>) {
         let start = self.at;
+        self.has_other_syntax |= matches!(self.rest(), [b'#' | b'(', ..] | [b'<' | b'>', b'(', ..]);
         match *self.rest() {
             [b' ' | b'\t' | b'\r', ..] => self.at += 1,
             [first, b'\n', ..] | [first, b'\r', b'\n', ..] if first == self.escape() => {
@@ -206,7 +220,8 @@ impl<'a> Reader<'a> {
                     word.push_str(self.through(if quote == b'"' { "\n\"@" } else { "\n'@" }));
                     self.prose.push(start..self.at);
                 }
-                [b'\'' | b'"', ..] | [b'$', b'\'', ..] => {
+                [first @ (b'\'' | b'"'), ..] | [first @ b'$', b'\'', ..] => {
+                    self.has_other_syntax |= first == b'$';
                     let substitutions = command.nested.len();
                     self.quoted(&mut word, command);
                     if word[length..].contains(' ') && command.nested.len() == substitutions {
@@ -252,6 +267,8 @@ impl<'a> Reader<'a> {
     }
 
     fn substitution_or_char(&mut self, word: &mut String, command: &mut Command) {
+        self.has_other_syntax |=
+            matches!(self.rest(), [b'`', ..] | [b'$', b'!' | b'#'..=u8::MAX, ..]);
         match *self.rest() {
             [b'$', b'(', b'(', ..] if !self.powershell => word.push_str(self.through("))")),
             [b'$', b'(', ..] => self.bracket(2, b')', word, command),

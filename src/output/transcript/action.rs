@@ -5,7 +5,7 @@ use serde_json::Value;
 
 use super::page::{Fold, Page, caveats};
 use crate::analyze::actions::{Action, Approval};
-use crate::model::{Event, Text};
+use crate::model::{Decider, Event, Text};
 use crate::output::human;
 use crate::output::terminal::{self, BLUE, BOLD, CYAN, DIM, GREEN, MAGENTA, PLAIN, RED};
 
@@ -29,7 +29,10 @@ pub fn draw(action: &Action, page: &mut Page) {
     };
     page.entry(action.row.timestamp(), label, style);
     request(action, page);
-    if let Some(reason) = &call.justification {
+    if let Some(requested) = &call.requested_command {
+        page.text(&requested.prefixed("in place of: "), MAGENTA, Fold::Never);
+    }
+    if let Some(reason) = action.justification() {
         page.text(&reason.prefixed("asks: "), MAGENTA, Fold::Never);
     }
     if let Some(output) = action.output() {
@@ -107,17 +110,22 @@ fn verdict(action: &Action) -> Vec<(Style, String)> {
             .filter(|&millis| millis > 0)
             .map(|millis| (DIM, human::duration(millis))),
     );
-    let approval = match action.approval {
-        Approval::Accepted => Some("accepted"),
-        Approval::Remembered => Some("accepted and remembered"),
-        Approval::ByRule => Some("allowed by a rule"),
-        Approval::Declined if outcome != "declined" => Some("declined"),
-        Approval::Unknown if action.call.escalated => Some("answer not recorded"),
+    let (permission, is_escalated) = (action.permission(), action.escalated() == Some(true));
+    let approval = match (permission.approval, permission.decided_by) {
+        (Approval::Accepted, Some(Decider::Model)) => Some("accepted by the reviewing model"),
+        (Approval::Accepted, _) => Some("accepted"),
+        (Approval::Remembered, _) => Some("accepted and remembered"),
+        (Approval::ByRule, _) => Some("allowed by a rule"),
+        (Approval::Declined, Some(Decider::Model)) => Some("refused by the reviewing model"),
+        (Approval::Declined, Some(Decider::Hook)) => Some("refused by a hook"),
+        (Approval::Declined, Some(Decider::Rule)) => Some("refused by a rule"),
+        (Approval::Declined, _) if outcome != "declined" => Some("declined"),
+        (Approval::Unknown, _) if is_escalated => Some("answer not recorded"),
         _ => None,
     };
     parts.extend(approval.map(|approval| (MAGENTA, approval.to_owned())));
-    if action.sandboxed() == Some(false)
-        && (action.call.escalated || action.approval == Approval::ByRule)
+    if permission.sandboxed == Some(false)
+        && (is_escalated || permission.approval == Approval::ByRule)
     {
         parts.push((MAGENTA, "outside the sandbox".to_owned()));
     }

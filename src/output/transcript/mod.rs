@@ -13,7 +13,7 @@ use super::sort::{Key, Sorter};
 use crate::analyze::actions::Actions;
 use crate::analyze::filter::Filter;
 use crate::analyze::sessions::SessionRow;
-use crate::model::{Event, Fact, Row, Timestamp};
+use crate::model::{CallNumber, Event, Fact, Row, Timestamp};
 use page::Page;
 
 /// Takes facts, and at the end of each account that has the session writes it out.
@@ -26,8 +26,8 @@ pub struct Transcript {
     settings: Settings,
     full: bool,
     actions: Actions,
-    /// Where each call belongs whose action has not come yet, by its address.
-    places: foldhash::HashMap<usize, Key>,
+    /// Where each call belongs whose action has not come yet.
+    places: foldhash::HashMap<CallNumber, Key>,
     clock: Option<Timestamp>,
     serial: u64,
     entries: Sorter,
@@ -82,7 +82,7 @@ impl Transcript {
                         if row.event != Event::LateResult
                             && (row.status().is_none() || call.tool.is_none()) =>
                     {
-                        self.places.entry(call.identity()).or_insert(key);
+                        self.places.entry(call.number).or_insert(key);
                     }
                     None if self.filter.keeps(row) => add(key, &|page| message::draw(row, page))?,
                     _ => {}
@@ -91,7 +91,7 @@ impl Transcript {
             Fact::Break => self.clock = None,
             _ => {}
         }
-        self.actions.fact(fact, |action| match self.places.remove(&action.call.identity()) {
+        self.actions.fact(fact, |action| match self.places.remove(&action.call.number) {
             Some(key) if action.passes(&self.filter) => {
                 add(key, &|page| action::draw(&action, page))
             }

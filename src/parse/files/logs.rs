@@ -1,7 +1,9 @@
 //! The two plain-text logs that hold an event. Their other lines are diagnostics.
 
 use super::scope;
-use crate::model::{Decision, Detail, Event, Name, Origin, Row, TimeSource, Timestamp, Verdict};
+use crate::model::{
+    Decider, Decision, Detail, Event, Name, Origin, Row, TimeSource, Timestamp, Verdict,
+};
 
 /// From a project's `error.log`. The terminal UI notes the same task again as `new-task:`.
 pub fn cloud_task(line: &str, origin: Origin, project: Option<Name>) -> Option<Row> {
@@ -21,7 +23,7 @@ pub fn session_grant(line: &str, origin: Origin) -> Option<Row> {
     }
     let grant = message.strip_prefix("[ApprovalManager] Granted session approval for ")?;
     let text = format!("permission decision: approved_for_session {grant} (from the app's log)");
-    let decision = Decision { verdict: Verdict::Remembered, call_id: None };
+    let decision = Decision::new(Verdict::Remembered, Some(Decider::User), None);
     let row = Row::new(Event::PermissionDecision, text, origin);
     Some(
         row.dated(Timestamp::parse(at), TimeSource::Record).with(Detail::Decision(decision.into())),

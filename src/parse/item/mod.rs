@@ -9,7 +9,7 @@ use smallvec::{SmallVec, smallvec};
 
 use super::content::{self, Block};
 use super::draft::Draft;
-use super::message::{Claim, UserMessage};
+use super::message::{self, Claim, UserMessage};
 use crate::model::{Call, Event, Status, Text};
 use crate::read::json::Json;
 
@@ -121,7 +121,9 @@ impl Item {
             "HookPrompt" => Self::Echo(Draft::context("hook_prompt", &words(&["fragments"]))),
             "ContextCompaction" => Self::Echo(Draft::new(Event::Compaction, "compaction")),
             "FunctionCallOutput" => {
-                Self::Echo(Draft::context("function_call_output", &words(&["output"])))
+                let name = item.get("name").name();
+                let tool = name.as_deref().unwrap_or("function_call_output");
+                Self::Echo(message::from_tool(tool, &words(&["output"])))
             }
             "SubAgentActivity" => {
                 let field = |keys: &[&str]| item.any(keys).word();

@@ -1,7 +1,7 @@
 //! The items that hold a tool's call together with its result.
 
 use super::ToolUse;
-use crate::model::{Call, Event, Name, Outcome, Status, Text};
+use crate::model::{Call, Event, Execution, Name, Outcome, Started, Status, Text};
 use crate::parse::{content, tool};
 use crate::read::json::Json;
 
@@ -24,17 +24,22 @@ pub(super) fn decode(kind: &str, item: Json) -> Option<ToolUse> {
         "CollabAgentToolCall" => delegation(id, item),
         "ImageView" => {
             let path = local_path(&item.get("path").word());
-            let mut call = Call::new(Event::FileRead, Some("view_image".into()), id);
+            let mut call = finished("view_image", id);
             call.paths.push(path.clone());
             ToolUse { call, arguments: path.into(), result: None }
         }
         "Sleep" | "clock.sleep" => {
             let arguments = format!("sleep: {} ms", item.any(&["duration_ms", "durationMs"]).raw());
-            let call = Call::new(Event::Tool, Some("sleep".into()), id);
-            ToolUse { call, arguments: arguments.into(), result: None }
+            ToolUse { call: finished("sleep", id), arguments: arguments.into(), result: None }
         }
         _ => return None,
     })
+}
+
+/// The call of an item that is written once the call has succeeded, and that holds no result.
+fn finished(tool: &str, id: Option<Name>) -> Call {
+    let call = tool::call_with(tool, None, id, Json::default());
+    Call { own_status: Some(Box::new(Status::of(Outcome::Ok))), ..call }
 }
 
 /// A search by the provider, which leaves no result.
@@ -47,12 +52,17 @@ pub fn web_search(id: Option<Name>, item: Json) -> ToolUse {
     if parts.is_empty() {
         parts.extend(item.get("query").text());
     }
-    let call = Call::new(Event::Web, Some("web_search".into()), id);
+    let mut call = finished("web_search", id);
+    // Only the response item has a status.
+    if item.get("status").exists() {
+        let ending = ended(item, Text::default()).map(|(_, status)| status);
+        call.own_status = ending.filter(Status::is_ending).map(Box::new);
+    }
     ToolUse { call, arguments: Text::join(&parts, "\n"), result: None }
 }
 
 pub fn image_generation(id: Option<Name>, item: Json) -> ToolUse {
-    let mut call = Call::new(Event::Tool, Some("image_generation".into()), id);
+    let mut call = tool::call_with("image_generation", None, id, Json::default());
     call.paths.extend(item.any(&["saved_path", "savedPath"]).str().map(Into::into));
     let image = content::encoded("image", "", &item.get("result").escaped().unwrap_or_default());
     let arguments = content::text(item.any(&["revised_prompt", "revisedPrompt"]));
@@ -61,24 +71,37 @@ pub fn image_generation(id: Option<Name>, item: Json) -> ToolUse {
 
 fn command(id: Option<Name>, item: Json) -> ToolUse {
     let source = item.get("source").word().replace('_', "").to_lowercase();
-    let event = if source == "usershell" { Event::UserCommand } else { Event::Command };
-    let mut call = Call::new(event, Some("shell".into()), id);
-    let command = match item.get("command").text() {
-        Some(quoted) => tool::unquote(&quoted),
-        None => tool::typed_form(item.get("command")).unwrap_or_default(),
+    let typed_input = item.get("interaction_input").text();
+    let (event, execution) = match &*source {
+        "usershell" => (Event::UserCommand, Execution::Unconfined),
+        "unifiedexecinteraction" => (Event::Command, Execution::Input),
+        _ => (Event::Command, Execution::Shell),
     };
+    let mut call = Call::new(event, execution, Some("shell".into()), id);
     // The item of a `write_stdin` call names the command that started the process.
-    let command = item.get("interaction_input").text().unwrap_or(command);
-    tool::set_command(&mut call, command.clone());
+    let command = match (typed_input, item.get("command").text()) {
+        (Some(input), _) => input.into(),
+        (None, Some(quoted)) => tool::unquote(&quoted),
+        (None, None) => tool::typed_form(item.get("command")).unwrap_or_default(),
+    };
+    let arguments = command.command.clone();
+    tool::set_command(&mut call, command);
     call.cwd = item.get("cwd").str().map(|cwd| local_path(&cwd).into());
     let whole = item.any(&["aggregated_output", "aggregatedOutput"]).text();
     let output = whole.filter(|whole| !whole.is_empty()).unwrap_or_else(|| streams(item));
-    ToolUse { call, arguments: command, result: ended(item, output) }
+    let mut result = ended(item, output);
+    // The agent also writes "failed", without an exit code, of a process that it could not start.
+    if let Some((_, status)) = result.as_mut().filter(|(_, it)| it.outcome == Outcome::Failed)
+        && status.exit_code.is_none()
+    {
+        status.started = Started::Unknown;
+    }
+    ToolUse { call, arguments, result }
 }
 
 /// A transcript maps each path to its change; a database lists them.
 fn file_change(id: Option<Name>, item: Json) -> ToolUse {
-    let mut call = Call::new(Event::FileWrite, Some("apply_patch".into()), id);
+    let mut call = Call::new(Event::FileWrite, Execution::Patch, Some("apply_patch".into()), id);
     let changes = item.get("changes");
     let listed = changes.items().map(|change| (change.get("path").word(), change));
     let mut changes: Vec<_> = changes.entries().chain(listed).collect();
@@ -106,19 +129,26 @@ fn file_change(id: Option<Name>, item: Json) -> ToolUse {
 fn mcp(id: Option<Name>, item: Json) -> ToolUse {
     let invocation = item.get("invocation").or(item);
     let name = format!("{}.{}", invocation.get("server").word(), invocation.get("tool").word());
-    let call = Call::new(Event::Mcp, Some(name.into()), id);
+    let call = Call::new(Event::Mcp, Execution::Mcp, Some(name.into()), id);
     let reply = item.get("result").get("Ok").or(item.get("result"));
     let error = reply.get("Err").or(item.get("error").get("message")).or(item.get("error"));
     let blocks = Some(reply.get("content")).filter(|blocks| blocks.items().count() > 0);
     let output = error.or(blocks.unwrap_or(reply.get("structuredContent")));
     let mut result = ended(item, content::text(output));
     if let Some((text, status)) = &mut result {
-        if error.exists() || reply.any(&["isError", "is_error"]).bool() == Some(true) {
-            let refusal = tool::read_output(&call, text).1.outcome;
-            status.outcome = if refusal == Outcome::Declined { refusal } else { Outcome::Failed };
+        // The agent records its own refusals as errors. What a server sends is never one.
+        let failed = Status::of(Outcome::Failed);
+        let shown = if error.exists() {
+            let unknown = Status { started: Started::IfAllowed, ..failed };
+            tool::read_mcp_error(&call, text).unwrap_or(unknown)
+        } else if reply.any(&["isError", "is_error"]).bool() == Some(true) {
+            failed
         } else if reply.exists() {
-            status.outcome = Outcome::Ok;
-        }
+            Status::of(Outcome::Ok)
+        } else {
+            *status
+        };
+        *status = Status { is_firm: true, duration_ms: status.duration_ms, ..shown };
     }
     ToolUse { call, arguments: content::text(invocation.get("arguments")), result }
 }
@@ -131,7 +161,8 @@ fn delegation(id: Option<Name>, item: Json) -> ToolUse {
     }
     let task = item.get("prompt").text();
     let event = if task.is_some() { Event::Delegate } else { Event::Tool };
-    let call = Call { task: task.clone(), ..Call::new(event, Some(name.into()), id) };
+    let call = Call::new(event, Execution::Internal, Some(name.into()), id);
+    let call = Call { task: task.clone(), ..call };
     let agents = item.any(&["agents_states", "agentsStates", "statuses", "new_thread_id"]);
     // An older event's `status` is that of the other agent, not of the call.
     let status = if item.get("tool").exists() { item } else { Json::default() };
@@ -163,6 +194,7 @@ fn ended(item: Json, output: Text) -> Option<(Text, Status)> {
         ("completed", ..) | (.., Some(true)) => Status::of(Outcome::Ok),
         _ => Status::default(),
     };
+    status.is_firm = true;
     let duration = item.get("duration");
     let nanos = duration.get("nanos").uint().unwrap_or_default();
     let millis = |secs: u64| secs.saturating_mul(1000).saturating_add(nanos / 1_000_000);

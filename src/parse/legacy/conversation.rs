@@ -10,8 +10,8 @@ use super::message::{self, Part, code_call};
 use super::name;
 use crate::catalog::legacy::LEGACY;
 use crate::model::{
-    Call, Damage, Detail, Event, Flag, Name, Origin, Outcome, Row, Scope, Session, Status, Text,
-    Time, TimeSource, Timestamp, Transcript, Zone,
+    Call, Damage, Decider, Detail, Event, Flag, Name, Origin, Outcome, Row, Scope, Session, Status,
+    Text, Time, TimeSource, Timestamp, Transcript, Zone,
 };
 use crate::parse::draft::Draft;
 use crate::parse::item;
@@ -138,7 +138,8 @@ impl Reader<'_> {
                 if let Some(request) = self.messages.get_mut(index) {
                     request.python = None;
                 }
-                Draft::result(&call, text, Status::of(Outcome::Declined))
+                let declined = Status::of(Outcome::Declined);
+                Draft::result(&call, text, Status { refused_by: Some(Decider::User), ..declined })
             }
             Part::User(text) | Part::Reply(text) | Part::Reasoning(text) if text.is_blank() => {
                 return None;
@@ -161,10 +162,12 @@ impl Reader<'_> {
                 Draft::call(&call, code)
             }
             Part::Output(text) => {
-                let lost = || Arc::new(Call::new(Event::Tool, None, None));
+                let lost = || Arc::new(Call::lost(None));
                 let call = self.call.as_ref().map_or_else(lost, |(call, _)| call.clone());
                 // The tool saves no exit status, and an error is only more output.
-                Draft::result(&call, text, Status::default())
+                let is_refused = call.tool.as_deref().is_some_and(|it| LEGACY.lacks(it, &text));
+                let status = if is_refused { Status::of(Outcome::NotRun) } else { Status::ran() };
+                Draft::result(&call, text, status)
             }
         })
     }

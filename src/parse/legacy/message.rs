@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use crate::catalog::legacy::LEGACY;
-use crate::model::{Call, Event, Name, Text};
+use crate::model::{Call, Event, Execution, Name, Text};
 use crate::parse::content;
 use crate::read::json::{Json, Tape};
 
@@ -107,6 +107,7 @@ fn picture(image: Json, format: &str) -> Option<Text> {
 
 pub fn code_call(language: Option<Name>, code: &str) -> Arc<Call> {
     let is_shell = language.as_deref().is_some_and(|language| LEGACY.is_shell(language));
-    let call = Call::new(if is_shell { Event::Command } else { Event::Code }, language, None);
+    let event = if is_shell { Event::Command } else { Event::Code };
+    let call = Call::new(event, Execution::Legacy, language, None);
     Arc::new(Call { command: Some(code.trim().into()), ..call })
 }

@@ -8,10 +8,14 @@ use smallvec::SmallVec;
 use super::RolloutParser;
 use super::held::{Kind, Seq, Wait};
 use super::record::Side;
-use crate::model::{Call, Detail, Event, Name, Outcome, Row, Status, Text, TimeSource, Timestamp};
+use crate::model::{
+    Asking, Call, Decider, Decision, Detail, Event, Execution, Name, Outcome, Process, ProcessKind,
+    Row, Started, Status, Text, TimeSource, Timestamp, Verdict,
+};
 use crate::parse::draft::Draft;
 use crate::parse::item::{Item, ToolUse};
-use crate::parse::tool::{self, is_truncated, read_output};
+use crate::parse::message;
+use crate::parse::tool::{self, Grant, is_truncated, read_output};
 use crate::read::json::Json;
 
 /// After this many calls, those that ended before the last such sweep are forgotten.
@@ -21,12 +25,18 @@ const SWEEP_EVERY: u32 = 2048;
 pub struct Calls {
     /// Providers reuse ids, so each has its calls, oldest first.
     by_id: HashMap<Name, SmallVec<[Open; 1]>>,
-    processes: HashMap<i64, Process>,
+    processes: HashMap<Process, Running>,
+    /// Counts the model's responses. The calls of one are made together, and then answered.
+    round: u32,
+    /// The next call is of another response.
+    is_round_over: bool,
     since_sweep: u32,
 }
 
 struct Open {
     call: Arc<Call>,
+    round: u32,
+    made: Option<Timestamp>,
     /// Its row, if only an item has told of the call.
     item_row: Option<Seq>,
     /// The row of its result, from the output or until then from the item.
@@ -40,7 +50,7 @@ struct Open {
 
 /// A command that went on running after its first output.
 #[derive(Default)]
-struct Process {
+struct Running {
     polled: bool,
     ended: bool,
     truncated: bool,
@@ -48,9 +58,39 @@ struct Process {
 }
 
 impl Open {
-    fn new(call: Arc<Call>) -> Self {
-        let (item_row, result_row, status, truncated, twinned, stale) = Default::default();
-        Self { call, item_row, result_row, status, truncated, twinned, stale }
+    fn new(call: Arc<Call>, round: u32) -> Self {
+        let (made, item_row, result_row, status, truncated, twinned, stale) = Default::default();
+        Self { call, round, made, item_row, result_row, status, truncated, twinned, stale }
+    }
+
+    /// Whether `item` holds what this call asked for.
+    fn is_like(&self, item: &Call) -> bool {
+        let ends_like = |path: &String| item.paths.iter().any(|full| full.ends_with(path));
+        match (self.call.line(), item.line()) {
+            (Some(line), Some(other)) => line == other,
+            (None, None) => self.call.paths.iter().all(ends_like) && self.call.event == item.event,
+            _ => false,
+        }
+    }
+
+    /// Whether `item` can be its item, although it holds something else.
+    fn can_have(&self, item: &Call) -> bool {
+        self.call.event == item.event && self.status.is_none_or(|it| it.started != Started::No)
+    }
+
+    /// A hook can replace a command. The item then has the one that ran.
+    fn note_rewrite(&mut self, item: &Call) -> bool {
+        let is_shell = |call: &Call| call.execution == Execution::Shell && call.line().is_some();
+        let differs = is_shell(&self.call) && is_shell(item) && !self.is_like(item);
+        if differs {
+            self.call = Arc::new(Call {
+                command: item.command.clone(),
+                inner_line: item.inner_line.clone(),
+                requested_command: self.call.command.clone(),
+                ..Call::clone(&self.call)
+            });
+        }
+        differs
     }
 }
 
@@ -58,6 +98,11 @@ impl Calls {
     pub fn knows(&self, id: Option<&Name>) -> bool {
         id.and_then(|id| self.by_id.get(id))
             .is_some_and(|calls| calls.iter().any(|open| open.item_row.is_none()))
+    }
+
+    /// At a result, a token count, a new turn or damage.
+    pub fn end_round(&mut self) {
+        self.is_round_over = true;
     }
 
     fn of(&mut self, id: Option<&Name>) -> &mut SmallVec<[Open; 1]> {
@@ -69,9 +114,10 @@ impl Calls {
         if self.since_sweep == SWEEP_EVERY {
             self.sweep();
         }
+        let open = Open::new(call.clone(), self.round);
         let calls = self.of(call.id.as_ref());
         let last = calls.len();
-        calls.push(Open::new(call.clone()));
+        calls.push(open);
         &mut calls[last]
     }
 
@@ -93,13 +139,14 @@ impl RolloutParser {
         if let Some(process) = call.process.and_then(|id| self.calls.processes.get_mut(&id)) {
             process.polled = true;
         }
+        self.calls.round += u32::from(std::mem::take(&mut self.calls.is_round_over));
         let call = Arc::new(call);
         let early = self.calls.by_id.get_mut(call.id.as_deref().unwrap_or_default());
         let early = early.and_then(|calls| calls.last_mut()).filter(|open| open.status.is_none());
         // Some releases write a call only after it has run, and so after its item.
         let Some((item_row, open)) = early.and_then(|open| Some((open.item_row.take()?, open)))
         else {
-            self.calls.add(&call);
+            self.calls.add(&call).made = self.at.created.or(self.at.written);
             self.push(Draft::call(&call, arguments), Kind::Row, Wait::Nothing);
             return;
         };
@@ -121,24 +168,48 @@ impl RolloutParser {
     }
 
     pub(super) fn output(&mut self, id: Option<Name>, name: Option<Name>, output: &Text) {
+        self.calls.end_round();
+        let round = self.calls.round;
         let calls = self.calls.of(id.as_ref());
-        let unanswered = calls.iter().rposition(|open| open.status.is_none());
+        // The results of parallel calls come in the order of the calls, also if their ids are equal.
+        // An item that has come with this very output is surer than the order.
+        let in_round = |open: &Open| open.status.is_none() && open.round == round;
+        let has_output = |open: &Open| {
+            let item =
+                open.result_row.and_then(|row| self.held.get(row)).filter(|_| in_round(open));
+            item.is_some_and(|it| !it.row.text.is_blank() && output.ends_with(&it.row.text))
+        };
+        let unanswered = (calls.iter().position(has_output))
+            .or_else(|| calls.iter().position(in_round))
+            .or_else(|| calls.iter().rposition(|open| open.status.is_none()));
+        if let (None, None, Some(tool)) = (&id, unanswered, &name) {
+            self.input_seen();
+            self.push(message::from_tool(tool, output), Kind::Row, Wait::Output);
+            return;
+        }
         // A script can send several outputs, but after damage it is the call that is likely lost.
         let index = unanswered.or(calls.len().checked_sub(1).filter(|_| !self.turn.damaged));
         let index = index.unwrap_or(calls.len());
         if index == calls.len() {
             let lost =
                 tool::call_with(name.as_deref().unwrap_or_default(), None, id, Json::default());
-            calls.push(Open::new(Arc::new(lost)));
+            calls.push(Open::new(Arc::new(lost), round));
         }
         let open = &mut calls[index];
         let call = open.call.clone();
-        let (text, status) = read_output(&call, output);
+        let times = open.made.zip(self.at.created.or(self.at.written));
+        let elapsed = times.and_then(|(made, now)| (now.millis() - made.millis()).try_into().ok());
+        let (text, status) = read_output(&call, output, elapsed);
+        if call.execution == Execution::Permissions {
+            open.status = Some(status);
+            return self.grant(&call, text, status);
+        }
         let may_have_item = matches!(call.event, Event::Command | Event::FileWrite | Event::Mcp);
         let truncated = (may_have_item || call.process.is_some()) && is_truncated(&text);
         let item_row = open.result_row.filter(|_| open.status.is_none());
         let lacks = status.exit_code.is_none() || truncated;
-        let ran = !matches!(status.outcome, Outcome::Declined | Outcome::NotRun);
+        // What reads as a refusal can be a command's output, which its item would show.
+        let ran = status.started != Started::No || tool::can_imitate(&call);
         let wait = if may_have_item && lacks && ran && !open.twinned {
             Wait::Window
         } else {
@@ -162,10 +233,19 @@ impl RolloutParser {
         if item.call.event == Event::UserCommand {
             return self.user_command(Side::Twin, Item::Tool(item).into_drafts().into_vec());
         }
+        let round = self.calls.round;
         let calls = self.calls.of(item.call.id.as_ref());
-        let same = |open: &Open| !open.twinned && open.call.command == item.call.command;
-        let index =
-            calls.iter().rposition(same).or_else(|| calls.iter().rposition(|open| !open.twinned));
+        let untwinned = || calls.iter().enumerate().filter(|(_, open)| !open.twinned);
+        // Of equal calls, the earliest of this turn that was not refused ends first.
+        let rank = |(index, open): &(usize, &Open)| {
+            (!open.can_have(&item.call), std::cmp::Reverse(open.round), *index)
+        };
+        let same = untwinned().filter(|(_, open)| open.is_like(&item.call)).min_by_key(rank);
+        let index = same.or_else(|| untwinned().min_by_key(rank)).map(|(index, _)| index);
+        let could_be = |(_, open): &(usize, &Open)| {
+            open.can_have(&item.call) && (open.round == round || calls.len() == 1)
+        };
+        let is_only_choice = same.is_none() && untwinned().filter(could_be).count() == 1;
         // One call can have two items, as a patch in a shell has. One without a call cannot.
         let again = calls.last().filter(|open| {
             !self.turn.damaged && (open.item_row.is_none() || open.call.event == Event::Tool)
@@ -175,6 +255,7 @@ impl RolloutParser {
         };
         let open = &mut calls[index];
         open.twinned = true;
+        let is_rewritten = is_only_choice && open.note_rewrite(&item.call);
         let Some((text, status)) = item.result else { return };
         let mut result = Draft::result(&open.call, text, status);
         let (Some(row), given, truncated) = (open.result_row, open.status, open.truncated) else {
@@ -191,16 +272,38 @@ impl RolloutParser {
         }
         let Some(given) = given else { return };
         let adds = match process {
+            _ if is_rewritten => true,
             Some(process) => {
                 process.late_row = Some(self.held.next_seq());
                 !process.ended || process.truncated
             }
-            None => truncated || merged(given, status).outcome != given.outcome,
+            None => truncated || given.with_item(status).outcome != given.outcome,
         };
         if adds {
             result.event = Event::LateResult;
             self.push(result, Kind::Row, Wait::TurnEnd);
         }
+    }
+
+    /// The result of a request for permissions is the answer to it.
+    fn grant(&mut self, call: &Arc<Call>, output: Text, status: Status) {
+        if let Some(grant) = Grant::read(&output) {
+            let (verdict, word) = match grant {
+                Grant::Nothing => (Verdict::Declined, "denied"),
+                Grant::ForTurn => (Verdict::Accepted, "approved"),
+                Grant::ForSession => (Verdict::Remembered, "approved_for_session"),
+            };
+            // The result does not say who answered. Under `never` the agent does so itself.
+            let permissions = self.scope.permissions.as_ref();
+            let by = permissions
+                .filter(|it| it.asking != Asking::Never)
+                .and_then(|it| (it.reviewer.as_deref() == Some("user")).then_some(Decider::User));
+            let id = call.id.as_deref().unwrap_or("-");
+            let text = output.prefixed(&format!("permission decision: {word} permissions {id}: "));
+            let detail = Detail::Decision(Box::new(Decision::new(verdict, by, call.id.clone())));
+            self.note(Draft { event: Event::PermissionDecision, text, detail });
+        }
+        self.note(Draft::result(call, output, status));
     }
 
     /// The only record of a call that a script made, or whose own line is lost or yet to come.
@@ -224,8 +327,8 @@ impl RolloutParser {
     /// Once polls have shown all of a command's output and its exit, its item adds nothing.
     fn follow_process(&mut self, call: &Call, status: Status, truncated: bool) {
         match (call.process, status.process) {
-            (None, Some(id)) => {
-                _ = self.calls.processes.insert(id, Process { truncated, ..Process::default() })
+            (None, Some(id)) if id.kind == ProcessKind::Session => {
+                _ = self.calls.processes.insert(id, Running { truncated, ..Running::default() })
             }
             (Some(id), _) => {
                 let Some(process) = self.calls.processes.get_mut(&id) else { return };
@@ -236,39 +339,27 @@ impl RolloutParser {
                     self.held.withdraw(row);
                 }
             }
-            (None, None) => {}
+            (None, _) => {}
         }
     }
 }
 
 /// Gives a result what its item knows better.
 fn complete(result: &mut Row, item: Row) {
-    let (Detail::Result(call, status), Some(&shown)) = (&mut result.detail, item.status()) else {
+    let (Detail::Result(call, status), Detail::Result(item_call, shown)) =
+        (&mut result.detail, &item.detail)
+    else {
         return;
     };
+    if item_call.requested_command.is_some() {
+        *call = item_call.clone();
+    }
     // An output that is just what the command printed says nothing of how it ended.
-    let printed = result.text == item.text && status.exit_code.is_none();
-    *status = merged(
-        if printed && shown.outcome != Outcome::Unknown { Status::default() } else { *status },
-        shown,
-    );
+    let is_printed = result.text == item.text && !status.is_firm && shown.started == Started::Yes;
+    *status = if is_printed { Status::ran() } else { *status }.with_item(*shown);
     let comparable = call.event == Event::Command || is_truncated(&result.text);
     let replaced = status.outcome == Outcome::Interrupted && !item.text.is_blank();
     if comparable && (replaced || item.text.escaped().len() > result.text.escaped().len()) {
         (result.text, result.origin) = (item.text, item.origin);
     }
-}
-
-fn merged(output: Status, item: Status) -> Status {
-    let mut status = match (output.outcome, item.outcome, item.exit_code) {
-        (Outcome::Interrupted, ..) => Status { exit_code: item.exit_code, ..output },
-        (_, _, Some(_)) | (_, Outcome::Declined, _) => item,
-        (Outcome::Unknown | Outcome::Running, outcome, _) if outcome != Outcome::Unknown => item,
-        _ => output,
-    };
-    // The agent also says "declined" of what its own policy refused.
-    if output.outcome == Outcome::NotRun && item.exit_code.is_none() {
-        status.outcome = Outcome::NotRun;
-    }
-    Status { duration_ms: item.duration_ms.or(output.duration_ms), ..status }
 }

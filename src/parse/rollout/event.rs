@@ -4,12 +4,13 @@ use std::fmt::Write;
 
 use super::record::{Record, Side, time};
 use super::settings::Settings;
+use super::tokens;
 use crate::catalog::markers::MARKERS;
-use crate::model::{Decision, Detail, Event, Text, Timestamp, Tokens, Verdict};
-use crate::parse::content;
+use crate::model::{Event, Timestamp};
 use crate::parse::draft::Draft;
 use crate::parse::item::Item;
-use crate::read::json::{Json, Tape};
+use crate::parse::{content, review};
+use crate::read::json::Json;
 
 /// `None` if the type, or its shape, is not known.
 pub fn decode(event: Json) -> Option<Record> {
@@ -19,8 +20,8 @@ pub fn decode(event: Json) -> Option<Record> {
     Some(match &*kind {
         "token_count" => {
             let info = event.get("info");
-            let last = tokens(info.get("last_token_usage"));
-            tokens(info.get("total_token_usage"))
+            let last = tokens::decode(info.get("last_token_usage"));
+            tokens::decode(info.get("total_token_usage"))
                 .map_or(Record::Bookkeeping, |total| Record::Tokens { total, last })
         }
         "item_completed" => {
@@ -72,7 +73,7 @@ pub fn decode(event: Json) -> Option<Record> {
             Record::Note(Draft::quoting(Event::ThreadName, "thread name: ", name))
         }
         "guardian_assessment" if event.get("status").is("in_progress") => Record::Bookkeeping,
-        "guardian_assessment" => Record::Note(review(event, None)),
+        "guardian_assessment" => Record::Note(review::assessment(event)),
         _ => match Item::from_event(&kind, event) {
             Some(item) => Record::of_item(Side::Twin, item, None),
             None => MARKERS.is_bookkeeping(&kind).then_some(Record::Bookkeeping)?,
@@ -85,48 +86,6 @@ pub fn created(event: Json) -> Option<Timestamp> {
     time(event.any(&["completed_at_ms", "completed_at", "started_at"]))
 }
 
-/// The decision in the last reply of the guardian thread `reviewer`.
-pub fn guardian_verdict(reply: &Text, reviewer: &str) -> Option<Draft> {
-    let (mut tape, reply) = (Tape::default(), reply.decode());
-    let verdict = tape.parse(reply.get(reply.find('{')?..=reply.rfind('}')?)?).ok()?;
-    verdict.get("outcome").exists().then(|| review(verdict, Some(reviewer)))
-}
-
-fn review(assessment: Json, reviewer: Option<&str>) -> Draft {
-    let outcome = shown(assessment.any(&["outcome", "status"]));
-    let call_id = assessment.get("target_item_id").name();
-    let [risk, authorization, rationale] =
-        ["risk_level", "user_authorization", "rationale"].map(|key| shown(assessment.get(key)));
-    let text = format!(
-        "permission decision: {outcome} (auto_review risk_level={risk} \
-         user_authorization={authorization}) exec {} reviewer {}: {rationale}",
-        call_id.as_deref().unwrap_or("-"),
-        reviewer.unwrap_or("-"),
-    );
-    let verdict = match &*outcome {
-        "allow" | "approved" => Verdict::Accepted,
-        "deny" | "denied" => Verdict::Declined,
-        _ => Verdict::Unknown,
-    };
-    let detail = Detail::Decision(Box::new(Decision { verdict, call_id }));
-    Draft { event: Event::PermissionDecision, text: text.into(), detail }
-}
-
 fn shown(value: Json) -> String {
     value.display().map_or_else(|| "-".to_owned(), |text| text.to_string())
-}
-
-fn tokens(usage: Json) -> Option<Tokens> {
-    let mut tokens = Tokens::default();
-    for (key, count) in usage.entries() {
-        *match &*key {
-            "input_tokens" => &mut tokens.input,
-            "cached_input_tokens" => &mut tokens.cached_input,
-            "output_tokens" => &mut tokens.output,
-            "reasoning_output_tokens" => &mut tokens.reasoning,
-            "total_tokens" => &mut tokens.total,
-            _ => continue,
-        } = count.uint().unwrap_or_default();
-    }
-    usage.is_object().then_some(tokens)
 }

@@ -34,10 +34,12 @@ pub enum Kind {
     Header(Box<Header>),
     /// Only the row's scope and place matter.
     Settings,
-    /// Likewise. `opening` is the file's first count, which can repeat the last of the file before.
+    /// Likewise.
     Usage {
-        spent: Tokens,
-        total: Tokens,
+        /// `None` if another record has given this response's cost.
+        spent: Option<Tokens>,
+        mark: Mark,
+        /// The file's first count, before any response. It can repeat the last of the file before.
         opening: bool,
     },
 }

@@ -31,7 +31,7 @@ pub fn split(text: &Text, unanswered: &mut VecDeque<Arc<Call>>, lasting: bool) -
                 Draft::call(&call, body.into())
             }
             None => {
-                let lost = || Arc::new(Call::new(Event::Tool, None, None));
+                let lost = || Arc::new(Call::lost(None));
                 let outcome =
                     if heading.ends_with("error") { Outcome::Failed } else { Outcome::Unknown };
                 Draft::result(
@@ -71,7 +71,7 @@ fn call(name: &str, body: &str) -> Call {
     let (body, file) = body.rsplit_once("\nfile: ").unwrap_or((&body, ""));
     call.paths.extend((!file.is_empty()).then(|| file.to_owned()));
     if let Some((_, command)) = body.split_once("\ncommand: ") {
-        tool::set_command(&mut call, command.into());
+        tool::set_command(&mut call, Text::from(command));
     }
     call
 }

@@ -13,6 +13,7 @@ mod import;
 mod record;
 mod response;
 mod settings;
+mod tokens;
 mod turns;
 mod twins;
 
@@ -22,7 +23,7 @@ use foldhash::HashSet;
 
 use super::draft::Draft;
 use crate::model::{
-    Damage, Event, Flag, Name, Row, Scope, SourceFile, Text, Time, TimeSource, Timestamp, Tokens,
+    Damage, Event, Flag, Name, Row, Scope, SourceFile, Text, Time, TimeSource, Timestamp,
 };
 use crate::read::lines::Place;
 use continuity::Continuity;
@@ -48,7 +49,8 @@ pub struct RolloutParser {
     has_events: bool,
     letters: HashSet<Name>,
     goal: Option<Text>,
-    total: Option<Tokens>,
+    has_model_output: bool,
+    counters: tokens::Counters,
     account: Account,
 }
 
@@ -90,7 +92,8 @@ impl RolloutParser {
             has_events: false,
             letters: HashSet::default(),
             goal: None,
-            total: None,
+            has_model_output: false,
+            counters: Default::default(),
             account: Account::default(),
         }
     }
@@ -105,6 +108,7 @@ impl RolloutParser {
         self.account.last_ordinal = ordinal.or(self.account.last_ordinal);
         for (damage, cause) in self.continuity.check(ordinal, written).into_iter().flatten() {
             self.account.damaged |= damage == Damage::OrdinalGap;
+            self.counters.may_have_lost |= damage == Damage::OrdinalGap;
             let row = Row::damage(damage, cause, place.origin(&self.file));
             self.fault(row.dated(written, TimeSource::Record), false);
         }
@@ -151,7 +155,10 @@ impl RolloutParser {
                 }
             }
             Record::Compacted(summary, recalled) => self.compacted(summary, recalled),
-            Record::Tokens { total, last } => self.tokens(total, last),
+            Record::Tokens { total, last } => self.token_count(total, last),
+            Record::ResponseTokens { spent, thread_total } => {
+                self.token_record(spent, thread_total)
+            }
             // A goal is written again whenever its token count moves.
             Record::Note(goal) if goal.event == Event::Goal => {
                 if self.goal.replace(goal.text.clone()).is_none_or(|before| before != goal.text) {
@@ -189,31 +196,11 @@ impl RolloutParser {
         }
     }
 
-    /// The total is cumulative and often repeated, so what was spent is how much it rose.
-    fn tokens(&mut self, total: Tokens, last: Option<Tokens>) {
-        // A context overflow overwrites the total with the window's size and zeroes its parts.
-        let overflowed = total.input == 0 && total.output == 0;
-        let before = self.total.replace(total);
-        let inherits = self.header.base.is_some() || self.header.ancestor().is_some();
-        let spent = match before {
-            _ if overflowed || before == Some(total) => return self.account.bookkeeping += 1,
-            None if !inherits => total,
-            Some(before)
-                if last != Some(total)
-                    && total.input >= before.input
-                    && total.output >= before.output =>
-            {
-                total.minus(before)
-            }
-            _ => last.unwrap_or(total),
-        };
-        let usage = Kind::Usage { spent, total, opening: before.is_none() && last != Some(total) };
-        self.mention(usage);
-    }
-
     fn damage(&mut self, damage: Damage, cause: &str) {
         (self.turn.damaged, self.account.damaged, self.turn.last_prompt) = (true, true, None);
         self.continuity.interrupt();
+        self.calls.end_round();
+        self.counters.may_have_lost = true;
         self.fault(self.at.place.damage_row(damage, cause, &self.file), true);
     }
 

@@ -4,7 +4,7 @@ use smallvec::SmallVec;
 
 use super::header::Header;
 use super::settings::Settings;
-use super::{event, response};
+use super::{event, response, tokens};
 use crate::catalog::markers::MARKERS;
 use crate::model::{Call, Damage, Event, Mark, Name, Text, Timestamp, Tokens};
 use crate::parse::content;
@@ -57,6 +57,10 @@ pub enum Record {
     Tokens {
         total: Tokens,
         last: Option<Tokens>,
+    },
+    ResponseTokens {
+        spent: Tokens,
+        thread_total: Tokens,
     },
     Note(Draft),
     /// Only a copy of what other records tell.
@@ -142,6 +146,10 @@ impl Line {
             }
             "compacted" if payload.is_object() => Some(compacted(payload)),
             "inter_agent_communication" => Some(response::letter(payload)),
+            "token_usage_record" => tokens::decode(payload.get("usage")).map(|spent| {
+                let thread_total = tokens::decode(payload.get("thread_token_usage"));
+                Record::ResponseTokens { spent, thread_total: thread_total.unwrap_or(spent) }
+            }),
             "realtime_item" => Some(realtime(payload)),
             "session_meta" | "" => match header(json) {
                 Some(header) => Some(Record::Header(Box::new(header))),

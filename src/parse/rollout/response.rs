@@ -32,7 +32,7 @@ pub fn decode(item: Json) -> Option<Record> {
             Record::Call(Box::new(call), input)
         }
         "local_shell_call" => {
-            let call = tool::call_with("shell", None, id(), item.get("action"));
+            let call = tool::local_shell_call(id(), item.get("action"));
             let text = call.command.clone().unwrap_or_else(|| content::text(item.get("action")));
             Record::Call(Box::new(call), text)
         }

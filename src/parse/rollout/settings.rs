@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use crate::model::{Name, Permissions, Sandbox, Scope};
+use crate::model::{Asking, Name, Permissions, Sandbox, Scope};
 use crate::read::json::Json;
 
 #[derive(Debug)]
@@ -11,7 +11,7 @@ pub struct Settings {
     provider: Option<Name>,
     cwd: Option<Name>,
     permissions: Permissions,
-    /// Without a `sandbox_policy` the extra writable roots are not told.
+    /// Without a `sandbox_policy` the extra writable roots and the domains are not told.
     has_policy: bool,
 }
 
@@ -29,6 +29,8 @@ impl Settings {
         };
         let approval = settings.get("approval_policy");
         let reviewer = settings.get("approvals_reviewer").name();
+        let names = |list: Json| list.items().filter_map(Json::name).collect();
+        let mut entries = profile.get("file_system").get("entries").items();
         Self {
             model: settings.get("model").name(),
             provider: settings.get("model_provider_id").name(),
@@ -42,11 +44,12 @@ impl Settings {
                 network,
                 reviewer,
                 profile_id: settings.get("active_permission_profile").get("id").name(),
-                writable_roots: policy
-                    .get("writable_roots")
-                    .items()
-                    .filter_map(Json::name)
-                    .collect(),
+                writable_roots: names(policy.get("writable_roots")),
+                denies_reads: entries
+                    .any(|entry| matches!(&*entry.get("access").word(), "deny" | "none")),
+                allowed_domains: names(settings.get("network").get("allowed_domains")),
+                denied_domains: names(settings.get("network").get("denied_domains")),
+                asking: asking(approval),
             },
             has_policy: policy.exists(),
         }
@@ -56,13 +59,21 @@ impl Settings {
     pub fn applied_to(self, scope: &Scope) -> Scope {
         let mut now = self.permissions;
         if let Some(before) = &scope.permissions {
-            now.approval = now.approval.or_else(|| before.approval.clone());
+            if now.approval.is_none() {
+                now.approval = before.approval.clone();
+                now.asking = before.asking;
+            }
             now.reviewer = now.reviewer.or_else(|| before.reviewer.clone());
             if now.sandbox == before.sandbox {
-                now.profile = now.profile.or_else(|| before.profile.clone());
+                if now.profile.is_none() {
+                    now.profile = before.profile.clone();
+                    now.denies_reads = before.denies_reads;
+                }
                 now.profile_id = now.profile_id.or_else(|| before.profile_id.clone());
                 if !self.has_policy {
                     now.writable_roots = before.writable_roots.clone();
+                    now.allowed_domains = before.allowed_domains.clone();
+                    now.denied_domains = before.denied_domains.clone();
                 }
             }
         }
@@ -77,6 +88,15 @@ impl Settings {
             permissions,
             ..scope.clone()
         }
+    }
+}
+
+fn asking(policy: Json) -> Asking {
+    match (&*policy.word(), policy.get("granular").get("sandbox_approval").bool()) {
+        ("never", _) => Asking::Never,
+        ("on-request", _) | (_, Some(false)) => Asking::OnRequest,
+        ("on-failure", _) | (_, Some(true)) => Asking::OnFailure,
+        _ => Asking::Often,
     }
 }
 

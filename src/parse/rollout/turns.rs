@@ -6,9 +6,10 @@ use std::sync::Arc;
 use super::held::{Kind, Seq, Wait};
 use super::record::Record;
 use super::settings::Settings;
-use super::{Role, RolloutParser, event};
+use super::{Role, RolloutParser};
 use crate::model::{Call, Event, Mark, Name, Scope, Text, Timestamp};
 use crate::parse::draft::Draft;
+use crate::parse::review;
 
 #[derive(Default)]
 pub struct Turn {
@@ -31,6 +32,7 @@ impl RolloutParser {
         let starts = matches!(record, Record::TurnStarted(_));
         let names_turn = match record {
             Record::ToolItem(..) | Record::Note(_) | Record::Bookkeeping | Record::Repeat => false,
+            Record::ResponseTokens { .. } => false,
             Record::TurnContext(_) => id.is_some(),
             _ => id.is_some() && !self.turn.open,
         };
@@ -42,6 +44,7 @@ impl RolloutParser {
                 ..Turn::default()
             };
             self.unpaired.turn_boundary(true);
+            self.calls.end_round();
             self.has_events = true;
         }
         if starts || names_turn && id != self.scope.turn_id {
@@ -100,6 +103,7 @@ impl RolloutParser {
     pub(super) fn output_seen(&mut self) {
         (self.turn.awaiting_context, self.turn.last_prompt) = (None, None);
         self.held.output_seen();
+        self.has_model_output = true;
     }
 
     /// Before the envelope, only the injected context names the working directory.
@@ -117,7 +121,9 @@ impl RolloutParser {
 
     /// A guardian's answer is a decision in the session that asked for it.
     fn verdict(&mut self, reply: &Text) {
-        let Some(verdict) = event::guardian_verdict(reply, &self.header.id) else { return };
+        let Some(verdict) = review::from_reply(&reply.decode(), &self.header.id, None) else {
+            return;
+        };
         let row = self.push(verdict, Kind::Row, Wait::Nothing);
         if let (Some(entry), Some(parent)) = (self.held.get(row), &self.header.parent) {
             let (session_id, project_path) =

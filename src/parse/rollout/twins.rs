@@ -91,6 +91,9 @@ impl RolloutParser {
             message.demote();
         }
         let event = if message.prompt().is_some() { Event::Prompt } else { Event::Context };
+        if event == Event::Prompt {
+            self.calls.end_round();
+        }
         let other = self.unpaired.take(message.mark, side);
         let resembles = |typed: &Text| {
             let words = message.prompt().map(|prompt| prompt.words().escaped().trim());
@@ -132,7 +135,7 @@ impl RolloutParser {
     /// The twin of the person's own command has the id and the whole output, so it stands.
     pub(super) fn user_command(&mut self, side: Side, drafts: Vec<Draft>) {
         let Some(Detail::Call(call)) = drafts.first().map(|draft| &draft.detail) else { return };
-        let mark = Mark::words(Event::UserCommand, &call.command.clone().unwrap_or_default());
+        let mark = Mark::words(Event::UserCommand, &call.line().cloned().unwrap_or_default());
         self.pair(mark, side, Event::UserCommand, Side::Twin, drafts);
     }
 

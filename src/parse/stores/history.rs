@@ -64,9 +64,7 @@ pub fn naming(line: Json, origin: Origin) -> Row {
 }
 
 pub(super) fn user_command(command: &str) -> Draft {
-    let mut call = Call::new(Event::UserCommand, Some("shell".into()), None);
-    call.command = Some(command.into());
-    Draft::call(&Arc::new(call), command.into())
+    Draft::call(&Arc::new(Call::by_person(command.into())), command.into())
 }
 
 fn stray(kind: &str, line: Json, origin: Origin) -> Row {

@@ -72,8 +72,8 @@ fn heads(item: Json) -> impl Iterator<Item = (Draft, bool)> {
         // The cut leaves the wrapper's quote open.
         let closed = ["", "'", "\""]
             .map(|quote| tool::unquote(&Text::join(&[cut.clone(), quote.into()], "")));
-        if let Some(command) = closed.into_iter().min_by_key(|command| command.escaped().len()) {
-            tool.arguments = command.clone();
+        if let Some(command) = closed.into_iter().min_by_key(|it| it.command.escaped().len()) {
+            tool.arguments = command.command.clone();
             tool::set_command(&mut tool.call, command);
         }
     }

@@ -3,6 +3,7 @@
 //! A body is a prefix of spans, `name{fields}:name: `, then the message. Prompts and output are
 //! logged too and can quote anything, so each message is matched at its start and by its target.
 
+use std::borrow::Cow;
 use std::sync::Arc;
 
 use super::debug::Printed;
@@ -50,6 +51,8 @@ pub enum Said {
     },
     /// Something that the thread's transcript holds too.
     Conversation(Draft),
+    /// A whole request to the model. [`super::requests`] reads its [`body`].
+    Request,
     /// The agent opened this thread itself, to have a title written.
     TitleRequest,
 }
@@ -81,6 +84,9 @@ fn readers(target: &[u8]) -> &'static [(&'static str, Reader)] {
             &[("<- response: ", answer), ("app-server request: thread/delete ", delete_request)]
         }
         b"codex_app_server::request_processors::thread_processor" => &[("thread ", delete_target)],
+        b"codex_http_client::transport" | b"codex_client::transport" => {
+            &[("POST to ", |_, _| Some(Said::Request))]
+        }
         b"codex_feedback" => &[("feedback event uploaded to Sentry", upload)],
         _ => &[],
     }
@@ -94,7 +100,7 @@ pub fn can_tell(target: &[u8]) -> bool {
 pub fn parse(record: &Record) -> Option<Line> {
     let readers = Some(readers(record.get("target").bytes()?)).filter(|all| !all.is_empty())?;
     let column = body_column(record);
-    let text = record.get(column).str()?;
+    let text = body(record)?;
     let (spans, message) = text.split_at(spans_len(&text));
     let (body, read) = readers.iter().find_map(|(opening, read)| {
         let body = match text.strip_prefix(opening) {
@@ -117,6 +123,7 @@ pub fn parse(record: &Record) -> Option<Line> {
     let said = read(body, &mut scope)?;
     let partial = record.is_cut(column)
         && match &said {
+            Said::Request => false,
             Said::Conversation(_) if message.starts_with("ToolCall") => {
                 !message.contains(" thread_id=")
             }
@@ -125,6 +132,10 @@ pub fn parse(record: &Record) -> Option<Line> {
             _ => Printed(message).ends_in_string(),
         };
     Some(Line { at: time(record), scope, said, partial })
+}
+
+pub fn body<'a>(record: &Record<'a>) -> Option<Cow<'a, str>> {
+    record.get(body_column(record)).str()
 }
 
 pub(super) fn body_column(record: &Record) -> &'static str {
@@ -172,6 +183,7 @@ fn submission(Body { message, .. }: Body, scope: &mut Scope) -> Option<Said> {
     let subject = match kind {
         "ExecApproval" | "exec_approval" => "exec",
         "PatchApproval" | "patch_approval" => "patch",
+        "ResolveElicitation" | "UserInputAnswer" => return mcp_approval(op?),
         "RunUserShellCommand" => {
             return Some(Said::Conversation(history::user_command(&text("command: ")?)));
         }
@@ -186,6 +198,34 @@ fn submission(Body { message, .. }: Body, scope: &mut Scope) -> Option<Said> {
     scope.turn_id = text("turn_id: ").map(Name::from);
     let choice = op.and_then(|op| op.after("decision: ")).map(choice);
     Some(Said::Approval { subject, call_id: text("id: ").map(Name::from), choice })
+}
+
+/// The agent asks about an MCP call in a form, or as a question, whose id names the call.
+fn mcp_approval(op: Printed) -> Option<Said> {
+    const ID_START: &str = "mcp_tool_call_approval_";
+    let (id, choice) = match op.after("request_id: String(") {
+        Some(id) => {
+            let mut choice = choice(op.after("decision: ")?);
+            let persists =
+                op.after("meta: ").is_some_and(|meta| meta.value().contains("\"persist\""));
+            if choice.verdict == Verdict::Accepted && persists {
+                choice.verdict = Verdict::Remembered;
+            }
+            (id, choice)
+        }
+        None => {
+            let words = op.after("answers: [")?.string().unwrap_or_default();
+            let verdict = match &*words {
+                "Allow" => Verdict::Accepted,
+                "Cancel" => Verdict::Declined,
+                _ if words.starts_with("Allow ") => Verdict::Remembered,
+                _ => Verdict::Unknown,
+            };
+            (op.after("answers: {")?, Choice { words, verdict })
+        }
+    };
+    let call_id = Some(id.string()?.strip_prefix(ID_START)?.into());
+    Some(Said::Approval { subject: "mcp", call_id, choice: Some(choice) })
 }
 
 fn prompt(op: Printed) -> Option<Said> {

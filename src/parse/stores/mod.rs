@@ -6,6 +6,7 @@ pub mod history;
 pub mod items;
 pub mod logs;
 pub mod notes;
+pub mod requests;
 mod tables;
 pub mod threads;
 

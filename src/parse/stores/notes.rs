@@ -1,9 +1,9 @@
-//! Records that each stand alone: goals, queued prompts, memories, enrollments, names.
+//! Records that each stand alone: goals, queued prompts, memories, enrollments, reviews, names.
 
 use super::{Found, in_session, millis, partial_if, secs};
-use crate::model::{Event, Row, Text};
-use crate::parse::content;
+use crate::model::{Event, Row, Scope, Text, Timestamp};
 use crate::parse::draft::Draft;
+use crate::parse::{content, review};
 use crate::read::json::{self, Tape};
 use crate::read::sqlite::{Record, Value};
 
@@ -58,6 +58,25 @@ pub fn enrollment(record: &Record, found: &Found) -> Row {
     let fields = fields.map(|(label, column)| format!("{label}={}", shown(record, column)));
     let draft = Draft::new(Event::RemoteControl, format!("remote control: {}", fields.join(" ")));
     found.native(draft, &in_session(None), secs(record, "updated_at"))
+}
+
+/// An automatic review that did not allow its call.
+pub fn review(record: &Record, found: &Found) -> Option<Row> {
+    let (mut tape, is_cut) = (Tape::default(), record.is_cut("record"));
+    let thread = record.get("thread_id").name();
+    let text = record.get("record").str().unwrap_or_default();
+    let text = if is_cut { json::close(&text)?.into() } else { text };
+    let feedback = match tape.parse(&text) {
+        Ok(feedback) => feedback,
+        Err(cause) => return Some(found.unparseable(cause, &text, &in_session(thread))),
+    };
+    let scope = Scope {
+        session_id: feedback.get("reviewed_thread_id").name().or(thread),
+        turn_id: feedback.get("reviewed_turn_id").name(),
+        ..Scope::default()
+    };
+    let at = Timestamp::from_uuid(&record.get("id").str()?);
+    Some(partial_if(is_cut, found.native(review::from_feedback(feedback), &scope.into(), at)))
 }
 
 fn shown(record: &Record, column: &str) -> String {

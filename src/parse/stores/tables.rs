@@ -18,6 +18,7 @@ words! {
         Threads = "threads",
         Edges = "thread_spawn_edges",
         Enrollments = "remote_control_enrollments",
+        Reviews = "guardian_review_feedback",
         Projections = "thread_history_projection_state",
         Turns = "thread_turns",
         Items = "thread_items",
@@ -42,6 +43,7 @@ impl Table {
                 "websocket_url account_id app_server_client_name server_id environment_id \
                  server_name updated_at remote_control_enabled"
             }
+            Self::Reviews => "id thread_id record",
             Self::Projections => "thread_id next_rollout_byte_offset next_rollout_ordinal",
             Self::Turns => {
                 "thread_id turn_id rollout_ordinal rollout_end_ordinal status error_json \
@@ -62,7 +64,7 @@ impl Table {
     /// Whether a database of this name can have the table. Early releases kept all in `state`.
     pub fn belongs_in(self, file_name: &str) -> bool {
         let starts: &[&str] = match self {
-            Self::Threads | Self::Edges | Self::Enrollments => &["state_"],
+            Self::Threads | Self::Edges | Self::Enrollments | Self::Reviews => &["state_"],
             Self::Projections | Self::Turns | Self::Items => &["thread_history_"],
             Self::Logs => &["logs_", "state_"],
             Self::Goals => &["goals_", "state_"],
@@ -86,7 +88,7 @@ impl Table {
     /// has lost part of its key.
     pub fn key(self, record: &Record) -> Option<u64> {
         let columns: &[&str] = match self {
-            Self::Threads | Self::Queue => &["id"],
+            Self::Threads | Self::Queue | Self::Reviews => &["id"],
             Self::Edges => &["child_thread_id"],
             Self::Enrollments => &["websocket_url", "account_id", "app_server_client_name"],
             Self::Projections | Self::Memories => &["thread_id"],
@@ -113,7 +115,7 @@ impl Table {
             Self::Items => number("updated_at_ordinal"),
             Self::Goals | Self::Queue => number("updated_at_ms") / 1000,
             Self::Memories => number("source_updated_at"),
-            Self::Edges | Self::Projections | Self::Logs => 0,
+            Self::Edges | Self::Projections | Self::Logs | Self::Reviews => 0,
         };
         version.try_into().unwrap_or(0)
     }
@@ -137,6 +139,7 @@ impl Table {
             Self::Enrollments => {
                 bytes("websocket_url").starts_with(b"ws") && secs(head, "updated_at").is_some()
             }
+            Self::Reviews => id("id") && id("thread_id") && opens_object("record"),
             Self::Projections => false,
             Self::Turns => id("thread_id") && word("status"),
             Self::Items => id("thread_id") && opens_object("item_json"),
@@ -180,6 +183,7 @@ impl Table {
             }
             Self::Goals => in_order("created_at_ms", "updated_at_ms"),
             Self::Queue => in_order("created_at_ms", "updated_at_ms") && is_json("payload_json"),
+            Self::Reviews => is_json("record"),
             Self::Memories => number("source_updated_at") <= number("generated_at"),
             Self::Turns => whole.get("error_json").bytes().is_none() || is_json("error_json"),
             Self::Edges | Self::Enrollments | Self::Projections => false,

@@ -1,25 +1,73 @@
 //! A command as a person would type it, out of the wrappers that it was run in.
 
-use crate::model::{Call, Event, Text};
+use crate::catalog::tools::TOOLS;
+use crate::model::{Call, Event, Execution, Text};
 use crate::read::json::Json;
 
+/// How many places in a text are tried as the end of a quoted command.
+const MAX_QUOTED_ENDS: usize = 64;
+
+/// The fields of a [`Call`] of the same names.
+#[derive(Default)]
+pub struct Typed {
+    pub command: Text,
+    inner_line: Option<Text>,
+}
+
+impl Typed {
+    /// As [`Call::line`].
+    pub fn line(self) -> Text {
+        self.inner_line.unwrap_or(self.command)
+    }
+
+    /// This line, given to the shell at the path `shell`.
+    pub fn in_shell(self, shell: &str) -> Self {
+        if TOOLS.is_usual_shell(shell) {
+            return self;
+        }
+        let command = join(&[shell, "-c", &self.command.decode()]);
+        Self { command, inner_line: Some(self.command) }
+    }
+
+    fn of_words(words: &[impl AsRef<str>], whole: impl FnOnce() -> Text) -> Self {
+        match shell_and_script(words) {
+            Some((shell, script)) if TOOLS.is_usual_shell(shell) => Text::from(script).into(),
+            Some((_, script)) => Self { command: whole(), inner_line: Some(script.into()) },
+            None => whole().into(),
+        }
+    }
+}
+
+impl From<Text> for Typed {
+    fn from(command: Text) -> Self {
+        Self { command, inner_line: None }
+    }
+}
+
 /// From a string, which is typed already, or from an argument vector.
-pub fn typed_form(command: Json) -> Option<Text> {
+pub fn typed_form(command: Json) -> Option<Typed> {
     if !command.is_array() {
-        return command.text();
+        return command.text().map(Typed::from);
     }
     let words: Vec<_> = command.items().filter_map(Json::str).collect();
-    Some(script(&words).map_or_else(|| join(&words), keystrokes_or_script))
+    Some(Typed::of_words(&words, || join(&words)))
 }
 
 /// From an argument vector that was quoted into one string, as the databases hold it.
-pub fn unquote(quoted: &Text) -> Text {
-    let words = shlex::split(&quoted.decode()).unwrap_or_default();
-    script(&words).map_or_else(|| quoted.clone(), keystrokes_or_script)
+pub fn unquote(quoted: &Text) -> Typed {
+    Typed::of_words(&shlex::split(&quoted.decode()).unwrap_or_default(), || quoted.clone())
+}
+
+/// The length of the quoted argument vector that `text` starts with, and that `next` follows. The
+/// command can hold `next` too, but only inside quotes.
+pub fn quoted_len(text: &str, next: &str) -> Option<usize> {
+    let mut ends = text.match_indices(next).map(|(at, _)| at).take(MAX_QUOTED_ENDS);
+    ends.find(|&end| shlex::split(&text[..end]).is_some()).or_else(|| text.find(next))
 }
 
 /// Also notes the files of a patch that the command applies.
-pub fn set_command(call: &mut Call, command: Text) {
+pub fn set_command(call: &mut Call, command: impl Into<Typed>) {
+    let Typed { command, inner_line } = command.into();
     if call.event == Event::Command
         && let Some((before, _)) = command.escaped().split_once("*** Begin Patch")
         && (before.contains("apply_patch") || before.contains("applypatch"))
@@ -28,9 +76,11 @@ pub fn set_command(call: &mut Call, command: Text) {
         // With anything else in it, it stays a command, so that a patch hides nothing.
         if is_only_patch(&command.decode()) {
             call.event = Event::FileWrite;
+            call.execution = Execution::Patch;
         }
     }
     call.command = Some(command);
+    call.inner_line = inner_line;
 }
 
 /// `apply_patch` and one patch, as its argument or a here-document, perhaps after a `cd`.
@@ -56,12 +106,12 @@ fn is_only_patch(command: &str) -> bool {
         && after.next().is_none()
 }
 
-/// The script that a shell is told to run.
-fn script(words: &[impl AsRef<str>]) -> Option<&str> {
-    let [program, options @ .., flag, script] = words else {
+/// The path of a shell, and the script that it is told to run.
+fn shell_and_script(words: &[impl AsRef<str>]) -> Option<(&str, &str)> {
+    let [path, options @ .., flag, script] = words else {
         return None;
     };
-    let program = program.as_ref().rsplit(['/', '\\']).next()?.to_ascii_lowercase();
+    let program = path.as_ref().rsplit(['/', '\\']).next()?.to_ascii_lowercase();
     let flag = flag.as_ref().to_ascii_lowercase();
     let runs_script = match program.trim_end_matches(".exe") {
         "bash" | "sh" | "zsh" | "dash" | "ksh" | "fish" => ["-c", "-lc", "-ic"].contains(&&*flag),
@@ -71,11 +121,11 @@ fn script(words: &[impl AsRef<str>]) -> Option<&str> {
     };
     let sign = if program.starts_with("cmd") { '/' } else { '-' };
     let only_options = options.iter().all(|option| option.as_ref().starts_with(sign));
-    (runs_script && only_options).then_some(script.as_ref())
+    (runs_script && only_options).then_some((path.as_ref(), script.as_ref()))
 }
 
 /// terminus-2 buries each line that it types in a tmux script, as `keys='…'`.
-fn keystrokes_or_script(script: &str) -> Text {
+pub fn keystrokes(script: &str) -> Option<Text> {
     const SEND: &str = "\nsend_terminus_keys \"$keys\"\n";
     let typed = script.rsplit_once(SEND).into_iter().flat_map(|(sends, _)| sends.split(SEND));
     let lines = typed.map(|step| {
@@ -83,7 +133,7 @@ fn keystrokes_or_script(script: &str) -> Text {
         Some(shlex::split(quoted)?.concat().trim_end_matches('\n').to_owned())
     });
     let lines: Option<Vec<String>> = lines.collect();
-    lines.filter(|lines| !lines.is_empty()).map_or(script.into(), |lines| lines.join("\n").into())
+    lines.filter(|lines| !lines.is_empty()).map(|lines| lines.join("\n").into())
 }
 
 /// An argument vector, quoted for a shell.

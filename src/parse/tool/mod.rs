@@ -1,15 +1,18 @@
 //! Tool calls and their outputs, whichever harness named them.
 
 mod command;
+mod header;
 mod output;
+pub mod script;
+mod signs;
 
 use std::borrow::Cow;
 
-use crate::catalog::tools::{self, Tool};
-use crate::model::{Call, Event, Name, Text};
+use crate::catalog::tools::{self, TOOLS, Tool};
+use crate::model::{Call, Escalation, Event, Execution, Name, Outcome, Process, Status, Text};
 use crate::read::json::{Json, Tape};
-pub use command::{join, set_command, typed_form, unquote};
-pub use output::{is_truncated, read_output};
+pub use command::{Typed, join, set_command, typed_form, unquote};
+pub use output::{Grant, can_imitate, is_truncated, read_mcp_error, read_output};
 
 /// Classifies a call whose arguments are model-written JSON or free text.
 pub fn call(name: &str, namespace: Option<&str>, id: Option<Name>, input: &Text) -> Call {
@@ -29,6 +32,20 @@ pub fn call_with(name: &str, namespace: Option<&str>, id: Option<Name>, argument
     let (mut call, tool) = named(name, namespace, id);
     if let Some(tool) = tool {
         fill(&mut call, tool, arguments, None);
+    }
+    call
+}
+
+/// The call that a `local_shell_call` record makes with its `action`.
+pub fn local_shell_call(id: Option<Name>, action: Json) -> Call {
+    let mut call = call_with("shell", None, id, action);
+    let is_made_up = |id: &Name| TOOLS.never_run_ids.iter().any(|start| id.starts_with(start));
+    if call.id.as_ref().is_some_and(is_made_up) {
+        call.own_status = Some(Box::new(Status::of(Outcome::NotRun)));
+        // terminus-2 names a directory that does not exist.
+        call.cwd = None;
+        let script = action.get("command").items().last().and_then(Json::str);
+        call.command = script.and_then(|script| command::keystrokes(&script)).or(call.command);
     }
     call
 }
@@ -54,36 +71,63 @@ fn named(name: &str, namespace: Option<&str>, id: Option<Name>) -> (Call, Option
     let namespace = namespace.unwrap_or_default();
     if let Some(server) = namespace.strip_prefix("mcp__") {
         let name = format!("{}.{}", server.trim_end_matches('_'), name.trim_start_matches('_'));
-        return (Call::new(Event::Mcp, Some(name.into()), id), None);
+        return (Call::new(Event::Mcp, Execution::Mcp, Some(name.into()), id), None);
     }
     let full = (!namespace.is_empty()).then(|| format!("{namespace}.{name}"));
     let name = full.as_deref().filter(|full| tools::find(full).is_some()).unwrap_or(name);
     let tool = tools::find(name);
-    let other = if name.starts_with("mcp__") { Event::Mcp } else { Event::Tool };
+    let (event, execution) = match tool {
+        Some(tool) => (tool.event, tool.execution),
+        None if name.starts_with("mcp__") => (Event::Mcp, Execution::Mcp),
+        None => (Event::Tool, Execution::Unknown),
+    };
     let name = (!name.is_empty()).then(|| name.into());
-    (Call::new(tool.map_or(other, |tool| tool.event), name, id), tool)
+    (Call::new(event, execution, name, id), tool)
 }
 
 fn fill(call: &mut Call, tool: &Tool, arguments: Json, free_text: Option<&Text>) {
     let whole = |keys: &[String]| free_text.filter(|_| keys.iter().any(String::is_empty)).cloned();
-    call.paths.extend(arguments.any(&tool.paths).str().map(Cow::into_owned));
-    if let Some(patch) = arguments.any(&tool.patch).text().or_else(|| whole(&tool.patch)) {
+    let value = |keys: &[String]| argument(arguments, keys);
+    call.paths.extend(value(&tool.paths).str().map(Cow::into_owned));
+    if let Some(patch) = value(&tool.patch).text().or_else(|| whole(&tool.patch)) {
         call.paths.extend(patch_paths(&patch));
     }
-    call.cwd = arguments.any(&tool.cwd).name();
-    call.task = arguments.any(&tool.task).text();
-    call.process = arguments.any(&tool.process).int();
-    let command = typed_form(arguments.any(&tool.command)).or_else(|| whole(&tool.command));
-    match command.filter(|command| !command.is_empty()) {
-        Some(command) => set_command(call, command),
+    call.cwd = value(&tool.cwd).name();
+    call.task = value(&tool.task).text();
+    call.process = tool.polls.as_ref().and_then(|polls| {
+        Some(Process::new(polls.kind, &arguments.last(&polls.key).display()?.decode()))
+    });
+    call.wait_ms = (tool.wait.as_ref())
+        .map(|wait| arguments.last(&wait.key).uint().unwrap_or(wait.default).min(wait.limit));
+    let command = typed_form(value(&tool.command))
+        .or_else(|| whole(&tool.command).or_else(|| tool.runs.clone()).map(Typed::from));
+    match (command.filter(|typed| !typed.command.is_empty()), value(&tool.shell).str()) {
+        (Some(command), Some(shell)) => set_command(call, command.in_shell(&shell)),
+        (Some(command), None) => set_command(call, command),
         // With nothing to type, `write_stdin` only asks for more output.
-        None if !tool.process.is_empty() => call.event = Event::Tool,
-        None => {}
+        (None, _) if tool.polls.is_some() => call.event = Event::Tool,
+        (None, _) => {}
     }
-    if tool.event == Event::Command {
-        let switches = ["with_escalated_permissions", "dangerouslyDisableSandbox"];
-        call.escalated = arguments.get("sandbox_permissions").is("require_escalated")
-            || arguments.any(&switches).bool() == Some(true);
-        call.justification = arguments.get("justification").text();
+    if tool.execution == Execution::Shell && arguments.is_object() {
+        call.escalation = escalation(value(&tool.escalates));
+        if !tool.escalates.is_empty() {
+            call.justification = arguments.last("justification").text();
+        }
+    }
+}
+
+/// The value of the first of `keys` that is present. Of a key that stands twice the last counts,
+/// as in the agent where it does not refuse the call.
+fn argument<'a>(arguments: Json<'a>, keys: &[String]) -> Json<'a> {
+    keys.iter().map(|key| arguments.last(key)).find(|value| value.exists()).unwrap_or_default()
+}
+
+fn escalation(request: Json) -> Escalation {
+    match (&*request.word(), request.bool()) {
+        ("require_escalated", _) | (_, Some(true)) => Escalation::Outside,
+        ("with_additional_permissions", _) => Escalation::Wider,
+        ("use_default", _) | (_, Some(false)) => Escalation::None,
+        _ if request.exists() => Escalation::Unknown,
+        _ => Escalation::None,
     }
 }

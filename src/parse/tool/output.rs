@@ -1,33 +1,58 @@
-//! What a tool's output says of how its call ended.
+//! What a tool's result says of how its call ended: by the agent's header, else by a whole sign of
+//! that tool. A result that is neither shows that a known tool ran, and nothing of any other.
 
-use crate::catalog::tools::{self, Sign};
-use crate::model::{Call, Event, Outcome, Status, Text};
+use super::header;
+use super::signs::Answer;
+use crate::catalog::tools::{self, Output, Tool};
+use crate::model::{Call, Event, Execution, InnerRefusal, Mark, Outcome, Started, Status, Text};
 use crate::parse::content;
-use crate::read::json::Tape;
+use crate::read::json::{Json, Tape};
 
 const NO_TRUNCATE: &str = "<open-interpreter-harness-no-truncate>\\n";
+/// The groups of signs that apply without a tool naming them.
+const ANY_TOOL: &str = "any_tool";
+const HEADER_TOOL: &str = "header_tool";
+/// Those of the native tools that can be refused, for a result whose tool is not known.
+const NATIVE: [&str; 8] =
+    [ANY_TOOL, HEADER_TOOL, "exec_command", "shell", "patch", "write_stdin", "mcp", "rejection"];
 
-/// The output without the agent's wrapping, and the status that only the wrapping may give.
-pub fn read_output(call: &Call, output: &Text) -> (Text, Status) {
-    let name = call.tool.as_deref().unwrap_or_default();
-    if let Some(rest) = output.escaped().strip_prefix(NO_TRUNCATE) {
-        return (output.suffix(rest), by_sign(name, rest, true));
-    }
-    let bare = tools::find(name).is_some_and(|tool| tool.bare);
-    let wrapped = if bare { None } else { unwrap(call, output) };
-    match wrapped {
-        _ if call.event == Event::Mcp => {
-            let (inner, status) = wrapped.unwrap_or_else(|| (output.clone(), Status::default()));
-            let outcome = by_sign(name, inner.escaped(), false).outcome;
-            (from_blocks(&inner).unwrap_or(inner), Status { outcome, ..status })
+/// The output without the agent's wrapping, and the status that only the agent's own words give.
+///
+/// `elapsed_ms` is the time between the call and its result, if both were recorded as they came.
+pub fn read_output(call: &Call, output: &Text, elapsed_ms: Option<u64>) -> (Text, Status) {
+    let tool = call.tool.as_deref().and_then(tools::find);
+    let is_in_time = call.wait_ms.zip(elapsed_ms).is_some_and(|(wait, elapsed)| elapsed < wait);
+    let answer = Answer { call, can_be_imitated: false, is_marked: false, is_in_time };
+    match tool {
+        _ if call.execution == Execution::Mcp => of_mcp(answer, output),
+        Some(tool) if tool.output == Output::Header => with_header(answer, tool, output),
+        Some(tool) => bare(answer, tool, output),
+        None => {
+            let (text, marked) = without_mark(output);
+            let is_lost = call.tool.is_none();
+            let wrapped = if marked { None } else { unwrap(output, is_lost) };
+            match wrapped {
+                Some(found) if is_lost => found,
+                Some((inner, _)) => (inner, Status::default()),
+                None => {
+                    let groups = if is_lost { &NATIVE[..] } else { &[ANY_TOOL] };
+                    let found = answer.find(groups.iter().copied(), output);
+                    (text, found.map_or_else(Status::default, |found| found.status))
+                }
+            }
         }
-        // A patch that was run through the shell has its own wrapping inside the shell's.
-        Some((inner, status)) if call.event == Event::FileWrite && status.exit_code.is_none() => {
-            unwrap(call, &inner).unwrap_or((inner, status))
-        }
-        Some(found) => found,
-        None => (output.clone(), by_sign(name, output.escaped(), false)),
     }
+}
+
+/// Whether what the call printed can pass for the agent's own words.
+pub fn can_imitate(call: &Call) -> bool {
+    call.tool.as_deref().and_then(tools::find).is_some_and(|tool| tool.output == Output::Bare)
+}
+
+/// The status of an MCP call that the agent answered with this error itself.
+pub fn read_mcp_error(call: &Call, error: &Text) -> Option<Status> {
+    let answer = Answer { call, can_be_imitated: false, is_marked: false, is_in_time: false };
+    answer.find(["mcp", ANY_TOOL, HEADER_TOOL], error).map(|found| found.status)
 }
 
 /// Whether the agent cut something out before the model saw it.
@@ -35,22 +60,77 @@ pub fn is_truncated(output: &Text) -> bool {
     memchr::memmem::find(output.escaped().as_bytes(), b" truncated").is_some()
 }
 
-fn unwrap(call: &Call, output: &Text) -> Option<(Text, Status)> {
-    let runs = matches!(call.event, Event::Command | Event::FileWrite) || call.tool.is_none();
-    match output.escaped().starts_with('{') {
-        true if runs => from_json(output),
-        _ => from_header(output),
+fn with_header(answer: Answer, tool: &Tool, output: &Text) -> (Text, Status) {
+    let event = answer.call.event;
+    let runs = matches!(event, Event::Command | Event::FileWrite);
+    let Some((mut text, mut status)) = unwrap(output, runs) else {
+        let groups = [ANY_TOOL, HEADER_TOOL].into_iter().chain(signs_of(tool));
+        let started = if tool.free_refusals { Started::IfAllowed } else { Started::Yes };
+        let otherwise = Status { started, ..Status::default() };
+        return (output.clone(), answer.find(groups, output).map_or(otherwise, |it| it.status));
+    };
+    // A patch that was run through the shell has its own wrapping inside the shell's.
+    if event == Event::FileWrite && status.exit_code.is_none() {
+        (text, status) = unwrap(&text, true).unwrap_or((text, status));
+    }
+    if status.outcome == Outcome::Failed && status.exit_code.is_none() {
+        status.inner_refusal = inner_refusal(answer, &text);
+    }
+    if status.outcome == Outcome::Unknown {
+        status.started = Started::Yes;
+    }
+    (text, status)
+}
+
+fn bare(answer: Answer, tool: &Tool, output: &Text) -> (Text, Status) {
+    let (text, is_marked) = without_mark(output);
+    let answer = Answer { is_marked, can_be_imitated: true, ..answer };
+    let found = answer.find([ANY_TOOL].into_iter().chain(signs_of(tool)), &text);
+    let status = found.map(|found| found.status).unwrap_or_else(|| match tool.execution {
+        Execution::Unknown => Status::default(),
+        Execution::Permissions => match Grant::read(&text) {
+            Some(Grant::Nothing) => Status::of(Outcome::Declined),
+            Some(_) => Status::of(Outcome::Ok),
+            None => Status::default(),
+        },
+        _ => Status::ran(),
+    });
+    (text, status)
+}
+
+fn of_mcp(answer: Answer, output: &Text) -> (Text, Status) {
+    let (inner, header) = unwrap(output, false).unwrap_or((output.clone(), Status::default()));
+    let text = from_blocks(&inner).unwrap_or(inner);
+    let status = read_mcp_error(answer.call, &text).unwrap_or_else(Status::ran);
+    (text, Status { duration_ms: header.duration_ms, ..status })
+}
+
+/// The agent appends the error that ended a script to all that the script printed.
+fn inner_refusal(answer: Answer, output: &Text) -> Option<InnerRefusal> {
+    let decoded = output.decode();
+    let (_, error) = decoded.rsplit_once("Script error:\n")?;
+    let found = answer.find(NATIVE, &error.trim_end().into())?;
+    let Status { outcome, started, refused_by: by, .. } = found.status;
+    let command = found.command.map(|command| Mark::words(Event::Command, &command));
+    (started == Started::No).then_some(InnerRefusal { outcome, by, command })
+}
+
+fn signs_of(tool: &Tool) -> impl Iterator<Item = &str> {
+    tool.signs.iter().map(String::as_str)
+}
+
+fn without_mark(output: &Text) -> (Text, bool) {
+    match output.escaped().strip_prefix(NO_TRUNCATE) {
+        Some(rest) => (output.suffix(rest), true),
+        None => (output.clone(), false),
     }
 }
 
-/// Older releases wrap an output in JSON.
-fn from_json(output: &Text) -> Option<(Text, Status)> {
-    let (mut tape, decoded) = (Tape::default(), output.decode());
-    let wrapper = tape.parse(&decoded).ok()?;
-    let metadata = wrapper.get("metadata");
-    let mut status = Status::exited(metadata.get("exit_code").int()?.try_into().ok()?);
-    status.duration_ms = metadata.get("duration_seconds").float().map(millis);
-    Some((wrapper.get("output").text()?, status))
+fn unwrap(output: &Text, can_be_json: bool) -> Option<(Text, Status)> {
+    if can_be_json && output.escaped().starts_with('{') {
+        return header::from_json(output);
+    }
+    header::from_lines(output)
 }
 
 /// An MCP server's content blocks are handed to the model as JSON.
@@ -61,64 +141,28 @@ fn from_blocks(output: &Text) -> Option<Text> {
     blocks.items().all(|block| block.get("type").exists()).then(|| content::text(blocks))
 }
 
-fn from_header(output: &Text) -> Option<(Text, Status)> {
-    let (mut status, mut rest) = (Status::default(), output.escaped());
-    loop {
-        let (line, after) = first_line(rest)?;
-        let value = |keys: &[&str]| keys.iter().find_map(|key| line.strip_prefix(key));
-        if line == "Output:" && rest.len() < output.escaped().len() {
-            return Some((output.suffix(after), status));
-        } else if line == "aborted by user" && after.is_empty() {
-            return Some((output.suffix(rest), Status { outcome: Outcome::Interrupted, ..status }));
-        } else if let Some(code) = value(&["Process exited with code ", "Exit code: "]) {
-            status =
-                Status { duration_ms: status.duration_ms, ..Status::exited(code.parse().ok()?) };
-        } else if let Some(process) = value(&["Process running with session ID "]) {
-            (status.outcome, status.process) = (Outcome::Running, process.parse().ok());
-        } else if let Some(time) = value(&["Wall time: ", "Wall time ", "Duration: "]) {
-            status.duration_ms = time.trim_end_matches(" seconds").parse().ok().map(millis);
-        } else if let Some(end) = value(&["Script "]) {
-            status.outcome = match end {
-                "completed" => Outcome::Ok,
-                "failed" => Outcome::Failed,
-                "terminated" => Outcome::Interrupted,
-                _ => end.starts_with("running").then_some(Outcome::Running)?,
-            };
-        } else {
-            value(&["Chunk ID: ", "Original token count: ", "Total output lines: ", "Command: "])?;
+/// The answer to `request_permissions`.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Grant {
+    Nothing,
+    ForTurn,
+    ForSession,
+}
+
+impl Grant {
+    pub fn read(output: &Text) -> Option<Self> {
+        fn grants(value: Json) -> bool {
+            value.bool() == Some(true)
+                || value.str().is_some()
+                || value.items().chain(value.entries().map(|(_, inner)| inner)).any(grants)
         }
-        rest = after;
+        let (mut tape, decoded) = (Tape::default(), output.decode());
+        let answer = tape.parse(&decoded).ok()?;
+        let permissions = Some(answer.get("permissions")).filter(|it| it.is_object())?;
+        Some(match grants(permissions) {
+            false => Self::Nothing,
+            true if answer.get("scope").is("session") => Self::ForSession,
+            true => Self::ForTurn,
+        })
     }
-}
-
-/// Splits escaped text at its first line end.
-fn first_line(escaped: &str) -> Option<(&str, &str)> {
-    let mut from = 0;
-    while let Some(found) = memchr::memchr(b'\\', escaped.as_bytes().get(from..)?) {
-        from += found + 2;
-        if escaped.as_bytes().get(from - 1) == Some(&b'n') {
-            return Some((&escaped[..from - 2], &escaped[from..]));
-        }
-    }
-    (!escaped.is_empty()).then_some((escaped, ""))
-}
-
-fn by_sign(tool: &str, output: &str, marked: bool) -> Status {
-    let status = |sign: &Sign| {
-        let rest = sign.starts.iter().find_map(|start| output.strip_prefix(start.escaped()))?;
-        let words = output.trim_end_matches(['\\', '"', ')', '}', ' ', '.']);
-        let fits = (marked || !sign.marked)
-            && (rest.is_empty() || !sign.whole)
-            && sign.tools.as_ref().is_none_or(|tools| tools.iter().any(|name| name == tool))
-            && sign.ends.as_ref().is_none_or(|end| words.ends_with(end.escaped()))
-            && sign.holds.as_ref().is_none_or(|part| output.contains(part.escaped()));
-        let digits = || rest.split(|c: char| !c.is_ascii_digit() && c != '-').next()?.parse().ok();
-        let exit_code = if sign.code { digits() } else { None };
-        fits.then_some(Status { exit_code, ..Status::of(sign.outcome) })
-    };
-    tools::signs().iter().find_map(status).unwrap_or_default()
-}
-
-fn millis(seconds: f64) -> u64 {
-    (seconds * 1000.0).round() as u64
 }

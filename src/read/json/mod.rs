@@ -45,6 +45,11 @@ impl<'a> Json<'a> {
         Self::default()
     }
 
+    /// As [`Json::get`], but of a key that stands twice it gives the last value.
+    pub fn last(self, key: &str) -> Self {
+        self.entries().filter(|(name, _)| name == key).last().map_or_else(Self::default, |it| it.1)
+    }
+
     /// The first of `keys` that is present and not null.
     pub fn any<K: AsRef<str>>(self, keys: &[K]) -> Self {
         let mut values = keys.iter().map(|key| self.get(key.as_ref()));

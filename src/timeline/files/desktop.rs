@@ -120,7 +120,7 @@ impl Log {
             }
             Told::Result(tool, output, status) => {
                 let open = self.open_calls.get_mut(&tool).and_then(VecDeque::pop_front);
-                let lost = || (Arc::new(Call::new(Event::Tool, tool, None)), !self.turn_is_known);
+                let lost = || (Arc::new(Call { tool, ..Call::lost(None) }), !self.turn_is_known);
                 let (call, is_new) = open.unwrap_or_else(lost);
                 (vec![row(Draft::result(&call, output, status))], is_new)
             }

@@ -53,6 +53,7 @@ impl Judge<'_> {
             Table::Projections => self.projection(&case),
             Table::Turns | Table::Items => self.projected(&case, tape),
             Table::Logs => self.logged(&case),
+            Table::Reviews => row(notes::review(record, found)),
             Table::Goals => row(notes::goal(record, found)),
             Table::Queue => row(notes::queued(record, found)),
             Table::Memories => row(notes::memory(record, found)),
@@ -65,7 +66,9 @@ impl Judge<'_> {
         table != Table::Logs
             || head.is_cut("thread_id")
             || logs::parse(head).is_some_and(|line| match (&line.said, &line.scope.session_id) {
-                (Said::Conversation(_), Some(session)) => self.wants_conversation(session, line.at),
+                (Said::Conversation(_) | Said::Request, Some(session)) => {
+                    self.wants_conversation(session, line.at)
+                }
                 _ => true,
             })
     }
@@ -146,7 +149,7 @@ impl Judge<'_> {
 
     fn logged(&self, case: &Case) -> Option<Noted> {
         let line = logs::parse(case.record)?;
-        if !matches!(line.said, Said::Conversation(_)) {
+        if !matches!(line.said, Said::Conversation(_) | Said::Request) {
             return Some(Noted::Logged(Box::new((line, case.found.clone()))));
         }
         let session: Name = line.scope.session_id?;

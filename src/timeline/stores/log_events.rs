@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::findings::Findings;
-use crate::model::{Decision, Detail, Event, Row, Scope, Verdict};
+use crate::model::{Decider, Decision, Detail, Event, Row, Scope, Verdict};
 use crate::parse::draft::Draft;
 use crate::parse::stores::logs::{Choice, Line, Said};
 use crate::parse::stores::{Found, partial_if};
@@ -86,7 +86,8 @@ fn row(Line { at, scope, said, partial }: Line, found: &Found) -> Option<Row> {
         let (words, verdict) =
             choice.map_or(("unknown".into(), Verdict::Unknown), |it| (it.words, it.verdict));
         let text = format!("permission decision: {words} {about} {from}");
-        let detail = Detail::Decision(Box::new(Decision { verdict, call_id }));
+        let detail =
+            Detail::Decision(Box::new(Decision::new(verdict, Some(Decider::User), call_id)));
         Draft { detail, ..Draft::new(Event::PermissionDecision, text) }
     };
     let draft = match said {
@@ -115,7 +116,7 @@ fn row(Line { at, scope, said, partial }: Line, found: &Found) -> Option<Row> {
                 format!("delete request: thread {thread} client={client} {from}"),
             )
         }
-        Said::Conversation(_) | Said::TitleRequest => return None,
+        Said::Conversation(_) | Said::Request | Said::TitleRequest => return None,
     };
     let scope: Arc<Scope> = scope.into();
     Some(partial_if(partial, found.native(draft, &scope, at)))

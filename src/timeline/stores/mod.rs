@@ -6,6 +6,7 @@
 mod findings;
 mod judge;
 mod log_events;
+mod logged;
 mod outlet;
 mod remnants;
 mod replay;
@@ -36,7 +37,7 @@ use survey::Survey;
 /// Shows the account's permission decisions ahead of its transcripts.
 pub fn preview(account: &Account, stream: &mut Stream) -> io::Result<()> {
     let judge = Judge { ledger: &stream.ledger, options: stream.options, only_decisions: true };
-    let mut findings = Survey::of(account, &[Table::Logs], judge, &|_| ()).findings;
+    let mut findings = Survey::of(account, &[Table::Logs, Table::Reviews], judge, &|_| ()).findings;
     log_events::resolve(&mut findings);
     let rows = in_order(&mut findings).into_iter().flat_map(|(_, dossier)| dossier.notes);
     rows.filter(|row| row.event == Event::PermissionDecision)

@@ -83,8 +83,11 @@ impl Replay {
                     Arc::new(Scope { turn_id: record.get("turn_id").name(), ..base.clone() });
                 items::rows(record, &found, &scope, &mut self.tape)
             });
-            let can_be_copied =
-                |row: &Row| !matches!(row.turn_type(), TurnType::System | TurnType::ToolResult);
+            let can_be_copied = |row: &Row| match row.turn_type() {
+                TurnType::System => false,
+                TurnType::ToolResult => !row.flags.contains(Flag::Partial),
+                _ => true,
+            };
             for row in rows.into_iter().flatten().filter(can_be_copied) {
                 if row.flags.contains(Flag::Partial) {
                     self.partials.push((entry.key, Gist::of(&row)));

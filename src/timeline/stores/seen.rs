@@ -156,9 +156,7 @@ impl Gist {
     pub fn of(row: &Row) -> Self {
         let (nothing, is_call) = (Text::default(), row.turn_type() == TurnType::ToolUse);
         let words = match row.call() {
-            Some(call) => {
-                call.command.as_ref().filter(|_| row.event != Event::FileWrite).unwrap_or(&nothing)
-            }
+            Some(call) => call.line().filter(|_| row.event != Event::FileWrite).unwrap_or(&nothing),
             None => row.words(),
         };
         let head = words.head(GIST_CHARS);

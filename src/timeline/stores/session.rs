@@ -1,19 +1,18 @@
 //! Gives what the stores add to one session, in the order in which it happened.
 
 use std::io;
-use std::sync::Arc;
 
 use foldhash::HashSet;
 
-use super::findings::{Dossier, Entry};
+use super::findings::Dossier;
+use super::logged;
 use super::outlet::Outlet;
 use super::replay::Replay;
 use super::seen::{Gist, Seen};
 use super::store::Reader;
 use super::tail::Tail;
-use crate::model::{Event, Fact, Launch, Mark, Name, Recovery, Row, Sink, Timestamp};
-use crate::parse::stores::logs::{self, Said};
-use crate::parse::stores::{Table, history, partial_if};
+use crate::model::{Detail, Event, Fact, Launch, Mark, Name, Recovery, Row, Sink, Timestamp};
+use crate::parse::stores::history;
 use crate::timeline::ledger::likeness;
 use crate::timeline::stream::{Fate, Stream};
 
@@ -43,7 +42,10 @@ pub fn give(
     let mut outlet = Outlet::new(id.as_ref(), &dossier, stream);
     let mut replay =
         Replay::new(id.as_ref(), std::mem::take(&mut dossier.projections), &mut outlet);
-    let mut logged = logged_rows(&mut dossier, reader, &mut outlet);
+    if dossier.is_internal {
+        outlet.stream.count(Fate::Bookkeeping, dossier.logged.drain(..).count() as u64);
+    }
+    let mut logged = logged::rows(std::mem::take(&mut dossier.logged), reader, &mut outlet)?;
     let tail = id.as_ref().and_then(|id| keep_tail(id, &mut logged, outlet.stream));
     let scope = outlet.scope(None);
     let thread = dossier.thread.take();
@@ -138,37 +140,12 @@ fn keep_tail(id: &str, logged: &mut Vec<Row>, stream: &mut Stream) -> Option<Tai
     goes_on.then_some(tail)
 }
 
-/// The conversation as the log has it.
-fn logged_rows(dossier: &mut Dossier, reader: &mut Reader, outlet: &mut Outlet) -> Vec<Row> {
-    let mut entries = std::mem::take(&mut dossier.logged);
-    if dossier.is_internal {
-        outlet.stream.count(Fate::Bookkeeping, entries.drain(..).count() as u64);
-    }
-    entries.sort_by_key(|entry| entry.order);
-    let mut read = |entry: &Entry| {
-        let (line, mut found) =
-            reader.read(entry.store, Table::Logs, entry.address(), |record, found| {
-                Some((logs::parse(record)?, found))
-            })??;
-        let Said::Conversation(draft) = line.said else {
-            return None;
-        };
-        if found.is_live() {
-            found.recovery = Recovery::Log;
-        }
-        outlet.learn(&line.scope);
-        Some(partial_if(line.partial, found.recovered(draft, &Arc::new(line.scope), line.at)))
-    };
-    let rows: Vec<Row> = entries.iter().filter_map(&mut read).collect();
-    outlet.stream.count(Fate::Damaged, (entries.len() - rows.len()) as u64);
-    rows
-}
-
 /// Those of the `rows` that stand alone which no other file has given.
 fn notes(rows: Vec<Row>, seen: &mut Seen, has_transcript: bool) -> Vec<Row> {
     // Log lines have been made unique already.
-    let is_unique = |row: &Row| {
-        matches!(row.event, Event::PermissionDecision | Event::DeleteRequest | Event::Sync)
+    let is_unique = |row: &Row| match &row.detail {
+        Detail::Decision(decision) => decision.review.is_none(),
+        _ => matches!(row.event, Event::DeleteRequest | Event::Sync),
     };
     let (mut news, rows): (Vec<_>, Vec<_>) = rows.into_iter().partition(is_unique);
     for file in rows.chunk_by(|one, next| one.origin.file == next.origin.file) {

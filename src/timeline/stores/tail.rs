@@ -1,6 +1,6 @@
 //! What happened in a session after the end of a transcript that looks intact.
 
-use crate::model::{Event, Row, Timestamp, TurnType};
+use crate::model::{Event, Row, TimeSource, Timestamp, TurnType};
 
 /// A prompt is typed and logged before the lines that begin its turn.
 const SUBMITTED_EARLY_MILLIS: i64 = 3000;
@@ -23,6 +23,10 @@ impl Tail {
 
     /// Whether a row of the log shows that the session went on.
     pub fn is_shown_by(self, row: &Row) -> bool {
+        // A request repeats what happened before it.
+        if row.time.is_some_and(|time| time.source == TimeSource::Copy) {
+            return false;
+        }
         // Only a command's text tells it from the call in the transcript's last line.
         let is_vague = row.turn_type() == TurnType::ToolUse && row.event != Event::Command;
         let from = self.end + if is_vague { LOGGED_LATE_MILLIS } else { 0 };
@@ -32,6 +36,7 @@ impl Tail {
     /// Whether a row belongs to it, once it is known to exist.
     pub fn holds(self, row: &Row) -> bool {
         let is_typed = matches!(row.event, Event::Prompt | Event::UserCommand);
-        self.is_shown_by(row) || is_typed && self.may_hold(row.timestamp())
+        let is_copy = row.time.is_some_and(|time| time.source == TimeSource::Copy);
+        self.is_shown_by(row) || (is_typed || is_copy) && self.may_hold(row.timestamp())
     }
 }

@@ -266,9 +266,7 @@ fn recover(Entry { row, created, turn_started, written, .. }: &mut Entry, recove
 fn mark(Entry { row, kind, .. }: &Entry) -> Mark {
     match kind {
         Kind::Said(_) => Mark::kind(row.event),
-        Kind::Usage { total, .. } => {
-            Mark::kind(Event::Turn).and(total.input.to_le_bytes()).and(total.total.to_le_bytes())
-        }
+        Kind::Usage { mark, .. } => *mark,
         Kind::Settings => {
             Mark::kind(Event::Model).and(row.scope.model.as_deref().unwrap_or_default())
         }
@@ -278,5 +276,6 @@ fn mark(Entry { row, kind, .. }: &Entry) -> Mark {
 
 /// Tells apart the calls of a provider that gives them all one id.
 fn command(row: &Row) -> Option<&str> {
-    Some(row.call().filter(|call| call.event == Event::Command)?.command.as_ref()?.escaped())
+    let call = row.call().filter(|call| call.event == Event::Command)?;
+    Some(call.requested_command.as_ref().or(call.command.as_ref())?.escaped())
 }

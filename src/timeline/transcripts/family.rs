@@ -119,7 +119,8 @@ impl<'a> Family<'a> {
         }
         match kind {
             Kind::Settings => self.announce(&row, stream),
-            Kind::Usage { spent, .. } => {
+            Kind::Usage { spent: None, .. } => Ok(Fate::Bookkeeping),
+            Kind::Usage { spent: Some(spent), .. } => {
                 let usage = Usage {
                     at: row.timestamp(),
                     scope: row.scope,

@@ -4,6 +4,7 @@ mod copies;
 mod family;
 mod saved_output;
 mod survey;
+mod typed;
 
 use std::io;
 
@@ -17,6 +18,7 @@ use crate::read::ordered;
 use family::{Family, Reading};
 pub use saved_output::SavedOutputs;
 use survey::Member;
+use typed::TypedLines;
 
 /// What even an empty file counts for against the read-ahead budget.
 const MIN_CHUNK_BYTES: usize = 4096;
@@ -26,6 +28,7 @@ type Address = (usize, usize);
 
 struct Reader<'a> {
     families: &'a [survey::Family<'a>],
+    typed: TypedLines<'a>,
     family: Option<Family<'a>>,
     file: Option<(Address, Reading<'a>, RolloutParser)>,
     /// How much of that file has been read, once decompressed.
@@ -56,7 +59,8 @@ pub fn run(account: &Account, saved: &mut SavedOutputs, stream: &mut Stream) -> 
     let decode = |(address, chunk): (Address, Chunk)| {
         (address, chunk.stored, chunk.end(), rollout::decode(&chunk))
     };
-    let mut reader = Reader { families: &families, family: None, file: None, length: 0 };
+    let typed = TypedLines::of(account);
+    let mut reader = Reader { families: &families, typed, family: None, file: None, length: 0 };
     ordered::map(chunks, stream.options.threads, decode, |(address, stored, end, lines)| {
         (stream.progress)(stored);
         reader.read(address, lines, saved, stream)?;
@@ -95,6 +99,7 @@ impl Reader<'_> {
     fn drain(&mut self, saved: &mut SavedOutputs, stream: &mut Stream) -> io::Result<()> {
         if let (Some(family), Some((_, reading, parser))) = (&mut self.family, &mut self.file) {
             while let Some(mut entry) = parser.next_entry() {
+                self.typed.restore(&mut entry.row);
                 saved.restore(&mut entry.row, stream)?;
                 family.take(reading, entry, stream)?;
             }

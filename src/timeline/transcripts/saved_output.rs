@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use crate::catalog::locations::Parser;
 use crate::discover::Account;
-use crate::model::{Call, Event, Origin, Recovery, Row, Scope, Sink, Status, Text, TimeSource};
+use crate::model::{Call, Origin, Recovery, Row, Scope, Sink, Status, Text, TimeSource};
 use crate::parse::draft::Draft;
 use crate::read::document::Document;
 use crate::source::Artifact;
@@ -64,11 +64,11 @@ impl<'a> SavedOutputs<'a> {
                 artifact.relative.split('/').find_map(|folder| folder.strip_prefix("sess_"));
             let scope = Scope { session_id: session.map(Into::into), ..Scope::default() };
             let id = name.split_once(AFTER_CALL_ID).map(|(id, _)| id.into());
-            let call = Arc::new(Call::new(Event::Tool, None, id));
+            let call = Arc::new(Call::lost(id));
             let row = read(artifact).map_or_else(
                 |damage| *damage,
                 |text| {
-                    let row = Draft::result(&call, text, Status::default())
+                    let row = Draft::result(&call, text, Status::ran())
                         .place(Origin::whole(&artifact.file), Arc::new(scope));
                     Row {
                         recovered_from: Some(Recovery::Backup),

@@ -43,8 +43,17 @@ fn native_shells() {
         r"command | shell | rg 'it'\''s here' src | []"
     );
     assert_eq!(
-        local_shell(json!(["C:\\pwsh.exe", "-NoProfile", "-Command", "dir"])),
+        local_shell(json!([
+            r"C:\Program Files\PowerShell\7\pwsh.exe",
+            "-NoProfile",
+            "-Command",
+            "dir"
+        ])),
         "command | shell | dir | []"
+    );
+    assert_eq!(
+        local_shell(json!(["/tmp/x/bash", "-lc", "ls"])),
+        "command | shell | /tmp/x/bash -lc ls | []"
     );
     assert_eq!(
         local_shell(json!(["bash", "/tmp/x.sh", "-c", "ls"])),
@@ -195,10 +204,17 @@ fn terminus_2_shows_the_keystrokes_and_not_the_script() {
         step("'cd /app\n'"),
         step(r#"'echo '"'"'hi'"'"''"#)
     );
+    let command = json!(["timeout", "--kill-after=2s", "19s", "bash", "-lc", script]);
+    let action = json!({"type": "exec", "command": command, "working_directory": "/app"});
+    let item =
+        json!({"type": "local_shell_call", "call_id": "terminus-2-shell-0", "action": action});
+    let run = Image::new().rollout(&Rollout::legacy(1).turn("go").item(item)).run(&["actions"]);
     assert_eq!(
-        local_shell(json!(["bash", "-lc", script])),
-        "command | shell | cd /app\necho 'hi' | []"
+        run.table(&["command", "cwd", "outcome", "executed"]),
+        ["cd /app\necho 'hi' | /home/dev1/orchard | not_run | false"]
     );
+    // Any other call that only looks like it hides nothing.
+    assert!(local_shell(command).contains("tmux capture-pane"));
 }
 
 #[test]

@@ -1,0 +1,190 @@
+//! Joins each recorded answer to a request for approval to the call that asked.
+
+use std::collections::BTreeMap;
+
+use foldhash::HashMap;
+
+use super::Action;
+use crate::catalog::tools::TOOLS;
+use crate::model::{
+    Call, Decider, Decision, Execution, Name, Outcome, Row, Started, Timestamp, Verdict,
+};
+
+/// An id this long was drawn at random, unless the session uses it twice.
+const RANDOM_ID_LEN: usize = 24;
+/// A log's clock and a transcript's can disagree by this much.
+const SLACK_MILLIS: i64 = 2000;
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Answer {
+    pub verdict: Verdict,
+    pub by: Option<Decider>,
+    pub at: Option<Timestamp>,
+    session: Option<Name>,
+    turn: Option<Name>,
+}
+
+/// The answers that concern one call.
+#[derive(Clone, Debug, Default)]
+pub struct Joined {
+    /// The oldest first. A call can ask more than once, and a script for each of its calls.
+    pub answers: Vec<Answer>,
+    /// Its session gave another answer while it was open, which may have been its own.
+    pub has_stray: bool,
+}
+
+/// One account's answers.
+#[derive(Default)]
+pub struct Answers {
+    by_id: HashMap<Name, Named>,
+    /// By session and time, those that name no call, or a call inside a script.
+    by_time: HashMap<Name, BTreeMap<Timestamp, Vec<Unnamed>>>,
+}
+
+/// The answers that name one id.
+#[derive(Default)]
+struct Named {
+    /// Each with whether a call has taken it.
+    by_session: HashMap<Option<Name>, Vec<(Answer, bool)>>,
+    /// How many calls with this id each session has made since the first answer was noted.
+    calls: HashMap<Option<Name>, u32>,
+}
+
+#[derive(PartialEq)]
+struct Unnamed {
+    answer: Answer,
+    is_nested: bool,
+}
+
+impl Answers {
+    /// A decision can be noted twice: as a preview and as a row.
+    pub fn note(&mut self, decision: &Decision, row: &Row) {
+        let (session, at) = (&row.scope.session_id, row.timestamp());
+        let (verdict, by, turn) = (decision.verdict, decision.by, row.scope.turn_id.clone());
+        let answer = Answer { verdict, by, at, session: session.clone(), turn };
+        if let Some(id) = &decision.call_id {
+            let named = self.by_id.entry(id.clone()).or_default();
+            let answers = named.by_session.entry(session.clone()).or_default();
+            if !answers.iter().any(|(known, _)| *known == answer) {
+                answers.push((answer.clone(), false));
+            }
+        }
+        let is_nested = decision.call_id.as_ref().is_some_and(|id| is_nested(id));
+        if let (Some(session), Some(at)) = (session, at)
+            && (is_nested || decision.call_id.is_none())
+        {
+            let answers = self.by_time.entry(session.clone()).or_default().entry(at).or_default();
+            let unnamed = Unnamed { answer, is_nested };
+            if !answers.contains(&unnamed) {
+                answers.push(unnamed);
+            }
+        }
+    }
+
+    pub fn count_call(&mut self, call: &Call, row: &Row) {
+        if let Some(named) = call.id.as_ref().and_then(|id| self.by_id.get_mut(id)) {
+            *named.calls.entry(row.scope.session_id.clone()).or_default() += 1;
+        }
+    }
+
+    /// Takes the answers to `action`. Actions must come in the order of their calls.
+    pub fn join(&mut self, action: &Action) -> Joined {
+        let mut answers = self.take_named(action, &action.call);
+        // Input to a process asks under the id of the call that started the process.
+        if let Some(starter) = action.started_by.as_ref().filter(|_| action.call.command.is_some())
+        {
+            answers.extend(self.take_named(action, starter));
+        }
+        let mut joined = Joined { answers, has_stray: false };
+        if joined.answers.is_empty() {
+            self.add_unnamed(action, &mut joined);
+        }
+        joined.answers.sort_by_key(|answer| answer.at);
+        joined
+    }
+
+    fn take_named(&mut self, action: &Action, asker: &Call) -> Vec<Answer> {
+        let Some((id, named)) =
+            asker.id.as_ref().and_then(|id| Some((id, self.by_id.get_mut(id)?)))
+        else {
+            return Vec::new();
+        };
+        let (session, turn) = (&action.row.scope.session_id, &action.row.scope.turn_id);
+        let is_own_id = asker.number == action.call.number;
+        let is_only_call = is_own_id && named.calls.get(session) == Some(&1);
+        // A forwarded or a carved answer can stand under another session, or under none.
+        let is_elsewhere = is_only_call && id.len() >= RANDOM_ID_LEN && named.calls.len() == 1;
+        let key = match named.by_session.keys().min() {
+            Some(other) if is_elsewhere && !named.by_session.contains_key(session) => other.clone(),
+            _ => session.clone(),
+        };
+        let fits = |answer: &Answer| {
+            let same_turn =
+                answer.turn.as_ref().zip(turn.as_ref()).map(|(one, other)| one == other);
+            let is_unique = is_only_call && (id.len() >= RANDOM_ID_LEN || same_turn == Some(true));
+            match action.millis_outside(answer.at) {
+                // A later answer is about input to the process, or about its use of the network.
+                Some(1..) if action.status.is_some_and(|it| it.process.is_some()) => false,
+                _ if is_unique => true,
+                _ if same_turn == Some(false) => false,
+                Some(0) => action.answered.is_some() || is_only_call || same_turn.is_some(),
+                Some(millis) => is_only_call && millis.abs() <= SLACK_MILLIS,
+                None => false,
+            }
+        };
+        let untaken = named.by_session.get_mut(&key).into_iter().flatten();
+        let untaken = untaken.filter(|(answer, is_taken)| !is_taken && fits(answer));
+        // Parallel calls with one id each take the first answer that agrees with their result.
+        let is_shared = action.shares_id;
+        let own =
+            untaken.filter(|(answer, _)| !is_shared || action.may_ask && action.agrees(answer));
+        let take = |(answer, is_taken): &mut (Answer, bool)| {
+            *is_taken = true;
+            answer.clone()
+        };
+        own.take(if is_shared { 1 } else { usize::MAX }).map(take).collect()
+    }
+
+    /// An answer that names no call belongs to the only one that can have been asking at the time.
+    fn add_unnamed(&self, action: &Action, joined: &mut Joined) {
+        let times = action.row.scope.session_id.as_ref().and_then(|id| self.by_time.get(id));
+        let (Some(times), Some(start), Some(end)) = (times, action.made(), action.answered) else {
+            return;
+        };
+        let is_script = action.call.execution == Execution::Script;
+        let during =
+            times.range(start..).take_while(|&(&at, _)| at <= end).flat_map(|(_, all)| all);
+        for Unnamed { answer, .. } in during.filter(|it| is_script || !it.is_nested) {
+            if action.may_ask && !action.has_rival && (is_script || action.agrees(answer)) {
+                joined.answers.push(answer.clone());
+            } else {
+                joined.has_stray = true;
+            }
+        }
+    }
+}
+
+/// Whether a script made the call of this id.
+pub fn is_nested(id: &str) -> bool {
+    id.starts_with(&TOOLS.nested_id)
+}
+
+impl Action {
+    /// How long before the call (negative) or after its result `at` is; 0 in between.
+    fn millis_outside(&self, at: Option<Timestamp>) -> Option<i64> {
+        let at = at?.millis();
+        let before = at - self.call_row().and_then(Row::timestamp).or(self.answered)?.millis();
+        Some(if before < 0 {
+            before
+        } else {
+            self.answered.map_or(0, |it| at - it.millis()).max(0)
+        })
+    }
+
+    fn agrees(&self, answer: &Answer) -> bool {
+        self.status.is_none_or(|status| match answer.verdict {
+            Verdict::Declined | Verdict::Unknown => status.started != Started::Yes,
+            Verdict::Accepted | Verdict::Remembered => status.outcome != Outcome::Declined,
+        })
+    }
+}

@@ -1,0 +1,236 @@
+//! The one place where it is decided whether a call ran, and what allowed or stopped it.
+//!
+//! The evidence, from the strongest: the call's item or a header that shows its process, a recorded
+//! answer, the agent's wording in the result, and the rules and policy of the turn. Where all are
+//! silent, nothing is claimed.
+
+use super::answers::Answer;
+use super::policy::Passage;
+use super::rules::Ruling;
+use super::{Action, Approval};
+use crate::model::{
+    Call, Decider, Escalation, Event, Execution, Flag, InnerRefusal, Mark, Outcome, Started,
+    Status, Verdict,
+};
+use crate::parse::tool::script::{Reach, Script};
+
+/// What allowed or stopped a call.
+#[derive(Clone, Copy, Debug)]
+pub struct Permission {
+    pub approval: Approval,
+    pub decided_by: Option<Decider>,
+    pub decision_ms: Option<u64>,
+    pub sandboxed: Option<bool>,
+}
+
+impl Action {
+    /// `None` for a call with no result.
+    pub fn outcome(&self) -> Option<Outcome> {
+        self.status.map(|status| self.course(status).1)
+    }
+
+    /// `None` where the evidence does not say whether this agent ran it.
+    pub fn executed(&self) -> Option<bool> {
+        match self.status {
+            _ if self.is_imported() => None,
+            Some(status) => self.course(status).0,
+            None if self.own_verdict() == Some(Verdict::Declined) => self.after_decline(),
+            None => None,
+        }
+    }
+
+    /// As [`Action::executed`], for the call at `index` in its script.
+    pub fn inner_executed(&self, index: usize) -> Option<bool> {
+        let (script, status) = (self.script()?, self.status?);
+        if self.executed() != Some(true) {
+            return self.executed();
+        }
+        let reach = |index: usize| script.calls.get(index).map(|inner| inner.reach);
+        let is_passed = |index| reach(index) == Some(Reach::InSequence) && !script.catches;
+        match self.inner_refusal().and_then(|refusal| refused_call(script, refusal)) {
+            Some(refused) if index == refused => Some(false),
+            Some(refused) if index < refused => is_passed(index).then_some(true),
+            Some(refused) => is_passed(refused).then_some(false),
+            // Had a call been refused, the script would have failed.
+            None => {
+                let is_reached = reach(index) != Some(Reach::Conditional) && !script.catches;
+                (status.outcome == Outcome::Ok && is_reached && self.declined().is_none())
+                    .then_some(true)
+            }
+        }
+    }
+
+    /// Whether it asked to run outside the sandbox.
+    pub fn escalated(&self) -> Option<bool> {
+        let asks = |call: &Call| match call.escalation {
+            Escalation::Outside => Some(true),
+            Escalation::None | Escalation::Wider => Some(false),
+            Escalation::Unknown => None,
+        };
+        let Some(script) = self.script() else { return asks(&self.call) };
+        let shells = script.calls.iter().filter(|it| it.call.execution == Execution::Shell);
+        let all: Vec<_> = shells.map(|inner| asks(&inner.call)).collect();
+        match all.contains(&Some(true)) {
+            false if script.is_unresolved || all.contains(&None) => None,
+            found => Some(found),
+        }
+    }
+
+    pub fn permission(&self) -> Permission {
+        *self.permission.get_or_init(|| {
+            let (approval, decided_by, answer) = self.approval();
+            let times = answer.and_then(|answer| answer.at).zip(self.made());
+            let waited = times.and_then(|(at, made)| (at.millis() - made.millis()).try_into().ok());
+            let sandboxed = self.sandboxed(approval);
+            Permission { approval, decided_by, decision_ms: waited, sandboxed }
+        })
+    }
+
+    /// Whether it ran, and how it ended.
+    fn course(&self, status: Status) -> (Option<bool>, Outcome) {
+        if let (Some(script), Some(refusal)) = (self.refused_script(), self.inner_refusal())
+            && refused_call(script, refusal) == Some(0)
+            && !script.is_unresolved
+            && (script.calls.len() == 1
+                || script.calls[0].reach == Reach::InSequence && !script.catches)
+        {
+            return (Some(false), refusal.outcome);
+        }
+        let verdict = self.own_verdict();
+        let is_granted = matches!(verdict, Some(Verdict::Accepted | Verdict::Remembered));
+        let executed = match (status.started, status.outcome) {
+            (Started::Yes, _) if status.is_firm => Some(true),
+            (Started::No, Outcome::Declined) if is_granted && !status.is_firm => {
+                return (None, Outcome::Unknown);
+            }
+            (Started::No, Outcome::Declined) => self.after_decline(),
+            (Started::No, _) => Some(false),
+            (_, Outcome::Interrupted) if verdict == Some(Verdict::Declined) => self.after_decline(),
+            _ if verdict == Some(Verdict::Declined) => {
+                return (self.after_decline(), Outcome::Declined);
+            }
+            (Started::Yes, _) => Some(true),
+            (Started::IfAllowed, _) => {
+                (is_granted || self.passage(&self.call) != Passage::Other).then_some(true)
+            }
+            (Started::Unknown, _) => None,
+        };
+        (executed, status.outcome)
+    }
+
+    /// What was declined may have been a second try, outside the sandbox.
+    fn after_decline(&self) -> Option<bool> {
+        let was_allowed = self.joined.answers.iter().any(|it| it.verdict == Verdict::Accepted);
+        let is_second_try = was_allowed && self.own_verdict() == Some(Verdict::Declined);
+        (!is_second_try && !self.policy().asks_after_running(&self.call)).then_some(false)
+    }
+
+    fn approval(&self) -> (Approval, Option<Decider>, Option<&Answer>) {
+        let status = self.status.unwrap_or_default();
+        let is_script = self.call.execution == Execution::Script;
+        let answer = self.declined().filter(|_| is_script).or(self.joined.answers.last());
+        let (outcome, refused_by) = match self.inner_refusal() {
+            Some(refusal) => (refusal.outcome, refusal.by),
+            None => (status.outcome, status.refused_by),
+        };
+        let is_refused = outcome == Outcome::Declined || refused_by.is_some();
+        let by = answer.and_then(|answer| answer.by);
+        match answer.map(|answer| answer.verdict) {
+            _ if self.is_imported() => (Approval::Unknown, None, None),
+            Some(Verdict::Declined) => (Approval::Declined, by.or(refused_by), answer),
+            // A script's other calls can have been accepted.
+            _ if is_refused && (status.is_firm || is_script || answer.is_none()) => {
+                (Approval::Declined, refused_by, None)
+            }
+            Some(Verdict::Remembered) => (Approval::Remembered, by, answer),
+            Some(Verdict::Accepted) => (Approval::Accepted, by, answer),
+            Some(Verdict::Unknown) if is_refused => (Approval::Declined, refused_by.or(by), answer),
+            _ if self.saved_prefix => (Approval::Remembered, Some(Decider::User), answer),
+            Some(Verdict::Unknown) => (Approval::Unknown, by, answer),
+            None if self.joined.has_stray || status.may_have_asked => {
+                (Approval::Unknown, None, None)
+            }
+            None => match self.whole_passage() {
+                Passage::Rule { .. } => (Approval::ByRule, Some(Decider::Rule), None),
+                Passage::Unasked => (Approval::NotRequired, None, None),
+                Passage::Other => (Approval::Unknown, None, None),
+            },
+        }
+    }
+
+    fn sandboxed(&self, approval: Approval) -> Option<bool> {
+        let of = |call: &Call| {
+            let is_inferred = matches!(approval, Approval::ByRule | Approval::NotRequired);
+            let passage = if is_inferred { self.passage(call) } else { Passage::Other };
+            self.policy().sandboxed(call, passage)
+        };
+        self.executed().filter(|&ran| ran)?;
+        let Some(script) = self.script().filter(|_| of(&self.call).is_none()) else {
+            return of(&self.call);
+        };
+        let acts = |call: &Call| call.event != Event::Tool || call.execution == Execution::Unknown;
+        let calls = script.calls.iter().enumerate().filter(|(_, inner)| acts(&inner.call));
+        let mut each = calls.map(|(index, inner)| {
+            of(&inner.call).filter(|&held| held || self.inner_executed(index) == Some(true))
+        });
+        let first = each.next()?;
+        first.filter(|_| !script.is_unresolved && each.all(|other| other == first))
+    }
+
+    /// How the rules and the policy let it through; for a script, all of its calls.
+    fn whole_passage(&self) -> Passage {
+        let Some(script) = self.script() else { return self.passage(&self.call) };
+        if script.is_unresolved {
+            return self.passage(&self.call);
+        }
+        let each = script.calls.iter().map(|inner| self.passage(&inner.call));
+        each.fold(Passage::Unasked, |all, one| match (all, one) {
+            (Passage::Other, _) | (_, Passage::Unasked) => all,
+            _ => one,
+        })
+    }
+
+    fn passage(&self, call: &Call) -> Passage {
+        match self.rules.ruling(call, &self.row) {
+            Ruling::Allows { stood } => Passage::Rule { stood },
+            Ruling::Silent if call.number == self.call.number && !self.may_ask => Passage::Unasked,
+            Ruling::Silent if !self.policy().may_ask(call, None) => Passage::Unasked,
+            Ruling::Silent | Ruling::Restricts => Passage::Other,
+        }
+    }
+
+    /// The last answer to the call itself. Those that a script has are to its calls.
+    fn own_verdict(&self) -> Option<Verdict> {
+        let answer = self.joined.answers.last()?;
+        (self.call.execution != Execution::Script).then_some(answer.verdict)
+    }
+
+    fn declined(&self) -> Option<&Answer> {
+        self.joined.answers.iter().find(|answer| answer.verdict == Verdict::Declined)
+    }
+
+    /// The script, if a refusal has ended it. This spares reading the others.
+    fn refused_script(&self) -> Option<&Script> {
+        self.status?.inner_refusal?;
+        self.script().filter(|script| !script.throws && !script.calls.is_empty())
+    }
+
+    fn inner_refusal(&self) -> Option<InnerRefusal> {
+        self.refused_script().and(self.status?.inner_refusal)
+    }
+
+    fn is_imported(&self) -> bool {
+        self.row.flags.contains(Flag::Imported)
+    }
+}
+
+/// Which of a script's calls was refused, if only one can be meant.
+fn refused_call(script: &Script, refusal: InnerRefusal) -> Option<usize> {
+    let can_be_meant = |call: &Call| match refusal.command {
+        Some(named) => call.line().is_some_and(|line| Mark::words(Event::Command, line) == named),
+        None => true,
+    };
+    let mut meant = script.calls.iter().enumerate().filter(|(_, inner)| can_be_meant(&inner.call));
+    let (index, _) = meant.next()?;
+    meant.next().is_none().then_some(index)
+}

@@ -1,0 +1,87 @@
+//! The headers that the agent puts before what a command or a script printed.
+
+use super::command;
+use crate::model::{Outcome, Process, ProcessKind, Started, Status, Text};
+use crate::read::json::Tape;
+
+/// Older releases wrap an output in JSON.
+pub fn from_json(output: &Text) -> Option<(Text, Status)> {
+    let (mut tape, decoded) = (Tape::default(), output.decode());
+    let wrapper = tape.parse(&decoded).ok()?;
+    let metadata = wrapper.get("metadata");
+    let mut status = Status::exited(metadata.get("exit_code").int()?.try_into().ok()?);
+    status.duration_ms = metadata.get("duration_seconds").float().map(millis);
+    Some((wrapper.get("output").text()?, status))
+}
+
+/// What follows the header, and what the header says. `None` if there is no header.
+pub fn from_lines(output: &Text) -> Option<(Text, Status)> {
+    let after_command = without_command(output);
+    let output = after_command.as_ref().unwrap_or(output);
+    let (mut status, mut duration_ms, mut rest) = (Status::default(), None, output.escaped());
+    loop {
+        let (line, after) = first_line(rest)?;
+        let value = |keys: &[&str]| keys.iter().find_map(|key| line.strip_prefix(key));
+        if line == "Output:" && rest.len() < output.escaped().len() {
+            return Some((output.suffix(after), Status { duration_ms, ..status }));
+        } else if line == "aborted by user" && after.is_empty() {
+            let status = Status { duration_ms, ..Status::of(Outcome::Interrupted) };
+            return Some((output.suffix(rest), status));
+        } else if let Some(code) = value(&["Process exited with code ", "Exit code: "]) {
+            status = Status::exited(code.parse().ok()?);
+            status.polled_end = Some(status.outcome);
+        } else if let Some(id) = value(&["Process running with session ID "]) {
+            status = running(ProcessKind::Session, id);
+        } else if let Some(time) = value(&["Wall time: ", "Wall time ", "Duration: "]) {
+            duration_ms = time.trim_end_matches(" seconds").parse().ok().map(millis);
+        } else if let Some(end) = value(&["Script "]) {
+            status = script(end);
+        } else {
+            value(&["Chunk ID: ", "Original token count: ", "Total output lines: "])?;
+        }
+        rest = after;
+    }
+}
+
+/// Some releases begin with the command, which can hold line breaks and so imitate what follows.
+fn without_command(output: &Text) -> Option<Text> {
+    output.escaped().starts_with("Command: ").then_some(())?;
+    let decoded = output.decode();
+    let next = ["\nChunk ID: ", "\nWall time: "];
+    let end = next.into_iter().filter_map(|next| command::quoted_len(&decoded, next)).min()?;
+    let header_start = Text::from(&decoded[..=end]).escaped().len();
+    Some(output.suffix(&output.escaped()[header_start..]))
+}
+
+fn script(end: &str) -> Status {
+    let outcome = match end {
+        "completed" => Outcome::Ok,
+        "failed" => Outcome::Failed,
+        "terminated" => Outcome::Interrupted,
+        _ => {
+            let cell = end.strip_prefix("running with cell ID ");
+            return cell.map_or_else(Status::default, |id| running(ProcessKind::Cell, id));
+        }
+    };
+    Status { started: Started::Yes, polled_end: Some(outcome), ..Status::of(outcome) }
+}
+
+fn running(kind: ProcessKind, id: &str) -> Status {
+    Status { process: Some(Process::new(kind, id)), is_firm: true, ..Status::of(Outcome::Running) }
+}
+
+/// Splits escaped text at its first line end.
+fn first_line(escaped: &str) -> Option<(&str, &str)> {
+    let mut from = 0;
+    while let Some(found) = memchr::memchr(b'\\', escaped.as_bytes().get(from..)?) {
+        from += found + 2;
+        if escaped.as_bytes().get(from - 1) == Some(&b'n') {
+            return Some((&escaped[..from - 2], &escaped[from..]));
+        }
+    }
+    (!escaped.is_empty()).then_some((escaped, ""))
+}
+
+fn millis(seconds: f64) -> u64 {
+    (seconds * 1000.0).round() as u64
+}

@@ -1,0 +1,242 @@
+//! Calls: of tools, of the script's own functions, and of the built-ins that are followed.
+
+use serde_json::Value as Json;
+use tree_sitter::Node;
+
+use super::memory::{Container, Value};
+use super::{Flow, Jump, Reach, ToolCall, Walker, children};
+
+/// Built-ins that neither change nor call what they are given.
+const READERS: [&str; 7] = ["text", "image", "notify", "store", "String", "console", "JSON"];
+/// Methods and functions by which a script goes on after an error.
+const CATCHERS: [&str; 5] = ["catch", "then", "allSettled", "any", "race"];
+/// How deep into an argument its lists and objects are spelled out.
+const MAX_ARGUMENT_DEPTH: usize = 4;
+
+impl<'t> Walker<'t> {
+    pub(super) fn call(&mut self, node: Node<'t>) -> Value<'t> {
+        let field = |name| node.child_by_field_name(name);
+        let Some(callee) = field("function").or(field("constructor")) else {
+            return Value::Unknown;
+        };
+        let (receiver, name, function) = match callee.kind() {
+            "member_expression" | "subscript_expression" => {
+                let (receiver, key) = self.object_and_key(callee);
+                (receiver.clone(), key.spelled(), self.member(receiver, &key))
+            }
+            _ => (Value::Unknown, None, self.walk(callee)),
+        };
+        self.script.catches |= name.as_deref().is_some_and(|name| CATCHERS.contains(&name));
+        let (mut arguments, is_all) = match field("arguments") {
+            Some(tagged) if tagged.kind() == "template_string" => {
+                let is_raw = matches!(&function, Value::Global(path) if &**path == "String.raw");
+                let text = self.template(tagged, false);
+                if is_raw {
+                    return text;
+                }
+                (vec![text.weakened()], false)
+            }
+            Some(list) => self.arguments(list),
+            None => (Vec::new(), true),
+        };
+        if !is_all {
+            arguments.drain(..).for_each(|argument| self.lose_track(argument));
+            arguments.push(Value::Unknown);
+        }
+        match (function, name) {
+            (function @ Value::Function(..), _) => {
+                self.invoke(function, is_all.then_some(arguments))
+            }
+            (Value::Global(path), _) => self.call_global(node, &path, arguments),
+            (_, Some(name)) => self.call_method(receiver, &name, arguments),
+            (_, None) => {
+                self.script.is_complete = false;
+                self.call_unknown(receiver, arguments)
+            }
+        }
+    }
+
+    /// Follows one of the script's own functions. Without `arguments`, they are unknown.
+    pub(super) fn invoke(
+        &mut self,
+        function: Value<'t>,
+        arguments: Option<Vec<Value<'t>>>,
+    ) -> Value<'t> {
+        let Value::Function(node, closure) = function else {
+            return self.call_unknown(function, arguments.unwrap_or_default());
+        };
+        let parameters = match node.child_by_field_name("parameters") {
+            Some(list) => children(list),
+            None => Vec::from_iter(node.child_by_field_name("parameter")),
+        };
+        self.in_scope(closure, |walker| {
+            let is_conditional = !walker.is_certain();
+            let (branch, function) = (walker.flow.branch, Some(walker.scope));
+            let inner = Flow { is_conditional, branch, function, ..Flow::default() };
+            let outer = std::mem::replace(&mut walker.flow, inner);
+            for (index, parameter) in parameters.into_iter().enumerate() {
+                let value = match &arguments {
+                    Some(all) if parameter.kind() == "rest_pattern" => {
+                        walker.list(all.iter().skip(index).cloned().collect())
+                    }
+                    Some(all) => all.get(index).cloned().unwrap_or(Value::Absent),
+                    None => Value::Unknown,
+                };
+                walker.bind(parameter, value, Some(walker.scope));
+            }
+            let value = walker.walk_field(node, "body");
+            let inner = std::mem::replace(&mut walker.flow, outer);
+            if inner.jump == Some(Jump::OutOfScript) {
+                walker.jump(Jump::OutOfScript);
+            }
+            inner.returned.unwrap_or(value)
+        })
+    }
+
+    fn call_global(&mut self, node: Node<'t>, path: &str, arguments: Vec<Value<'t>>) -> Value<'t> {
+        let first = arguments.first().cloned().unwrap_or(Value::Absent);
+        match (path, &first) {
+            _ if path.starts_with("tools.") => self.call_tool(node, &path["tools.".len()..], first),
+            ("exit", _) => self.jump(Jump::OutOfScript),
+            ("Promise.reject", _) => self.script.throws = true,
+            ("Promise.all" | "Object.freeze", _) => return first,
+            ("String", Value::Text(_) | Value::Guess(_)) => return first,
+            ("JSON.stringify", Value::Text(text)) => {
+                return self.string(Json::from(&**text).to_string(), true);
+            }
+            ("Object.values" | "Object.entries", &Value::Container(index))
+                if !self.memory.containers[index].is_open =>
+            {
+                let entries = self.memory.containers[index].entries.clone();
+                let item = |(key, value)| match path {
+                    "Object.values" => value,
+                    _ => self.list(vec![Value::Text(key), value]),
+                };
+                let items = entries.into_iter().map(item).collect();
+                return self.list(items);
+            }
+            _ if path.split('.').next().is_some_and(|root| READERS.contains(&root)) => {
+                let callbacks =
+                    arguments.into_iter().filter(|it| matches!(it, Value::Function(..)));
+                callbacks.for_each(|callback| self.lose_track(callback));
+            }
+            _ => return self.call_unknown(Value::Unknown, arguments),
+        }
+        Value::Unknown
+    }
+
+    fn call_method(&mut self, receiver: Value<'t>, name: &str, given: Vec<Value<'t>>) -> Value<'t> {
+        match (&receiver, name, &given[..]) {
+            (Value::Text(text), "trim", []) => self.string(text.trim().to_owned(), true),
+            (Value::Text(text), "split", [Value::Text(separator)]) if !separator.is_empty() => {
+                let parts = text.split(&**separator).map(|part| Value::Text(part.into()));
+                self.list(parts.collect())
+            }
+            (_, "map" | "forEach", [callback]) => {
+                let mut results = Vec::new();
+                let is_all = self.each_item(&receiver, |walker, item, index| {
+                    let arguments = vec![item, index, receiver.clone()];
+                    results.push(walker.invoke(callback.clone(), Some(arguments)));
+                });
+                let list = self.list(results);
+                if !is_all {
+                    self.lose_track(list.clone());
+                }
+                list
+            }
+            (Value::Container(_), "join", [] | [Value::Text(_)]) => {
+                let separator =
+                    given.first().and_then(Value::spelled).unwrap_or_else(|| ",".into());
+                let (items, mut is_exact) = self.items(&receiver);
+                let mut joined = String::new();
+                for (index, item) in items.into_iter().enumerate() {
+                    let (text, is_known) = self.as_text(item, "${…}");
+                    if !self.spend((separator.len() + text.len()) / 8) {
+                        return Value::Unknown;
+                    }
+                    joined.extend([if index == 0 { "" } else { &separator }, &text]);
+                    is_exact &= is_known;
+                }
+                self.string(joined, is_exact)
+            }
+            (&Value::Container(index), "push", _) => {
+                let list = &mut self.memory.containers[index];
+                list.entries.extend(given.into_iter().map(|item| ("".into(), item)));
+                if list.branch != self.flow.branch {
+                    self.lose_track(receiver);
+                }
+                Value::Unknown
+            }
+            _ => self.call_unknown(receiver, given),
+        }
+    }
+
+    /// Most such methods give a part of their receiver, so what is known of that is kept as a guess.
+    fn call_unknown(&mut self, receiver: Value<'t>, arguments: Vec<Value<'t>>) -> Value<'t> {
+        let result = match receiver {
+            Value::Container(_) => receiver.clone(),
+            _ => receiver.weakened(),
+        };
+        arguments.into_iter().chain([receiver]).for_each(|value| self.lose_track(value));
+        result
+    }
+
+    fn call_tool(&mut self, node: Node<'t>, tool: &str, argument: Value<'t>) {
+        // As in `tools.exec_command.call(…)`.
+        self.script.is_complete &= !tool.contains('.');
+        let reach = if self.is_certain() { Reach::Concurrent } else { Reach::Conditional };
+        let (mut unsure_keys, mut is_open) = (Vec::new(), true);
+        if let Value::Container(index) = argument {
+            let Container { entries, is_open: has_more, .. } = &self.memory.containers[index];
+            is_open = *has_more;
+            for (key, value) in entries {
+                unsure_keys.retain(|unsure| unsure != &**key);
+                if !self.is_exact(value, 1) {
+                    unsure_keys.push(key.to_string());
+                }
+            }
+        }
+        let argument = self.json(&argument, 0);
+        let call = ToolCall { tool: tool.to_owned(), argument, unsure_keys, is_open, reach };
+        // A loop of unknown length is followed twice, and must not give its call twice.
+        let last = self.last_call_at.get(&node.id()).map(|&index| &self.script.calls[index]);
+        if reach != Reach::Conditional || last != Some(&call) {
+            self.last_call_at.insert(node.id(), self.script.calls.len());
+            self.script.calls.push(call);
+        }
+    }
+
+    fn is_exact(&self, value: &Value, depth: usize) -> bool {
+        match value {
+            Value::Absent | Value::Bool(_) | Value::Number(_) | Value::Text(_) => true,
+            // An argument vector is the only list whose items matter.
+            Value::Container(index) if depth == 1 => {
+                let Container { entries, is_open, .. } = &self.memory.containers[*index];
+                !is_open && entries.iter().all(|(_, item)| self.is_exact(item, depth + 1))
+            }
+            _ => false,
+        }
+    }
+
+    fn json(&mut self, value: &Value<'t>, depth: usize) -> Json {
+        match *value {
+            Value::Bool(value) => value.into(),
+            Value::Number(number) => number.into(),
+            Value::Text(ref text) | Value::Guess(ref text) if self.spend(text.len() / 8) => {
+                Json::from(&**text)
+            }
+            Value::Container(index)
+                if depth < MAX_ARGUMENT_DEPTH
+                    && self.spend(self.memory.containers[index].entries.len()) =>
+            {
+                let Container { entries, is_list, .. } = &self.memory.containers[index];
+                let (entries, is_list) = (entries.clone(), *is_list);
+                let entries = entries
+                    .iter()
+                    .map(|(key, value)| (key.to_string(), self.json(value, depth + 1)));
+                if is_list { entries.map(|(_, item)| item).collect() } else { entries.collect() }
+            }
+            _ => Json::Null,
+        }
+    }
+}

@@ -1,0 +1,202 @@
+//! Finds the calls that a piece of JavaScript makes on its global `tools`, without running it.
+//!
+//! The syntax tree is walked in the order of execution, and constants are followed through
+//! variables, lists, objects, loops and functions. What depends on a result, or on anything that is
+//! not modelled, is unknown. Whatever could hide a call makes the [`Script`] incomplete.
+
+mod calls;
+mod expressions;
+mod memory;
+mod statements;
+#[cfg(test)]
+mod tests;
+
+use std::ops::ControlFlow;
+
+use foldhash::HashMap;
+use tree_sitter::{Node, ParseOptions, ParseState, Parser, Tree};
+
+use memory::{Memory, ScopeId, Value};
+
+const MAX_SOURCE_BYTES: usize = 4 << 20;
+/// Of nested syntax and function calls together.
+const MAX_DEPTH: usize = 128;
+/// Work allowed for each byte of source, beyond [`BASE_STEPS`]. Loops and doubled strings use it up.
+const STEPS_PER_BYTE: usize = 16;
+const BASE_STEPS: usize = 50_000;
+
+#[derive(Debug, Default)]
+pub struct Script {
+    pub calls: Vec<ToolCall>,
+    /// It parses, and can make no other calls than these.
+    pub is_complete: bool,
+    /// It can raise an error in its own words.
+    pub throws: bool,
+    /// It can go on after a call has failed.
+    pub catches: bool,
+}
+
+#[derive(Debug, PartialEq)]
+pub struct ToolCall {
+    pub tool: String,
+    /// With what is known of it. An unknown part of a string stands as it is written, in `${…}`.
+    pub argument: serde_json::Value,
+    /// The keys of `argument` whose values are not known, or only in part.
+    unsure_keys: Vec<String>,
+    /// `argument` can have more keys.
+    is_open: bool,
+    pub reach: Reach,
+}
+
+/// When a call is made.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Reach {
+    /// Whenever the script gets that far, and the script waits for it.
+    InSequence,
+    /// Whenever the script gets that far, perhaps beside other calls.
+    Concurrent,
+    /// Only under some condition.
+    Conditional,
+}
+
+impl ToolCall {
+    /// Whether the value at `key`, or its absence, is certain.
+    pub fn is_sure(&self, key: &str) -> bool {
+        let is_known = self.argument.get(key).is_some() || !self.is_open;
+        is_known && !self.unsure_keys.iter().any(|unsure| unsure == key)
+    }
+}
+
+pub fn read(source: &str) -> Script {
+    let Some(tree) = parse(source) else { return Script::default() };
+    let root = tree.root_node();
+    let mut walker = Walker {
+        source,
+        script: Script { is_complete: !root.has_error(), ..Script::default() },
+        memory: Memory::default(),
+        scope: Memory::GLOBAL,
+        flow: Flow { is_conditional: root.has_error(), ..Flow::default() },
+        branches: 0,
+        last_call_at: HashMap::default(),
+        depth: 0,
+        steps_left: BASE_STEPS + STEPS_PER_BYTE * source.len(),
+    };
+    walker.walk(root);
+    walker.script
+}
+
+fn parse(source: &str) -> Option<Tree> {
+    if source.len() > MAX_SOURCE_BYTES {
+        return None;
+    }
+    let mut parser = Parser::new();
+    parser.set_language(&tree_sitter_javascript::LANGUAGE.into()).ok()?;
+    // Recovery from errors can take quadratic time. The parser reports every hundred operations.
+    let mut reports_left = 100 + source.len() / 10;
+    let mut progress = |_: &ParseState| {
+        reports_left = reports_left.saturating_sub(1);
+        if reports_left == 0 { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+    };
+    let options = ParseOptions::new().progress_callback(&mut progress);
+    let mut input = |at: usize, _| source.as_bytes().get(at..).unwrap_or_default();
+    parser.parse_with_options(&mut input, None, Some(options))
+}
+
+struct Walker<'t> {
+    source: &'t str,
+    script: Script,
+    memory: Memory<'t>,
+    scope: ScopeId,
+    flow: Flow<'t>,
+    /// How many branches have been opened.
+    branches: usize,
+    /// For each call in the source, by its node's id, where in `script.calls` it last was.
+    last_call_at: HashMap<usize, usize>,
+    depth: usize,
+    steps_left: usize,
+}
+
+/// Under what conditions the node in hand is reached.
+#[derive(Clone, Default)]
+struct Flow<'t> {
+    is_conditional: bool,
+    /// The stretch of code that is reached as a whole. An assignment is certain only in the
+    /// branch that declared its variable.
+    branch: usize,
+    /// The farthest that a statement passed so far may have jumped.
+    jump: Option<Jump>,
+    /// The scope in which the function in hand began.
+    function: Option<ScopeId>,
+    returned: Option<Value<'t>>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Jump {
+    InLoop,
+    OutOfFunction,
+    OutOfScript,
+}
+
+impl<'t> Walker<'t> {
+    /// Follows a statement or an expression, and gives its value.
+    fn walk(&mut self, node: Node<'t>) -> Value<'t> {
+        if self.depth == MAX_DEPTH || !self.spend(1) {
+            self.script.is_complete = false;
+            return Value::Unknown;
+        }
+        self.depth += 1;
+        let value = if self.statement(node) { Value::Unknown } else { self.expression(node) };
+        self.depth -= 1;
+        value
+    }
+
+    /// The value of the child `field`, which is absent if there is no such child.
+    fn walk_field(&mut self, node: Node<'t>, field: &str) -> Value<'t> {
+        node.child_by_field_name(field).map_or(Value::Absent, |child| self.walk(child))
+    }
+
+    fn spend(&mut self, steps: usize) -> bool {
+        self.steps_left = self.steps_left.saturating_sub(steps);
+        self.script.is_complete &= self.steps_left > 0;
+        self.steps_left > 0
+    }
+
+    fn is_certain(&self) -> bool {
+        !self.flow.is_conditional && self.flow.jump.is_none()
+    }
+
+    fn open_branch(&mut self) {
+        self.branches += 1;
+        self.flow.branch = self.branches;
+    }
+
+    /// Follows code that may or may not be reached.
+    fn perhaps<T>(&mut self, follow: impl FnOnce(&mut Self) -> T) -> T {
+        let (was_conditional, branch) = (self.flow.is_conditional, self.flow.branch);
+        self.flow.is_conditional = true;
+        self.open_branch();
+        let result = follow(self);
+        self.flow.is_conditional = was_conditional;
+        if self.flow.jump.is_none() {
+            self.flow.branch = branch;
+        }
+        result
+    }
+
+    fn in_scope<T>(&mut self, parent: ScopeId, follow: impl FnOnce(&mut Self) -> T) -> T {
+        let outer = std::mem::replace(&mut self.scope, self.memory.new_scope(parent));
+        let result = follow(self);
+        self.scope = outer;
+        result
+    }
+
+    fn text_of(&self, node: Node) -> &'t str {
+        self.source.get(node.byte_range()).unwrap_or_default()
+    }
+}
+
+/// The named children, without comments.
+fn children(node: Node) -> Vec<Node> {
+    let is_comment = |child: &Node| matches!(child.kind(), "comment" | "html_comment");
+    node.named_children(&mut node.walk()).filter(|child| !is_comment(child)).collect()
+}
