@@ -88,6 +88,12 @@ pub fn shell(bytes: &[u8]) {
     }
 }
 
+/// A script that is said to be complete calls tools directly.
+pub fn script(bytes: &[u8]) {
+    let script = crate::read::script::read(&String::from_utf8_lossy(bytes));
+    assert!(!script.is_complete || script.calls.iter().all(|call| !call.tool.contains('.')));
+}
+
 /// Runs the timeline on a user's home with these files. Each row's text must be fit to be written
 /// out as it is, and each row must be counted.
 fn read<'a>(files: impl IntoIterator<Item = (impl AsRef<Path>, &'a [u8])>) {
@@ -131,6 +137,8 @@ fn what_must_hold_for_any_input_holds_for_the_sample() {
     let sample = Path::new(env!("CARGO_MANIFEST_DIR")).join("fixtures/workstation/home/dev2");
     let files = walkdir::WalkDir::new(sample).into_iter().flatten();
     for bytes in files.filter_map(|file| fs::read(file.path()).ok()) {
-        [lines, rollout, rules, legacy, carver, shell].iter().for_each(|driver| driver(&bytes));
+        [lines, rollout, rules, legacy, carver, shell, script]
+            .iter()
+            .for_each(|driver| driver(&bytes));
     }
 }

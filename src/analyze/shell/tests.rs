@@ -76,7 +76,7 @@ fn code_gives_the_commands_that_it_spells_out() {
         Code,
         &[
             ("os.system(f'a | b')\nsubprocess.run(['sudo', 'c'])\n!d", "a b sudo c d"),
-            ("await tools.exec_command({cmd: \"a\"}); // system('b')", "a"),
+            ("execSync(\"a\"); // system('b')", "a"),
             ("# os.system('a')\ntext = '''\nos.system('b')'''\nfilesystem('c')", ""),
         ],
     );

@@ -57,9 +57,7 @@ impl Counters {
     fn advance(&mut self, total: Tokens, last: Option<Tokens>, inherits: bool) -> Option<Tokens> {
         // A context overflow overwrites the total with the window's size and zeroes its parts.
         let overflowed = total.input == 0 && total.output == 0;
-        if self.totals.contains(&total)
-            && (last != Some(total) || self.totals.last() == Some(&total))
-        {
+        if self.totals.contains(&total) {
             return None;
         }
         let continues =

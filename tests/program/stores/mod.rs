@@ -3,6 +3,7 @@
 mod carving;
 mod logs;
 mod losses;
+mod requests;
 mod tables;
 mod untouched;
 

@@ -1,5 +1,6 @@
 //! A scratch disk image, and the program run on it.
 
+pub mod log;
 pub mod rollout;
 
 use std::ffi::OsStr;

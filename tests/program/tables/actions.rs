@@ -1,12 +1,8 @@
 use serde_json::json;
 
-use super::{REJECTED, escalated, exited, subagent_of};
+use super::{REJECTED, actions, escalated, exited, subagent_of};
 use crate::support::Image;
 use crate::support::rollout::{Rollout, message};
-
-fn actions(rollout: &Rollout, fields: &[&str]) -> Vec<String> {
-    Image::new().rollout(rollout).run(&["actions"]).expect_exit(0).table(fields)
-}
 
 #[test]
 fn one_row_says_what_ran_who_asked_and_how_it_ended() {

@@ -2,12 +2,29 @@
 
 mod actions;
 mod approvals;
+mod requesters;
+mod scripts;
 mod sessions;
 mod show;
+mod status;
+mod tokens;
 
 use serde_json::{Value, json};
 
+use crate::support::Image;
 use crate::support::rollout::Rollout;
+
+fn actions(rollout: &Rollout, fields: &[&str]) -> Vec<String> {
+    Image::new().rollout(rollout).run(&["actions"]).expect_exit(0).table(fields)
+}
+
+/// What `exec_command` answers when `command` is rejected for `reason`.
+fn refusal(command: &str, reason: &str) -> String {
+    let message = format!("Rejected({reason:?})");
+    format!(
+        "exec_command failed for `/bin/bash -lc '{command}'`: CreateProcess {{ message: {message:?} }}"
+    )
+}
 
 /// The arguments of a command that asks to leave the sandbox.
 fn escalated(command: &str) -> Value {
