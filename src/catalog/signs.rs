@@ -22,6 +22,8 @@ pub struct Sign {
     pub marked: bool,
     #[serde(default)]
     pub in_time: bool,
+    #[serde(default)]
+    pub patch: bool,
     pub polled: Option<Outcome>,
 }
 

@@ -28,6 +28,11 @@ pub enum SettingKind {
         pattern: Vec<Vec<String>>,
         allows: bool,
     },
+    /// The absolute paths at which a program matches the prefix rules for its name.
+    HostExecutable {
+        name: String,
+        paths: Vec<String>,
+    },
     NetworkRule {
         host: String,
         allows: bool,

@@ -72,7 +72,7 @@ pub struct Status {
     pub started: Started,
     /// It comes from the agent's item, or from a header that shows a process. Neither can be
     /// imitated by what a command prints.
-    pub is_firm: bool,
+    pub is_from_agent: bool,
     pub exit_code: Option<i32>,
     pub duration_ms: Option<u64>,
     /// Under which the call went on running after this result.
@@ -103,7 +103,7 @@ impl Status {
 
     pub fn exited(code: i32) -> Self {
         let outcome = if code == 0 { Outcome::Ok } else { Outcome::Failed };
-        Self { exit_code: Some(code), is_firm: true, ..Self::of(outcome) }
+        Self { exit_code: Some(code), is_from_agent: true, ..Self::of(outcome) }
     }
 
     pub fn is_ending(&self) -> bool {
@@ -117,7 +117,7 @@ impl Status {
             (Outcome::Interrupted, Started::Yes) => Self { outcome: self.outcome, ..item },
             // An item says "declined" whoever refused, and "failed" of a process that never began.
             (Outcome::Declined | Outcome::NotRun, started) if started != Started::Yes => {
-                Self { is_firm: item.is_firm, ..self }
+                Self { is_from_agent: item.is_from_agent, ..self }
             }
             (_, Started::Yes) if self.outcome == item.outcome => {
                 Self { exit_code: item.exit_code.or(self.exit_code), ..item }

@@ -1,13 +1,14 @@
 //! Joins each recorded answer to a request for approval to the call that asked.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use foldhash::HashMap;
 
 use super::Action;
 use crate::catalog::tools::TOOLS;
 use crate::model::{
-    Call, Decider, Decision, Execution, Name, Outcome, Row, Started, Timestamp, Verdict,
+    Call, Decider, Decision, Execution, Name, Outcome, Row, Started, Status, Timestamp, Verdict,
 };
 
 /// An id this long was drawn at random, unless the session uses it twice.
@@ -30,7 +31,15 @@ pub struct Joined {
     /// The oldest first. A call can ask more than once, and a script for each of its calls.
     pub answers: Vec<Answer>,
     /// Its session gave another answer while it was open, which may have been its own.
-    pub has_stray: bool,
+    pub has_unjoined_answer: bool,
+}
+
+/// Another call that an answer to the same id can be about.
+#[derive(Clone, Debug)]
+pub struct ParallelCall {
+    pub call: Arc<Call>,
+    pub may_ask: bool,
+    pub status: Option<Status>,
 }
 
 /// One account's answers.
@@ -89,13 +98,12 @@ impl Answers {
 
     /// Takes the answers to `action`. Actions must come in the order of their calls.
     pub fn join(&mut self, action: &Action) -> Joined {
-        let mut answers = self.take_named(action, &action.call);
+        let mut joined = Joined::default();
+        self.take_named(action, &action.call, &mut joined);
         // Input to a process asks under the id of the call that started the process.
-        if let Some(starter) = action.started_by.as_ref().filter(|_| action.call.command.is_some())
-        {
-            answers.extend(self.take_named(action, starter));
+        if let (Some(starter), Some(_)) = (&action.started_by, &action.call.command) {
+            self.take_named(action, starter, &mut joined);
         }
-        let mut joined = Joined { answers, has_stray: false };
         if joined.answers.is_empty() {
             self.add_unnamed(action, &mut joined);
         }
@@ -103,11 +111,11 @@ impl Answers {
         joined
     }
 
-    fn take_named(&mut self, action: &Action, asker: &Call) -> Vec<Answer> {
+    fn take_named(&mut self, action: &Action, asker: &Call, joined: &mut Joined) {
         let Some((id, named)) =
             asker.id.as_ref().and_then(|id| Some((id, self.by_id.get_mut(id)?)))
         else {
-            return Vec::new();
+            return;
         };
         let (session, turn) = (&action.row.scope.session_id, &action.row.scope.turn_id);
         let is_own_id = asker.number == action.call.number;
@@ -127,38 +135,49 @@ impl Answers {
                 Some(1..) if action.status.is_some_and(|it| it.process.is_some()) => false,
                 _ if is_unique => true,
                 _ if same_turn == Some(false) => false,
-                Some(0) => action.answered.is_some() || is_only_call || same_turn.is_some(),
+                Some(0) => action.result_at.is_some() || is_only_call || same_turn.is_some(),
                 Some(millis) => is_only_call && millis.abs() <= SLACK_MILLIS,
                 None => false,
             }
         };
-        let untaken = named.by_session.get_mut(&key).into_iter().flatten();
-        let untaken = untaken.filter(|(answer, is_taken)| !is_taken && fits(answer));
-        // Parallel calls with one id each take the first answer that agrees with their result.
-        let is_shared = action.shares_id;
-        let own =
-            untaken.filter(|(answer, _)| !is_shared || action.may_ask && action.agrees(answer));
-        let take = |(answer, is_taken): &mut (Answer, bool)| {
+        let all = named.by_session.get_mut(&key).into_iter().flatten();
+        let mut fitting: Vec<_> = all.filter(|(answer, _)| fits(answer)).collect();
+        if !action.same_id.is_empty() {
+            // Parallel calls with one id take the answers that agree with their results, in order.
+            // With fewer answers than calls, it is not known which of them asked.
+            fitting.retain(|(answer, _)| action.may_ask && answer.agrees_with(action.status));
+            let can_have_asked = |other: &&ParallelCall| {
+                other.may_ask && fitting.iter().any(|(answer, _)| answer.agrees_with(other.status))
+            };
+            if action.same_id.iter().filter(can_have_asked).count() >= fitting.len() {
+                joined.has_unjoined_answer |= !fitting.is_empty();
+                return;
+            }
+        }
+        let most = if action.same_id.is_empty() { usize::MAX } else { 1 };
+        for (answer, is_taken) in fitting.into_iter().filter(|(_, is_taken)| !is_taken).take(most) {
             *is_taken = true;
-            answer.clone()
-        };
-        own.take(if is_shared { 1 } else { usize::MAX }).map(take).collect()
+            joined.answers.push(answer.clone());
+        }
     }
 
     /// An answer that names no call belongs to the only one that can have been asking at the time.
     fn add_unnamed(&self, action: &Action, joined: &mut Joined) {
         let times = action.row.scope.session_id.as_ref().and_then(|id| self.by_time.get(id));
-        let (Some(times), Some(start), Some(end)) = (times, action.made(), action.answered) else {
+        let (Some(times), Some(start), Some(end)) = (times, action.made(), action.result_at) else {
             return;
         };
         let is_script = action.call.execution == Execution::Script;
         let during =
             times.range(start..).take_while(|&(&at, _)| at <= end).flat_map(|(_, all)| all);
         for Unnamed { answer, .. } in during.filter(|it| is_script || !it.is_nested) {
-            if action.may_ask && !action.has_rival && (is_script || action.agrees(answer)) {
+            if action.may_ask
+                && !action.has_other_asker
+                && (is_script || answer.agrees_with(action.status))
+            {
                 joined.answers.push(answer.clone());
             } else {
-                joined.has_stray = true;
+                joined.has_unjoined_answer = true;
             }
         }
     }
@@ -173,16 +192,18 @@ impl Action {
     /// How long before the call (negative) or after its result `at` is; 0 in between.
     fn millis_outside(&self, at: Option<Timestamp>) -> Option<i64> {
         let at = at?.millis();
-        let before = at - self.call_row().and_then(Row::timestamp).or(self.answered)?.millis();
+        let before = at - self.call_row().and_then(Row::timestamp).or(self.result_at)?.millis();
         Some(if before < 0 {
             before
         } else {
-            self.answered.map_or(0, |it| at - it.millis()).max(0)
+            self.result_at.map_or(0, |it| at - it.millis()).max(0)
         })
     }
+}
 
-    fn agrees(&self, answer: &Answer) -> bool {
-        self.status.is_none_or(|status| match answer.verdict {
+impl Answer {
+    fn agrees_with(&self, status: Option<Status>) -> bool {
+        status.is_none_or(|status| match self.verdict {
             Verdict::Declined | Verdict::Unknown => status.started != Started::Yes,
             Verdict::Accepted | Verdict::Remembered => status.outcome != Outcome::Declined,
         })

@@ -7,14 +7,14 @@ use std::sync::{Arc, OnceLock};
 use foldhash::HashMap;
 
 use super::Action;
-use super::answers::{self, Answers};
+use super::answers::{self, Answers, ParallelCall};
 use super::policy::Policy;
 use super::request::LatestRequest;
 use super::rules::{self, Rules};
 use crate::analyze::shell::has_drive;
 use crate::analyze::waiting::{Item, Ticket, Wait, Waiting, weight_of};
 use crate::model::{
-    Call, CallNumber, Detail, Event, Execution, Fact, Name, Outcome, Process, Requester, Row,
+    Call, CallNumber, Detail, Event, Execution, Fact, Mark, Name, Outcome, Process, Requester, Row,
     Status, TimeSource, Timestamp,
 };
 
@@ -163,11 +163,13 @@ impl Actions {
             requested_by,
             parent_session: None,
             cwd: working_directory(call.cwd.as_ref(), row.scope.project_path.as_ref()),
-            answered: None,
+            result_at: None,
             may_ask: Policy(&row.scope).may_ask(call, started_by.as_deref()),
             started_by,
-            has_rival: false,
-            shares_id: false,
+            has_other_asker: false,
+            may_be_queued: false,
+            same_id: Vec::new(),
+            item_commands: Vec::new(),
             saved_prefix: false,
             joined: Default::default(),
             rules: self.rules.clone(),
@@ -175,11 +177,17 @@ impl Actions {
             script: OnceLock::new(),
             hosts: OnceLock::new(),
         };
+        let is_nested = call.id.as_deref().is_some_and(answers::is_nested);
         // A script's own calls do not compete with it for an answer.
-        let is_open =
-            action.status.is_none() && !call.id.as_deref().is_some_and(answers::is_nested);
-        for other in thread.recent.iter().filter(|other| other.is_open && is_open) {
-            self.waiting.update(other.ticket, |other| action.overlap(other));
+        let is_open = action.status.is_none() && !is_nested;
+        for other in thread.recent.iter().filter(|other| other.is_open) {
+            self.waiting.update(other.ticket, |other| match call.line() {
+                Some(line) if is_nested => {
+                    other.item_commands.push(Mark::words(Event::Command, line))
+                }
+                _ if is_open => action.overlap(other),
+                _ => {}
+            });
         }
         let ticket = self.waiting.push(action);
         self.tickets.insert(call.number, ticket);
@@ -188,10 +196,20 @@ impl Actions {
     }
 
     fn result(&mut self, row: &Row, call: &Arc<Call>, status: Status) {
-        let is_known = self.update(call, |action| action.answer(row, call, status));
+        let mut same_id = Vec::new();
+        let is_known = self.update(call, |action| {
+            action.add_result(row, call, status);
+            same_id.clone_from(&action.same_id);
+        });
+        for other in same_id {
+            self.update(&other.call, |other| {
+                let this = other.same_id.iter_mut().filter(|it| it.call.number == call.number);
+                this.for_each(|this| this.status = Some(status));
+            });
+        }
         if !is_known && call.tool.is_none() && row.event != Event::LateResult {
             self.call(row, call);
-            self.update(call, |action| action.answer(row, call, status));
+            self.update(call, |action| action.add_result(row, call, status));
         }
         let thread = self.thread(row);
         let is_running_script = call.execution == Execution::Script && status.process.is_some();
@@ -258,15 +276,21 @@ impl Action {
         row.time.filter(|time| time.source == TimeSource::Record).map(|time| time.at)
     }
 
-    /// Notes that this call and `other` were open at the same time.
+    /// Notes that this call was made while `other` was open.
     fn overlap(&mut self, other: &mut Self) {
         if self.row.scope.turn_id == other.row.scope.turn_id {
-            let shares_id = self.call.id == other.call.id;
-            self.shares_id |= shares_id;
-            other.shares_id |= shares_id;
-            self.has_rival |= other.may_ask;
-            other.has_rival |= self.may_ask;
+            if self.call.id == other.call.id {
+                self.same_id.push(other.as_parallel());
+                other.same_id.push(self.as_parallel());
+            }
+            self.may_be_queued |= other.status.is_none();
+            self.has_other_asker |= other.may_ask;
+            other.has_other_asker |= self.may_ask;
         }
+    }
+
+    fn as_parallel(&self) -> ParallelCall {
+        ParallelCall { call: self.call.clone(), may_ask: self.may_ask, status: self.status }
     }
 
     fn can_be_answered_elsewhere(&self) -> bool {
@@ -274,9 +298,10 @@ impl Action {
     }
 
     /// Takes a result. A later one adds what it knows and never takes an ending back.
-    fn answer(&mut self, result: &Row, call: &Arc<Call>, new: Status) {
+    fn add_result(&mut self, result: &Row, call: &Arc<Call>, new: Status) {
         if call.requested_command.is_some() {
             self.call = call.clone();
+            self.may_ask = self.policy().may_ask(call, None);
         }
         self.status = Some(match self.status.filter(|_| self.result.is_some()) {
             Some(old) if result.event == Event::LateResult => {
@@ -288,7 +313,7 @@ impl Action {
             Some(old) => old,
             None => new,
         });
-        self.answered = self.answered.or(result.timestamp());
+        self.result_at = self.result_at.or(result.timestamp());
         if self.output().is_none_or(|old| old.escaped().len() < result.words().escaped().len()) {
             self.result = Some(result.clone());
         }
@@ -304,7 +329,7 @@ impl Action {
         status.inner_refusal = poll.inner_refusal;
         status.duration_ms = None;
         if self.call.execution == Execution::Script {
-            self.answered = result.timestamp();
+            self.result_at = result.timestamp();
         }
     }
 }

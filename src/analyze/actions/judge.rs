@@ -5,13 +5,14 @@
 //! silent, nothing is claimed.
 
 use super::answers::Answer;
-use super::policy::Passage;
+use super::policy::AllowedBy;
 use super::rules::Ruling;
 use super::{Action, Approval};
 use crate::model::{
-    Call, Decider, Escalation, Event, Execution, Flag, InnerRefusal, Mark, Outcome, Started,
-    Status, Verdict,
+    Asking, Call, Decider, Escalation, Event, Execution, Flag, InnerRefusal, Mark, Outcome,
+    Started, Status, Verdict,
 };
+use crate::parse::tool;
 use crate::parse::tool::script::{Reach, Script};
 
 /// What allowed or stopped a call.
@@ -26,14 +27,14 @@ pub struct Permission {
 impl Action {
     /// `None` for a call with no result.
     pub fn outcome(&self) -> Option<Outcome> {
-        self.status.map(|status| self.course(status).1)
+        self.status.map(|status| self.executed_and_outcome(status).1)
     }
 
     /// `None` where the evidence does not say whether this agent ran it.
     pub fn executed(&self) -> Option<bool> {
         match self.status {
             _ if self.is_imported() => None,
-            Some(status) => self.course(status).0,
+            Some(status) => self.executed_and_outcome(status).0,
             None if self.own_verdict() == Some(Verdict::Declined) => self.after_decline(),
             None => None,
         }
@@ -41,16 +42,26 @@ impl Action {
 
     /// As [`Action::executed`], for the call at `index` in its script.
     pub fn inner_executed(&self, index: usize) -> Option<bool> {
+        // Where the script's commands have items, one with none may have been rewritten by a hook.
+        let line = self.script()?.calls.get(index)?.call.line();
+        let lacks_item = line.is_some_and(|line| {
+            !self.item_commands.is_empty()
+                && !self.item_commands.contains(&Mark::words(Event::Command, line))
+        });
+        self.executed_by_source(index).filter(|&ran| !(ran && lacks_item))
+    }
+
+    fn executed_by_source(&self, index: usize) -> Option<bool> {
         let (script, status) = (self.script()?, self.status?);
         if self.executed() != Some(true) {
             return self.executed();
         }
         let reach = |index: usize| script.calls.get(index).map(|inner| inner.reach);
-        let is_passed = |index| reach(index) == Some(Reach::InSequence) && !script.catches;
+        let must_have_ended = |index| reach(index) == Some(Reach::InSequence) && !script.catches;
         match self.inner_refusal().and_then(|refusal| refused_call(script, refusal)) {
             Some(refused) if index == refused => Some(false),
-            Some(refused) if index < refused => is_passed(index).then_some(true),
-            Some(refused) => is_passed(refused).then_some(false),
+            Some(refused) if index < refused => must_have_ended(index).then_some(true),
+            Some(refused) => must_have_ended(refused).then_some(false),
             // Had a call been refused, the script would have failed.
             None => {
                 let is_reached = reach(index) != Some(Reach::Conditional) && !script.catches;
@@ -87,7 +98,7 @@ impl Action {
     }
 
     /// Whether it ran, and how it ended.
-    fn course(&self, status: Status) -> (Option<bool>, Outcome) {
+    fn executed_and_outcome(&self, status: Status) -> (Option<bool>, Outcome) {
         if let (Some(script), Some(refusal)) = (self.refused_script(), self.inner_refusal())
             && refused_call(script, refusal) == Some(0)
             && !script.is_unresolved
@@ -99,8 +110,10 @@ impl Action {
         let verdict = self.own_verdict();
         let is_granted = matches!(verdict, Some(Verdict::Accepted | Verdict::Remembered));
         let executed = match (status.started, status.outcome) {
-            (Started::Yes, _) if status.is_firm => Some(true),
-            (Started::No, Outcome::Declined) if is_granted && !status.is_firm => {
+            (Started::Yes, _) if status.is_from_agent => Some(true),
+            (Started::No, Outcome::Declined)
+                if is_granted && !status.is_from_agent || self.is_impossible_decline(status) =>
+            {
                 return (None, Outcome::Unknown);
             }
             (Started::No, Outcome::Declined) => self.after_decline(),
@@ -110,12 +123,23 @@ impl Action {
                 return (self.after_decline(), Outcome::Declined);
             }
             (Started::Yes, _) => Some(true),
+            (Started::IfAllowed, Outcome::Interrupted) if self.may_be_queued && !is_granted => None,
             (Started::IfAllowed, _) => {
-                (is_granted || self.passage(&self.call) != Passage::Other).then_some(true)
+                (is_granted || self.allowed_by(&self.call) != AllowedBy::Unknown).then_some(true)
             }
             (Started::Unknown, _) => None,
         };
         (executed, status.outcome)
+    }
+
+    /// Whether the result says that someone declined, in a turn in which nobody is asked. The
+    /// command may have printed that.
+    fn is_impossible_decline(&self, status: Status) -> bool {
+        status.outcome == Outcome::Declined
+            && !status.is_from_agent
+            && self.policy().asking() == Asking::Never
+            && tool::can_imitate(&self.call)
+            && self.call.execution != Execution::Permissions
     }
 
     /// What was declined may have been a second try, outside the sandbox.
@@ -131,6 +155,7 @@ impl Action {
         let answer = self.declined().filter(|_| is_script).or(self.joined.answers.last());
         let (outcome, refused_by) = match self.inner_refusal() {
             Some(refusal) => (refusal.outcome, refusal.by),
+            None if self.is_impossible_decline(status) => (Outcome::Unknown, None),
             None => (status.outcome, status.refused_by),
         };
         let is_refused = outcome == Outcome::Declined || refused_by.is_some();
@@ -139,7 +164,7 @@ impl Action {
             _ if self.is_imported() => (Approval::Unknown, None, None),
             Some(Verdict::Declined) => (Approval::Declined, by.or(refused_by), answer),
             // A script's other calls can have been accepted.
-            _ if is_refused && (status.is_firm || is_script || answer.is_none()) => {
+            _ if is_refused && (status.is_from_agent || is_script || answer.is_none()) => {
                 (Approval::Declined, refused_by, None)
             }
             Some(Verdict::Remembered) => (Approval::Remembered, by, answer),
@@ -147,13 +172,13 @@ impl Action {
             Some(Verdict::Unknown) if is_refused => (Approval::Declined, refused_by.or(by), answer),
             _ if self.saved_prefix => (Approval::Remembered, Some(Decider::User), answer),
             Some(Verdict::Unknown) => (Approval::Unknown, by, answer),
-            None if self.joined.has_stray || status.may_have_asked => {
+            None if self.joined.has_unjoined_answer || status.may_have_asked => {
                 (Approval::Unknown, None, None)
             }
-            None => match self.whole_passage() {
-                Passage::Rule { .. } => (Approval::ByRule, Some(Decider::Rule), None),
-                Passage::Unasked => (Approval::NotRequired, None, None),
-                Passage::Other => (Approval::Unknown, None, None),
+            None => match self.all_allowed_by() {
+                AllowedBy::Rule { .. } => (Approval::ByRule, Some(Decider::Rule), None),
+                AllowedBy::Policy => (Approval::NotRequired, None, None),
+                AllowedBy::Unknown => (Approval::Unknown, None, None),
             },
         }
     }
@@ -161,8 +186,8 @@ impl Action {
     fn sandboxed(&self, approval: Approval) -> Option<bool> {
         let of = |call: &Call| {
             let is_inferred = matches!(approval, Approval::ByRule | Approval::NotRequired);
-            let passage = if is_inferred { self.passage(call) } else { Passage::Other };
-            self.policy().sandboxed(call, passage)
+            let allowed_by = if is_inferred { self.allowed_by(call) } else { AllowedBy::Unknown };
+            self.policy().sandboxed(call, allowed_by)
         };
         self.executed().filter(|&ran| ran)?;
         let Some(script) = self.script().filter(|_| of(&self.call).is_none()) else {
@@ -178,28 +203,28 @@ impl Action {
     }
 
     /// How the rules and the policy let it through; for a script, all of its calls.
-    fn whole_passage(&self) -> Passage {
-        let Some(script) = self.script() else { return self.passage(&self.call) };
+    fn all_allowed_by(&self) -> AllowedBy {
+        let Some(script) = self.script() else { return self.allowed_by(&self.call) };
         if script.is_unresolved {
-            return self.passage(&self.call);
+            return self.allowed_by(&self.call);
         }
-        let each = script.calls.iter().map(|inner| self.passage(&inner.call));
-        each.fold(Passage::Unasked, |all, one| match (all, one) {
-            (Passage::Other, _) | (_, Passage::Unasked) => all,
+        let each = script.calls.iter().map(|inner| self.allowed_by(&inner.call));
+        each.fold(AllowedBy::Policy, |all, one| match (all, one) {
+            (AllowedBy::Unknown, _) | (_, AllowedBy::Policy) => all,
             _ => one,
         })
     }
 
-    fn passage(&self, call: &Call) -> Passage {
+    fn allowed_by(&self, call: &Call) -> AllowedBy {
         match self.rules.ruling(call, &self.row) {
-            Ruling::Allows { stood } => Passage::Rule { stood },
-            Ruling::Silent if call.number == self.call.number && !self.may_ask => Passage::Unasked,
-            Ruling::Silent if !self.policy().may_ask(call, None) => Passage::Unasked,
-            Ruling::Silent | Ruling::Restricts => Passage::Other,
+            Ruling::Allows { predates_call } => AllowedBy::Rule { predates_call },
+            Ruling::Silent if call.number == self.call.number && !self.may_ask => AllowedBy::Policy,
+            Ruling::Silent if !self.policy().may_ask(call, None) => AllowedBy::Policy,
+            Ruling::Silent | Ruling::Restricts => AllowedBy::Unknown,
         }
     }
 
-    /// The last answer to the call itself. Those that a script has are to its calls.
+    /// The last answer to the call itself. A script never asks: its answers are about its calls.
     fn own_verdict(&self) -> Option<Verdict> {
         let answer = self.joined.answers.last()?;
         (self.call.execution != Execution::Script).then_some(answer.verdict)
@@ -228,9 +253,9 @@ impl Action {
 fn refused_call(script: &Script, refusal: InnerRefusal) -> Option<usize> {
     let can_be_meant = |call: &Call| match refusal.command {
         Some(named) => call.line().is_some_and(|line| Mark::words(Event::Command, line) == named),
-        None => true,
+        None => !script.is_unresolved,
     };
     let mut meant = script.calls.iter().enumerate().filter(|(_, inner)| can_be_meant(&inner.call));
-    let (index, _) = meant.next()?;
-    meant.next().is_none().then_some(index)
+    let (index, inner) = meant.next()?;
+    (meant.next().is_none() && !inner.may_repeat).then_some(index)
 }

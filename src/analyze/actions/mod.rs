@@ -13,8 +13,8 @@ use std::sync::{Arc, OnceLock};
 use super::filter::Filter;
 use super::hosts::hosts;
 use crate::model::{
-    Call, Event, Flag, Flags, Name, Outcome, Permissions, Requester, Row, Status, Text, Timestamp,
-    words,
+    Call, Event, Flag, Flags, Mark, Name, Outcome, Permissions, Requester, Row, Status, Text,
+    Timestamp, words,
 };
 use crate::parse::tool::script::Script;
 pub use join::{Actions, working_directory};
@@ -53,15 +53,19 @@ pub struct Action {
     pub parent_session: Option<Name>,
     pub cwd: Option<Name>,
     /// When it could no longer ask for approval: at its first result, or at a script's end.
-    answered: Option<Timestamp>,
+    result_at: Option<Timestamp>,
     /// By the turn's policy.
     may_ask: bool,
     /// The call that started the process which it writes to or polls.
     started_by: Option<Arc<Call>>,
     /// Another call that may ask was open at the same time.
-    has_rival: bool,
-    /// Another call with the same id was open at the same time.
-    shares_id: bool,
+    has_other_asker: bool,
+    /// A call made before it was still open, so it may have been waiting for its turn to run.
+    may_be_queued: bool,
+    /// The other calls with the same id that were open at the same time.
+    same_id: Vec<answers::ParallelCall>,
+    /// For a script, the commands that the transcript records as items of their own.
+    item_commands: Vec<Mark>,
     /// The transcript notes a prefix of its command as saved just after it.
     saved_prefix: bool,
     joined: answers::Joined,

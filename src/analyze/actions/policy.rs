@@ -14,10 +14,10 @@ impl Policy<'_> {
     ///
     /// `started_by` is the call that started the process to which this one writes.
     pub fn may_ask(self, call: &Call, started_by: Option<&Call>) -> bool {
-        let is_open = matches!(self.sandbox(), Some(Sandbox::FullAccess | Sandbox::External));
+        let is_unconfined = matches!(self.sandbox(), Some(Sandbox::FullAccess | Sandbox::External));
         let is_lenient = match self.asking() {
             Asking::OnRequest => true,
-            Asking::OnFailure => is_open,
+            Asking::OnFailure => is_unconfined,
             Asking::Never | Asking::Often => false,
         };
         match call.execution {
@@ -26,18 +26,20 @@ impl Policy<'_> {
             _ if self.asking() == Asking::Never => false,
             Execution::Input => {
                 let is_confined = started_by.is_some_and(|it| it.escalation == Escalation::None);
-                call.command.is_some() && !is_open && !is_confined
+                call.command.is_some() && !is_unconfined && !is_confined
             }
             Execution::Mcp | Execution::Permissions | Execution::Script => true,
             // Windows has no sandbox unless one is set up, and the agent then asks about most
             // commands. A transcript does not say which it was.
             _ if !is_lenient || self.is_on_windows() => true,
             Execution::Shell => {
-                call.escalation != Escalation::None && !is_open
+                call.escalation != Escalation::None && !is_unconfined
                     || call.line().is_none_or(removes_by_force)
             }
             Execution::Patch => {
-                !is_open && (self.sandbox() != Some(Sandbox::WorkspaceWrite) || !self.holds(call))
+                !is_unconfined
+                    && (self.sandbox() != Some(Sandbox::WorkspaceWrite)
+                        || !self.stays_in_project(call))
             }
         }
     }
@@ -50,7 +52,7 @@ impl Policy<'_> {
     }
 
     /// Whether the sandbox held a call that ran, given how it was let through.
-    pub fn sandboxed(self, call: &Call, passage: Passage) -> Option<bool> {
+    pub fn sandboxed(self, call: &Call, allowed_by: AllowedBy) -> Option<bool> {
         let can_leave = self.permissions().is_none_or(|permissions| !permissions.denies_reads);
         match (call.execution, self.sandbox()) {
             (Execution::Unconfined | Execution::Mcp | Execution::Legacy, _) => Some(false),
@@ -62,15 +64,15 @@ impl Policy<'_> {
             (Execution::Shell, _) if call.escalation == Escalation::Outside => {
                 can_leave.then_some(false)
             }
-            (_, sandbox) => match passage {
-                Passage::Rule { stood } => (stood && can_leave).then_some(false),
-                Passage::Unasked => {
+            (_, sandbox) => match allowed_by {
+                AllowedBy::Rule { predates_call } => (predates_call && can_leave).then_some(false),
+                AllowedBy::Policy => {
                     let is_own =
                         matches!(sandbox, Some(Sandbox::ReadOnly | Sandbox::WorkspaceWrite));
                     (is_own && !self.is_on_windows()).then_some(true)
                 }
                 // An approval may have been for a second try, outside the sandbox.
-                Passage::Other => None,
+                AllowedBy::Unknown => None,
             },
         }
     }
@@ -79,7 +81,7 @@ impl Policy<'_> {
         self.0.permissions.as_deref()
     }
 
-    fn asking(self) -> Asking {
+    pub fn asking(self) -> Asking {
         self.permissions().map(|permissions| permissions.asking).unwrap_or_default()
     }
 
@@ -93,7 +95,7 @@ impl Policy<'_> {
     }
 
     /// Whether a patch names files, all in the project and none in a protected folder of it.
-    fn holds(self, patch: &Call) -> bool {
+    fn stays_in_project(self, patch: &Call) -> bool {
         let Some(project) = &self.0.project_path else { return false };
         let cwd = shell::resolve(patch.cwd.as_deref().unwrap_or_default(), project);
         let is_writable = |path: &String| {
@@ -110,13 +112,13 @@ impl Policy<'_> {
 
 /// How a call was let through.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Passage {
-    /// By the policy.
-    Unasked,
-    /// By prefix rules, which skip the sandbox. `stood` if they are known to be older than the call.
-    Rule { stood: bool },
+pub enum AllowedBy {
+    /// Which does not ask about it.
+    Policy,
+    /// By prefix rules, which skip the sandbox. `predates_call` if they are known to be older than the call.
+    Rule { predates_call: bool },
     /// By an approval, or it is not known.
-    Other,
+    Unknown,
 }
 
 /// The agent asks before a forced `rm`, even in a sandbox.
@@ -124,7 +126,7 @@ fn removes_by_force(command: &Text) -> bool {
     let forces = |word: &String| {
         word == "--force" || word.starts_with('-') && !word.starts_with("--") && word.contains('f')
     };
-    command.escaped().contains("rm ") && {
+    command.escaped().contains("rm") && {
         let stages = shell::split(&command.decode(), Language::Posix, "").stages;
         stages.iter().any(|stage| stage.program == "rm" && stage.words.iter().any(forces))
     }

@@ -32,7 +32,10 @@ impl LatestRequest {
             }
             (_, Detail::Machine(message), _) if opens_turn => (message.by, &message.request),
             // Some releases write a prompt before the start of its turn.
-            (Event::Turn, _, Some(latest)) if latest.turn.is_none() => return latest.turn = turn,
+            (Event::Turn, _, Some(latest)) if latest.turn.is_none() => {
+                latest.turn = turn;
+                return;
+            }
             _ => return,
         };
         self.0 = Some(Request { by, text: text.clone(), turn });

@@ -1,10 +1,16 @@
 //! Prefix rules, matched against a command as the agent matches them.
 
+use foldhash::HashMap;
+
 use crate::analyze::shell;
 use crate::model::{Agent, Call, Execution, Layer, Name, Row, Setting, SettingKind, Timestamp};
 
 #[derive(Clone, Debug, Default)]
-pub struct Rules(Vec<Rule>);
+pub struct Rules {
+    rules: Vec<Rule>,
+    /// For a program's name, the only absolute paths that match its rules.
+    program_paths: HashMap<String, Vec<String>>,
+}
 
 #[derive(Clone, Debug)]
 struct Rule {
@@ -22,9 +28,9 @@ struct Rule {
 }
 
 pub enum Ruling {
-    /// `stood` says that the rules are known to be older than the call.
+    /// `predates_call` says that the rules are known to be older than the call.
     Allows {
-        stood: bool,
+        predates_call: bool,
     },
     /// A rule asks about the command, or forbids it.
     Restricts,
@@ -33,10 +39,13 @@ pub enum Ruling {
 
 impl Rules {
     pub fn add_setting(&mut self, setting: &Setting, row: &Row) {
+        if let SettingKind::HostExecutable { name, paths } = &setting.kind {
+            self.program_paths.insert(name.clone(), paths.clone());
+        }
         if let SettingKind::PrefixRule { pattern, allows } = &setting.kind
             && !pattern.is_empty()
         {
-            self.0.push(Rule {
+            self.rules.push(Rule {
                 pattern: pattern.clone(),
                 allows: *allows,
                 agent: (setting.layer == Layer::User).then_some(row.origin.file.agent),
@@ -49,12 +58,12 @@ impl Rules {
 
     /// Whether a transcript has already told of `prefix` being saved, as the one of `row` does.
     pub fn has_saved(&self, prefix: &[String], row: &Row) -> bool {
-        prefix.is_empty() || self.0.iter().any(|rule| rule.is_saved && rule.is_for(prefix, row))
+        prefix.is_empty() || self.rules.iter().any(|rule| rule.is_saved && rule.is_for(prefix, row))
     }
 
     pub fn add_saved(&mut self, prefix: &[String], row: &Row) {
-        self.0.retain(|rule| !rule.is_for(prefix, row));
-        self.0.push(Rule {
+        self.rules.retain(|rule| !rule.is_for(prefix, row));
+        self.rules.push(Rule {
             pattern: prefix.iter().map(|token| vec![token.clone()]).collect(),
             allows: true,
             agent: Some(row.origin.file.agent),
@@ -66,27 +75,41 @@ impl Rules {
 
     /// What the rules say of `call`, which was made at `row`.
     pub fn ruling(&self, call: &Call, row: &Row) -> Ruling {
-        if self.0.is_empty() {
+        if self.rules.is_empty() {
             return Ruling::Silent;
         }
         let Some(commands) = Commands::of(call) else { return Ruling::Silent };
-        let stood = |rule: &Rule| rule.known_at.is_some() && rule.known_at <= row.timestamp();
+        let predates_call =
+            |rule: &Rule| rule.known_at.is_some() && rule.known_at <= row.timestamp();
         let applies = |rule: &&Rule| {
             let folder = row.scope.project_path.as_deref().unwrap_or_default();
             rule.agent.is_none_or(|agent| agent == row.origin.file.agent)
                 && rule.project.as_deref().is_none_or(|it| shell::below(folder, it).is_some())
-                && (stood(rule) || !rule.is_saved)
+                && (predates_call(rule) || !rule.is_saved)
         };
-        let (mut all_allowed, mut all_stood) = (true, true);
+        let (mut all_allowed, mut all_predate_call) = (true, true);
         for command in commands.each() {
-            let matching = || self.0.iter().filter(|rule| rule.matches(command)).filter(applies);
+            let name = self.program_name(command);
+            let matching =
+                || self.rules.iter().filter(|rule| rule.matches(command, name)).filter(applies);
             if matching().any(|rule| !rule.allows) {
                 return Ruling::Restricts;
             }
             all_allowed &= matching().next().is_some();
-            all_stood &= matching().any(stood);
+            all_predate_call &= matching().any(predates_call);
         }
-        if all_allowed { Ruling::Allows { stood: all_stood } } else { Ruling::Silent }
+        if all_allowed {
+            Ruling::Allows { predates_call: all_predate_call }
+        } else {
+            Ruling::Silent
+        }
+    }
+
+    /// The name by which a program at an absolute path also matches.
+    fn program_name<'c>(&self, command: Command<'c>) -> Option<&'c str> {
+        let Command::Words([path, ..]) = command else { return None };
+        let name = path.strip_prefix('/')?.rsplit('/').next()?;
+        self.program_paths.get(name).is_none_or(|paths| paths.contains(path)).then_some(name)
     }
 }
 
@@ -99,11 +122,9 @@ impl Rule {
             && self.pattern.iter().zip(prefix).all(same_token)
     }
 
-    fn matches(&self, command: Command) -> bool {
+    fn matches(&self, command: Command, name: Option<&str>) -> bool {
         match (command, &self.pattern[..]) {
             (Command::Words(words), pattern) if words.len() >= pattern.len() => {
-                // A program at an absolute path also matches by its name.
-                let name = words[0].strip_prefix('/').and_then(|path| path.rsplit('/').next());
                 let names = |token: &String| *token == words[0] || Some(&**token) == name;
                 pattern[0].iter().any(names)
                     && pattern.iter().zip(words).skip(1).all(|(token, word)| token.contains(word))

@@ -92,6 +92,7 @@ fn check_of(setting: &SettingKind) -> Option<Check> {
         SettingKind::Provider { base_url, .. } => {
             leaves_in_clear(base_url).then_some(Check::ProviderOnHttp)
         }
+        SettingKind::HostExecutable { .. } => None,
         SettingKind::HistoryOff => Some(Check::HistoryOff),
     }
 }

@@ -57,6 +57,10 @@ fn rule(tokens: &[Token], is_certain: bool) -> Option<SettingKind> {
             host: string(argument(0, "host")?)?,
             allows: argument(2, "decision").is_some_and(allows),
         }),
+        ("host_executable", "(") => Some(SettingKind::HostExecutable {
+            name: string(argument(0, "name")?)?,
+            paths: list(argument(1, "paths")?)?.into_iter().filter_map(string).collect(),
+        }),
         _ => None,
     }
 }

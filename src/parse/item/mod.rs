@@ -19,7 +19,7 @@ pub enum Item {
     Reply(Text),
     /// Its summaries, then its raw parts. None is blank.
     Reasoning(SmallVec<[Text; 1]>),
-    Tool(ToolUse),
+    Tool(Box<ToolUse>),
     /// A row that no response item repeats.
     Note(Draft),
     /// A row for something that a transcript tells better elsewhere: a compaction, a hook's prompt.
@@ -91,7 +91,8 @@ impl Item {
             Self::Reasoning(parts) => {
                 smallvec![Draft::new(Event::Reasoning, Text::join(&parts, "\n\n"))]
             }
-            Self::Tool(ToolUse { call, arguments, result }) => {
+            Self::Tool(tool) => {
+                let ToolUse { call, arguments, result } = *tool;
                 let call = Arc::new(call);
                 let result = result.map(|(output, status)| Draft::result(&call, output, status));
                 std::iter::once(Draft::call(&call, arguments)).chain(result).collect()
@@ -137,7 +138,7 @@ impl Item {
             }
             "EnteredReviewMode" => Self::Note(review("entered")),
             "ExitedReviewMode" => Self::Note(review("exited")),
-            _ => Self::Tool(tools::decode(kind, item)?),
+            _ => Self::Tool(Box::new(tools::decode(kind, item)?)),
         })
     }
 }

@@ -148,7 +148,7 @@ fn mcp(id: Option<Name>, item: Json) -> ToolUse {
         } else {
             *status
         };
-        *status = Status { is_firm: true, duration_ms: status.duration_ms, ..shown };
+        *status = Status { is_from_agent: true, duration_ms: status.duration_ms, ..shown };
     }
     ToolUse { call, arguments: content::text(invocation.get("arguments")), result }
 }
@@ -194,7 +194,7 @@ fn ended(item: Json, output: Text) -> Option<(Text, Status)> {
         ("completed", ..) | (.., Some(true)) => Status::of(Outcome::Ok),
         _ => Status::default(),
     };
-    status.is_firm = true;
+    status.is_from_agent = true;
     let duration = item.get("duration");
     let nanos = duration.get("nanos").uint().unwrap_or_default();
     let millis = |secs: u64| secs.saturating_mul(1000).saturating_add(nanos / 1_000_000);

@@ -78,7 +78,7 @@ impl Open {
         self.call.event == item.event && self.status.is_none_or(|it| it.started != Started::No)
     }
 
-    /// A hook can replace a command. The item then has the one that ran.
+    /// A hook can replace a command. The item, or a refusal, then names the new one.
     fn note_rewrite(&mut self, item: &Call) -> bool {
         let is_shell = |call: &Call| call.execution == Execution::Shell && call.line().is_some();
         let differs = is_shell(&self.call) && is_shell(item) && !self.is_like(item);
@@ -174,14 +174,18 @@ impl RolloutParser {
         // The results of parallel calls come in the order of the calls, also if their ids are equal.
         // An item that has come with this very output is surer than the order.
         let in_round = |open: &Open| open.status.is_none() && open.round == round;
-        let has_output = |open: &Open| {
-            let item =
-                open.result_row.and_then(|row| self.held.get(row)).filter(|_| in_round(open));
-            item.is_some_and(|it| !it.row.text.is_blank() && output.ends_with(&it.row.text))
+        let mut has_output = |open: &Open| {
+            let item = open.result_row.and_then(|row| self.held.get(row));
+            item.is_some_and(|item| {
+                !item.row.text.is_blank()
+                    && read_output(&open.call, output, None).0 == item.row.text
+            })
         };
-        let unanswered = (calls.iter().position(has_output))
-            .or_else(|| calls.iter().position(in_round))
-            .or_else(|| calls.iter().rposition(|open| open.status.is_none()));
+        let is_contested = calls.iter().filter(|open| in_round(open)).nth(1).is_some();
+        let unanswered =
+            (calls.iter().position(|open| is_contested && in_round(open) && has_output(open)))
+                .or_else(|| calls.iter().position(in_round))
+                .or_else(|| calls.iter().rposition(|open| open.status.is_none()));
         if let (None, None, Some(tool)) = (&id, unanswered, &name) {
             self.input_seen();
             self.push(message::from_tool(tool, output), Kind::Row, Wait::Output);
@@ -195,11 +199,20 @@ impl RolloutParser {
                 tool::call_with(name.as_deref().unwrap_or_default(), None, id, Json::default());
             calls.push(Open::new(Arc::new(lost), round));
         }
+        let is_only_call = calls.len() == 1;
         let open = &mut calls[index];
-        let call = open.call.clone();
         let times = open.made.zip(self.at.created.or(self.at.written));
         let elapsed = times.and_then(|(made, now)| (now.millis() - made.millis()).try_into().ok());
-        let (text, status) = read_output(&call, output, elapsed);
+        let (text, status) = read_output(&open.call, output, elapsed);
+        if is_only_call
+            && status.started == Started::No
+            && let Some(command) = tool::refused_command(&open.call, output)
+        {
+            let refused =
+                Call { command: Some(command), inner_line: None, ..Call::clone(&open.call) };
+            open.note_rewrite(&refused);
+        }
+        let call = open.call.clone();
         if call.execution == Execution::Permissions {
             open.status = Some(status);
             return self.grant(&call, text, status);
@@ -231,7 +244,8 @@ impl RolloutParser {
 
     pub(super) fn tool_item(&mut self, item: ToolUse, started: Option<Timestamp>) {
         if item.call.event == Event::UserCommand {
-            return self.user_command(Side::Twin, Item::Tool(item).into_drafts().into_vec());
+            return self
+                .user_command(Side::Twin, Item::Tool(Box::new(item)).into_drafts().into_vec());
         }
         let round = self.calls.round;
         let calls = self.calls.of(item.call.id.as_ref());
@@ -246,7 +260,8 @@ impl RolloutParser {
             open.can_have(&item.call) && (open.round == round || calls.len() == 1)
         };
         let is_only_choice = same.is_none() && untwinned().filter(could_be).count() == 1;
-        // One call can have two items, as a patch in a shell has. One without a call cannot.
+        // A second item under one id is of the same call, as for a patch in a shell. If the first
+        // had no call record either, the second is another call.
         let again = calls.last().filter(|open| {
             !self.turn.damaged && (open.item_row.is_none() || open.call.event == Event::Tool)
         });
@@ -355,7 +370,8 @@ fn complete(result: &mut Row, item: Row) {
         *call = item_call.clone();
     }
     // An output that is just what the command printed says nothing of how it ended.
-    let is_printed = result.text == item.text && !status.is_firm && shown.started == Started::Yes;
+    let is_printed =
+        result.text == item.text && !status.is_from_agent && shown.started == Started::Yes;
     *status = if is_printed { Status::ran() } else { *status }.with_item(*shown);
     let comparable = call.event == Event::Command || is_truncated(&result.text);
     let replaced = status.outcome == Outcome::Interrupted && !item.text.is_blank();

@@ -182,9 +182,9 @@ impl Record {
                 Self::said(side, Event::Reasoning, Text::join(&parts, "\n\n"), &parts)
             }
             Item::Tool(tool) if tool.call.event == Event::Web && tool.result.is_none() => {
-                Self::Search(side, Box::new(tool))
+                Self::Search(side, tool)
             }
-            Item::Tool(tool) => Self::ToolItem(Box::new(tool), started),
+            Item::Tool(tool) => Self::ToolItem(tool, started),
             Item::Note(draft) => Self::Note(draft),
             Item::Echo(_) => Self::Repeat,
         }

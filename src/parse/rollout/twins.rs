@@ -151,7 +151,7 @@ impl RolloutParser {
             side,
             Event::Web,
             Side::Primary,
-            Item::Tool(search).into_drafts().into_vec(),
+            Item::Tool(Box::new(search)).into_drafts().into_vec(),
         );
     }
 

@@ -34,6 +34,8 @@ struct Message {
     length: usize,
     hash: u64,
     events: Vec<Mark>,
+    /// The last call in it or before it.
+    last_call: Option<Mark>,
 }
 
 enum Part {
@@ -66,9 +68,11 @@ impl Requests {
         while let Ok(length) = self.tape.scan(rest) {
             let parts = parts(self.tape.value(rest));
             let hash = xxh3_64(&rest.as_bytes()[..length]);
-            messages.push(Message { length, hash, events: parts.iter().map(Part::mark).collect() });
-            for part in parts {
-                match rewritten.get_mut(&part.mark()).filter(|count| **count > 0) {
+            let mut last_call = messages.last().and_then(|message| message.last_call);
+            let events: Vec<Mark> = parts.iter().map(|part| part.mark(&mut last_call)).collect();
+            messages.push(Message { length, hash, events: events.clone(), last_call });
+            for (part, mark) in parts.into_iter().zip(events) {
+                match rewritten.get_mut(&mark).filter(|count| **count > 0) {
                     Some(count) => *count -= 1,
                     None => drafts.extend(self.draft(part)),
                 }
@@ -107,13 +111,16 @@ impl Requests {
 }
 
 impl Part {
-    fn mark(&self) -> Mark {
+    /// A harness can shorten an older result, and ids repeat. So a result is known by its id and by
+    /// the last call before it.
+    fn mark(&self, last_call: &mut Option<Mark>) -> Mark {
         match self {
             Self::Said(draft) => Mark::words(draft.event, &draft.text),
             Self::Call(call, arguments) => {
-                Mark::words(Event::Tool, arguments).and(call.id.as_deref().unwrap_or_default())
+                let id = call.id.as_deref().unwrap_or_default();
+                *last_call.insert(Mark::words(Event::Tool, arguments).and(id))
             }
-            Self::Result(id, _) => Mark::kind(Event::LateResult).and(&**id),
+            Self::Result(id, _) => last_call.unwrap_or(Mark::kind(Event::LateResult)).and(&**id),
         }
     }
 }

@@ -70,7 +70,7 @@ pub fn set_command(call: &mut Call, command: impl Into<Typed>) {
     let Typed { command, inner_line } = command.into();
     if call.event == Event::Command
         && let Some((before, _)) = command.escaped().split_once("*** Begin Patch")
-        && (before.contains("apply_patch") || before.contains("applypatch"))
+        && names_patch_tool(before)
     {
         call.paths = super::patch_paths(&command);
         // With anything else in it, it stays a command, so that a patch hides nothing.
@@ -81,6 +81,10 @@ pub fn set_command(call: &mut Call, command: impl Into<Typed>) {
     }
     call.command = Some(command);
     call.inner_line = inner_line;
+}
+
+pub fn names_patch_tool(command: &str) -> bool {
+    command.contains("apply_patch") || command.contains("applypatch")
 }
 
 /// `apply_patch` and one patch, as its argument or a here-document, perhaps after a `cd`.

@@ -67,7 +67,11 @@ fn script(end: &str) -> Status {
 }
 
 fn running(kind: ProcessKind, id: &str) -> Status {
-    Status { process: Some(Process::new(kind, id)), is_firm: true, ..Status::of(Outcome::Running) }
+    Status {
+        process: Some(Process::new(kind, id)),
+        is_from_agent: true,
+        ..Status::of(Outcome::Running)
+    }
 }
 
 /// Splits escaped text at its first line end.

@@ -12,7 +12,7 @@ use crate::catalog::tools::{self, TOOLS, Tool};
 use crate::model::{Call, Escalation, Event, Execution, Name, Outcome, Process, Status, Text};
 use crate::read::json::{Json, Tape};
 pub use command::{Typed, join, set_command, typed_form, unquote};
-pub use output::{Grant, can_imitate, is_truncated, read_mcp_error, read_output};
+pub use output::{Grant, can_imitate, is_truncated, read_mcp_error, read_output, refused_command};
 
 /// Classifies a call whose arguments are model-written JSON or free text.
 pub fn call(name: &str, namespace: Option<&str>, id: Option<Name>, input: &Text) -> Call {

@@ -2,7 +2,7 @@
 //! that tool. A result that is neither shows that a known tool ran, and nothing of any other.
 
 use super::header;
-use super::signs::Answer;
+use super::signs::SignReader;
 use crate::catalog::tools::{self, Output, Tool};
 use crate::model::{Call, Event, Execution, InnerRefusal, Mark, Outcome, Started, Status, Text};
 use crate::parse::content;
@@ -22,11 +22,11 @@ const NATIVE: [&str; 8] =
 pub fn read_output(call: &Call, output: &Text, elapsed_ms: Option<u64>) -> (Text, Status) {
     let tool = call.tool.as_deref().and_then(tools::find);
     let is_in_time = call.wait_ms.zip(elapsed_ms).is_some_and(|(wait, elapsed)| elapsed < wait);
-    let answer = Answer { call, can_be_imitated: false, is_marked: false, is_in_time };
+    let reader = SignReader { call, can_be_imitated: false, is_marked: false, is_in_time };
     match tool {
-        _ if call.execution == Execution::Mcp => of_mcp(answer, output),
-        Some(tool) if tool.output == Output::Header => with_header(answer, tool, output),
-        Some(tool) => bare(answer, tool, output),
+        _ if call.execution == Execution::Mcp => of_mcp(reader, output),
+        Some(tool) if tool.output == Output::Header => with_header(reader, tool, output),
+        Some(tool) => bare(reader, tool, output),
         None => {
             let (text, marked) = without_mark(output);
             let is_lost = call.tool.is_none();
@@ -36,12 +36,19 @@ pub fn read_output(call: &Call, output: &Text, elapsed_ms: Option<u64>) -> (Text
                 Some((inner, _)) => (inner, Status::default()),
                 None => {
                     let groups = if is_lost { &NATIVE[..] } else { &[ANY_TOOL] };
-                    let found = answer.find(groups.iter().copied(), output);
+                    let found = reader.find(groups.iter().copied(), output);
                     (text, found.map_or_else(Status::default, |found| found.status))
                 }
             }
         }
     }
+}
+
+/// The command that the agent's refusal of `call` names, where no output can imitate one.
+pub fn refused_command(call: &Call, output: &Text) -> Option<Text> {
+    let tool = tools::find(call.tool.as_deref()?).filter(|tool| tool.output == Output::Header)?;
+    let reader = SignReader { call, can_be_imitated: false, is_marked: false, is_in_time: false };
+    reader.find(signs_of(tool), output)?.command
 }
 
 /// Whether what the call printed can pass for the agent's own words.
@@ -51,8 +58,8 @@ pub fn can_imitate(call: &Call) -> bool {
 
 /// The status of an MCP call that the agent answered with this error itself.
 pub fn read_mcp_error(call: &Call, error: &Text) -> Option<Status> {
-    let answer = Answer { call, can_be_imitated: false, is_marked: false, is_in_time: false };
-    answer.find(["mcp", ANY_TOOL, HEADER_TOOL], error).map(|found| found.status)
+    let reader = SignReader { call, can_be_imitated: false, is_marked: false, is_in_time: false };
+    reader.find(["mcp", ANY_TOOL, HEADER_TOOL], error).map(|found| found.status)
 }
 
 /// Whether the agent cut something out before the model saw it.
@@ -60,21 +67,21 @@ pub fn is_truncated(output: &Text) -> bool {
     memchr::memmem::find(output.escaped().as_bytes(), b" truncated").is_some()
 }
 
-fn with_header(answer: Answer, tool: &Tool, output: &Text) -> (Text, Status) {
-    let event = answer.call.event;
+fn with_header(reader: SignReader, tool: &Tool, output: &Text) -> (Text, Status) {
+    let event = reader.call.event;
     let runs = matches!(event, Event::Command | Event::FileWrite);
     let Some((mut text, mut status)) = unwrap(output, runs) else {
         let groups = [ANY_TOOL, HEADER_TOOL].into_iter().chain(signs_of(tool));
         let started = if tool.free_refusals { Started::IfAllowed } else { Started::Yes };
         let otherwise = Status { started, ..Status::default() };
-        return (output.clone(), answer.find(groups, output).map_or(otherwise, |it| it.status));
+        return (output.clone(), reader.find(groups, output).map_or(otherwise, |it| it.status));
     };
     // A patch that was run through the shell has its own wrapping inside the shell's.
     if event == Event::FileWrite && status.exit_code.is_none() {
         (text, status) = unwrap(&text, true).unwrap_or((text, status));
     }
     if status.outcome == Outcome::Failed && status.exit_code.is_none() {
-        status.inner_refusal = inner_refusal(answer, &text);
+        status.inner_refusal = inner_refusal(reader, &text);
     }
     if status.outcome == Outcome::Unknown {
         status.started = Started::Yes;
@@ -82,10 +89,10 @@ fn with_header(answer: Answer, tool: &Tool, output: &Text) -> (Text, Status) {
     (text, status)
 }
 
-fn bare(answer: Answer, tool: &Tool, output: &Text) -> (Text, Status) {
+fn bare(reader: SignReader, tool: &Tool, output: &Text) -> (Text, Status) {
     let (text, is_marked) = without_mark(output);
-    let answer = Answer { is_marked, can_be_imitated: true, ..answer };
-    let found = answer.find([ANY_TOOL].into_iter().chain(signs_of(tool)), &text);
+    let reader = SignReader { is_marked, can_be_imitated: true, ..reader };
+    let found = reader.find([ANY_TOOL].into_iter().chain(signs_of(tool)), &text);
     let status = found.map(|found| found.status).unwrap_or_else(|| match tool.execution {
         Execution::Unknown => Status::default(),
         Execution::Permissions => match Grant::read(&text) {
@@ -98,18 +105,18 @@ fn bare(answer: Answer, tool: &Tool, output: &Text) -> (Text, Status) {
     (text, status)
 }
 
-fn of_mcp(answer: Answer, output: &Text) -> (Text, Status) {
+fn of_mcp(reader: SignReader, output: &Text) -> (Text, Status) {
     let (inner, header) = unwrap(output, false).unwrap_or((output.clone(), Status::default()));
     let text = from_blocks(&inner).unwrap_or(inner);
-    let status = read_mcp_error(answer.call, &text).unwrap_or_else(Status::ran);
+    let status = read_mcp_error(reader.call, &text).unwrap_or_else(Status::ran);
     (text, Status { duration_ms: header.duration_ms, ..status })
 }
 
 /// The agent appends the error that ended a script to all that the script printed.
-fn inner_refusal(answer: Answer, output: &Text) -> Option<InnerRefusal> {
+fn inner_refusal(reader: SignReader, output: &Text) -> Option<InnerRefusal> {
     let decoded = output.decode();
     let (_, error) = decoded.rsplit_once("Script error:\n")?;
-    let found = answer.find(NATIVE, &error.trim_end().into())?;
+    let found = reader.find(NATIVE, &error.trim_end().into())?;
     let Status { outcome, started, refused_by: by, .. } = found.status;
     let command = found.command.map(|command| Mark::words(Event::Command, &command));
     (started == Started::No).then_some(InnerRefusal { outcome, by, command })

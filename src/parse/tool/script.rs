@@ -23,6 +23,7 @@ pub struct InnerCall {
     /// Its command can be known only in part.
     pub call: Call,
     pub reach: Reach,
+    pub may_repeat: bool,
     pub is_exact: bool,
 }
 
@@ -65,6 +66,6 @@ impl InnerCall {
             call.escalation = Escalation::Unknown;
         }
         let is_exact = is_sure(|tool| &tool.command) && is_sure(|tool| &tool.shell);
-        Self { call, reach: made.reach, is_exact }
+        Self { call, reach: made.reach, may_repeat: made.may_repeat, is_exact }
     }
 }

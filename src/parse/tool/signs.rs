@@ -7,15 +7,15 @@ use super::command;
 use crate::catalog::signs::{self, Sign, Slot, Wording};
 use crate::model::{Call, Outcome, Process, ProcessKind, Started, Status, Text};
 
-/// A result, and what is known of the call that it answers.
+/// Finds the sign in a result, given what is known of its call.
 #[derive(Clone, Copy)]
-pub struct Answer<'a> {
+pub struct SignReader<'a> {
     pub call: &'a Call,
     /// What a command printed can stand where the agent's own words would.
     pub can_be_imitated: bool,
-    /// It came after the line that lifts truncation.
+    /// The result came after the line that lifts truncation.
     pub is_marked: bool,
-    /// It came before the tool would have stopped waiting.
+    /// The result came before the tool would have stopped waiting.
     pub is_in_time: bool,
 }
 
@@ -35,7 +35,7 @@ struct Parts<'t> {
     rest: &'t str,
 }
 
-impl Answer<'_> {
+impl SignReader<'_> {
     /// The first sign in `groups` that is all of `text`.
     pub fn find<'g>(self, groups: impl IntoIterator<Item = &'g str>, text: &Text) -> Option<Match> {
         let decoded = OnceCell::<Cow<str>>::new();
@@ -58,6 +58,11 @@ impl Answer<'_> {
     }
 
     fn read(self, sign: &Sign, wording: &Wording, parts: Parts) -> Option<Match> {
+        if sign.patch
+            && self.call.line().is_some_and(|line| !command::names_patch_tool(line.escaped()))
+        {
+            return None;
+        }
         let mut status = Status::of(sign.outcome);
         if sign.outcome == Outcome::Unknown || sign.in_time && !self.is_in_time {
             status = Status::ran();

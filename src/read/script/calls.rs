@@ -10,7 +10,7 @@ use super::{Flow, Jump, Reach, ToolCall, Walker, children};
 const READERS: [&str; 7] = ["text", "image", "notify", "store", "String", "console", "JSON"];
 /// Methods and functions by which a script goes on after an error.
 const CATCHERS: [&str; 5] = ["catch", "then", "allSettled", "any", "race"];
-/// How deep into an argument its lists and objects are spelled out.
+/// How deep into an argument its lists and objects are to_text out.
 const MAX_ARGUMENT_DEPTH: usize = 4;
 
 impl<'t> Walker<'t> {
@@ -22,7 +22,7 @@ impl<'t> Walker<'t> {
         let (receiver, name, function) = match callee.kind() {
             "member_expression" | "subscript_expression" => {
                 let (receiver, key) = self.object_and_key(callee);
-                (receiver.clone(), key.spelled(), self.member(receiver, &key))
+                (receiver.clone(), key.to_text(), self.member(receiver, &key))
             }
             _ => (Value::Unknown, None, self.walk(callee)),
         };
@@ -34,7 +34,7 @@ impl<'t> Walker<'t> {
                 if is_raw {
                     return text;
                 }
-                (vec![text.weakened()], false)
+                (vec![text.as_guess()], false)
             }
             Some(list) => self.arguments(list),
             None => (Vec::new(), true),
@@ -79,7 +79,7 @@ impl<'t> Walker<'t> {
                     Some(all) if parameter.kind() == "rest_pattern" => {
                         walker.list(all.iter().skip(index).cloned().collect())
                     }
-                    Some(all) => all.get(index).cloned().unwrap_or(Value::Absent),
+                    Some(all) => all.get(index).cloned().unwrap_or(Value::Undefined),
                     None => Value::Unknown,
                 };
                 walker.bind(parameter, value, Some(walker.scope));
@@ -94,7 +94,7 @@ impl<'t> Walker<'t> {
     }
 
     fn call_global(&mut self, node: Node<'t>, path: &str, arguments: Vec<Value<'t>>) -> Value<'t> {
-        let first = arguments.first().cloned().unwrap_or(Value::Absent);
+        let first = arguments.first().cloned().unwrap_or(Value::Undefined);
         match (path, &first) {
             _ if path.starts_with("tools.") => self.call_tool(node, &path["tools.".len()..], first),
             ("exit", _) => self.jump(Jump::OutOfScript),
@@ -105,9 +105,10 @@ impl<'t> Walker<'t> {
                 return self.string(Json::from(&**text).to_string(), true);
             }
             ("Object.values" | "Object.entries", &Value::Container(index))
-                if !self.memory.containers[index].is_open =>
+                if !self.memory.containers[index].has_unknown_entries
+                    && self.spend(self.memory.containers[index].entries.len()) =>
             {
-                let entries = self.memory.containers[index].entries.clone();
+                let entries = self.memory.containers[index].visible();
                 let item = |(key, value)| match path {
                     "Object.values" => value,
                     _ => self.list(vec![Value::Text(key), value]),
@@ -128,7 +129,9 @@ impl<'t> Walker<'t> {
     fn call_method(&mut self, receiver: Value<'t>, name: &str, given: Vec<Value<'t>>) -> Value<'t> {
         match (&receiver, name, &given[..]) {
             (Value::Text(text), "trim", []) => self.string(text.trim().to_owned(), true),
-            (Value::Text(text), "split", [Value::Text(separator)]) if !separator.is_empty() => {
+            (Value::Text(text), "split", [Value::Text(separator)])
+                if !separator.is_empty() && self.spend(text.len() / separator.len().min(8)) =>
+            {
                 let parts = text.split(&**separator).map(|part| Value::Text(part.into()));
                 self.list(parts.collect())
             }
@@ -146,12 +149,12 @@ impl<'t> Walker<'t> {
             }
             (Value::Container(_), "join", [] | [Value::Text(_)]) => {
                 let separator =
-                    given.first().and_then(Value::spelled).unwrap_or_else(|| ",".into());
+                    given.first().and_then(Value::to_text).unwrap_or_else(|| ",".into());
                 let (items, mut is_exact) = self.items(&receiver);
                 let mut joined = String::new();
                 for (index, item) in items.into_iter().enumerate() {
                     let (text, is_known) = self.as_text(item, "${…}");
-                    if !self.spend((separator.len() + text.len()) / 8) {
+                    if !self.spend_on_text(separator.len() + text.len()) {
                         return Value::Unknown;
                     }
                     joined.extend([if index == 0 { "" } else { &separator }, &text]);
@@ -175,7 +178,7 @@ impl<'t> Walker<'t> {
     fn call_unknown(&mut self, receiver: Value<'t>, arguments: Vec<Value<'t>>) -> Value<'t> {
         let result = match receiver {
             Value::Container(_) => receiver.clone(),
-            _ => receiver.weakened(),
+            _ => receiver.as_guess(),
         };
         arguments.into_iter().chain([receiver]).for_each(|value| self.lose_track(value));
         result
@@ -185,34 +188,42 @@ impl<'t> Walker<'t> {
         // As in `tools.exec_command.call(…)`.
         self.script.is_complete &= !tool.contains('.');
         let reach = if self.is_certain() { Reach::Concurrent } else { Reach::Conditional };
-        let (mut unsure_keys, mut is_open) = (Vec::new(), true);
-        if let Value::Container(index) = argument {
-            let Container { entries, is_open: has_more, .. } = &self.memory.containers[index];
-            is_open = *has_more;
-            for (key, value) in entries {
-                unsure_keys.retain(|unsure| unsure != &**key);
-                if !self.is_exact(value, 1) {
-                    unsure_keys.push(key.to_string());
-                }
-            }
+        let mut unsure_keys = Vec::new();
+        let mut has_unknown_keys = true;
+        if let Value::Container(index) = argument
+            && self.spend(self.memory.containers[index].entries.len())
+        {
+            let object = &self.memory.containers[index];
+            has_unknown_keys = object.has_unknown_entries;
+            let unsure = object.visible().into_iter().filter(|(_, it)| !self.is_exact(it, 1));
+            unsure_keys.extend(unsure.map(|(key, _)| key.to_string()));
         }
-        let argument = self.json(&argument, 0);
-        let call = ToolCall { tool: tool.to_owned(), argument, unsure_keys, is_open, reach };
+        let (tool, argument) = (tool.to_owned(), self.json(&argument, 0));
         // A loop of unknown length is followed twice, and must not give its call twice.
-        let last = self.last_call_at.get(&node.id()).map(|&index| &self.script.calls[index]);
-        if reach != Reach::Conditional || last != Some(&call) {
-            self.last_call_at.insert(node.id(), self.script.calls.len());
-            self.script.calls.push(call);
+        if let Some(last) = self.last_call_at.get(&node.id()).map(|&at| &mut self.script.calls[at])
+            && (last.reach, reach) == (Reach::Conditional, Reach::Conditional)
+            && (&last.tool, &last.argument, &last.unsure_keys) == (&tool, &argument, &unsure_keys)
+        {
+            last.may_repeat = true;
+            return;
         }
+        self.last_call_at.insert(node.id(), self.script.calls.len());
+        let may_repeat = false;
+        let call = ToolCall { tool, argument, unsure_keys, has_unknown_keys, reach, may_repeat };
+        self.script.calls.push(call);
     }
 
     fn is_exact(&self, value: &Value, depth: usize) -> bool {
         match value {
-            Value::Absent | Value::Bool(_) | Value::Number(_) | Value::Text(_) => true,
+            Value::Undefined | Value::Null | Value::Bool(_) | Value::Number(_) | Value::Text(_) => {
+                true
+            }
             // An argument vector is the only list whose items matter.
             Value::Container(index) if depth == 1 => {
-                let Container { entries, is_open, .. } = &self.memory.containers[*index];
-                !is_open && entries.iter().all(|(_, item)| self.is_exact(item, depth + 1))
+                let Container { entries, has_unknown_entries, .. } =
+                    &self.memory.containers[*index];
+                !has_unknown_entries
+                    && entries.iter().all(|(_, item)| self.is_exact(item, depth + 1))
             }
             _ => false,
         }
@@ -222,7 +233,7 @@ impl<'t> Walker<'t> {
         match *value {
             Value::Bool(value) => value.into(),
             Value::Number(number) => number.into(),
-            Value::Text(ref text) | Value::Guess(ref text) if self.spend(text.len() / 8) => {
+            Value::Text(ref text) | Value::Guess(ref text) if self.spend_on_text(text.len()) => {
                 Json::from(&**text)
             }
             Value::Container(index)

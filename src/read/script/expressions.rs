@@ -2,6 +2,7 @@
 
 use std::rc::Rc;
 
+use foldhash::HashMap;
 use tree_sitter::Node;
 
 use super::memory::{Container, Value};
@@ -17,7 +18,8 @@ impl<'t> Walker<'t> {
             "string" | "template_string" => self.template(node, true),
             "number" => self.text_of(node).parse().map_or(Value::Unknown, Value::Number),
             "true" | "false" => Value::Bool(node.kind() == "true"),
-            "null" | "undefined" => Value::Absent,
+            "null" => Value::Null,
+            "undefined" => Value::Undefined,
             "identifier" | "shorthand_property_identifier" => {
                 self.read_variable(self.text_of(node))
             }
@@ -47,8 +49,8 @@ impl<'t> Walker<'t> {
             }
             "ternary_expression" => {
                 self.walk_field(node, "condition");
-                let one = self.perhaps(|walker| walker.walk_field(node, "consequence"));
-                let other = self.perhaps(|walker| walker.walk_field(node, "alternative"));
+                let one = self.conditionally(|walker| walker.walk_field(node, "consequence"));
+                let other = self.conditionally(|walker| walker.walk_field(node, "alternative"));
                 self.either(one, other)
             }
             _ => self.unmodelled(node),
@@ -58,7 +60,16 @@ impl<'t> Walker<'t> {
     /// The values in a list or in a call's brackets, and whether they are all.
     pub(super) fn arguments(&mut self, node: Node<'t>) -> (Vec<Value<'t>>, bool) {
         let (mut values, mut is_all) = (Vec::new(), true);
-        for child in children(node) {
+        let mut commas = 0;
+        for child in node.children(&mut node.walk()) {
+            commas = if child.kind() == "," { commas + 1 } else { 0 };
+            // A list can leave a place empty, as in `[, "a"]`.
+            if commas > 1 || commas == 1 && values.is_empty() {
+                values.push(Value::Undefined);
+            }
+            if !child.is_named() || child.is_extra() {
+                continue;
+            }
             match children(child).pop().filter(|_| child.kind() == "spread_element") {
                 Some(spread) => {
                     let list = self.walk(spread);
@@ -81,6 +92,9 @@ impl<'t> Walker<'t> {
                 "template_substitution" => {
                     let value = self.walk(part);
                     let (text, is_known) = self.as_text(value, source);
+                    if !self.spend_on_text(text.len()) {
+                        return Value::Unknown;
+                    }
                     units.extend(text.encode_utf16());
                     is_exact &= is_known;
                 }
@@ -111,7 +125,7 @@ impl<'t> Walker<'t> {
     }
 
     pub(super) fn member(&mut self, object: Value<'t>, key: &Value<'t>) -> Value<'t> {
-        let Some(name) = key.spelled() else {
+        let Some(name) = key.to_text() else {
             // Any of its members can be meant. Those of a list are still worth a look.
             let (items, _) = self.items(&object);
             self.lose_track(if items.is_empty() { object } else { Value::Unknown });
@@ -135,14 +149,14 @@ impl<'t> Walker<'t> {
         let (object, key) = self.object_and_key(target);
         if let (Value::Container(index), Value::Text(key)) = (&object, &key) {
             // A function that made a call with this object may in truth run later.
-            let may_be_pending = self.script.calls.iter().any(|it| it.reach != Reach::InSequence);
+            let may_be_pending = self.script.calls.len() > self.calls_in_sequence;
             let container = &mut self.memory.containers[*index];
             if !container.is_list && container.branch == self.flow.branch && !may_be_pending {
                 return container.entries.push((key.clone(), value));
             }
             let is_argument = container.entries.iter().any(|(known, _)| known == key);
             self.script.is_complete &= !(is_argument && may_be_pending);
-            container.entries.push((key.clone(), value.weakened()));
+            container.entries.push((key.clone(), value.as_guess()));
         }
         // What is put on a global can be read back under a name that is not followed.
         self.script.is_complete &= !matches!(object, Value::Global(_));
@@ -159,7 +173,9 @@ impl<'t> Walker<'t> {
     fn unmodelled(&mut self, node: Node<'t>) -> Value<'t> {
         if node.kind() == "unary_expression" && self.text_of(node).starts_with("delete") {
             let target = node.child_by_field_name("argument");
-            target.into_iter().for_each(|it| self.perhaps(|w| w.bind(it, Value::Unknown, None)));
+            target
+                .into_iter()
+                .for_each(|it| self.conditionally(|w| w.bind(it, Value::Unknown, None)));
             return Value::Unknown;
         }
         self.script.is_complete &= node.kind() != "import";
@@ -167,17 +183,24 @@ impl<'t> Walker<'t> {
             self.lose_track(Value::Function(node, self.scope));
             return Value::Unknown;
         }
-        self.perhaps(|walker| children(node).into_iter().for_each(|it| walker.walk_and_lose(it)));
+        self.conditionally(|walker| {
+            children(node).into_iter().for_each(|it| walker.walk_and_lose(it))
+        });
         Value::Unknown
     }
 
     fn awaited(&mut self, node: Node<'t>) -> Value<'t> {
         let first = self.script.calls.len();
         let value = children(node).pop().map_or(Value::Unknown, |inner| self.walk(inner));
-        if let ([call], None) = (&mut self.script.calls[first..], self.flow.function)
+        if self.flow.function.is_some() {
+            return value;
+        }
+        self.calls_before_last_await = self.script.calls.len();
+        if let [call] = &mut self.script.calls[first..]
             && call.reach == Reach::Concurrent
         {
             call.reach = Reach::InSequence;
+            self.calls_in_sequence += 1;
         }
         value
     }
@@ -186,7 +209,7 @@ impl<'t> Walker<'t> {
         let mut object = Container::default();
         for part in children(node) {
             let (key, value) = match (part.kind(), part.child_by_field_name("key")) {
-                ("pair", Some(key)) => (self.key(key).spelled(), self.walk_field(part, "value")),
+                ("pair", Some(key)) => (self.key(key).to_text(), self.walk_field(part, "value")),
                 ("shorthand_property_identifier", _) => {
                     (Some(self.text_of(part).into()), self.walk(part))
                 }
@@ -199,7 +222,7 @@ impl<'t> Walker<'t> {
                 (Some(key), value) if &*key != "__proto__" => object.entries.push((key, value)),
                 (None, Value::Container(index))
                     if part.kind() == "spread_element"
-                        && !self.memory.containers[index].is_open =>
+                        && !self.memory.containers[index].has_unknown_entries =>
                 {
                     self.spend(self.memory.containers[index].entries.len());
                     object.entries.extend(self.memory.containers[index].entries.clone());
@@ -208,9 +231,9 @@ impl<'t> Walker<'t> {
                 (_, value) => {
                     self.lose_track(value);
                     for (_, entry) in &mut object.entries {
-                        self.lose_track(std::mem::replace(entry, entry.weakened()));
+                        self.lose_track(std::mem::replace(entry, entry.as_guess()));
                     }
-                    object.is_open = true;
+                    object.has_unknown_entries = true;
                 }
             }
         }
@@ -221,7 +244,7 @@ impl<'t> Walker<'t> {
         let operator = node.child_by_field_name("operator").map_or("", |it| it.kind());
         let left = self.walk_field(node, "left");
         if matches!(operator.trim_end_matches('='), "&&" | "||" | "??") {
-            let right = self.perhaps(|walker| walker.walk_field(node, "right"));
+            let right = self.conditionally(|walker| walker.walk_field(node, "right"));
             return self.either(left, right);
         }
         match (operator, left, self.walk_field(node, "right")) {
@@ -261,7 +284,7 @@ impl<'t> Walker<'t> {
 
     /// `value` inside a string, or `stand_in` for it, and whether that is exact.
     pub(super) fn as_text(&mut self, value: Value<'t>, stand_in: &str) -> (Rc<str>, bool) {
-        match (value.spelled(), value.known_text()) {
+        match (value.to_text(), value.known_text()) {
             (Some(text), _) => (text, true),
             (None, guess) => (guess.cloned().unwrap_or_else(|| stand_in.into()), false),
         }
@@ -269,16 +292,27 @@ impl<'t> Walker<'t> {
 }
 
 impl<'t> Container<'t> {
+    /// The entries that a script can see. Of an object's entries with one key, the first has the
+    /// place and the last has the value.
+    pub(super) fn visible(&self) -> Vec<(Rc<str>, Value<'t>)> {
+        if self.is_list {
+            let items = self.entries.iter().enumerate();
+            return items.map(|(at, (_, item))| (at.to_string().into(), item.clone())).collect();
+        }
+        let mut latest: HashMap<_, _> = self.entries.iter().cloned().collect();
+        self.entries.iter().filter_map(|(key, _)| latest.remove_entry(key)).collect()
+    }
+
     fn get(&self, name: &str) -> Value<'t> {
         let entry = match name.parse::<usize>() {
             Ok(index) if self.is_list => self.entries.get(index),
-            _ if self.is_list && name == "length" && !self.is_open => {
+            _ if self.is_list && name == "length" && !self.has_unknown_entries => {
                 return Value::Number(self.entries.len() as f64);
             }
             _ if self.is_list => return Value::Unknown,
             _ => self.entries.iter().rfind(|(key, _)| &**key == name),
         };
-        let missing = if self.is_open { Value::Unknown } else { Value::Absent };
+        let missing = if self.has_unknown_entries { Value::Unknown } else { Value::Undefined };
         entry.map_or(missing, |(_, value)| value.clone())
     }
 }

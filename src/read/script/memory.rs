@@ -13,8 +13,8 @@ pub type ScopeId = usize;
 pub enum Value<'t> {
     #[default]
     Unknown,
-    /// `undefined` or `null`.
-    Absent,
+    Undefined,
+    Null,
     Bool(bool),
     Number(f64),
     Text(Rc<str>),
@@ -33,7 +33,7 @@ pub struct Container<'t> {
     pub entries: Vec<(Rc<str>, Value<'t>)>,
     pub is_list: bool,
     /// It can have other entries than these.
-    pub is_open: bool,
+    pub has_unknown_entries: bool,
     /// The branch that made it.
     pub branch: usize,
 }
@@ -73,7 +73,7 @@ impl<'t> Memory<'t> {
 
 impl Value<'_> {
     /// As JavaScript turns it into a string, if that is known.
-    pub fn spelled(&self) -> Option<Rc<str>> {
+    pub fn to_text(&self) -> Option<Rc<str>> {
         match self {
             Self::Text(text) => Some(text.clone()),
             Self::Number(number) => Some(number.to_string().into()),
@@ -90,7 +90,7 @@ impl Value<'_> {
     }
 
     /// What is left of it once it may have been changed.
-    pub fn weakened(&self) -> Self {
+    pub fn as_guess(&self) -> Self {
         self.known_text().map_or(Self::Unknown, |text| Self::Guess(text.clone()))
     }
 }
@@ -101,8 +101,12 @@ impl<'t> Walker<'t> {
         self.memory.scopes[scope].1.insert(name, variable);
     }
 
-    pub(super) fn is_declared(&mut self, name: &str) -> bool {
-        self.memory.find(self.scope, name).is_some()
+    /// A `var` belongs to its whole function, however often it is declared there.
+    pub(super) fn declare_var(&mut self, name: &'t str) {
+        let scope = self.flow.function.unwrap_or(Memory::GLOBAL);
+        if !self.memory.scopes[scope].1.contains_key(name) {
+            self.declare(scope, name, Value::Unknown);
+        }
     }
 
     pub(super) fn read_variable(&mut self, name: &str) -> Value<'t> {
@@ -115,7 +119,7 @@ impl<'t> Walker<'t> {
     }
 
     pub(super) fn assign(&mut self, name: &'t str, value: Value<'t>) {
-        if !self.is_declared(name) {
+        if self.memory.find(self.scope, name).is_none() {
             self.declare(Memory::GLOBAL, name, Value::Unknown);
         }
         let Some((_, variable)) = self.memory.find(self.scope, name) else { return };
@@ -142,7 +146,7 @@ impl<'t> Walker<'t> {
     }
 
     pub(super) fn string(&mut self, text: String, is_exact: bool) -> Value<'t> {
-        match (self.spend(text.len() / 8), is_exact) {
+        match (self.spend_on_text(text.len()), is_exact) {
             (false, _) => Value::Unknown,
             (true, true) => Value::Text(text.into()),
             (true, false) => Value::Guess(text.into()),
@@ -166,8 +170,9 @@ impl<'t> Walker<'t> {
         if !self.spend(self.memory.containers[index].entries.len()) {
             return (Vec::new(), false);
         }
-        let Container { entries, is_list, is_open, .. } = &self.memory.containers[index];
-        (entries.iter().map(|(_, item)| item.clone()).collect(), *is_list && !is_open)
+        let Container { entries, is_list, has_unknown_entries, .. } =
+            &self.memory.containers[index];
+        (entries.iter().map(|(_, item)| item.clone()).collect(), *is_list && !has_unknown_entries)
     }
 
     /// `value` goes where it cannot be followed. It may be changed there, or called.
@@ -177,13 +182,13 @@ impl<'t> Walker<'t> {
             match value {
                 Value::Container(index) => {
                     let container = &mut self.memory.containers[index];
-                    container.is_open = true;
+                    container.has_unknown_entries = true;
                     for (_, entry) in &mut container.entries {
-                        pending.push(std::mem::replace(entry, entry.weakened()));
+                        pending.push(std::mem::replace(entry, entry.as_guess()));
                     }
                 }
                 Value::Function(..) => {
-                    let result = self.perhaps(|walker| walker.invoke(value, None));
+                    let result = self.conditionally(|walker| walker.invoke(value, None));
                     pending.push(result);
                 }
                 Value::Global(path) => {

@@ -24,6 +24,8 @@ const MAX_DEPTH: usize = 128;
 /// Work allowed for each byte of source, beyond [`BASE_STEPS`]. Loops and doubled strings use it up.
 const STEPS_PER_BYTE: usize = 16;
 const BASE_STEPS: usize = 50_000;
+/// This bounds the memory too: a step keeps at most one value, or 8 bytes of text.
+const MAX_STEPS: usize = 4_000_000;
 
 #[derive(Debug, Default)]
 pub struct Script {
@@ -44,8 +46,10 @@ pub struct ToolCall {
     /// The keys of `argument` whose values are not known, or only in part.
     unsure_keys: Vec<String>,
     /// `argument` can have more keys.
-    is_open: bool,
+    has_unknown_keys: bool,
     pub reach: Reach,
+    /// It stands for any number of equal calls, as in a loop of unknown length.
+    pub may_repeat: bool,
 }
 
 /// When a call is made.
@@ -62,7 +66,7 @@ pub enum Reach {
 impl ToolCall {
     /// Whether the value at `key`, or its absence, is certain.
     pub fn is_sure(&self, key: &str) -> bool {
-        let is_known = self.argument.get(key).is_some() || !self.is_open;
+        let is_known = self.argument.get(key).is_some() || !self.has_unknown_keys;
         is_known && !self.unsure_keys.iter().any(|unsure| unsure == key)
     }
 }
@@ -79,9 +83,15 @@ pub fn read(source: &str) -> Script {
         branches: 0,
         last_call_at: HashMap::default(),
         depth: 0,
-        steps_left: BASE_STEPS + STEPS_PER_BYTE * source.len(),
+        steps_left: (BASE_STEPS + STEPS_PER_BYTE * source.len()).min(MAX_STEPS),
+        calls_in_sequence: 0,
+        calls_before_last_await: 0,
     };
     walker.walk(root);
+    // A script ends without the calls that it has not waited for.
+    for call in &mut walker.script.calls[walker.calls_before_last_await..] {
+        call.reach = Reach::Conditional;
+    }
     walker.script
 }
 
@@ -112,6 +122,9 @@ struct Walker<'t> {
     branches: usize,
     /// For each call in the source, by its node's id, where in `script.calls` it last was.
     last_call_at: HashMap<usize, usize>,
+    calls_in_sequence: usize,
+    /// How many calls had been made when the last `await` outside a function ended.
+    calls_before_last_await: usize,
     depth: usize,
     steps_left: usize,
 }
@@ -152,13 +165,17 @@ impl<'t> Walker<'t> {
 
     /// The value of the child `field`, which is absent if there is no such child.
     fn walk_field(&mut self, node: Node<'t>, field: &str) -> Value<'t> {
-        node.child_by_field_name(field).map_or(Value::Absent, |child| self.walk(child))
+        node.child_by_field_name(field).map_or(Value::Undefined, |child| self.walk(child))
     }
 
     fn spend(&mut self, steps: usize) -> bool {
         self.steps_left = self.steps_left.saturating_sub(steps);
         self.script.is_complete &= self.steps_left > 0;
         self.steps_left > 0
+    }
+
+    fn spend_on_text(&mut self, bytes: usize) -> bool {
+        self.spend(bytes / 8)
     }
 
     fn is_certain(&self) -> bool {
@@ -171,7 +188,7 @@ impl<'t> Walker<'t> {
     }
 
     /// Follows code that may or may not be reached.
-    fn perhaps<T>(&mut self, follow: impl FnOnce(&mut Self) -> T) -> T {
+    fn conditionally<T>(&mut self, follow: impl FnOnce(&mut Self) -> T) -> T {
         let (was_conditional, branch) = (self.flow.is_conditional, self.flow.branch);
         self.flow.is_conditional = true;
         self.open_branch();

@@ -2,7 +2,7 @@
 
 use tree_sitter::Node;
 
-use super::memory::{Memory, ScopeId, Value};
+use super::memory::{ScopeId, Value};
 use super::{Jump, Reach, Walker, children};
 
 /// A counted loop is followed this far, and then taken to go on in some unknown way.
@@ -18,8 +18,8 @@ impl<'t> Walker<'t> {
             "expression_statement" => self.expression_statement(node),
             "if_statement" => {
                 self.walk_field(node, "condition");
-                self.perhaps(|walker| walker.walk_field(node, "consequence"));
-                self.perhaps(|walker| walker.walk_field(node, "alternative"));
+                self.conditionally(|walker| walker.walk_field(node, "consequence"));
+                self.conditionally(|walker| walker.walk_field(node, "alternative"));
             }
             "for_in_statement" => self.for_each(node),
             "for_statement" | "while_statement" | "do_statement" => {
@@ -27,12 +27,18 @@ impl<'t> Walker<'t> {
             }
             "try_statement" => {
                 self.script.catches |= node.child_by_field_name("handler").is_some();
+                // An error can skip any assignment in the body.
+                let branch = self.flow.branch;
+                self.open_branch();
                 self.walk_field(node, "body");
-                self.perhaps(|walker| walker.walk_field(node, "handler"));
-                self.perhaps(|walker| walker.walk_field(node, "finalizer"));
+                if self.flow.jump.is_none() {
+                    self.flow.branch = branch;
+                }
+                self.conditionally(|walker| walker.walk_field(node, "handler"));
+                self.conditionally(|walker| walker.walk_field(node, "finalizer"));
             }
             "return_statement" => {
-                let value = children(node).pop().map_or(Value::Absent, |value| self.walk(value));
+                let value = children(node).pop().map_or(Value::Undefined, |value| self.walk(value));
                 let value = match self.flow.returned.take() {
                     Some(earlier) => self.either(earlier, value),
                     None => value,
@@ -65,7 +71,8 @@ impl<'t> Walker<'t> {
     /// Gives the names in `pattern` their parts of `value`: as new variables of `scope`, if any.
     pub(super) fn bind(&mut self, pattern: Node<'t>, value: Value<'t>, scope: Option<ScopeId>) {
         if self.depth == super::MAX_DEPTH {
-            return self.script.is_complete = false;
+            self.script.is_complete = false;
+            return;
         }
         self.depth += 1;
         let field = |name| pattern.child_by_field_name(name);
@@ -79,8 +86,10 @@ impl<'t> Walker<'t> {
             ("member_expression" | "subscript_expression", _) => self.assign_member(pattern, value),
             ("assignment_pattern" | "object_assignment_pattern", _) => {
                 let value = match value {
-                    Value::Absent => self.walk_field(pattern, "right"),
-                    Value::Unknown => self.perhaps(|it| it.walk_field(pattern, "right")).weakened(),
+                    Value::Undefined => self.walk_field(pattern, "right"),
+                    Value::Unknown => {
+                        self.conditionally(|it| it.walk_field(pattern, "right")).as_guess()
+                    }
                     given => given,
                 };
                 field("left").into_iter().for_each(|left| self.bind(left, value.clone(), scope));
@@ -133,14 +142,17 @@ impl<'t> Walker<'t> {
         statements.into_iter().for_each(|statement| _ = self.walk(statement));
     }
 
-    /// A `var` has no `scope` of its own: it assigns to the variable of that name, if there is one.
+    /// `scope` is `None` for a `var`.
     fn declarations(&mut self, node: Node<'t>, scope: Option<ScopeId>) {
         for declarator in children(node) {
             let Some(name) = declarator.child_by_field_name("name") else { continue };
-            let value = self.walk_field(declarator, "value");
-            let is_new = name.kind() == "identifier" && !self.is_declared(self.text_of(name));
-            let hoisted = (is_new && self.is_certain()).then_some(Memory::GLOBAL);
-            self.bind(name, value, scope.or(hoisted));
+            if scope.is_none() && name.kind() == "identifier" {
+                self.declare_var(self.text_of(name));
+            }
+            if scope.is_some() || declarator.child_by_field_name("value").is_some() {
+                let value = self.walk_field(declarator, "value");
+                self.bind(name, value, scope);
+            }
         }
     }
 
@@ -148,7 +160,7 @@ impl<'t> Walker<'t> {
         for expression in children(node) {
             let first = self.script.calls.len();
             self.walk(expression);
-            // A script ends without the calls that it has not waited for.
+            // Nothing can wait for a call whose promise is dropped.
             if expression.kind() == "call_expression" {
                 let calls = self.script.calls[first..].iter_mut();
                 let is_awaited = self.flow.function.is_some() || has_await(expression);
@@ -192,14 +204,14 @@ impl<'t> Walker<'t> {
             if is_all {
                 round(self, item, Value::Number(index as f64));
             } else {
-                self.perhaps(|walker| round(walker, item, Value::Unknown));
+                self.conditionally(|walker| round(walker, item, Value::Unknown));
             }
         }
         // The loop itself can add to its list.
         let (items, is_still_all) = self.items(list);
         let is_all = is_all && is_still_all && items.len() == count;
         if !is_all {
-            self.unknown_rounds(|walker| round(walker, list.weakened(), Value::Unknown));
+            self.unknown_rounds(|walker| round(walker, list.as_guess(), Value::Unknown));
         }
         is_all
     }
@@ -213,7 +225,12 @@ impl<'t> Walker<'t> {
             }
             for _ in 0..MAX_ROUNDS {
                 match walker.walk_field(node, "condition") {
-                    Value::Bool(false) => return,
+                    Value::Bool(false) if walker.flow.jump.is_none() => return,
+                    // It may have ended in any round, so the counter's last value is unknown.
+                    Value::Bool(false) => {
+                        walker.conditionally(|walker| walker.walk_field(node, "increment"));
+                        return;
+                    }
                     Value::Bool(true) if node.kind() == "for_statement" => {}
                     _ => break,
                 }
@@ -233,8 +250,8 @@ impl<'t> Walker<'t> {
 
     /// The second round sees what the first has made unknown.
     fn unknown_rounds(&mut self, mut round: impl FnMut(&mut Self)) {
-        self.perhaps(&mut round);
-        self.perhaps(&mut round);
+        self.conditionally(&mut round);
+        self.conditionally(&mut round);
     }
 
     fn in_loop(&mut self, follow: impl FnOnce(&mut Self)) {

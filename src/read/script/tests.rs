@@ -30,6 +30,19 @@ fn a_string_reads_however_it_is_built() {
 }
 
 #[test]
+fn a_value_that_javascript_would_not_use_is_no_command() {
+    for source in [
+        r#"var c = "ls"; function f() { var c = "rm" } f(); var c; await RUN({cmd: c})"#,
+        r#"const d = {a: "rm"}; for (const [, cmd] of Object.entries({...d, a: "ls"})) await RUN({cmd})"#,
+        r#"await RUN({cmd: [, "rm", , /* why */ "ls", "rm"][3]})"#,
+        r#"const f = (cmd = "ls") => RUN({cmd}); await f(undefined)"#,
+    ] {
+        assert_eq!(commands(source), ["ls"], "{source}");
+    }
+    assert_eq!(commands(r#"const f = (cmd = "rm") => RUN({cmd}); await f(null)"#), [""]);
+}
+
+#[test]
 fn a_list_gives_each_of_its_commands() {
     for rest in [
         "for (const [, cmd] of all) await RUN({cmd})",
@@ -57,6 +70,7 @@ fn a_call_that_may_not_be_reached_is_conditional() {
         (r#"await RUN({cmd: "a"}); if (load("x")) exit(); await RUN({cmd: "b"})"#, ["a", "?b"]),
         (r#"for (const cmd of ["a", "b"]) if ((await RUN({cmd})).exit_code) break"#, ["a", "?b"]),
         (r#"while (load("x")) await RUN({cmd: "a"}); RUN({cmd: "b"})"#, ["?a", "?b"]),
+        (r#"await RUN({cmd: "a"}); const never = RUN({cmd: "b"})"#, ["a", "?b"]),
     ] {
         assert_eq!(commands(source), expected, "{source}");
     }
@@ -71,6 +85,8 @@ fn a_command_that_depends_on_a_result_is_never_sure() {
         (r#"const it = {cmd: "a"}; Object.assign(it, load("x")); await RUN(it)"#, "~a"),
         (r#"await RUN({cmd: "a".replace("a", "b")})"#, "~a"),
         (r#"await RUN(load("x"))"#, "~"),
+        (r#"let cmd = "a"; try { load("x").y; cmd = "b" } catch {} await RUN({cmd})"#, "~a\nb"),
+        ("let i = 0; for (; i < 3; i++) if (load(i)) break; await RUN({cmd: `a${i}`})", "~a${i}"),
     ] {
         assert_eq!(commands(source), [expected], "{source}");
     }
@@ -103,6 +119,8 @@ fn endless_and_deep_scripts_reach_a_bound() {
         format!("{}1{}", "[".repeat(50_000), "]".repeat(50_000)),
         format!("const {}a{} = []", "[".repeat(50_000), "]".repeat(50_000)),
         "{[(".repeat(50_000),
+        format!("const s = '{}'; text(`{}`)", "a".repeat(1 << 20), "${s}".repeat(1500)),
+        format!("const s = '{}'; {}", "a".repeat(1 << 20), "s.split(',');".repeat(1500)),
     ] {
         assert!(!read(&source).is_complete, "{}", &source[..20]);
     }

@@ -81,7 +81,8 @@ impl Conversation {
             && self.rows.iter().all(|row| row.turn_type() == TurnType::User)
     }
 
-    /// What is new in the first request of a turn happened in some turn before it.
+    /// A request holds only what has already happened. So the new events in a turn's first request
+    /// are of an earlier turn, and get no turn.
     fn scope_of_news(&self, request: &Arc<Scope>) -> Arc<Scope> {
         match &self.latest {
             Some(latest) if latest.turn_id == request.turn_id => request.clone(),

@@ -58,6 +58,18 @@ fn each_event_comes_once_and_what_happened_twice_comes_twice() {
 }
 
 #[test]
+fn a_result_after_a_compaction_is_new_although_its_id_is_not() {
+    let [mut call, result] = chat_step("second");
+    call["tool_calls"][0]["function"]["arguments"] = r#"{"command":"pwd"}"#.into();
+    let compacted = [json!({"role": "user", "content": "So far."}), call, result];
+    let image = Image::new().log([request(1, 61, &chat_step("first")), request(1, 62, &compacted)]);
+    assert_eq!(
+        image.run(&["actions"]).table(&["command", "output"]),
+        ["ls | first", "pwd | second"]
+    );
+}
+
+#[test]
 fn a_message_that_is_respelled_in_the_next_request_is_no_second_event() {
     let step = |marker: Value| {
         let said = json!([{"type": "thinking", "thinking": "Hm."}, {"type": "tool_use", "id": "t1", "name": "Read", "input": {"path": "a"}}]);

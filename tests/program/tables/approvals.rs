@@ -114,7 +114,9 @@ const WHO: [&str; 4] = ["approval", "decided_by", "decision_ms", "executed"];
 #[test]
 fn a_rule_matches_as_in_the_agent() {
     let rules = r#"prefix_rule(pattern=["touch"])
-prefix_rule(pattern=["/bin/zsh", "-lc", "date > now"])"#;
+prefix_rule(pattern=["/bin/zsh", "-lc", "date > now"])
+prefix_rule(pattern=["git"])
+host_executable(name="git", paths=["/usr/bin/git"])"#;
     let by_rule = |line: &str| {
         let rollout = Rollout::legacy(1).turn("go").command("c1", line, "", 0);
         let image = Image::new().rollout(&rollout).home_file("rules/default.rules", rules);
@@ -127,6 +129,7 @@ prefix_rule(pattern=["/bin/zsh", "-lc", "date > now"])"#;
     {
         assert!(!by_rule(line), "{line}");
     }
+    assert!(by_rule("/usr/bin/git push") && !by_rule("/tmp/git push"));
 }
 
 #[test]
@@ -162,6 +165,20 @@ fn parallel_calls_with_one_id_each_get_the_answer_that_fits() {
         image.run(&["actions"]).table(&WHO),
         ["accepted | user | 2000 | true", "declined | user | 0 | false"]
     );
+}
+
+#[test]
+fn one_answer_for_two_calls_that_it_fits_goes_to_neither() {
+    let rollout = Rollout::legacy(1)
+        .turn_with(json!({"approval_policy": "untrusted"}))
+        .call("id", "exec_command", json!({"cmd": "ls"}))
+        .call("id", "exec_command", json!({"cmd": "deploy"}))
+        .output("id", &exited(0, ""))
+        .output("id", &exited(0, ""));
+    let approved = |secs| (&*rollout.id, secs, "id", "Approved");
+    let image = |answers: &[_]| with_log(Image::new().rollout(&rollout), answers);
+    assert_eq!(approvals(&image(&[approved(64)])), ["unknown | -"; 2]);
+    assert_eq!(approvals(&image(&[approved(64), approved(65)])), ["accepted | -"; 2]);
 }
 
 #[test]

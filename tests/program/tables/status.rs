@@ -48,6 +48,7 @@ fn what_a_command_printed_is_no_sign() {
         "rejected by user".to_owned(),
         "aborted by user\nmore".into(),
         "unsupported call: WebFetch".into(),
+        "patch rejected by user".into(),
         format!("{whole}\n"),
         format!("<open-interpreter-harness-no-truncate>\n{whole}"),
     ] {
@@ -58,6 +59,27 @@ fn what_a_command_printed_is_no_sign() {
         status("bash", json!({"command": "cat other"}), &whole),
         "- | unknown | - | not_required | -"
     );
+}
+
+#[test]
+fn nobody_declines_in_a_turn_that_never_asks() {
+    let rollout = Rollout::legacy(1)
+        .turn_with(json!({"approval_policy": "never"}))
+        .call("c1", "Bash", json!({"command": "cat log"}))
+        .output("c1", &refusal("cat log", "rejected by user"));
+    assert_eq!(actions(&rollout, &STATUS), ["- | unknown | - | not_required | -"]);
+}
+
+#[test]
+fn a_call_that_was_interrupted_behind_another_may_not_have_started() {
+    let rollout = Rollout::legacy(1)
+        .turn("go")
+        .call("c1", "exec_command", json!({"cmd": "sleep 9"}))
+        .call("c2", "Write", json!({"file_path": "a"}))
+        .output("c1", "aborted by user after 3.0s")
+        .output("c2", "aborted by user after 3.0s");
+    let expected = ["true | interrupted", "- | interrupted"];
+    assert_eq!(actions(&rollout, &["executed", "outcome"]), expected);
 }
 
 #[test]
@@ -226,6 +248,16 @@ fn a_rewritten_command_is_given_beside_the_one_asked_for() {
 }
 
 #[test]
+fn a_rewritten_command_is_the_one_that_asks_and_is_declined() {
+    let start = Rollout::paginated(1).turn("go").call("c1", "exec_command", json!({"cmd": "make"}));
+    let fields = ["requested_command", "command", "approval"];
+    let ran = start.clone().completed(execution("c1", "rm\t-f a", "", 0));
+    assert_eq!(actions(&ran.output("c1", &exited(0, "")), &fields), ["make | rm\t-f a | unknown"]);
+    let declined = start.output("c1", &refusal("rm -f a", "rejected by user"));
+    assert_eq!(actions(&declined, &fields), ["make | rm -f a | declined"]);
+}
+
+#[test]
 fn the_command_is_the_argument_that_the_tool_runs() {
     let raw = |arguments: &str| json!({"type": "function_call", "call_id": "c", "name": "exec_command", "arguments": arguments});
     let rollout = Rollout::legacy(1)
@@ -240,12 +272,12 @@ fn parallel_calls_with_one_id_get_their_results_in_order() {
     let bash = |rollout: Rollout, command| rollout.call("id", "Bash", json!({"command": command}));
     let rollout = bash(bash(Rollout::paginated(1).turn("go"), "slow"), "quick")
         .completed(execution("id", "quick", "2", 0))
-        .completed(execution("id", "slow", "1", 4))
-        .output("id", "1")
+        .output("id", "12")
+        .completed(execution("id", "slow", "12", 4))
         .output("id", "2");
     assert_eq!(
         actions(&rollout, &["command", "exit_code", "output", "requested_command"]),
-        ["slow | 4 | 1 | -", "quick | 0 | 2 | -"]
+        ["slow | 4 | 12 | -", "quick | 0 | 2 | -"]
     );
 }
 
