@@ -3,7 +3,7 @@
 use std::collections::{BTreeSet, HashSet};
 
 use crate::catalog::locations::{Entry, HomeKind, Parser, Secrecy};
-use crate::discover::{Account, Fate, Home, Listed};
+use crate::discover::{Account, FileStatus, Home, Listed};
 use crate::model::table::{Cell, Column, Kind, Table, columns};
 use crate::model::{Agent, Name, Timestamp, words};
 use crate::parse::files::Config;
@@ -129,23 +129,25 @@ fn versions(home: &Home) -> Vec<String> {
 }
 
 impl FileRow {
-    pub fn of(home: &Home, Listed { spot, entry, fate }: &Listed) -> Self {
-        let (status, meta) = match fate {
-            Fate::File(index) => (Presence::Present, Some(home.files[*index].source.meta.clone())),
-            Fate::Excluded | Fate::Special => (Presence::Excluded, None),
-            Fate::Link => (Presence::Link, None),
-            Fate::Failed(_) => (Presence::Unreadable, None),
+    pub fn of(home: &Home, Listed { location, entry, status }: &Listed) -> Self {
+        let (status, meta) = match status {
+            FileStatus::File(index) => {
+                (Presence::Present, Some(home.files[*index].source.meta.clone()))
+            }
+            FileStatus::Excluded | FileStatus::Special => (Presence::Excluded, None),
+            FileStatus::Link => (Presence::Link, None),
+            FileStatus::Failed(_) => (Presence::Unreadable, None),
         };
         Self {
             host: home.volume.host.clone(),
             user: home.user.clone(),
             agent: home.agent,
             home: home.path.clone(),
-            path: spot.shown(),
-            kind: spot.kind(),
+            path: location.shown(),
+            kind: location.kind(),
             status,
             entry: *entry,
-            meta: meta.or_else(|| spot.place().meta().ok()).unwrap_or_default(),
+            meta: meta.or_else(|| location.place().meta().ok()).unwrap_or_default(),
         }
     }
 }

@@ -62,7 +62,7 @@ impl Table for Row {
     const DIGESTS: &[Column<Self>] = columns! {
         "kind": Kind::Word(&[]), "The event, or for a result how the call ended",
             |row| Cell::Str(kind(row));
-        "what": Kind::Text, "A call's command or files, else the text", gist;
+        "what": Kind::Text, "A call's command or files, else the text", summary;
     };
 
     fn timestamp(&self) -> Option<Timestamp> {
@@ -100,7 +100,7 @@ fn kind(row: &Row) -> &'static str {
 }
 
 /// What a row comes down to: for a call, its files or its command rather than its arguments.
-pub fn gist(row: &Row) -> Cell<'_> {
+pub fn summary(row: &Row) -> Cell<'_> {
     match &row.detail {
         Detail::Call(call) if !call.paths.is_empty() => Cell::List(&call.paths),
         Detail::Call(call) => {

@@ -42,7 +42,7 @@ pub struct Rule {
     #[serde(skip)]
     pub id: String,
     pub category: Category,
-    /// Of a call, it names the deed and does not say that it was done: the call may not have run.
+    /// Of a call, it names the action and does not say that it was done: the call may not have run.
     pub title: String,
     pub level: Level,
     /// The level of a finding in a project's own settings.

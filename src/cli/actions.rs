@@ -30,7 +30,7 @@ pub fn run(Args { query }: &Args) -> anyhow::Result<Exit> {
             actions.fact(&fact, |action| {
                 if action.passes(&filter) { table.write(&action) } else { Ok(()) }
             })?;
-            if let Fact::Break = fact { table.nudge() } else { Ok(()) }
+            if let Fact::Break = fact { table.flush_if_due() } else { Ok(()) }
         })?;
         job.close(table)?;
         Ok(Exit::Finished)

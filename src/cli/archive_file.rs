@@ -6,13 +6,13 @@ use std::path::{Path, PathBuf};
 
 use anyhow::ensure;
 
-use super::output_file::{self, Litter};
+use super::output_file::{self, RemoveOnDrop};
 
 pub struct ArchiveFile {
     file: File,
     path: PathBuf,
     /// Dropped after `file`, since Windows removes no file that is open.
-    litter: Litter,
+    temporary: RemoveOnDrop,
     force: bool,
 }
 
@@ -32,7 +32,7 @@ impl ArchiveFile {
         }
         let partial = path.with_added_extension("partial");
         let file = output_file::create(&partial, force)?;
-        Ok(Self { file, path: path.to_owned(), litter: Litter(vec![partial]), force })
+        Ok(Self { file, path: path.to_owned(), temporary: RemoveOnDrop(vec![partial]), force })
     }
 
     pub fn out(&mut self) -> &mut dyn Write {
@@ -43,12 +43,12 @@ impl ArchiveFile {
         self.file.sync_all()?;
         drop(self.file);
         let mut hash_file = output_file::create(&sidecar(&self.path), self.force)?;
-        self.litter.0.push(sidecar(&self.path));
+        self.temporary.0.push(sidecar(&self.path));
         let name = self.path.file_name().unwrap_or_default().as_encoded_bytes();
         hash_file.write_all(&[sha256.as_bytes(), b"  ", name, b"\n"].concat())?;
         hash_file.sync_all()?;
-        fs::rename(&self.litter.0[0], &self.path)?;
-        self.litter.0.clear();
+        fs::rename(&self.temporary.0[0], &self.path)?;
+        self.temporary.0.clear();
         // Not every system can sync a folder, and the archive is whole either way.
         let folder = std::path::absolute(&self.path)?.with_file_name(".");
         let _ = File::open(folder).and_then(|folder| folder.sync_all());

@@ -188,11 +188,11 @@ fn account_for(job: &mut Job, receipt: &Receipt, max_size: Option<u64>) -> Exit 
         path: line.path.clone(),
         cause: line.reason.clone().unwrap_or_default(),
     });
-    job.summary.tally.not_read = gaps.collect();
+    job.summary.stats.not_read = gaps.collect();
     job.summary.has_all_gaps = true;
     if let Some(stop) = receipt.stopped_by.filter(|&stop| stop != Stop::SizeLimit) {
         let cause = format!("stopped by {stop}; project folders may be missing from the manifest");
-        job.summary.tally.not_read.insert(0, NotRead { path: "the collection".into(), cause });
+        job.summary.stats.not_read.insert(0, NotRead { path: "the collection".into(), cause });
     }
     if job.interrupt.check().is_err() { Exit::Interrupted } else { Exit::Finished }
 }

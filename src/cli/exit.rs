@@ -1,10 +1,13 @@
 //! The exit code.
 
-use std::io;
 use std::process::ExitCode;
+use std::{fmt, io};
 
 use super::console;
-use super::interrupt::Interrupted;
+
+/// The error with which a run ends after Ctrl-C.
+#[derive(Debug)]
+pub struct Interrupted;
 
 /// Where several apply, the greatest is reported.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -51,3 +54,11 @@ impl From<Exit> for ExitCode {
         exit.code().into()
     }
 }
+
+impl fmt::Display for Interrupted {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("interrupted")
+    }
+}
+
+impl std::error::Error for Interrupted {}

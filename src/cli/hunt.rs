@@ -9,7 +9,7 @@ use super::job::Job;
 use super::writing::Writing;
 use super::{Query, console, one_of};
 use crate::analyze::filter::Criteria;
-use crate::analyze::hunt::{Catch, Finding, Hunt, Indicators, Rules, Selection};
+use crate::analyze::hunt::{Finding, Hunt, HuntResult, Indicators, Rules, Selection};
 use crate::catalog::rules::Level;
 use crate::model::Fact;
 use crate::output::human::{count, number};
@@ -61,9 +61,9 @@ pub fn run(Args { query, hunting }: &Args) -> anyhow::Result<Exit> {
     let hunt = hunting.prepare(&criteria)?;
     Job::run(&query.reading, &criteria, query.writing.force, |job| {
         let mut table = job.table::<Finding>(&Writing { redact: true, ..query.writing.clone() })?;
-        let catch = catch(job, &hunt, query.reading.running.threads(), |_| Ok(()))?;
-        let written = catch.findings.iter().try_for_each(|finding| table.write(finding));
-        match (written.and_then(|()| job.close(table)), hunting.verdict(&catch)) {
+        let result = result(job, &hunt, query.reading.running.threads(), |_| Ok(()))?;
+        let written = result.findings.iter().try_for_each(|finding| table.write(finding));
+        match (written.and_then(|()| job.close(table)), hunting.verdict(&result)) {
             // A reader that has seen enough does not make the check pass.
             (Err(error), Exit::CheckFailed) if error.kind() == io::ErrorKind::BrokenPipe => {
                 Ok(Exit::CheckFailed)
@@ -74,26 +74,26 @@ pub fn run(Args { query, hunting }: &Args) -> anyhow::Result<Exit> {
 }
 
 /// Hunts through the job's evidence, showing `watch` each fact on the way.
-pub fn catch(
+pub fn result(
     job: &mut Job,
     hunt: &Hunt,
     threads: usize,
     mut watch: impl FnMut(&Fact) -> io::Result<()>,
-) -> io::Result<Catch> {
-    let mut catch = hunt.run(job.evidence, threads, |sink| {
+) -> io::Result<HuntResult> {
+    let mut result = hunt.run(job.evidence, threads, |sink| {
         job.read(true, |fact| watch(&fact).and_then(|()| sink(fact)))
     })?;
-    job.summary.tally.not_read.append(&mut catch.not_read);
-    let levels = catch.findings.chunk_by(|one, other| one.level == other.level);
+    job.summary.stats.not_read.append(&mut result.not_read);
+    let levels = result.findings.chunk_by(|one, other| one.level == other.level);
     let levels: Vec<_> =
         levels.map(|same| format!("{} {}", number(same.len() as u64), same[0].level)).collect();
-    job.summary.lines.push(match catch.findings.len() as u64 {
+    job.summary.lines.push(match result.findings.len() as u64 {
         0 => "No findings".to_owned(),
         all => format!("{}: {}", count(all, "finding"), levels.join(", ")),
     });
     if hunt.indicators.count() > 0 {
         let found: BTreeSet<_> =
-            catch.findings.iter().filter_map(|it| it.indicator.as_ref()).collect();
+            result.findings.iter().filter_map(|it| it.indicator.as_ref()).collect();
         let sought = count(hunt.indicators.count(), "indicator");
         job.summary
             .lines
@@ -105,7 +105,7 @@ pub fn catch(
             .lines
             .push(format!("--rules: {ran} run; {unsuited} skipped as being for other logs"));
     }
-    Ok(catch)
+    Ok(result)
 }
 
 impl Hunting {
@@ -123,9 +123,9 @@ impl Hunting {
         Hunt::new(rules, indicators, selection, criteria)
     }
 
-    pub fn verdict(&self, catch: &Catch) -> Exit {
-        let gravest = catch.findings.first().map(|finding| finding.level);
-        if self.fail_on.is_some() && gravest >= self.fail_on {
+    pub fn verdict(&self, result: &HuntResult) -> Exit {
+        let highest = result.findings.first().map(|finding| finding.level);
+        if self.fail_on.is_some() && highest >= self.fail_on {
             Exit::CheckFailed
         } else {
             Exit::Finished

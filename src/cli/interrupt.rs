@@ -3,9 +3,9 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
-use std::{fmt, io, process, thread};
+use std::{io, process, thread};
 
-use super::exit::Exit;
+use super::exit::{Exit, Interrupted};
 
 /// How long the run has to notice and tidy up. It may be stuck behind a reader or a dead mount.
 const GRACE: Duration = Duration::from_secs(2);
@@ -17,9 +17,6 @@ pub struct Interrupt {
     raised: Arc<AtomicBool>,
     sealing: Arc<AtomicBool>,
 }
-
-#[derive(Debug)]
-pub struct Interrupted;
 
 impl Interrupt {
     pub fn watch() -> Self {
@@ -47,11 +44,3 @@ impl Interrupt {
         }
     }
 }
-
-impl fmt::Display for Interrupted {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str("interrupted")
-    }
-}
-
-impl std::error::Error for Interrupted {}

@@ -17,7 +17,7 @@ use crate::discover::{self, Evidence};
 use crate::model::table::Table;
 use crate::model::{Fact, Sink};
 use crate::output::Writer;
-use crate::timeline::{self, NotRead, Tally};
+use crate::timeline::{self, NotRead, Stats};
 
 pub struct Job<'a> {
     pub evidence: &'a Evidence,
@@ -94,7 +94,7 @@ impl Job<'_> {
             self.reading.keep_summary_off(path)?;
         }
         let shares_screen = writing.file().is_none() && console::stdout_may_show();
-        Ok(Box::new(Outlet {
+        Ok(Box::new(CheckedOutput {
             out: writing.open()?,
             name: writing.file().map_or("the output".to_owned(), |path| path.display().to_string()),
             progress: shares_screen.then(|| self.progress.clone()),
@@ -125,8 +125,8 @@ impl Job<'_> {
         self.progress.expect(parsed.map(|file| file.source.meta.size).sum());
         let sink: &mut dyn Sink = &mut |fact| self.interrupt.check().and_then(|()| sink(fact));
         let progress = |bytes| self.progress.advance(bytes);
-        (self.summary.parsed, self.summary.tally) = (true, Tally::default());
-        timeline::run(self.evidence, &options, &progress, &mut self.summary.tally, sink)
+        (self.summary.parsed, self.summary.stats) = (true, Stats::default());
+        timeline::run(self.evidence, &options, &progress, &mut self.summary.stats, sink)
     }
 
     /// What discovery could not read, unless the work has counted it.
@@ -136,12 +136,12 @@ impl Job<'_> {
                 path: unread.file.path.to_string(),
                 cause: unread.cause.clone(),
             });
-            self.summary.tally.not_read.splice(..0, unread);
+            self.summary.stats.not_read.splice(..0, unread);
         }
     }
 
     fn verdict(&self) -> Exit {
-        if !self.summary.tally.not_read.is_empty() {
+        if !self.summary.stats.not_read.is_empty() {
             Exit::Incomplete
         } else if self.reading.require_evidence && !super::summary::holds_files(self.evidence) {
             Exit::NothingFound
@@ -152,7 +152,7 @@ impl Job<'_> {
 }
 
 /// The output of a job: it stops at an interrupt, and names itself when it fails.
-struct Outlet {
+struct CheckedOutput {
     out: Box<dyn Write>,
     name: String,
     /// A bar that must be gone before rows appear beside it.
@@ -160,13 +160,13 @@ struct Outlet {
     interrupt: Interrupt,
 }
 
-impl Outlet {
+impl CheckedOutput {
     fn named(&self, error: io::Error) -> io::Error {
         io::Error::new(error.kind(), format!("cannot write {}: {error}", self.name))
     }
 }
 
-impl Write for Outlet {
+impl Write for CheckedOutput {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
         self.interrupt.check()?;
         if let Some(progress) = self.progress.take() {

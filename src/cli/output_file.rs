@@ -10,9 +10,9 @@ use crate::catalog::locations;
 use crate::discover::Evidence;
 
 /// Files that are removed unless all goes well and the list is cleared.
-pub struct Litter(pub Vec<PathBuf>);
+pub struct RemoveOnDrop(pub Vec<PathBuf>);
 
-impl Drop for Litter {
+impl Drop for RemoveOnDrop {
     fn drop(&mut self) {
         self.0.iter().filter(|path| !is_stream(path)).for_each(|path| _ = fs::remove_file(path));
     }

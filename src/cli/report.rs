@@ -10,7 +10,7 @@ use super::exit::Exit;
 use super::filters::Filters;
 use super::hunt::{self, Hunting};
 use super::job::Job;
-use super::output_file::{self, Litter};
+use super::output_file::{self, RemoveOnDrop};
 use super::reading::Reading;
 use crate::model::Fact;
 use crate::output::report::{Report, Survey, Transcripts};
@@ -45,37 +45,37 @@ pub fn run(args: &Args) -> anyhow::Result<Exit> {
     Job::run(&args.reading, &criteria, args.force, |job| {
         job.keep_out(path)?;
         // Half a page would pass for a report with fewer findings.
-        let mut litter = Litter(Vec::new());
+        let mut temporary = RemoveOnDrop(Vec::new());
         let mut file = output_file::create(path, args.force)?;
-        litter.0.push(path.clone());
-        let catch =
-            hunt::catch(job, &hunt, args.reading.running.threads(), |fact| survey.fact(fact))?;
+        temporary.0.push(path.clone());
+        let result =
+            hunt::result(job, &hunt, args.reading.running.threads(), |fact| survey.fact(fact))?;
 
-        let mut transcripts = Transcripts::plan(&survey, &catch);
-        let tally = mem::take(&mut job.summary.tally);
+        let mut transcripts = Transcripts::plan(&survey, &result);
+        let stats = mem::take(&mut job.summary.stats);
         let read = job.read(false, |fact| {
             if let Fact::Row(row) = fact {
                 transcripts.row(&row);
             }
             Ok(())
         });
-        job.summary.tally = tally;
+        job.summary.stats = stats;
         read?;
 
         let report = Report {
             command_line: command_line(),
             rule_problems: &hunt.rules.problems,
             evidence: job.evidence,
-            tally: &job.summary.tally,
-            catch: &catch,
+            stats: &job.summary.stats,
+            result: &result,
             survey: &survey,
             transcripts: &transcripts,
         };
         let written = file.write_all(report.html()?.as_bytes());
         written.with_context(|| format!("cannot write {}", path.display()))?;
-        litter.0.clear();
+        temporary.0.clear();
         job.summary.lines.push(format!("Wrote {}", path.display()));
-        Ok(args.hunting.verdict(&catch))
+        Ok(args.hunting.verdict(&result))
     })
 }
 

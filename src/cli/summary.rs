@@ -6,19 +6,19 @@ use crate::discover::Evidence;
 use crate::output::Written;
 use crate::output::human::{count, number};
 use crate::output::terminal::{DIM, YELLOW};
-use crate::timeline::{NotRead, Records, Tally};
+use crate::timeline::{NotRead, Records, Stats};
 
 /// Stderr names this many places of each kind; `--summary` has them all.
 const LISTED: usize = 10;
 
 #[derive(Default)]
 pub struct Summary {
-    /// Whether the timeline ran, so that the tally's counts mean something.
+    /// Whether the timeline ran, so that the counts in the stats mean something.
     pub parsed: bool,
     pub omits_counts: bool,
-    /// Whether other work has put all that could not be read in the tally.
+    /// Whether other work has put all that could not be read in the stats.
     pub has_all_gaps: bool,
-    pub tally: Tally,
+    pub stats: Stats,
     /// The table's name, and what was written of it.
     pub written: Option<(&'static str, Written)>,
     /// A command's own closing lines.
@@ -47,7 +47,7 @@ struct Json<'a> {
 impl Summary {
     /// What could not be read is told even when `quiet`.
     pub fn print(&self, evidence: &Evidence, quiet: bool) {
-        let not_read = &self.tally.not_read;
+        let not_read = &self.stats.not_read;
         if !quiet {
             evidence.remarks.iter().for_each(|remark| console::note(remark));
             if holds_files(evidence) {
@@ -72,21 +72,21 @@ impl Summary {
         finished: bool,
         exit: Exit,
     ) -> serde_json::Result<String> {
-        let tally = &self.tally;
+        let stats = &self.stats;
         serde_json::to_string_pretty(&Json {
             version: env!("CARGO_PKG_VERSION"),
-            complete: finished && tally.not_read.is_empty(),
+            complete: finished && stats.not_read.is_empty(),
             exit_code: exit.code(),
             homes: count_homes(evidence),
-            sessions: tally.sessions,
-            rows: tally.rows,
-            recovered_rows: tally.recovered_rows,
-            damage_rows: tally.damage_rows,
-            records: tally.records,
+            sessions: stats.sessions,
+            rows: stats.rows,
+            recovered_rows: stats.recovered_rows,
+            damage_rows: stats.damage_rows,
+            records: stats.records,
             table: self.written.map(|(table, _)| table),
             rows_written: self.written.map(|(_, written)| written.rows),
             undated_left_out: self.written.map(|(_, written)| written.undated_left_out),
-            not_read: &tally.not_read,
+            not_read: &stats.not_read,
             searched: &evidence.searched,
             remarks: &evidence.remarks,
         })
@@ -96,11 +96,11 @@ impl Summary {
         if self.omits_counts {
             return Vec::new();
         }
-        let tally = &self.tally;
+        let stats = &self.stats;
         let mut first = count(count_homes(evidence) as u64, "home");
         if self.parsed {
             first +=
-                &format!(", {}, {}", count(tally.sessions, "session"), count(tally.rows, "event"));
+                &format!(", {}, {}", count(stats.sessions, "session"), count(stats.rows, "event"));
         }
         if let Some((_, written)) = self.written {
             first += &format!("; {} written", count(written.rows, "row"));
@@ -110,11 +110,11 @@ impl Summary {
         }
         let second = format!(
             "{} dropped, {} recovered, {} damaged, {} unknown, {} not read",
-            count(tally.records.duplicates, "duplicate"),
-            number(tally.recovered_rows),
-            number(tally.damage_rows),
-            number(tally.records.unknown),
-            number(tally.not_read.len() as u64),
+            count(stats.records.duplicates, "duplicate"),
+            number(stats.recovered_rows),
+            number(stats.damage_rows),
+            number(stats.records.unknown),
+            number(stats.not_read.len() as u64),
         );
         [first].into_iter().chain(self.parsed.then_some(second)).collect()
     }

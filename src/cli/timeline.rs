@@ -34,7 +34,7 @@ pub fn write(job: &mut Job, criteria: &Criteria, writing: &Writing) -> anyhow::R
     job.read(false, |fact| {
         let is_break = matches!(fact, Fact::Break);
         matching.fact(fact, |row| table.write(row))?;
-        if is_break { table.nudge() } else { Ok(()) }
+        if is_break { table.flush_if_due() } else { Ok(()) }
     })?;
     job.close(table)?;
     Ok(Exit::Finished)

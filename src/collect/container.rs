@@ -16,7 +16,7 @@ const EVIDENCE_LEVEL: i64 = 1;
 pub const MANIFEST_LEVEL: u32 = 6;
 
 /// The output. It keeps its first error to itself, since a `ZipWriter` that meets one prints.
-pub struct Tap<'a>(RefCell<Flow<'a>>);
+pub struct HashingWriter<'a>(RefCell<Flow<'a>>);
 
 struct Flow<'a> {
     out: BufWriter<&'a mut dyn Write>,
@@ -26,11 +26,11 @@ struct Flow<'a> {
 }
 
 pub struct Container<'a, 'out> {
-    zip: ZipWriter<StreamWriter<&'a Tap<'out>>>,
-    tap: &'a Tap<'out>,
+    zip: ZipWriter<StreamWriter<&'a HashingWriter<'out>>>,
+    writer: &'a HashingWriter<'out>,
 }
 
-impl<'a> Tap<'a> {
+impl<'a> HashingWriter<'a> {
     pub fn new(out: &'a mut dyn Write) -> Self {
         let out = BufWriter::with_capacity(256 << 10, out);
         Self(RefCell::new(Flow { out, hasher: Sha256::new(), size: 0, failure: None }))
@@ -58,7 +58,7 @@ impl<'a> Tap<'a> {
     }
 }
 
-impl Write for &Tap<'_> {
+impl Write for &HashingWriter<'_> {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
         let mut flow = self.0.borrow_mut();
         flow.hasher.update(bytes);
@@ -75,17 +75,17 @@ impl Write for &Tap<'_> {
 }
 
 impl<'a, 'out> Container<'a, 'out> {
-    pub fn new(tap: &'a Tap<'out>) -> Self {
-        Self { zip: ZipWriter::new_stream(tap).set_auto_large_file(), tap }
+    pub fn new(writer: &'a HashingWriter<'out>) -> Self {
+        Self { zip: ZipWriter::new_stream(writer).set_auto_large_file(), writer }
     }
 
-    pub fn tap(&self) -> &'a Tap<'out> {
-        self.tap
+    pub fn writer(&self) -> &'a HashingWriter<'out> {
+        self.writer
     }
 
     pub fn add(&mut self, member: PreparedZipFile) -> io::Result<()> {
         self.zip.add_prepared_file(member)?;
-        self.tap.check()
+        self.writer.check()
     }
 
     /// Begins a member of any size, whose bytes are then written to the container.
@@ -125,7 +125,7 @@ impl<'a, 'out> Container<'a, 'out> {
 
 impl Write for Container<'_, '_> {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        self.tap.check().and_then(|()| self.zip.write(bytes))
+        self.writer.check().and_then(|()| self.zip.write(bytes))
     }
 
     fn flush(&mut self) -> io::Result<()> {

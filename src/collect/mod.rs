@@ -9,7 +9,7 @@ pub mod verify;
 use std::collections::BTreeMap;
 use std::io::{self, Write};
 
-use container::{Container, Tap};
+use container::{Container, HashingWriter};
 use packer::Packer;
 use plan::Plan;
 
@@ -59,8 +59,8 @@ pub struct Receipt {
 
 /// Writes the archive to `out`. An error is one of the output's.
 pub fn write(evidence: &Evidence, options: Options, out: &mut dyn Write) -> io::Result<Receipt> {
-    let (tap, mut plan) = (Tap::new(out), Plan::new(options.credentials));
-    let mut packer = Packer::new(Container::new(&tap), &options);
+    let (writer, mut plan) = (HashingWriter::new(out), Plan::new(options.credentials));
+    let mut packer = Packer::new(Container::new(&writer), &options);
     evidence.homes().for_each(|home| plan.add_home(home));
     evidence.unread.iter().for_each(|unread| plan.add_unread(unread));
     packer.pack(&mut plan)?;
@@ -79,7 +79,7 @@ pub fn write(evidence: &Evidence, options: Options, out: &mut dyn Write) -> io::
     let collection = Collection { roots, homes, ..options.collection };
     let collection = describe(collection, evidence, &lines, stopped_by);
     container.seal(&collection, &lines)?;
-    let (sha256, size) = tap.finish()?;
+    let (sha256, size) = writer.finish()?;
     Ok(Receipt { lines, stopped_by, sha256, size })
 }
 

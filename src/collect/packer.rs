@@ -104,9 +104,9 @@ impl<'a, 'out> Packer<'a, 'out> {
     }
 
     fn stream(&mut self, unit: &Unit) -> io::Result<Vec<(usize, Outcome)>> {
-        let (watch, tap) = (self.watch, self.container.tap());
-        let end = tap.size().saturating_add(self.room()).saturating_sub(STREAM_SLACK);
-        let stop = || (watch.stop)().or((tap.size() >= end).then_some(Stop::SizeLimit));
+        let (watch, writer) = (self.watch, self.container.writer());
+        let end = writer.size().saturating_add(self.room()).saturating_sub(STREAM_SLACK);
+        let stop = || (watch.stop)().or((writer.size() >= end).then_some(Stop::SizeLimit));
         let mut stopped_by = None;
         let outcomes = copy::unit(unit, |file| {
             if let Some(stop) = stop() {
@@ -118,7 +118,7 @@ impl<'a, 'out> Packer<'a, 'out> {
                 Err(failure) => return Ok(failure),
             };
             self.container.start(&file.name, file.source.meta.modified)?;
-            copy.pour(&mut self.container, |bytes| {
+            copy.copy_to(&mut self.container, |bytes| {
                 (watch.progress)(bytes);
                 stop().inspect(|&stop| stopped_by = Some(stop))
             })
@@ -128,7 +128,7 @@ impl<'a, 'out> Packer<'a, 'out> {
     }
 
     fn room(&self) -> u64 {
-        let used = self.container.tap().size() + self.reserved;
+        let used = self.container.writer().size() + self.reserved;
         self.max_size.map_or(u64::MAX, |max| max.saturating_sub(used))
     }
 
@@ -160,7 +160,7 @@ fn prepare(unit: &Unit, watch: Watch, largest: u64) -> io::Result<Prepared> {
             Err(failure) => return Ok(failure),
         };
         let mut member = container::small_member(&file.name, file.source.meta.modified)?;
-        let outcome = copy.pour(&mut member, |bytes| {
+        let outcome = copy.copy_to(&mut member, |bytes| {
             (watch.progress)(bytes);
             None
         })?;

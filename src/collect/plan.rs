@@ -9,7 +9,9 @@ use xxhash_rust::xxh3::xxh3_128;
 
 use super::Watch;
 use crate::catalog::locations::{self, Parser, Secrecy};
-use crate::discover::{Fate, Home, Listed, Spot, Unread, Volume, without_sidecar_ending};
+use crate::discover::{
+    EvidencePath, FileStatus, Home, Listed, Unread, Volume, without_sidecar_ending,
+};
 use crate::model::{Agent, Name, Timestamp};
 use crate::source::manifest::{self, Line, Root, Status};
 use crate::source::{Artifact, Kind, Meta, Place, Source, printable};
@@ -85,10 +87,10 @@ impl Plan {
         for listed in &home.listing {
             let line = Line { user: user.clone(), home: Some(index), ..self.listed(home, listed) };
             let Some(line) = self.push(line) else { continue };
-            match listed.fate {
-                Fate::File(file) => self.want(line, &home.files[file], &mut databases),
-                Fate::Excluded if listed.spot.kind() == Kind::Folder => {
-                    self.exclusions.push((line, listed.spot.place().clone()));
+            match listed.status {
+                FileStatus::File(file) => self.want(line, &home.files[file], &mut databases),
+                FileStatus::Excluded if listed.location.kind() == Kind::Folder => {
+                    self.exclusions.push((line, listed.location.place().clone()));
                 }
                 _ => {}
             }
@@ -100,7 +102,7 @@ impl Plan {
         let line = Line {
             reason: Some(unread.cause.clone()),
             user: unread.file.user.as_deref().map(String::from),
-            ..self.line(&unread.volume, &unread.spot, unread.file.agent, None)
+            ..self.line(&unread.volume, &unread.location, unread.file.agent, None)
         };
         self.push(line);
     }
@@ -160,16 +162,17 @@ impl Plan {
     }
 
     fn listed(&mut self, home: &Home, listed: &Listed) -> Line {
-        let Listed { spot, entry, fate } = listed;
-        let file = if let Fate::File(index) = fate { Some(&home.files[*index]) } else { None };
+        let Listed { location, entry, status } = listed;
+        let file =
+            if let FileStatus::File(index) = status { Some(&home.files[*index]) } else { None };
         let agent = file.map_or(home.agent, |file| file.file.agent);
         let about = entry.map(|entry| entry.about.clone());
-        let (status, reason) = match fate {
-            Fate::File(_) => (Status::LeftOut, None),
-            Fate::Excluded => (Status::Excluded, about.clone()),
-            Fate::Link => (Status::Link, None),
-            Fate::Special => (Status::Excluded, Some("a socket, FIFO or device".into())),
-            Fate::Failed(cause) => (Status::Failed, Some(cause.clone())),
+        let (status, reason) = match status {
+            FileStatus::File(_) => (Status::LeftOut, None),
+            FileStatus::Excluded => (Status::Excluded, about.clone()),
+            FileStatus::Link => (Status::Link, None),
+            FileStatus::Special => (Status::Excluded, Some("a socket, FIFO or device".into())),
+            FileStatus::Failed(cause) => (Status::Failed, Some(cause.clone())),
         };
         Line {
             status,
@@ -177,19 +180,25 @@ impl Plan {
             entry: entry.map(|entry| entry.id.clone()),
             about,
             secrecy: entry.map_or(Secrecy::None, |entry: &locations::Entry| entry.secrecy),
-            ..self.line(&home.volume, spot, agent, file.map(|file| &file.source.meta))
+            ..self.line(&home.volume, location, agent, file.map(|file| &file.source.meta))
         }
     }
 
     /// What the disk says of a path. `meta` is a file's description from before it was read.
-    fn line(&mut self, volume: &Volume, spot: &Spot, agent: Agent, meta: Option<&Meta>) -> Line {
-        let (place, kind) = (spot.place(), spot.kind());
+    fn line(
+        &mut self,
+        volume: &Volume,
+        location: &EvidencePath,
+        agent: Agent,
+        meta: Option<&Meta>,
+    ) -> Line {
+        let (place, kind) = (location.place(), location.kind());
         let meta = meta.cloned().or_else(|| place.meta().ok()).unwrap_or_default();
         let owner = meta.uid.map(|uid| uid.to_string()).or_else(|| place.owner());
         let root = self.root(volume);
         let names = &self.roots[root].0.account_names;
         Line {
-            path: volume.host_path(spot),
+            path: volume.host_path(location),
             status: Status::Failed,
             reason: None,
             host: volume.host.as_deref().map(String::from),
@@ -210,18 +219,19 @@ impl Plan {
             uid: meta.uid,
             gid: meta.gid,
             mode: meta.mode.map(|mode| format!("{:04o}", mode & 0o7777)),
-            target: spot
+            target: location
                 .link()
                 .and_then(|link| link.link_target().ok())
                 .map(|to| printable(&to).into()),
             folders: Vec::new(),
-            archive_path: self.archive_path(volume, spot),
+            archive_path: self.archive_path(volume, location),
         }
     }
 
-    fn archive_path(&mut self, volume: &Volume, spot: &Spot) -> String {
+    fn archive_path(&mut self, volume: &Volume, location: &EvidencePath) -> String {
         let root = self.root(volume);
-        let steps = volume.steps(spot).into_iter().map(|step| manifest::escape(step.raw_name()));
+        let steps =
+            volume.steps(location).into_iter().map(|step| manifest::escape(step.raw_name()));
         steps.fold(self.roots[root].1.archive_path.clone(), |path, step| path + "/" + &step)
     }
 
@@ -243,7 +253,7 @@ impl Plan {
             host: volume.host.clone(),
             origin: volume.origin().cloned(),
             machine: volume.machine.clone(),
-            account_names: volume.account_names(),
+            account_names: crate::discover::account_names(volume),
         };
         self.roots.push((disk, root));
         index

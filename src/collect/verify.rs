@@ -6,7 +6,7 @@ use std::io;
 
 use anyhow::bail;
 
-use crate::discover::{LaterFormat, Sealed};
+use crate::discover::{Archive, LaterFormat};
 use crate::model::table::{Cell, Column, Kind, Table, columns};
 use crate::model::{Timestamp, words};
 use crate::read::ordered;
@@ -96,8 +96,8 @@ impl Verdict {
         for name in &missing {
             self.note(Flaw::Missing, Some(name), "every archive has one".into());
         }
-        match Sealed::read(root) {
-            Ok(sealed) => self.check_members(sealed, threads),
+        match Archive::read(root) {
+            Ok(archive) => self.check_members(archive, threads),
             Err(cause) if cause.is::<LaterFormat>() => return Err(cause),
             Err(cause) => {
                 self.note(Flaw::Unreadable, None, format!("{cause:#}; no member was checked"))
@@ -106,14 +106,14 @@ impl Verdict {
         Ok(())
     }
 
-    fn check_members(&mut self, mut sealed: Sealed, threads: usize) {
-        let mut sums = manifest::parse_sums(&sealed.sums);
-        let has_sums = sealed.members.remove(SUMS).is_some();
+    fn check_members(&mut self, mut archive: Archive, threads: usize) {
+        let mut sums = manifest::parse_sums(&archive.sums);
+        let has_sums = archive.members.remove(SUMS).is_some();
         let mut wanted: BTreeMap<&str, (Option<String>, &str)> = BTreeMap::new();
         for name in [COLLECTION, MANIFEST] {
             wanted.insert(name, (sums.get(name).cloned(), SUMS));
         }
-        for line in sealed.lines.iter().filter(|line| line.status.has_member()) {
+        for line in archive.lines.iter().filter(|line| line.status.has_member()) {
             wanted.insert(&line.archive_path, (line.sha256.clone(), MANIFEST));
         }
         for (name, (hash, _)) in wanted.iter().filter(|_| has_sums) {
@@ -133,7 +133,7 @@ impl Verdict {
             );
         }
         let members: Vec<_> =
-            wanted.iter().map(|entry| (entry, sealed.members.remove(*entry.0))).collect();
+            wanted.iter().map(|entry| (entry, archive.members.remove(*entry.0))).collect();
         let hash = |(entry, member): (_, Option<Place>)| {
             (entry, member.map(|member| member.source().and_then(|source| source.sha256())))
         };
@@ -142,10 +142,10 @@ impl Verdict {
             self.compare(name, wanted.as_deref(), from, found);
             Ok::<_, Infallible>(())
         });
-        for name in sealed.members.keys() {
+        for name in archive.members.keys() {
             self.note(Flaw::Added, Some(name), format!("it is not in {MANIFEST}"));
         }
-        self.collection = Some(sealed.collection);
+        self.collection = Some(archive.collection);
     }
 
     fn compare(

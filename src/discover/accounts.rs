@@ -4,8 +4,8 @@ use std::collections::hash_map::Entry;
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
-use super::seed::{Basis, Findings, Owner, Seed};
-use super::spot::Fault;
+use super::candidate::{Basis, Candidate, Owner, SearchResult};
+use super::path::Fault;
 use super::walk::{self, Walker};
 use super::{Account, AgentChoice, Evidence, Home, Unread};
 use crate::catalog::locations::{self, HomeKind};
@@ -24,24 +24,25 @@ struct Identity {
     is_system: bool,
 }
 
-pub fn gather(findings: Findings, choice: AgentChoice) -> Evidence {
-    let Findings { seeds, faults, searched, mut remarks, variables } = findings;
-    let seeds = merge(seeds);
-    let whole = seeds.iter().filter(|(_, seed)| seed.parts.is_none());
-    let claimed: HashSet<_> = whole.map(|(_, seed)| seed.folder.place().clone()).collect();
+pub fn gather(findings: SearchResult, choice: AgentChoice) -> Evidence {
+    let SearchResult { candidates, faults, searched, mut remarks, variables } = findings;
+    let candidates = merge(candidates);
+    let whole = candidates.iter().filter(|(_, candidate)| candidate.parts.is_none());
+    let claimed: HashSet<_> =
+        whole.map(|(_, candidate)| candidate.folder.place().clone()).collect();
     let mut unread: Vec<_> = faults
         .into_iter()
         .map(|(fault, owner)| Unread::of(fault, &owner, Agent::Unknown))
         .collect();
-    let seeds = select(seeds, choice, &mut remarks);
+    let candidates = select(candidates, choice, &mut remarks);
 
     let mut walker = Walker::new(&claimed);
     let mut homes = Vec::new();
-    for (found, seed) in &seeds {
-        let home = walker.home(seed);
-        if is_evidence(&home, seed, &seeds) {
-            unread.extend(walk::unread(&home, seed));
-            homes.push((*found, Identity::of(seed), home));
+    for (found, candidate) in &candidates {
+        let home = walker.home(candidate);
+        if is_evidence(&home, candidate, &candidates) {
+            unread.extend(walk::unread(&home, candidate));
+            homes.push((*found, Identity::of(candidate), home));
         }
     }
     let mut reported = HashSet::new();
@@ -52,24 +53,31 @@ pub fn gather(findings: Findings, choice: AgentChoice) -> Evidence {
     Evidence { accounts, passed_over: Vec::new(), unread, searched, remarks, variables }
 }
 
-/// One seed for each folder and layout, the best founded first, each with its turn in the search.
-fn merge(seeds: Vec<Seed>) -> Vec<(usize, Seed)> {
-    let mut seeds: Vec<_> = seeds.into_iter().enumerate().collect();
-    seeds.sort_by_key(|(_, seed)| (seed.basis, seed.owner.user.is_none(), seed.parts.is_some()));
-    let mut merged: Vec<(usize, Seed)> = Vec::new();
+/// One candidate for each folder and layout, the best founded first, each with its turn in the search.
+fn merge(candidates: Vec<Candidate>) -> Vec<(usize, Candidate)> {
+    let mut candidates: Vec<_> = candidates.into_iter().enumerate().collect();
+    candidates.sort_by_key(|(_, candidate)| {
+        (candidate.basis, candidate.owner.user.is_none(), candidate.parts.is_some())
+    });
+    let mut merged: Vec<(usize, Candidate)> = Vec::new();
     let mut indexes = HashMap::new();
-    for (found, seed) in seeds {
-        let key = (seed.folder.place().clone(), &seed.layout.id, seed.basis == Basis::Loose);
+    for (found, candidate) in candidates {
+        let key = (
+            candidate.folder.place().clone(),
+            &candidate.layout.id,
+            candidate.basis == Basis::Loose,
+        );
         match indexes.entry(key) {
             Entry::Vacant(index) => {
                 index.insert(merged.len());
-                merged.push((found, seed));
+                merged.push((found, candidate));
             }
             Entry::Occupied(index) => {
                 let kept = &mut merged[*index.get()].1;
-                kept.named |= seed.named;
-                kept.passed_over = kept.passed_over.take().filter(|_| seed.passed_over.is_some());
-                match (&mut kept.parts, seed.parts) {
+                kept.named |= candidate.named;
+                kept.passed_over =
+                    kept.passed_over.take().filter(|_| candidate.passed_over.is_some());
+                match (&mut kept.parts, candidate.parts) {
                     (Some(parts), Some(more)) => parts.extend(more),
                     (parts, _) => *parts = None,
                 }
@@ -80,35 +88,37 @@ fn merge(seeds: Vec<Seed>) -> Vec<(usize, Seed)> {
 }
 
 fn select(
-    seeds: Vec<(usize, Seed)>,
+    candidates: Vec<(usize, Candidate)>,
     choice: AgentChoice,
     remarks: &mut Vec<String>,
-) -> Vec<(usize, Seed)> {
+) -> Vec<(usize, Candidate)> {
     let mut left_out = HashSet::new();
     let mut selected = Vec::new();
-    for (found, mut seed) in seeds {
-        if let Some(why) = seed.passed_over.clone().or_else(|| objection(&seed, choice)) {
-            if !seed.layout.companion {
-                remarks.push(format!("{} was not read: {why}", seed.folder.shown()));
+    for (found, mut candidate) in candidates {
+        if let Some(why) = candidate.passed_over.clone().or_else(|| objection(&candidate, choice)) {
+            if !candidate.layout.companion {
+                remarks.push(format!("{} was not read: {why}", candidate.folder.shown()));
             }
-            if seed.basis != Basis::Loose {
-                left_out.insert(seed.folder.place().clone());
+            if candidate.basis != Basis::Loose {
+                left_out.insert(candidate.folder.place().clone());
             }
             continue;
         }
-        if let (Basis::Loose, false, Some(parts)) = (seed.basis, seed.named, &mut seed.parts) {
-            parts.retain(|part| !part.spot.ancestors().any(|up| left_out.contains(up.place())));
+        if let (Basis::Loose, false, Some(parts)) =
+            (candidate.basis, candidate.named, &mut candidate.parts)
+        {
+            parts.retain(|part| !part.location.ancestors().any(|up| left_out.contains(up.place())));
         }
-        selected.push((found, seed));
+        selected.push((found, candidate));
     }
     selected
 }
 
-fn objection(seed: &Seed, choice: AgentChoice) -> Option<String> {
-    let is_shared = seed.layout.kind == HomeKind::System
-        || (seed.layout.companion && seed.agent == Agent::Unknown);
-    match (choice, seed.agent) {
-        _ if seed.named || is_shared => None,
+fn objection(candidate: &Candidate, choice: AgentChoice) -> Option<String> {
+    let is_shared = candidate.layout.kind == HomeKind::System
+        || (candidate.layout.companion && candidate.agent == Agent::Unknown);
+    match (choice, candidate.agent) {
+        _ if candidate.named || is_shared => None,
         (AgentChoice::All, _) | (AgentChoice::Codex, Agent::Codex) => None,
         (AgentChoice::OpenInterpreter, Agent::Codex) => {
             Some("it is Codex's; add --agent all or --agent codex-cli".into())
@@ -118,25 +128,25 @@ fn objection(seed: &Seed, choice: AgentChoice) -> Option<String> {
     }
 }
 
-fn is_evidence(home: &Home, seed: &Seed, seeds: &[(usize, Seed)]) -> bool {
+fn is_evidence(home: &Home, candidate: &Candidate, candidates: &[(usize, Candidate)]) -> bool {
     if home.listing.is_empty() {
         // Even an empty home shows that the agent was there.
-        return seed.layout.is_whole() && seed.parts.is_none();
+        return candidate.layout.is_whole() && candidate.parts.is_none();
     }
-    let accompanies = |(_, other): &(usize, Seed)| {
+    let accompanies = |(_, other): &(usize, Candidate)| {
         !other.layout.companion
-            && other.layout.kind == seed.layout.kind
-            && Identity::of(other) == Identity::of(seed)
+            && other.layout.kind == candidate.layout.kind
+            && Identity::of(other) == Identity::of(candidate)
     };
     let tells = |text: &String| {
         let mut heads = home.files.iter().filter_map(|file| file.source.head(TELLTALE_BYTES).ok());
         heads.any(|head| memchr::memmem::find(&head, text.as_bytes()).is_some())
     };
-    !seed.layout.companion
-        || seed.named
-        || seed.basis == Basis::Manifest
-        || seeds.iter().any(accompanies)
-        || seed.layout.telltale.as_ref().is_some_and(tells)
+    !candidate.layout.companion
+        || candidate.named
+        || candidate.basis == Basis::Manifest
+        || candidates.iter().any(accompanies)
+        || candidate.layout.telltale.as_ref().is_some_and(tells)
 }
 
 /// Accounts come in the order in which they were found, their homes in that of the catalog.
@@ -167,15 +177,15 @@ fn group(mut homes: Vec<(usize, Identity, Home)>, claimed: Arc<HashSet<Place>>) 
 }
 
 impl Identity {
-    fn of(seed: &Seed) -> Self {
-        let Owner { volume, user, .. } = &seed.owner;
+    fn of(candidate: &Candidate) -> Self {
+        let Owner { volume, user, .. } = &candidate.owner;
         let is_ambiguous = volume.host.is_none() && user.is_some();
         Self {
             host: volume.host.clone(),
             user: user.clone(),
             root: is_ambiguous
                 .then(|| volume.machine.as_ref().unwrap_or(volume.root.place()).clone()),
-            is_system: seed.layout.kind == HomeKind::System,
+            is_system: candidate.layout.kind == HomeKind::System,
         }
     }
 }
@@ -183,7 +193,7 @@ impl Identity {
 impl Unread {
     pub(super) fn of(fault: Fault, owner: &Owner, agent: Agent) -> Self {
         let (host, user) = (owner.volume.host.clone(), owner.user.clone());
-        let file = Arc::new(SourceFile { path: fault.spot.shown(), host, user, agent });
-        Self { file, cause: fault.cause, spot: fault.spot, volume: owner.volume.clone() }
+        let file = Arc::new(SourceFile { path: fault.location.shown(), host, user, agent });
+        Self { file, cause: fault.cause, location: fault.location, volume: owner.volume.clone() }
     }
 }

@@ -1,6 +1,8 @@
 //! What a disk says of itself: its name, its time zone and its users.
 
-use super::spot::Spot;
+use std::collections::HashMap;
+
+use super::path::EvidencePath;
 use super::volume::Volume;
 use crate::catalog::locations::USERS;
 use crate::model::{Name, Zone};
@@ -80,8 +82,13 @@ pub fn logins(volume: &Volume) -> Vec<Login> {
     etc_text(volume, "passwd").unwrap_or_default().lines().filter_map(login).collect()
 }
 
+/// The names of the disk's accounts, by user id.
+pub fn account_names(volume: &Volume) -> HashMap<String, Name> {
+    logins(volume).into_iter().rev().map(|login| (login.uid, login.name)).collect()
+}
+
 /// If `folder` lies where a user's does: the user, and the root of the disk that this implies.
-pub fn user_at(folder: &Spot) -> Option<(Name, &Spot)> {
+pub fn user_at(folder: &EvidencePath) -> Option<(Name, &EvidencePath)> {
     if USERS.not_users.iter().any(|name| name.eq_ignore_ascii_case(&folder.name())) {
         return None;
     }

@@ -5,9 +5,9 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, ensure};
 
+use super::candidate::{Basis, Owner, SearchResult};
 use super::image::{self, Login};
-use super::seed::{Basis, Findings, Owner};
-use super::spot::Spot;
+use super::path::EvidencePath;
 use super::volume::{Reach, Volume};
 use super::{AgentChoice, Request, relocation};
 use crate::catalog::locations::{self, Os, USERS};
@@ -24,8 +24,9 @@ const THIS_OS: Os = if cfg!(windows) {
 const HOME_VARIABLES: [(&str, Agent); 2] =
     [("INTERPRETER_HOME", Agent::OpenInterpreter), ("CODEX_HOME", Agent::Codex)];
 
-pub fn look(request: &Request, findings: &mut Findings) -> anyhow::Result<()> {
-    let root = Spot::on_disk(&os::system_root()).context("cannot read this machine's root")?;
+pub fn look(request: &Request, findings: &mut SearchResult) -> anyhow::Result<()> {
+    let root =
+        EvidencePath::on_disk(&os::system_root()).context("cannot read this machine's root")?;
     let mut volume = Volume {
         reach: reach_of(&root),
         root,
@@ -76,7 +77,7 @@ pub fn look(request: &Request, findings: &mut Findings) -> anyhow::Result<()> {
     Ok(())
 }
 
-fn default_homes(me: &Owner, findings: &mut Findings) {
+fn default_homes(me: &Owner, findings: &mut SearchResult) {
     let Some(folder) = &me.folder else { return };
     for (layout, place) in locations::locations().filter(|(_, place)| place.is_per_user()) {
         if !layout.companion && is_usual_here(&place.os) {
@@ -86,11 +87,11 @@ fn default_homes(me: &Owner, findings: &mut Findings) {
     probe(me, findings);
 }
 
-fn probe(user: &Owner, findings: &mut Findings) {
+fn probe(user: &Owner, findings: &mut SearchResult) {
     let Some(folder) = &user.folder else { return };
     for place in locations::locations().filter(|(_, place)| place.is_per_user()) {
-        let seeds = findings.probe(folder, place, user);
-        findings.seeds.extend(seeds);
+        let candidates = findings.probe(folder, place, user);
+        findings.candidates.extend(candidates);
     }
 }
 
@@ -100,43 +101,48 @@ fn named_home(
     agent: Agent,
     me: &Owner,
     all_users: bool,
-    findings: &mut Findings,
+    findings: &mut SearchResult,
 ) -> anyhow::Result<()> {
     let (Some(path), Some(layout)) = (variable(name), locations::layout("agent")) else {
         return Ok(());
     };
     let value = printable(path.as_os_str()).into_owned();
-    let folder = Spot::on_disk(&path).with_context(|| format!("{name} is set to {value}"))?;
+    let folder =
+        EvidencePath::on_disk(&path).with_context(|| format!("{name} is set to {value}"))?;
     ensure!(folder.kind() == Kind::Folder, "{name} is set to {value}, which is not a directory");
-    for seed in &mut findings.seeds {
-        let is_default = seed.layout.id == layout.id && seed.folder.parent() == me.folder.as_ref();
-        if is_default && seed.agent == agent && !all_users {
-            seed.passed_over = Some(format!("{name} is set; give it as an INPUT, or unset {name}"));
+    for candidate in &mut findings.candidates {
+        let is_default =
+            candidate.layout.id == layout.id && candidate.folder.parent() == me.folder.as_ref();
+        if is_default && candidate.agent == agent && !all_users {
+            candidate.passed_over =
+                Some(format!("{name} is set; give it as an INPUT, or unset {name}"));
         }
     }
     findings.searched.insert(0, value.clone());
     findings.variables.entry("environment".into()).or_default().insert(name.into(), value);
     let volume = Volume { reach: reach_of(&folder), ..Volume::clone(&me.volume) }.into();
-    let seed = Owner { volume, ..me.clone() }.seed(folder, layout, agent, Basis::Place);
-    // `CODEX_HOME` never takes a home from Open Interpreter, whose seeds come first.
-    findings.seeds.insert(if agent == Agent::Codex { findings.seeds.len() } else { 0 }, seed);
+    let candidate = Owner { volume, ..me.clone() }.candidate(folder, layout, agent, Basis::Place);
+    // `CODEX_HOME` never takes a home from Open Interpreter, whose candidates come first.
+    findings
+        .candidates
+        .insert(if agent == Agent::Codex { findings.candidates.len() } else { 0 }, candidate);
     Ok(())
 }
 
-fn system(volume: Volume, findings: &mut Findings) {
+fn system(volume: Volume, findings: &mut SearchResult) {
     let root = volume.root.clone();
     let owner = Owner { volume: volume.into(), user: None, folder: None };
     for (layout, place) in locations::locations().filter(|(_, place)| !place.is_per_user()) {
         if is_usual_here(&place.os) {
             findings.searched.push(spelled(&root, &place.path.text[1..]));
-            let seeds = findings.probe(&root, (layout, place), &owner);
-            findings.seeds.extend(seeds);
+            let candidates = findings.probe(&root, (layout, place), &owner);
+            findings.candidates.extend(candidates);
         }
     }
 }
 
 fn me(volume: &Volume, logins: &[Login]) -> Owner {
-    let Some(folder) = dirs::home_dir().and_then(|path| Spot::on_disk(&path).ok()) else {
+    let Some(folder) = dirs::home_dir().and_then(|path| EvidencePath::on_disk(&path).ok()) else {
         return Owner { volume: volume.clone().into(), user: None, folder: None };
     };
     let uid = folder.place().owner();
@@ -151,13 +157,16 @@ fn me(volume: &Volume, logins: &[Login]) -> Owner {
 
 /// The accounts that the system lists, and those that only a folder shows.
 fn others(volume: &Volume, logins: &[Login], me: &Owner) -> Vec<Owner> {
-    let at = |path: &Path| Spot::on_disk(path).ok().filter(|spot| spot.kind() == Kind::Folder);
+    let at = |path: &Path| {
+        EvidencePath::on_disk(path).ok().filter(|location| location.kind() == Kind::Folder)
+    };
     let listed =
         logins.iter().filter_map(|login| Some((login.name.clone(), at(login.folder.as_ref())?)));
     let usual = USERS.folders.iter().filter(|known| known.os.contains(&THIS_OS));
     let usual = usual.flat_map(|known| volume.find(&volume.root, &known.path.parts));
-    let usual = usual
-        .filter_map(|found| at(found.unwrap_or_else(|fault| fault.spot).shown().as_ref().as_ref()));
+    let usual = usual.filter_map(|found| {
+        at(found.unwrap_or_else(|fault| fault.location).shown().as_ref().as_ref())
+    });
     let usual = usual.filter_map(|folder| Some((image::user_at(&folder)?.0, folder)));
     let profiles = os::profiles().into_iter().filter_map(|path| at(&path));
     let mut users: Vec<Owner> = Vec::new();
@@ -169,12 +178,12 @@ fn others(volume: &Volume, logins: &[Login], me: &Owner) -> Vec<Owner> {
     users
 }
 
-fn user(volume: &Volume, name: Name, folder: Spot) -> Owner {
+fn user(volume: &Volume, name: Name, folder: EvidencePath) -> Owner {
     let volume = Volume { reach: reach_of(&folder), ..volume.clone() }.into();
     Owner { volume, user: Some(name), folder: Some(folder) }
 }
 
-fn reach_of(folder: &Spot) -> Reach {
+fn reach_of(folder: &EvidencePath) -> Reach {
     Reach::Owner(folder.place().owner())
 }
 
@@ -193,7 +202,7 @@ fn is_usual_here(systems: &[Os]) -> bool {
     systems.is_empty() || systems.contains(&THIS_OS)
 }
 
-fn spelled(folder: &Spot, below: &str) -> String {
+fn spelled(folder: &EvidencePath, below: &str) -> String {
     let path = below.split('/').fold(PathBuf::from(&*folder.shown()), |path, name| path.join(name));
     path.display().to_string()
 }

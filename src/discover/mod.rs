@@ -1,16 +1,16 @@
 //! Finding the evidence: homes, their users, relocations and projects.
 
 mod accounts;
+mod archive;
+mod candidate;
 mod copies;
 mod image;
 mod machine;
+mod path;
 mod projects;
 mod recognise;
 mod relocation;
-mod sealed;
 mod search;
-mod seed;
-mod spot;
 mod triage;
 mod volume;
 mod walk;
@@ -21,12 +21,13 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use anyhow::Context;
+pub use archive::{Archive, LaterFormat};
+use candidate::SearchResult;
+pub use image::account_names;
+pub use path::EvidencePath;
 pub use recognise::without_sidecar_ending;
-pub use sealed::{LaterFormat, Sealed};
-use seed::Findings;
-pub use spot::Spot;
 pub use volume::Volume;
-pub use walk::{Fate, Listed};
+pub use walk::{FileStatus, Listed};
 
 use crate::catalog::locations::{HomeKind, Layout, Parser};
 use crate::model::{Agent, Name, SourceFile, Zone, words};
@@ -92,7 +93,7 @@ pub struct Home {
     /// Every path met: those files, and the links, exclusions and failures among them.
     pub listing: Vec<Listed>,
     pub layout: &'static Layout,
-    pub folder: Spot,
+    pub folder: EvidencePath,
     pub volume: Arc<Volume>,
     /// A project's path as sessions on the source host spell it.
     pub project_path: Option<Name>,
@@ -109,20 +110,20 @@ pub struct Home {
 pub struct Unread {
     pub file: Arc<SourceFile>,
     pub cause: String,
-    pub spot: Spot,
+    pub location: EvidencePath,
     pub volume: Arc<Volume>,
 }
 
 /// Errors are the user's: an INPUT that does not exist, a home variable that names no folder.
 pub fn find(request: &Request) -> anyhow::Result<Evidence> {
-    let mut findings = Findings::default();
+    let mut findings = SearchResult::default();
     if request.inputs.is_empty() {
         machine::look(request, &mut findings)?;
     }
     let spool = Spool::new(request.temp_dir.clone());
     let mut searched = HashSet::new();
     for path in &request.inputs {
-        let input = Spot::on_disk(path).with_context(|| {
+        let input = EvidencePath::on_disk(path).with_context(|| {
             let is_word =
                 path.to_str().is_some_and(|word| word.bytes().all(|c| c.is_ascii_lowercase()));
             let hint = if is_word { ", which is no command either (see --help)" } else { "" };
@@ -188,7 +189,7 @@ impl Home {
     }
 
     /// The git repository that an agent's own home lies in, other than the user's folder.
-    pub fn repository(&self) -> Option<&Spot> {
+    pub fn repository(&self) -> Option<&EvidencePath> {
         if self.loose || !self.is_agents_own() {
             return None;
         }

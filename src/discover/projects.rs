@@ -3,8 +3,8 @@
 use std::collections::{BTreeSet, HashSet};
 use std::sync::Arc;
 
-use super::seed::{Basis, Owner};
-use super::spot::{Fault, Spot};
+use super::candidate::{Basis, Owner};
+use super::path::{EvidencePath, Fault};
 use super::volume::Volume;
 use super::walk::{self, Walker};
 use super::{Account, Home, Unread};
@@ -28,7 +28,7 @@ impl Account {
             let scratch = self.scratch_folders(volume);
             for path in working_dirs {
                 let layers = layers(volume, path).unwrap_or_else(|fault| {
-                    if seen.insert(fault.spot.place().clone()) {
+                    if seen.insert(fault.location.place().clone()) {
                         unread.push(Unread::of(fault, &owner, agent));
                     }
                     Vec::new()
@@ -38,9 +38,9 @@ impl Account {
                     if is_scratch || !seen.insert(folder.place().clone()) {
                         continue;
                     }
-                    let seed = owner.seed(folder, layout, agent, Basis::Place);
-                    let home = Home { project_path: Some(path.into()), ..walker.home(&seed) };
-                    unread.extend(walk::unread(&home, &seed));
+                    let candidate = owner.candidate(folder, layout, agent, Basis::Place);
+                    let home = Home { project_path: Some(path.into()), ..walker.home(&candidate) };
+                    unread.extend(walk::unread(&home, &candidate));
                     homes.extend((!home.listing.is_empty()).then_some(home));
                 }
             }
@@ -74,11 +74,15 @@ impl Account {
 }
 
 /// Each folder from the repository's root down to `working_dir`, or outside one, that alone.
-fn layers<'a>(volume: &Volume, working_dir: &'a str) -> Result<Vec<(&'a str, Spot)>, Fault> {
+fn layers<'a>(
+    volume: &Volume,
+    working_dir: &'a str,
+) -> Result<Vec<(&'a str, EvidencePath)>, Fault> {
     let mut layers = Vec::new();
     let parents = working_dir.rmatch_indices(['/', '\\']).map(|(at, _)| &working_dir[..at]);
     for path in std::iter::once(working_dir).chain(parents) {
-        let Some(folder) = volume.resolve(path)?.filter(|spot| spot.kind() == Kind::Folder) else {
+        let Some(folder) = volume.resolve(path)?.filter(|location| location.kind() == Kind::Folder)
+        else {
             continue;
         };
         let is_root = is_repository(volume, &folder);
@@ -92,7 +96,7 @@ fn layers<'a>(volume: &Volume, working_dir: &'a str) -> Result<Vec<(&'a str, Spo
 }
 
 /// In a worktree or submodule, `.git` is a file.
-pub fn is_repository(volume: &Volume, folder: &Spot) -> bool {
+pub fn is_repository(volume: &Volume, folder: &EvidencePath) -> bool {
     let is_file =
         |path| volume.at(folder, path).is_ok_and(|at| at.is_some_and(|at| at.kind() == Kind::File));
     is_file(".git/HEAD") || is_file(".git")

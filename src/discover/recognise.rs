@@ -2,8 +2,8 @@
 
 use std::io::{self, Read};
 
-use super::seed::Start;
-use super::spot::Spot;
+use super::candidate::Start;
+use super::path::EvidencePath;
 use super::{image, triage};
 use crate::catalog::locations::{self, Entry, HomeKind, Layout, Parser, Part, USERS};
 use crate::read::document::Document;
@@ -18,9 +18,9 @@ const ARCHIVE_ENDINGS: [&str; 22] = [
     "age", "e01", "ad1", "vhd", "vhdx", "vmdk", "qcow2", "img", "raw",
 ];
 
-pub type Known = (&'static Layout, &'static Entry);
+pub type Recognised = (&'static Layout, &'static Entry);
 
-pub fn by_contents(file: &Spot) -> io::Result<Option<Known>> {
+pub fn by_contents(file: &EvidencePath) -> io::Result<Option<Recognised>> {
     let source = file.place().source()?;
     let mut head = source.head(HEAD_BYTES)?;
     if head.starts_with(&ZSTD_MAGIC) {
@@ -32,7 +32,7 @@ pub fn by_contents(file: &Spot) -> io::Result<Option<Known>> {
 }
 
 /// For a file that the user named, any name that a home gives to a parsed file will do.
-pub fn named(file: &Spot) -> io::Result<Option<Known>> {
+pub fn named(file: &EvidencePath) -> io::Result<Option<Recognised>> {
     let name = file.name();
     let in_home = |(id, folder)| {
         let layout = locations::layout(id)?;
@@ -53,19 +53,19 @@ pub fn without_sidecar_ending(name: &str) -> &str {
 }
 
 /// The file, and if it is a database or one of its sidecars, the rest of them.
-pub fn with_sidecars(file: &Spot, entry: &'static Entry) -> Vec<Start> {
-    let mut spots = vec![file.clone()];
+pub fn with_sidecars(file: &EvidencePath, entry: &'static Entry) -> Vec<Start> {
+    let mut locations = vec![file.clone()];
     if let (Some(Parser::Store | Parser::KernelHistory), Some(folder)) =
         (entry.parser, file.parent())
     {
         let name = file.name();
         let database = without_sidecar_ending(&name);
         let names = [""].iter().chain(&SIDECARS).map(|end| format!("{database}{end}"));
-        spots.extend(
+        locations.extend(
             names.filter(|other| *other != name).filter_map(|name| folder.child(&name).ok()?),
         );
     }
-    spots.into_iter().map(|spot| Start { spot, entry: Some(entry) }).collect()
+    locations.into_iter().map(|location| Start { location, entry: Some(entry) }).collect()
 }
 
 pub fn may_be_archive(name: &str) -> bool {

@@ -2,8 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use super::seed::{Basis, Findings, Owner, Seed};
-use super::spot::Spot;
+use super::candidate::{Basis, Candidate, Owner, SearchResult};
+use super::path::EvidencePath;
 use super::volume::{HostPath, Reach};
 use crate::catalog::locations::{self, HomeKind, Layout, Parser, Pattern, USERS};
 use crate::model::Agent;
@@ -27,7 +27,7 @@ pub fn variables() -> Vec<&'static str> {
     names
 }
 
-pub fn follow_startup_files(owner: &Owner, findings: &mut Findings) {
+pub fn follow_startup_files(owner: &Owner, findings: &mut SearchResult) {
     let Some(folder) = &owner.folder else { return };
     for pattern in &USERS.startup_files {
         for file in owner.volume.find(folder, &pattern.parts).into_iter().flatten() {
@@ -44,7 +44,7 @@ pub fn follow_variable(
     value: &str,
     origin: &str,
     owner: &Owner,
-    findings: &mut Findings,
+    findings: &mut SearchResult,
 ) {
     findings.variables.entry(origin.into()).or_default().insert(name.into(), value.into());
     let places = locations::locations().flat_map(|(layout, place)| {
@@ -57,27 +57,30 @@ pub fn follow_variable(
         let path = if below.is_empty() { value.to_owned() } else { format!("{value}/{below}") };
         let what = below.is_empty().then(|| format!("{origin} sets {name}"));
         if let Some(folder) = locate(&path, None, what, owner, findings) {
-            add(owner.seed(folder, layout, agent, Basis::Relocation), findings);
+            add(owner.candidate(folder, layout, agent, Basis::Relocation), findings);
         }
     }
 }
 
 /// Adds what the homes found so far name in their settings, or hold by another layout.
-pub fn follow_settings(findings: &mut Findings) {
+pub fn follow_settings(findings: &mut SearchResult) {
     let mut next = 0;
-    while let Some(seed) = findings.seeds.get(next) {
+    while let Some(candidate) = findings.candidates.get(next) {
         next += 1;
-        if seed.parts.is_some() || seed.basis == Basis::Manifest || seed.layout.companion {
+        if candidate.parts.is_some()
+            || candidate.basis == Basis::Manifest
+            || candidate.layout.companion
+        {
             continue;
         }
-        let home = seed.clone();
+        let home = candidate.clone();
         let beside =
-            |folder, layout| Seed { folder, layout, basis: Basis::Relocation, ..home.clone() };
+            |folder, layout| Candidate { folder, layout, basis: Basis::Relocation, ..home.clone() };
         if let Some(nested) = &home.layout.nested
             && let Ok(Some(folder)) = home.owner.volume.at(&home.folder, &nested.folder)
             && let Some(layout) = locations::layout(&nested.layout)
         {
-            findings.seeds.push(beside(folder, layout));
+            findings.candidates.push(beside(folder, layout));
         }
         for (layout, what, path) in settings(&home) {
             if let Some(folder) =
@@ -90,7 +93,7 @@ pub fn follow_settings(findings: &mut Findings) {
 }
 
 /// Each folder that a home names: its layout, who names it, and its path.
-fn settings(home: &Seed) -> Vec<(&'static Layout, String, String)> {
+fn settings(home: &Candidate) -> Vec<(&'static Layout, String, String)> {
     let mut named = Vec::new();
     if !matches!(home.layout.kind, HomeKind::Agent | HomeKind::System) {
         return named;
@@ -125,15 +128,15 @@ fn settings(home: &Seed) -> Vec<(&'static Layout, String, String)> {
 /// The folder at `path`. If it is not to be had and `what` named it, the user is told.
 fn locate(
     path: &str,
-    base: Option<&Spot>,
+    base: Option<&EvidencePath>,
     what: Option<String>,
     owner: &Owner,
-    findings: &mut Findings,
-) -> Option<Spot> {
-    let below = |folder: Option<&Spot>, path: &str| {
+    findings: &mut SearchResult,
+) -> Option<EvidencePath> {
+    let below = |folder: Option<&EvidencePath>, path: &str| {
         let found =
             folder.map_or(Ok(None), |folder| owner.volume.at(folder, &path.replace('\\', "/")));
-        found.map(|spot| spot.filter(|spot| owner.volume.holds(spot)))
+        found.map(|location| location.filter(|location| owner.volume.holds(location)))
     };
     let found = match below_user_folder(path) {
         Some(rest) => below(owner.folder.as_ref(), rest),
@@ -151,29 +154,32 @@ fn locate(
 }
 
 /// A user's own files must not be able to point a privileged run at any folder they like.
-fn add(seed: Seed, findings: &mut Findings) {
-    let volume = &seed.owner.volume;
+fn add(candidate: Candidate, findings: &mut SearchResult) {
+    let volume = &candidate.owner.volume;
     let is_own = match &volume.reach {
-        Reach::Owner(owner) => seed.folder.place().owner() == *owner,
-        Reach::Inside(_) => seed.folder != volume.root,
+        Reach::Owner(owner) => candidate.folder.place().owner() == *owner,
+        Reach::Inside(_) => candidate.folder != volume.root,
     };
-    let shows = |sign: &Vec<Pattern>| sign.iter().all(|path| volume.has(&seed.folder, &path.parts));
-    if is_own || !seed.layout.is_whole() || seed.layout.signs.iter().any(shows) {
-        findings.seeds.push(seed);
+    let shows =
+        |sign: &Vec<Pattern>| sign.iter().all(|path| volume.has(&candidate.folder, &path.parts));
+    if is_own || !candidate.layout.is_whole() || candidate.layout.signs.iter().any(shows) {
+        findings.candidates.push(candidate);
     } else {
         let cause = "named as a home, but it is not the user's and holds none";
-        findings.fault(seed.folder.fault(cause), &seed.owner);
+        findings.fault(candidate.folder.fault(cause), &candidate.owner);
     }
 }
 
 /// Both agents obey some variables, so what those name is one's only if the user lacks the other.
-fn sole_agent(owner: &Owner, findings: &Findings) -> Agent {
-    let homes = findings.seeds.iter().filter(|seed| {
-        seed.layout.kind == HomeKind::Agent
-            && !seed.layout.companion
-            && seed.owner.folder == owner.folder
+fn sole_agent(owner: &Owner, findings: &SearchResult) -> Agent {
+    let homes = findings.candidates.iter().filter(|candidate| {
+        candidate.layout.kind == HomeKind::Agent
+            && !candidate.layout.companion
+            && candidate.owner.folder == owner.folder
     });
-    let agent = homes.map(|seed| seed.agent).reduce(|a, b| if a == b { a } else { Agent::Unknown });
+    let agent = homes
+        .map(|candidate| candidate.agent)
+        .reduce(|a, b| if a == b { a } else { Agent::Unknown });
     agent.unwrap_or(Agent::Unknown)
 }
 
@@ -182,7 +188,7 @@ fn below_user_folder(path: &str) -> Option<&str> {
     rests.into_iter().find(|rest| rest.is_empty() || rest.starts_with(['/', '\\']))
 }
 
-fn assignments_in(file: &Spot) -> Vec<(&'static str, String)> {
+fn assignments_in(file: &EvidencePath) -> Vec<(&'static str, String)> {
     let head = file.place().source().and_then(|source| source.head(MAX_SCRIPT_BYTES));
     assignments(Document::decode(&head.unwrap_or_default()).text())
 }

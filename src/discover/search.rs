@@ -3,10 +3,10 @@
 use std::collections::HashSet;
 use std::io;
 
-use super::recognise::{self, Known};
-use super::sealed::Sealed;
-use super::seed::{Basis, Findings, Owner, Seed, Start};
-use super::spot::Spot;
+use super::archive::Archive;
+use super::candidate::{Basis, Candidate, Owner, SearchResult, Start};
+use super::path::EvidencePath;
+use super::recognise::{self, Recognised};
 use super::walk::MAX_DEPTH;
 use super::whose::Context;
 use super::{Request, image, relocation, triage};
@@ -19,13 +19,13 @@ const KERNEL_FOLDERS: [&str; 3] = ["proc", "sys", "dev"];
 
 struct Search<'a> {
     spool: &'a Spool,
-    findings: &'a mut Findings,
-    input: Spot,
+    findings: &'a mut SearchResult,
+    input: EvidencePath,
     /// Homes already found, which need no searching.
     homes: HashSet<Place>,
 }
 
-pub fn input(input: &Spot, request: &Request, spool: &Spool, findings: &mut Findings) {
+pub fn input(input: &EvidencePath, request: &Request, spool: &Spool, findings: &mut SearchResult) {
     findings.searched.push(input.shown().to_string());
     let context = Context::new(input, request.host_label.clone(), request.zone.clone());
     let mut search = Search { spool, findings, input: input.clone(), homes: HashSet::new() };
@@ -33,8 +33,8 @@ pub fn input(input: &Spot, request: &Request, spool: &Spool, findings: &mut Find
         (Kind::File, home) => search.named_file(input, home, &context),
         (Kind::Folder, None) => search.folder(input, &context),
         (Kind::Folder, Some(mut home)) => {
-            home.parts =
-                (home.folder != *input).then(|| vec![Start { spot: input.clone(), entry: None }]);
+            home.parts = (home.folder != *input)
+                .then(|| vec![Start { location: input.clone(), entry: None }]);
             search.add(home);
         }
         _ => {
@@ -45,7 +45,7 @@ pub fn input(input: &Spot, request: &Request, spool: &Spool, findings: &mut Find
 }
 
 impl Search<'_> {
-    fn named_file(&mut self, file: &Spot, home: Option<Seed>, context: &Context) {
+    fn named_file(&mut self, file: &EvidencePath, home: Option<Candidate>, context: &Context) {
         let placed = home.as_ref().and_then(|home| {
             let entry = home.layout.classify(&file.relative_to(&home.folder))?;
             entry.parser.map(|_| (home.layout, entry))
@@ -59,9 +59,9 @@ impl Search<'_> {
             Ok(Some((layout, entry))) => {
                 let folder = file.parent().unwrap_or(file);
                 let home = home.filter(|home| home.layout.kind == layout.kind);
-                let mut seed = home.unwrap_or_else(|| loose(folder, layout, &context.owner));
-                seed.parts = Some(recognise::with_sidecars(file, entry));
-                self.add(Seed { named: true, ..seed });
+                let mut candidate = home.unwrap_or_else(|| loose(folder, layout, &context.owner));
+                candidate.parts = Some(recognise::with_sidecars(file, entry));
+                self.add(Candidate { named: true, ..candidate });
             }
             Ok(None) => {
                 let cause = "not a rollout, history, store, legacy conversation or archive";
@@ -72,7 +72,7 @@ impl Search<'_> {
     }
 
     /// Searches `file` if it is a container, and says whether it is one.
-    fn archive(&mut self, file: &Spot, outer: &Context) -> bool {
+    fn archive(&mut self, file: &EvidencePath, outer: &Context) -> bool {
         let opened = match outer.archives {
             MAX_ARCHIVE_DEPTH => {
                 Err(io::Error::other(format!("more than {MAX_ARCHIVE_DEPTH} archives deep")))
@@ -100,7 +100,7 @@ impl Search<'_> {
         true
     }
 
-    fn folder(&mut self, folder: &Spot, outer: &Context) {
+    fn folder(&mut self, folder: &EvidencePath, outer: &Context) {
         let mut context = outer.clone();
         context.depth += 1;
         if context.depth > MAX_DEPTH {
@@ -114,10 +114,15 @@ impl Search<'_> {
         };
         let markers: Vec<_> = children.iter().filter(|it| triage::is_marker(&it.name())).collect();
         if !markers.is_empty() && !context.is_on_a_disk() {
-            if Sealed::is_at(folder.place()) {
-                match Sealed::read(folder.place()) {
-                    Ok(sealed) => {
-                        return sealed.plant(folder, &context.owner, self.spool, self.findings);
+            if Archive::is_at(folder.place()) {
+                match Archive::read(folder.place()) {
+                    Ok(archive) => {
+                        return archive.add_homes(
+                            folder,
+                            &context.owner,
+                            self.spool,
+                            self.findings,
+                        );
                     }
                     Err(cause) => {
                         let cause = format!("{cause:#}; its files were read unchecked");
@@ -160,7 +165,7 @@ impl Search<'_> {
 
     fn homes_by_place(
         &mut self,
-        folder: &Spot,
+        folder: &EvidencePath,
         offers: &dyn Fn(&Part) -> bool,
         context: &mut Context,
     ) {
@@ -171,7 +176,7 @@ impl Search<'_> {
             return;
         }
         let user = context.user_of(folder);
-        let mut seeds = Vec::new();
+        let mut candidates = Vec::new();
         for place in offered {
             let owner = match &user {
                 _ if !place.1.is_per_user() && context.owner.user.is_some() => continue,
@@ -180,23 +185,27 @@ impl Search<'_> {
                 None => Owner { folder: Some(folder.clone()), ..context.owner.clone() },
             };
             let mut found = self.findings.probe(folder, place, &owner);
-            found.retain(|seed| user.is_some() || *folder == self.input || !is_project_layer(seed));
-            seeds.extend(found);
+            found.retain(|candidate| {
+                user.is_some() || *folder == self.input || !is_project_layer(candidate)
+            });
+            candidates.extend(found);
         }
-        let own = seeds.iter().find(|seed| seed.owner.folder.is_some() && !seed.layout.companion);
-        match own.map(|seed| seed.owner.clone()).or(user) {
+        let own = candidates
+            .iter()
+            .find(|candidate| candidate.owner.folder.is_some() && !candidate.layout.companion);
+        match own.map(|candidate| candidate.owner.clone()).or(user) {
             Some(owner) => {
                 relocation::follow_startup_files(&owner, self.findings);
                 context.owner = owner;
             }
-            None => seeds.retain(|seed| !seed.layout.companion),
+            None => candidates.retain(|candidate| !candidate.layout.companion),
         }
-        seeds.into_iter().for_each(|seed| self.add(seed));
+        candidates.into_iter().for_each(|candidate| self.add(candidate));
     }
 
     fn home_by_contents(
         &mut self,
-        folder: &Spot,
+        folder: &EvidencePath,
         offers: &dyn Fn(&Part) -> bool,
         context: &Context,
     ) -> Option<&'static Layout> {
@@ -206,12 +215,12 @@ impl Search<'_> {
         };
         let layout = locations::layouts().iter().find(|layout| layout.signs.iter().any(shows))?;
         let agent = layout.implies.unwrap_or(Agent::Unknown);
-        let seed = context.owner.seed(folder.clone(), layout, agent, Basis::Contents);
-        self.add(Seed { named: *folder == self.input, ..seed });
+        let candidate = context.owner.candidate(folder.clone(), layout, agent, Basis::Contents);
+        self.add(Candidate { named: *folder == self.input, ..candidate });
         Some(layout)
     }
 
-    fn file(&mut self, file: &Spot, context: &Context) {
+    fn file(&mut self, file: &EvidencePath, context: &Context) {
         let name = file.name();
         let known = match locations::loose(&name) {
             // A disk holds too many files to open each one.
@@ -227,16 +236,16 @@ impl Search<'_> {
         }
     }
 
-    fn loose_file(&mut self, file: &Spot, (layout, entry): Known, context: &Context) {
+    fn loose_file(&mut self, file: &EvidencePath, (layout, entry): Recognised, context: &Context) {
         let volume = &context.owner.volume;
         let folder = [context.owner.folder.as_ref(), Some(&volume.root)].into_iter().flatten();
         let folder = folder.into_iter().find(|folder| volume.holds(folder)).unwrap_or(&self.input);
-        let parts = Some(vec![Start { spot: file.clone(), entry: Some(entry) }]);
-        self.add(Seed { parts, ..loose(folder, layout, &context.owner) });
+        let parts = Some(vec![Start { location: file.clone(), entry: Some(entry) }]);
+        self.add(Candidate { parts, ..loose(folder, layout, &context.owner) });
     }
 
     /// What a link leads to is searched where it lies, but a user's folder tells whose it is.
-    fn link(&mut self, link: &Spot, context: &Context) {
+    fn link(&mut self, link: &EvidencePath, context: &Context) {
         let mut inner = context.clone();
         inner.enter_user(link);
         if inner.owner.folder.as_ref() != Some(link) {
@@ -259,22 +268,23 @@ impl Search<'_> {
         }
     }
 
-    fn add(&mut self, seed: Seed) {
-        if seed.parts.is_none() && seed.layout.is_whole() {
-            self.homes.insert(seed.folder.place().clone());
+    fn add(&mut self, candidate: Candidate) {
+        if candidate.parts.is_none() && candidate.layout.is_whole() {
+            self.homes.insert(candidate.folder.place().clone());
         }
-        self.findings.seeds.push(seed);
+        self.findings.candidates.push(candidate);
     }
 }
 
-fn loose(folder: &Spot, layout: &'static Layout, owner: &Owner) -> Seed {
-    owner.seed(folder.clone(), layout, layout.implies.unwrap_or(Agent::Unknown), Basis::Loose)
+fn loose(folder: &EvidencePath, layout: &'static Layout, owner: &Owner) -> Candidate {
+    owner.candidate(folder.clone(), layout, layout.implies.unwrap_or(Agent::Unknown), Basis::Loose)
 }
 
 /// Projects have a folder with the name of a home, but with only settings in it.
-fn is_project_layer(seed: &Seed) -> bool {
-    let marks = &seed.layout.marks;
-    !marks.is_empty() && !marks.iter().any(|mark| seed.owner.volume.has(&seed.folder, &mark.parts))
+fn is_project_layer(candidate: &Candidate) -> bool {
+    let marks = &candidate.layout.marks;
+    !marks.is_empty()
+        && !marks.iter().any(|mark| candidate.owner.volume.has(&candidate.folder, &mark.parts))
 }
 
 /// Whether the catalog accounts for this child of a home, so that no other home lies in it.

@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::spot::Spot;
+use super::path::EvidencePath;
 use crate::model::Name;
 use crate::read::document::Document;
 use crate::source::manifest::{COLLECTION, MANIFEST};
@@ -27,7 +27,7 @@ pub fn is_marker(name: &str) -> bool {
 }
 
 /// The collection that a folder with these `markers` is, if any.
-pub fn identify(markers: &[&Spot]) -> Option<Triage> {
+pub fn identify(markers: &[&EvidencePath]) -> Option<Triage> {
     let named = |name: &str| markers.iter().find(|marker| marker.name() == name);
     let text = |name| Document::read(&named(name)?.place().source().ok()?).ok();
     let json = |name| serde_json::from_str::<Value>(text(name)?.text()).ok();

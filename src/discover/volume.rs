@@ -1,11 +1,9 @@
 //! One machine's files: where its own paths lead, and which links may be followed.
 
-use std::collections::HashMap;
 use std::io;
 use std::path::Path;
 
-use super::image;
-use super::spot::{Fault, Spot};
+use super::path::{EvidencePath, Fault};
 use crate::catalog::locations::Part;
 use crate::model::{Name, Zone};
 use crate::source::{Kind, Place, printable};
@@ -15,7 +13,7 @@ const MAX_LINK_HOPS: usize = 40;
 #[derive(Clone, Debug)]
 pub struct Volume {
     /// The source host's `/` or `C:\`. It can lie above the INPUT.
-    pub root: Spot,
+    pub root: EvidencePath,
     pub reach: Reach,
     pub host: Option<Name>,
     pub zone: Option<Zone>,
@@ -32,72 +30,72 @@ pub enum Reach {
 }
 
 impl Volume {
-    pub fn holds(&self, spot: &Spot) -> bool {
+    pub fn holds(&self, location: &EvidencePath) -> bool {
         match &self.reach {
-            Reach::Inside(input) => spot.place().is_within(input),
+            Reach::Inside(input) => location.place().is_within(input),
             Reach::Owner(_) => true,
         }
     }
 
-    /// `spot`, or what it leads to if it is a link. None for a link to nothing.
-    pub fn follow(&self, spot: &Spot) -> Result<Option<Spot>, Fault> {
-        self.follow_within(spot, &mut { MAX_LINK_HOPS })
+    /// `location`, or what it leads to if it is a link. None for a link to nothing.
+    pub fn follow(&self, location: &EvidencePath) -> Result<Option<EvidencePath>, Fault> {
+        self.follow_within(location, &mut { MAX_LINK_HOPS })
     }
 
     /// Everything that `parts` lead to from `folder`.
-    pub fn find(&self, folder: &Spot, parts: &[Part]) -> Vec<Result<Spot, Fault>> {
+    pub fn find(&self, folder: &EvidencePath, parts: &[Part]) -> Vec<Result<EvidencePath, Fault>> {
         let mut found = Vec::new();
-        self.visit(folder, parts, &mut |spot| {
-            found.push(spot);
+        self.visit(folder, parts, &mut |location| {
+            found.push(location);
             false
         });
         found
     }
 
-    pub fn has(&self, folder: &Spot, parts: &[Part]) -> bool {
-        self.visit(folder, parts, &mut |spot| spot.is_ok())
+    pub fn has(&self, folder: &EvidencePath, parts: &[Part]) -> bool {
+        self.visit(folder, parts, &mut |location| location.is_ok())
     }
 
     /// What `path`, with `/` between its names, leads to from `folder`.
-    pub fn at(&self, folder: &Spot, path: &str) -> Result<Option<Spot>, Fault> {
+    pub fn at(&self, folder: &EvidencePath, path: &str) -> Result<Option<EvidencePath>, Fault> {
         self.descend(folder, path.split('/'), &mut { MAX_LINK_HOPS })
     }
 
     /// The first `limit` bytes of the file at `path` below `folder`, if it can be read.
-    pub fn head(&self, folder: &Spot, path: &str, limit: u64) -> Option<Vec<u8>> {
-        let file = self.at(folder, path).ok()?.filter(|spot| spot.kind() == Kind::File)?;
+    pub fn head(&self, folder: &EvidencePath, path: &str, limit: u64) -> Option<Vec<u8>> {
+        let file = self.at(folder, path).ok()?.filter(|location| location.kind() == Kind::File)?;
         file.place().source().ok()?.head(limit).ok()
     }
 
     /// What an absolute path of the source host names, if it is here.
-    pub fn resolve(&self, path: &str) -> Result<Option<Spot>, Fault> {
+    pub fn resolve(&self, path: &str) -> Result<Option<EvidencePath>, Fault> {
         let Reach::Owner(_) = self.reach else {
-            let spot = self.re_root(path, &mut { MAX_LINK_HOPS })?;
-            return Ok(spot.filter(|spot| self.holds(spot)));
+            let location = self.re_root(path, &mut { MAX_LINK_HOPS })?;
+            return Ok(location.filter(|location| self.holds(location)));
         };
         // To look at a share would be to open a network connection.
         if !Path::new(path).is_absolute() || (cfg!(windows) && HostPath::of(path).is_none()) {
             return Ok(None);
         }
-        match Spot::on_disk(path.as_ref()) {
+        match EvidencePath::on_disk(path.as_ref()) {
             Err(cause) if cause.kind() == io::ErrorKind::PermissionDenied => {
                 let mut folders = Path::new(path).ancestors();
                 folders
-                    .find_map(|path| Spot::on_disk(path).ok())
+                    .find_map(|path| EvidencePath::on_disk(path).ok())
                     .map_or(Ok(None), |last| Err(last.fault(cause)))
             }
-            spot => Ok(spot.ok()),
+            location => Ok(location.ok()),
         }
     }
 
-    /// The steps of a spot's path on the source host, a drive's letter first.
-    pub fn steps<'a>(&self, spot: &'a Spot) -> Vec<&'a Spot> {
-        spot.below(if self.root_is_drive() { self.root.parent() } else { Some(&self.root) })
+    /// The steps of a file's path on the source host, a drive's letter first.
+    pub fn steps<'a>(&self, location: &'a EvidencePath) -> Vec<&'a EvidencePath> {
+        location.below(if self.root_is_drive() { self.root.parent() } else { Some(&self.root) })
     }
 
-    /// A spot's path as the source host spells it.
-    pub fn host_path(&self, spot: &Spot) -> String {
-        let names: Vec<_> = self.steps(spot).iter().map(|step| step.name()).collect();
+    /// A file's path as the source host spells it.
+    pub fn host_path(&self, location: &EvidencePath) -> String {
+        let names: Vec<_> = self.steps(location).iter().map(|step| step.name()).collect();
         match &names[..] {
             [drive, rest @ ..] if self.root_is_drive() => format!("{drive}:\\{}", rest.join("\\")),
             _ => format!("/{}", names.join("/")),
@@ -107,12 +105,7 @@ impl Volume {
     /// What the volumes have in common whose [`Volume::steps`] start from one folder.
     pub fn origin(&self) -> Option<&Place> {
         let root = if self.root_is_drive() { self.root.parent() } else { Some(&self.root) };
-        root.map(Spot::place)
-    }
-
-    /// The names of the disk's accounts, by user id.
-    pub fn account_names(&self) -> HashMap<String, Name> {
-        image::logins(self).into_iter().rev().map(|login| (login.uid, login.name)).collect()
+        root.map(EvidencePath::place)
     }
 
     /// Whether the root is one folder among those of a Windows machine's drives.
@@ -122,7 +115,7 @@ impl Volume {
                 || self.root.child("Users").is_ok_and(|users| users.is_some()))
     }
 
-    fn re_root(&self, path: &str, hops: &mut usize) -> Result<Option<Spot>, Fault> {
+    fn re_root(&self, path: &str, hops: &mut usize) -> Result<Option<EvidencePath>, Fault> {
         let Some(HostPath { drive, rest }) = HostPath::of(path) else { return Ok(None) };
         let Some(drive) = drive else {
             return self.descend(&self.root, rest.split('/'), hops);
@@ -140,34 +133,38 @@ impl Volume {
 
     fn descend<'a>(
         &self,
-        from: &Spot,
+        from: &EvidencePath,
         names: impl Iterator<Item = &'a str>,
         hops: &mut usize,
-    ) -> Result<Option<Spot>, Fault> {
-        let mut spot = from.clone();
+    ) -> Result<Option<EvidencePath>, Fault> {
+        let mut location = from.clone();
         for name in names.filter(|name| !matches!(*name, "" | ".")) {
             let next = match name {
-                ".." if spot == self.root => continue,
-                ".." => spot.physical().parent().cloned(),
-                _ if self.holds(&spot) => match spot.child(name)? {
+                ".." if location == self.root => continue,
+                ".." => location.physical().parent().cloned(),
+                _ if self.holds(&location) => match location.child(name)? {
                     Some(child) => self.follow_within(&child, hops)?,
                     None => None,
                 },
-                _ => self.towards_input(&spot, name),
+                _ => self.towards_input(&location, name),
             };
             let Some(next) = next else { return Ok(None) };
-            spot = next;
+            location = next;
         }
-        Ok(Some(spot))
+        Ok(Some(location))
     }
 
     /// Above the INPUT there is one way to go, which is down to it.
-    fn towards_input(&self, folder: &Spot, name: &str) -> Option<Spot> {
+    fn towards_input(&self, folder: &EvidencePath, name: &str) -> Option<EvidencePath> {
         let Reach::Inside(input) = &self.reach else { return None };
         folder.child(name).ok()?.filter(|child| input.is_within(child.place()))
     }
 
-    fn follow_within(&self, link: &Spot, hops: &mut usize) -> Result<Option<Spot>, Fault> {
+    fn follow_within(
+        &self,
+        link: &EvidencePath,
+        hops: &mut usize,
+    ) -> Result<Option<EvidencePath>, Fault> {
         if link.kind() != Kind::Link {
             return Ok(Some(link.clone()));
         }
@@ -178,7 +175,7 @@ impl Volume {
             return refuse("which goes round in a circle");
         }
         *hops -= 1;
-        let real = || Spot::on_disk(&link.place().on_disk()?.canonicalize().ok()?).ok();
+        let real = || EvidencePath::on_disk(&link.place().on_disk()?.canonicalize().ok()?).ok();
         let target = match &self.reach {
             Reach::Owner(_)
                 if cfg!(windows) && text.starts_with(r"\\") && HostPath::of(&text).is_none() =>
@@ -196,7 +193,9 @@ impl Volume {
                 },
             },
             Reach::Inside(_) => {
-                let inside = |spot: Option<Spot>| spot.filter(|spot| self.holds(spot));
+                let inside = |location: Option<EvidencePath>| {
+                    location.filter(|location| self.holds(location))
+                };
                 let is_absolute = HostPath::of(&text).is_some();
                 let target = match link.parent() {
                     Some(folder) if !is_absolute => {
@@ -217,12 +216,12 @@ impl Volume {
     /// Stops, and says so, once `each` returns true.
     fn visit(
         &self,
-        spot: &Spot,
+        location: &EvidencePath,
         parts: &[Part],
-        each: &mut dyn FnMut(Result<Spot, Fault>) -> bool,
+        each: &mut dyn FnMut(Result<EvidencePath, Fault>) -> bool,
     ) -> bool {
-        let Some((part, rest)) = parts.split_first() else { return each(Ok(spot.clone())) };
-        match spot.matching(part) {
+        let Some((part, rest)) = parts.split_first() else { return each(Ok(location.clone())) };
+        match location.matching(part) {
             Err(fault) => each(Err(fault)),
             Ok(children) => children.iter().any(|child| match self.follow(child) {
                 Ok(child) => child.is_some_and(|child| self.visit(&child, rest, each)),

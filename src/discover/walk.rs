@@ -3,8 +3,8 @@
 use std::collections::HashSet;
 use std::sync::Arc;
 
-use super::seed::{Basis, Seed, Start};
-use super::spot::Spot;
+use super::candidate::{Basis, Candidate, Start};
+use super::path::EvidencePath;
 use super::{Home, Unread};
 use crate::catalog::locations::{self, Entry, HomeKind, Parser};
 use crate::model::{Agent, SourceFile};
@@ -15,13 +15,13 @@ pub const MAX_DEPTH: usize = 128;
 /// A path that the walk met.
 #[derive(Clone, Debug)]
 pub struct Listed {
-    pub spot: Spot,
+    pub location: EvidencePath,
     pub entry: Option<&'static Entry>,
-    pub fate: Fate,
+    pub status: FileStatus,
 }
 
 #[derive(Clone, Debug)]
-pub enum Fate {
+pub enum FileStatus {
     /// The home's file at this index.
     File(usize),
     Excluded,
@@ -40,7 +40,7 @@ pub struct Walker<'a> {
 
 struct Walk<'a, 'b> {
     walker: &'a mut Walker<'b>,
-    seed: &'a Seed,
+    candidate: &'a Candidate,
     files: Vec<Artifact>,
     listing: Vec<Listed>,
     linked_folders: HashSet<Place>,
@@ -51,48 +51,48 @@ impl<'a> Walker<'a> {
         Self { claimed, taken: HashSet::new() }
     }
 
-    pub fn home(&mut self, seed: &Seed) -> Home {
+    pub fn home(&mut self, candidate: &Candidate) -> Home {
         let (files, listing, linked_folders) = Default::default();
-        let mut walk = Walk { walker: self, seed, files, listing, linked_folders };
-        match &seed.parts {
-            None => walk.folder(&seed.folder, ""),
+        let mut walk = Walk { walker: self, candidate, files, listing, linked_folders };
+        match &candidate.parts {
+            None => walk.folder(&candidate.folder, ""),
             Some(parts) => {
-                let relative = |start: &Start| start.spot.relative_to(&seed.folder);
+                let relative = |start: &Start| start.location.relative_to(&candidate.folder);
                 let mut parts: Vec<_> =
                     parts.iter().map(|start| (relative(start), start)).collect();
                 parts.sort_by(|a, b| a.0.split('/').cmp(b.0.split('/')));
                 for (relative, start) in parts {
-                    walk.visit(&start.spot, relative, start.entry);
+                    walk.visit(&start.location, relative, start.entry);
                 }
             }
         }
         Home {
-            kind: seed.layout.kind,
-            agent: seed.agent,
-            user: seed.owner.user.clone(),
-            path: seed.folder.shown(),
+            kind: candidate.layout.kind,
+            agent: candidate.agent,
+            user: candidate.owner.user.clone(),
+            path: candidate.folder.shown(),
             files: walk.files,
             listing: walk.listing,
-            layout: seed.layout,
-            folder: seed.folder.clone(),
-            volume: seed.owner.volume.clone(),
+            layout: candidate.layout,
+            folder: candidate.folder.clone(),
+            volume: candidate.owner.volume.clone(),
             project_path: None,
-            named: seed.named,
-            whole: seed.parts.is_none(),
-            loose: seed.basis == Basis::Loose,
+            named: candidate.named,
+            whole: candidate.parts.is_none(),
+            loose: candidate.basis == Basis::Loose,
         }
     }
 }
 
 impl Walk<'_, '_> {
-    fn folder(&mut self, folder: &Spot, relative: &str) {
+    fn folder(&mut self, folder: &EvidencePath, relative: &str) {
         if relative.matches('/').count() >= MAX_DEPTH {
             let cause = format!("more than {MAX_DEPTH} folders deep");
-            return self.list(folder, None, Fate::Failed(cause));
+            return self.list(folder, None, FileStatus::Failed(cause));
         }
         let children = match folder.children() {
             Ok(children) => children,
-            Err(cause) => return self.list(folder, None, Fate::Failed(cause.to_string())),
+            Err(cause) => return self.list(folder, None, FileStatus::Failed(cause.to_string())),
         };
         let separator = if relative.is_empty() { "" } else { "/" };
         for child in children {
@@ -100,35 +100,35 @@ impl Walk<'_, '_> {
         }
     }
 
-    fn visit(&mut self, spot: &Spot, relative: String, known: Option<&'static Entry>) {
-        let layout = self.seed.layout;
+    fn visit(&mut self, location: &EvidencePath, relative: String, known: Option<&'static Entry>) {
+        let layout = self.candidate.layout;
         let entry = known.or_else(|| layout.classify(&relative));
-        if entry.is_none() && (spot.kind() == Kind::File || !layout.reaches(&relative)) {
+        if entry.is_none() && (location.kind() == Kind::File || !layout.reaches(&relative)) {
             return;
         }
         if entry.is_some_and(|entry| entry.excluded) {
-            return self.list(spot, entry, Fate::Excluded);
+            return self.list(location, entry, FileStatus::Excluded);
         }
-        match spot.kind() {
-            Kind::Folder if self.walker.claimed.contains(spot.place()) => {}
-            Kind::Folder if layout.reaches(&relative) => self.folder(spot, &relative),
+        match location.kind() {
+            Kind::Folder if self.walker.claimed.contains(location.place()) => {}
+            Kind::Folder if layout.reaches(&relative) => self.folder(location, &relative),
             Kind::Folder => {}
-            Kind::Special => self.list(spot, entry, Fate::Special),
-            Kind::Link => self.link(spot, relative, entry),
+            Kind::Special => self.list(location, entry, FileStatus::Special),
+            Kind::Link => self.link(location, relative, entry),
             Kind::File => {
                 if let Some(entry) = entry {
-                    self.file(spot, relative, entry);
+                    self.file(location, relative, entry);
                 }
             }
         }
     }
 
-    fn link(&mut self, link: &Spot, relative: String, entry: Option<&'static Entry>) {
-        let target = match self.seed.owner.volume.follow(link) {
+    fn link(&mut self, link: &EvidencePath, relative: String, entry: Option<&'static Entry>) {
+        let target = match self.candidate.owner.volume.follow(link) {
             Ok(target) => target,
-            Err(fault) => return self.list(link, entry, Fate::Failed(fault.cause)),
+            Err(fault) => return self.list(link, entry, FileStatus::Failed(fault.cause)),
         };
-        self.list(link, entry, Fate::Link);
+        self.list(link, entry, FileStatus::Link);
         let Some(target) = target else { return };
         let leads_back = link.ancestors().any(|folder| folder.place().is_within(target.place()));
         if target.kind() != Kind::Folder
@@ -138,50 +138,58 @@ impl Walk<'_, '_> {
         }
     }
 
-    fn file(&mut self, spot: &Spot, relative: String, mut entry: &'static Entry) {
+    fn file(&mut self, location: &EvidencePath, relative: String, mut entry: &'static Entry) {
         if entry.is_catch_all()
-            && let Some((layout, loose)) = locations::loose(&spot.name())
-            && layout.kind == self.seed.layout.kind
+            && let Some((layout, loose)) = locations::loose(&location.name())
+            && layout.kind == self.candidate.layout.kind
         {
             entry = loose;
         }
-        if !self.walker.taken.insert((spot.place().clone(), entry.parser)) {
+        if !self.walker.taken.insert((location.place().clone(), entry.parser)) {
             return;
         }
-        match spot.place().source() {
+        match location.place().source() {
             Ok(source) => {
-                self.list(spot, Some(entry), Fate::File(self.files.len()));
-                self.files.push(self.artifact(source, spot, relative, entry));
+                self.list(location, Some(entry), FileStatus::File(self.files.len()));
+                self.files.push(self.artifact(source, location, relative, entry));
             }
-            Err(cause) => self.list(spot, Some(entry), Fate::Failed(cause.to_string())),
+            Err(cause) => self.list(location, Some(entry), FileStatus::Failed(cause.to_string())),
         }
     }
 
-    fn artifact(&self, source: Source, spot: &Spot, relative: String, entry: &Entry) -> Artifact {
-        let agent = entry.agent.unwrap_or(self.seed.agent);
+    fn artifact(
+        &self,
+        source: Source,
+        location: &EvidencePath,
+        relative: String,
+        entry: &Entry,
+    ) -> Artifact {
+        let agent = entry.agent.unwrap_or(self.candidate.agent);
         // A project's layer for one agent grants nothing to the other.
-        let applies = self.seed.layout.kind != HomeKind::Project
-            || self.seed.agent == agent
-            || self.seed.agent == Agent::Unknown;
+        let applies = self.candidate.layout.kind != HomeKind::Project
+            || self.candidate.agent == agent
+            || self.candidate.agent == Agent::Unknown;
         let file = SourceFile {
-            path: spot.shown(),
-            host: self.seed.owner.volume.host.clone(),
-            user: self.seed.owner.user.clone(),
+            path: location.shown(),
+            host: self.candidate.owner.volume.host.clone(),
+            user: self.candidate.owner.user.clone(),
             agent,
         };
         let parser = entry.parser.filter(|_| applies);
         Artifact { source, file: Arc::new(file), relative, parser, secrecy: entry.secrecy }
     }
 
-    fn list(&mut self, spot: &Spot, entry: Option<&'static Entry>, fate: Fate) {
-        self.listing.push(Listed { spot: spot.clone(), entry, fate });
+    fn list(&mut self, location: &EvidencePath, entry: Option<&'static Entry>, status: FileStatus) {
+        self.listing.push(Listed { location: location.clone(), entry, status });
     }
 }
 
 /// The failures in a home's listing.
-pub fn unread(home: &Home, seed: &Seed) -> Vec<Unread> {
-    let failure = |listed: &Listed| match &listed.fate {
-        Fate::Failed(cause) => Some(Unread::of(listed.spot.fault(cause), &seed.owner, seed.agent)),
+pub fn unread(home: &Home, candidate: &Candidate) -> Vec<Unread> {
+    let failure = |listed: &Listed| match &listed.status {
+        FileStatus::Failed(cause) => {
+            Some(Unread::of(listed.location.fault(cause), &candidate.owner, candidate.agent))
+        }
         _ => None,
     };
     home.listing.iter().filter_map(failure).collect()

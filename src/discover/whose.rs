@@ -2,9 +2,9 @@
 
 use std::sync::Arc;
 
+use super::candidate::{Basis, Candidate, Owner};
 use super::image::{self, Login};
-use super::seed::{Basis, Owner, Seed};
-use super::spot::Spot;
+use super::path::EvidencePath;
 use super::volume::{Reach, Volume};
 use crate::catalog::locations;
 use crate::model::{Name, Zone};
@@ -21,7 +21,7 @@ pub struct Context {
 
 impl Context {
     /// At the top of an INPUT or an archive, beyond which nothing is read.
-    pub fn new(top: &Spot, host: Option<Name>, zone: Option<Zone>) -> Self {
+    pub fn new(top: &EvidencePath, host: Option<Name>, zone: Option<Zone>) -> Self {
         let (root, reach) = (top.top().clone(), Reach::Inside(top.place().clone()));
         let volume = Volume { root, reach, host, zone, machine: None }.into();
         Self {
@@ -33,14 +33,14 @@ impl Context {
     }
 
     /// Takes `folder` for another collector's output from the machine `host`.
-    pub fn enter_collection(&mut self, folder: &Spot, host: Option<Name>) {
+    pub fn enter_collection(&mut self, folder: &EvidencePath, host: Option<Name>) {
         let volume = Arc::make_mut(&mut self.owner.volume);
         volume.host = volume.host.take().or(host);
         volume.machine = Some(folder.place().clone());
     }
 
     /// Takes `folder` for the root of a disk, if it looks like one.
-    pub fn enter_root(&mut self, folder: &Spot) {
+    pub fn enter_root(&mut self, folder: &EvidencePath) {
         let mut volume = Volume { root: folder.clone(), ..Volume::clone(&self.owner.volume) };
         // A disk inside a disk is a container or a backup, and part of the same machine.
         if self.logins.is_some() || self.owner.user.is_some() || !image::is_root(&volume) {
@@ -53,12 +53,12 @@ impl Context {
         self.owner = Owner { volume: volume.into(), user: None, folder: None };
     }
 
-    pub fn is_root(&self, folder: &Spot) -> bool {
+    pub fn is_root(&self, folder: &EvidencePath) -> bool {
         self.logins.is_some() && *folder == self.owner.volume.root
     }
 
     /// The home at a default location that is `input` or holds it.
-    pub fn home_around(&self, input: &Spot) -> Option<Seed> {
+    pub fn home_around(&self, input: &EvidencePath) -> Option<Candidate> {
         input.ancestors().find_map(|folder| {
             locations::locations().find_map(|(layout, location)| {
                 let base = folder.base_of(location.parts())?;
@@ -66,14 +66,15 @@ impl Context {
                     true => self.user_of(base).unwrap_or_else(|| self.owner.clone()),
                     false => self.rooted_at(base),
                 };
-                let seed = owner.seed(folder.clone(), layout, location.agent, Basis::Place);
-                Some(Seed { named: true, ..seed })
+                let candidate =
+                    owner.candidate(folder.clone(), layout, location.agent, Basis::Place);
+                Some(Candidate { named: true, ..candidate })
             })
         })
     }
 
     /// Takes everything below `folder` for a user's, if nothing else can explain its place.
-    pub fn enter_user(&mut self, folder: &Spot) {
+    pub fn enter_user(&mut self, folder: &EvidencePath) {
         let Some((user, root)) = image::user_at(folder).filter(|_| self.owner.user.is_none())
         else {
             return;
@@ -89,7 +90,7 @@ impl Context {
     }
 
     /// Who `folder` belongs to, if it is a user's own.
-    pub fn user_of(&self, folder: &Spot) -> Option<Owner> {
+    pub fn user_of(&self, folder: &EvidencePath) -> Option<Owner> {
         let listed = self.logins.as_deref().and_then(|logins| {
             let path = format!("/{}", folder.relative_to(&self.owner.volume.root));
             logins.iter().find(|login| login.folder == path)
@@ -101,7 +102,7 @@ impl Context {
         Some(Owner { user: Some(user), folder: Some(folder.clone()), ..self.rooted_at(root) })
     }
 
-    pub fn rooted_at(&self, root: &Spot) -> Owner {
+    pub fn rooted_at(&self, root: &EvidencePath) -> Owner {
         let volume = Volume { root: root.clone(), ..Volume::clone(&self.owner.volume) };
         Owner { volume: volume.into(), user: None, folder: None }
     }

@@ -1,6 +1,6 @@
 //! An answer to a request for approval.
 
-use super::{Mark, Name, words};
+use super::{Fingerprint, Name, words};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Verdict {
@@ -31,7 +31,7 @@ pub struct Decision {
     /// The call that it governs, where the record names one.
     pub call_id: Option<Name>,
     /// Of the reviewer's thread and answer, which two stores can hold in different words.
-    pub review: Option<Mark>,
+    pub review: Option<Fingerprint>,
 }
 
 impl Decision {

@@ -4,7 +4,7 @@ mod call;
 mod damage;
 mod decision;
 mod fact;
-mod mark;
+mod fingerprint;
 mod permissions;
 mod request;
 mod row;
@@ -19,7 +19,7 @@ pub use call::{Call, CallNumber, Escalation, Execution};
 pub use damage::Damage;
 pub use decision::*;
 pub use fact::{Fact, Launch, Observation, Session, Sink, Tokens, Transcript, Usage};
-pub use mark::Mark;
+pub use fingerprint::Fingerprint;
 pub use permissions::{Asking, Permissions, Sandbox};
 pub use request::{MachineMessage, Requester};
 pub use row::{

@@ -2,7 +2,7 @@
 
 use xxhash_rust::xxh3::xxh3_64;
 
-use super::{Decider, Mark, words};
+use super::{Decider, Fingerprint, words};
 
 words! {
     #[derive(Default)]
@@ -62,7 +62,7 @@ pub struct InnerRefusal {
     pub outcome: Outcome,
     pub by: Option<Decider>,
     /// Of the command that the refusal names, if it names one.
-    pub command: Option<Mark>,
+    pub command: Option<Fingerprint>,
 }
 
 /// The default claims nothing.

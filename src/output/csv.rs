@@ -4,8 +4,8 @@ use std::io;
 
 use wide::u8x32;
 
+use super::buffer::{BATCH, OutputBuffer, holds_control_or};
 use super::jsonl::put_array;
-use super::pen::{BATCH, Pen, holds_control_or};
 use super::values::{Value, add_flag};
 use crate::model::{Flag, Flags, Text};
 
@@ -16,37 +16,37 @@ pub fn header(names: &[&str]) -> String {
     names.join(",") + "\r\n"
 }
 
-pub fn encode(values: &[Value], pen: &mut Pen) -> io::Result<()> {
+pub fn encode(values: &[Value], buffer: &mut OutputBuffer) -> io::Result<()> {
     for (index, value) in values.iter().enumerate() {
         if index > 0 {
-            pen.put(b",");
+            buffer.put(b",");
         }
         match *value {
             // Readers skip an empty line.
-            _ if values.len() == 1 && is_empty(value) => pen.put(b"\"\""),
+            _ if values.len() == 1 && is_empty(value) => buffer.put(b"\"\""),
             _ if is_empty(value) => {}
             Value::Null => {}
-            Value::Bool(value) => pen.put(if value { b"true" } else { b"false" }),
-            Value::Integer(value) => pen.put_integer(value),
-            Value::Time(at) => pen.put(&at.to_ascii()),
-            Value::Str(text) => put_plain(text, pen),
+            Value::Bool(value) => buffer.put(if value { b"true" } else { b"false" }),
+            Value::Integer(value) => buffer.put_integer(value),
+            Value::Time(at) => buffer.put(&at.to_ascii()),
+            Value::Str(text) => put_plain(text, buffer),
             Value::Escaped(text) => {
                 let starts_like_formula = matches!(text.as_bytes(), [b'\\', b't' | b'r', ..])
                     || is_formula(text.trim_start_matches("\\n"));
-                pen.put(if starts_like_formula { b"\"'" } else { b"\"" });
-                pen.put_long(text.as_bytes(), requote)?;
-                pen.put(b"\"");
+                buffer.put(if starts_like_formula { b"\"'" } else { b"\"" });
+                buffer.put_long(text.as_bytes(), requote)?;
+                buffer.put(b"\"");
             }
-            Value::List(items) => put_list(items.iter().map(String::as_str), pen),
-            Value::Flags(flags) => put_list(flags.iter().map(Flag::as_str), pen),
+            Value::List(items) => put_list(items.iter().map(String::as_str), buffer),
+            Value::Flags(flags) => put_list(flags.iter().map(Flag::as_str), buffer),
         }
     }
-    pen.put(b"\r\n");
+    buffer.put(b"\r\n");
     Ok(())
 }
 
 /// Every cell on one line and within Excel's limit, with times that it reads as times.
-pub fn encode_for_excel(values: &mut [Value], pen: &mut Pen) -> io::Result<()> {
+pub fn encode_for_excel(values: &mut [Value], buffer: &mut OutputBuffer) -> io::Result<()> {
     let mut cells: Vec<_> = values.iter().map(excel_text).collect();
     let mut clipped = false;
     for cell in cells.iter_mut().flatten().filter(|cell| cell.len() > EXCEL_CELL_UNITS) {
@@ -71,7 +71,7 @@ pub fn encode_for_excel(values: &mut [Value], pen: &mut Pen) -> io::Result<()> {
     let pairs = cells.iter().zip(&*values);
     let values: Vec<_> =
         pairs.map(|(cell, &value)| cell.as_deref().map_or(value, Value::Str)).collect();
-    encode(&values, pen)
+    encode(&values, buffer)
 }
 
 fn excel_text(value: &Value) -> Option<String> {
@@ -108,21 +108,21 @@ fn is_formula(text: &str) -> bool {
     }
 }
 
-fn put_plain(text: &str, pen: &mut Pen) {
+fn put_plain(text: &str, buffer: &mut OutputBuffer) {
     let is_formula = is_formula(text);
     if !is_formula && !holds_control_or(text, [b'"', b',']) {
-        return pen.put(text.as_bytes());
+        return buffer.put(text.as_bytes());
     }
-    pen.put(if is_formula { b"\"'" } else { b"\"" });
-    pen.put(text.replace('"', "\"\"").as_bytes());
-    pen.put(b"\"");
+    buffer.put(if is_formula { b"\"'" } else { b"\"" });
+    buffer.put(text.replace('"', "\"\"").as_bytes());
+    buffer.put(b"\"");
 }
 
 /// As a JSON array, since a path can hold any separator.
-fn put_list<'a>(items: impl Iterator<Item = &'a str>, pen: &mut Pen) {
+fn put_list<'a>(items: impl Iterator<Item = &'a str>, buffer: &mut OutputBuffer) {
     let mut array = Vec::new();
     put_array(items, &mut array);
-    put_plain(&String::from_utf8_lossy(&array), pen);
+    put_plain(&String::from_utf8_lossy(&array), buffer);
 }
 
 /// The byte that follows a backslash, to the byte that the two stand for.
@@ -187,8 +187,8 @@ mod tests {
             let mut pick = |_| if random.bool() { 'x' } else { alphabet[random.usize(..13)] };
             let plain: String = ['x'].into_iter().chain((0..length).map(&mut pick)).collect();
             let mut bytes = Vec::new();
-            let mut pen = Pen { bytes: &mut bytes, drain: None };
-            encode(&[Value::Escaped(Text::from(plain.as_str()).escaped())], &mut pen).unwrap();
+            let mut buffer = OutputBuffer { bytes: &mut bytes, drain: None };
+            encode(&[Value::Escaped(Text::from(plain.as_str()).escaped())], &mut buffer).unwrap();
             assert!(bytes == format!("\"{}\"\r\n", plain.replace('"', "\"\"")).as_bytes());
         }
     }

@@ -2,7 +2,7 @@
 
 use std::io;
 
-use super::pen::{BATCH, Pen, holds_control_or};
+use super::buffer::{BATCH, OutputBuffer, holds_control_or};
 use super::values::Value;
 use crate::model::{Flag, Text};
 
@@ -26,32 +26,32 @@ impl Jsonl {
         Self { keys: names.iter().enumerate().map(key).collect() }
     }
 
-    pub fn encode(&self, values: &[Value], pen: &mut Pen) -> io::Result<()> {
+    pub fn encode(&self, values: &[Value], buffer: &mut OutputBuffer) -> io::Result<()> {
         for ((key, length), value) in self.keys.iter().zip(values) {
-            let end = pen.bytes.len() + length;
-            pen.put(key);
-            pen.bytes.truncate(end);
+            let end = buffer.bytes.len() + length;
+            buffer.put(key);
+            buffer.bytes.truncate(end);
             match *value {
-                Value::Null => pen.put(b"null"),
-                Value::Bool(true) => pen.put(b"true"),
-                Value::Bool(false) => pen.put(b"false"),
-                Value::Integer(value) => pen.put_integer(value),
-                Value::Time(at) => put_quoted(&at.to_ascii(), pen.bytes),
-                Value::Str(text) => put_string(text, pen.bytes),
+                Value::Null => buffer.put(b"null"),
+                Value::Bool(true) => buffer.put(b"true"),
+                Value::Bool(false) => buffer.put(b"false"),
+                Value::Integer(value) => buffer.put_integer(value),
+                Value::Time(at) => put_quoted(&at.to_ascii(), buffer.bytes),
+                Value::Str(text) => put_string(text, buffer.bytes),
                 Value::Escaped(text) => {
-                    pen.put(b"\"");
-                    pen.put_long(text.as_bytes(), |text, out| {
+                    buffer.put(b"\"");
+                    buffer.put_long(text.as_bytes(), |text, out| {
                         let taken = text.len().min(BATCH);
                         out.extend_from_slice(&text[..taken]);
                         taken
                     })?;
-                    pen.put(b"\"");
+                    buffer.put(b"\"");
                 }
-                Value::List(items) => put_array(items.iter().map(String::as_str), pen.bytes),
-                Value::Flags(flags) => put_array(flags.iter().map(Flag::as_str), pen.bytes),
+                Value::List(items) => put_array(items.iter().map(String::as_str), buffer.bytes),
+                Value::Flags(flags) => put_array(flags.iter().map(Flag::as_str), buffer.bytes),
             }
         }
-        pen.put(b"}\n");
+        buffer.put(b"}\n");
         Ok(())
     }
 }

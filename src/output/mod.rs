@@ -1,11 +1,11 @@
 //! Encoders. Every table leaves through [`Writer`]: redact, clip, encode, sort.
 
+mod buffer;
 mod csv;
 mod destination;
 mod grid;
 pub mod human;
 mod jsonl;
-mod pen;
 pub mod report;
 pub mod schema;
 mod sort;

@@ -7,7 +7,7 @@ use std::io::{self, BufRead, BufReader, BufWriter, Read, Seek, SeekFrom, Write};
 use std::ops::Range;
 use std::path::PathBuf;
 
-use super::pen::BATCH;
+use super::buffer::BATCH;
 use crate::model::Timestamp;
 
 /// Rows are sorted this many bytes at a time, and merged through buffers that add up to as much.

@@ -5,10 +5,10 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, ensure};
 
+use super::buffer::{BATCH, OutputBuffer};
 use super::destination::{Destination, Finish};
 use super::grid::{self, Grid, Heading};
 use super::jsonl::Jsonl;
-use super::pen::{BATCH, Pen};
 use super::sort::{Key, Sorter};
 use super::terminal::Screen;
 use super::timesketch::{self, Timesketch};
@@ -17,7 +17,7 @@ use super::{Encoding, Settings, csv};
 use crate::model::table::{Column, Kind, Table};
 
 /// Rows that come seldom are not kept waiting for a full batch for longer than this.
-const PATIENCE: Duration = Duration::from_millis(100);
+const FLUSH_INTERVAL: Duration = Duration::from_millis(100);
 
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Written {
@@ -98,15 +98,15 @@ impl<T: Table> Writer<T> {
             timesketch.fill(row, at, &mut values);
         }
         self.selection.fill(row, &mut values);
-        let pen = &mut match &mut self.sorter {
-            Some(sorter) => Pen { bytes: &mut sorter.bytes, drain: None },
-            None => Pen { bytes: &mut self.batch, drain: Some(&mut self.destination) },
+        let buffer = &mut match &mut self.sorter {
+            Some(sorter) => OutputBuffer { bytes: &mut sorter.bytes, drain: None },
+            None => OutputBuffer { bytes: &mut self.batch, drain: Some(&mut self.destination) },
         };
         match &self.encoder {
-            Encoder::Jsonl(jsonl) => jsonl.encode(&values, pen)?,
-            Encoder::Csv => csv::encode(&values, pen)?,
-            Encoder::Excel => csv::encode_for_excel(&mut values, pen)?,
-            Encoder::Text(headings, screen) => grid::encode(headings, *screen, &values, pen),
+            Encoder::Jsonl(jsonl) => jsonl.encode(&values, buffer)?,
+            Encoder::Csv => csv::encode(&values, buffer)?,
+            Encoder::Excel => csv::encode_for_excel(&mut values, buffer)?,
+            Encoder::Text(headings, screen) => grid::encode(headings, *screen, &values, buffer),
         }
         drop(values);
         self.written.rows += 1;
@@ -118,8 +118,8 @@ impl<T: Table> Writer<T> {
     }
 
     /// Sends on rows that have waited a while. To be called now and then.
-    pub fn nudge(&mut self) -> io::Result<()> {
-        if self.batch.is_empty() || self.last_sent.elapsed() < PATIENCE {
+    pub fn flush_if_due(&mut self) -> io::Result<()> {
+        if self.batch.is_empty() || self.last_sent.elapsed() < FLUSH_INTERVAL {
             Ok(())
         } else {
             self.send()

@@ -24,7 +24,7 @@ pub enum Entry {
     Plan,
     /// The thread that the lines after it are about.
     Thread(Option<Name>),
-    Told(Told),
+    TranscriptLine(TranscriptLine),
     Unknown(Draft),
     Bookkeeping,
 }
@@ -37,7 +37,7 @@ pub struct ItemId {
 }
 
 /// A `transcript` line.
-pub enum Told {
+pub enum TranscriptLine {
     Message(Item),
     Call(Call, Text),
     /// With the name of its call's tool.
@@ -83,12 +83,12 @@ fn transcript(line: Json) -> Entry {
     let result = |outcome| {
         let output = content::text(line.get("output"));
         let status = Status { started: Started::IfAllowed, ..Status::of(outcome) };
-        Told::Result(line.get("toolName").name(), output, status)
+        TranscriptLine::Result(line.get("toolName").name(), output, status)
     };
-    Entry::Told(match &*line.get("type").word() {
-        "user" => Told::Message(Item::User(UserMessage::submitted(words()))),
-        "assistant" => Told::Message(Item::Reply(words())),
-        "reasoning" => Told::Message(Item::reasoning([line.get("content")])),
+    Entry::TranscriptLine(match &*line.get("type").word() {
+        "user" => TranscriptLine::Message(Item::User(UserMessage::submitted(words()))),
+        "assistant" => TranscriptLine::Message(Item::Reply(words())),
+        "reasoning" => TranscriptLine::Message(Item::reasoning([line.get("content")])),
         "tool_call" => call(&line.get("toolName").word(), line.get("input")),
         // A declined call is logged as a result too, so this is no sign of success.
         "tool_result" => result(Outcome::Unknown),
@@ -101,7 +101,7 @@ fn transcript(line: Json) -> Entry {
 }
 
 /// The app has names of its own for the agent's two main tools.
-fn call(name: &str, input: Json) -> Told {
+fn call(name: &str, input: Json) -> TranscriptLine {
     let arguments = content::text(input);
     let mut call = tool::call(name, None, None, &arguments);
     match name {
@@ -120,5 +120,5 @@ fn call(name: &str, input: Json) -> Told {
         }
         _ => {}
     }
-    Told::Call(call, arguments)
+    TranscriptLine::Call(call, arguments)
 }

@@ -8,7 +8,7 @@ use super::content::Block;
 use super::draft::Draft;
 use super::tool::read_output;
 use crate::catalog::markers::{MARKERS, MachineTag};
-use crate::model::{Call, Detail, Event, MachineMessage, Mark, Requester, Text};
+use crate::model::{Call, Detail, Event, Fingerprint, MachineMessage, Requester, Text};
 
 /// What the record says of where a block came from.
 #[derive(Clone, Debug, PartialEq)]
@@ -23,7 +23,7 @@ pub struct UserMessage {
     /// Context, the person's own shell commands and at most one prompt, which comes last.
     pub drafts: SmallVec<[Draft; 1]>,
     /// Of all its words: the same for the message and its twin.
-    pub mark: Mark,
+    pub fingerprint: Fingerprint,
     /// The prompt is all inside this tag, so it may be context of a kind that is not known yet.
     pub suspect: Option<String>,
 }
@@ -62,8 +62,8 @@ impl UserMessage {
             }
             drafts.push(prompt);
         }
-        let mark = Mark::words(Event::Prompt, &Text::join(&all, ""));
-        Self { drafts, mark, suspect: suspect.filter(|_| shown.len() == 1) }
+        let fingerprint = Fingerprint::words(Event::Prompt, &Text::join(&all, ""));
+        Self { drafts, fingerprint, suspect: suspect.filter(|_| shown.len() == 1) }
     }
 
     pub fn prompt(&self) -> Option<&Draft> {

@@ -2,7 +2,7 @@
 //! requests for approval in the person's place.
 
 use super::draft::Draft;
-use crate::model::{Decider, Decision, Detail, Event, Mark, Name, Verdict};
+use crate::model::{Decider, Decision, Detail, Event, Fingerprint, Name, Verdict};
 use crate::read::json::{Json, Tape};
 
 /// From a `guardian_assessment` event.
@@ -45,7 +45,9 @@ fn decision(answer: Json, call_id: Option<Name>, reviewer: Option<&str>) -> Draf
     };
     let by = (verdict != Verdict::Unknown).then_some(Decider::Model);
     let review = reviewer.map(|reviewer| {
-        Mark::words(Event::PermissionDecision, &rationale).and(reviewer).and(outcome.escaped())
+        Fingerprint::words(Event::PermissionDecision, &rationale)
+            .and(reviewer)
+            .and(outcome.escaped())
     });
     let decision = Decision { review, ..Decision::new(verdict, by, call_id) };
     let detail = Detail::Decision(Box::new(decision));

@@ -5,7 +5,7 @@ use std::io::{self, Read, Seek, SeekFrom};
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex, PoisonError};
 
-use super::spool::Spool;
+use super::spool::{Spool, Spooled};
 use super::{ReadAt, os};
 
 pub type Stream = Box<dyn Read + Send>;
@@ -60,7 +60,7 @@ impl Bytes {
                 }
                 let (spooled, outcome) = bytes.spool.keep(&mut (bytes.open)()?)?;
                 outcome?;
-                copy.insert(spooled).random_access()?
+                copy.insert(spooled.into()).random_access()?
             }
         })
     }
@@ -150,5 +150,11 @@ impl<State> Read for Checked<State> {
             (self.verdict)(&self.state).map_err(io::Error::other)?;
         }
         Ok(count)
+    }
+}
+
+impl From<Spooled> for Bytes {
+    fn from(Spooled { file, start, length }: Spooled) -> Self {
+        Self::Part { of: Self::Open(file).into(), start, length }
     }
 }

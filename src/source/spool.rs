@@ -5,7 +5,6 @@ use std::io::{self, Read};
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex, PoisonError};
 
-use super::bytes::Bytes;
 use super::os;
 
 /// One private file, made at first need. It has no name, so it is gone however the process ends.
@@ -15,13 +14,20 @@ pub struct Spool {
     file: Arc<Mutex<Option<Arc<File>>>>,
 }
 
+/// Where a spool keeps what one input gave.
+pub(super) struct Spooled {
+    pub file: Arc<File>,
+    pub start: u64,
+    pub length: u64,
+}
+
 impl Spool {
     pub fn new(folder: Option<PathBuf>) -> Self {
         Self { folder: folder.unwrap_or_else(std::env::temp_dir).into(), file: Arc::default() }
     }
 
     /// What `input` gave, and its length or why it gave no more. Fails if the spool does.
-    pub(super) fn keep(&self, input: &mut dyn Read) -> io::Result<(Bytes, io::Result<u64>)> {
+    pub(super) fn keep(&self, input: &mut dyn Read) -> io::Result<(Spooled, io::Result<u64>)> {
         let failed = |cause| {
             let folder = self.folder.display();
             io::Error::other(format!("cannot spool to {folder} (see --temp-dir): {cause}"))
@@ -43,6 +49,6 @@ impl Spool {
                 Err(cause) => break Err(cause),
             }
         };
-        Ok((Bytes::Part { of: Bytes::Open(file.clone()).into(), start, length }, outcome))
+        Ok((Spooled { file: file.clone(), start, length }, outcome))
     }
 }

@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 
 use foldhash::HashMap;
 
-use crate::model::{Detail, Event, Mark, Name, Row, Session, Timestamp, TurnType};
+use crate::model::{Detail, Event, Fingerprint, Name, Row, Session, Timestamp, TurnType};
 use crate::source::Source;
 
 /// How the agent's databases begin what stands for a secret in a command.
@@ -20,7 +20,7 @@ pub struct Ledger {
     /// Without a store that holds more than prompts, only theirs are worth keeping.
     all_marks: bool,
     /// The events of all sessions by their contents, if a store will need that.
-    anywhere: Option<HashMap<Mark, Count>>,
+    anywhere: Option<HashMap<Fingerprint, Count>>,
     store: u32,
 }
 
@@ -33,10 +33,10 @@ pub struct Known {
     /// The time of the latest line in its transcripts.
     last_written: Option<Timestamp>,
     /// Its prompts and the person's own commands, with their times.
-    pub typed: Vec<(Mark, Option<Timestamp>)>,
-    marks: HashMap<Mark, Count>,
-    /// The command of each call, by the call's mark. `None` where an id was used again.
-    commands: HashMap<Mark, Option<Mark>>,
+    pub typed: Vec<(Fingerprint, Option<Timestamp>)>,
+    fingerprints: HashMap<Fingerprint, Count>,
+    /// The command of each call, by the call's fingerprint. `None` where an id was used again.
+    commands: HashMap<Fingerprint, Option<Fingerprint>>,
 }
 
 /// The longest transcript file of one rollout id.
@@ -80,8 +80,8 @@ impl RolloutFile {
 }
 
 impl Known {
-    pub fn given(&self, mark: Mark) -> usize {
-        self.marks.get(&mark).map_or(0, |count| count.given as usize)
+    pub fn given(&self, fingerprint: Fingerprint) -> usize {
+        self.fingerprints.get(&fingerprint).map_or(0, |count| count.given as usize)
     }
 
     pub fn has(&self, row: &Row) -> bool {
@@ -92,31 +92,35 @@ impl Known {
     pub fn contradicts(&self, row: &Row) -> bool {
         match (&row.detail, row.event) {
             (Detail::Call(_), Event::Command) => {
-                let given = self.commands.get(&Mark::of(row)).copied().flatten();
+                let given = self.commands.get(&Fingerprint::of(row)).copied().flatten();
                 given.is_some_and(|given| given != likeness(row))
                     && !row.text.escaped().contains(REDACTED)
             }
-            (_, Event::Prompt | Event::Reply) => self.given(Mark::of(row)) == 0,
+            (_, Event::Prompt | Event::Reply) => self.given(Fingerprint::of(row)) == 0,
             _ => false,
         }
     }
 }
 
-/// As [`Mark::of`], for holding against the log, which has no call ids.
-pub fn likeness(row: &Row) -> Mark {
+/// As [`Fingerprint::of`], for holding against the log, which has no call ids.
+pub fn likeness(row: &Row) -> Fingerprint {
     match &row.detail {
         Detail::Call(call) if row.event != Event::UserCommand => match call.line() {
-            Some(command) if row.event == Event::Command => Mark::words(Event::Command, command),
-            _ if row.event == Event::FileWrite => Mark::of_contents(row).unwrap_or(Mark::of(row)),
+            Some(command) if row.event == Event::Command => {
+                Fingerprint::words(Event::Command, command)
+            }
+            _ if row.event == Event::FileWrite => {
+                Fingerprint::of_contents(row).unwrap_or(Fingerprint::of(row))
+            }
             // A tool's arguments and its item have little in common.
-            _ => Mark::kind(row.event),
+            _ => Fingerprint::kind(row.event),
         },
         // Its id can be that of other results too.
         Detail::Result(call, _) if row.event == Event::Command => {
-            let asked = call.line().map(|line| Mark::words(Event::Command, line));
-            asked.map_or(Mark::of(row), |asked| asked.and("result"))
+            let asked = call.line().map(|line| Fingerprint::words(Event::Command, line));
+            asked.map_or(Fingerprint::of(row), |asked| asked.and("result"))
         }
-        _ => Mark::of(row),
+        _ => Fingerprint::of(row),
     }
 }
 
@@ -149,15 +153,19 @@ impl Ledger {
 
     /// Whether any session has had this event, for a row that has lost its own.
     pub fn has_anywhere(&self, row: &Row) -> bool {
-        let marks = [Mark::of(row), likeness(row)];
-        self.sessions.values().any(|known| marks.iter().any(|&mark| known.given(mark) > 0))
+        let fingerprints = [Fingerprint::of(row), likeness(row)];
+        self.sessions
+            .values()
+            .any(|known| fingerprints.iter().any(|&fingerprint| known.given(fingerprint) > 0))
     }
 
     /// Another session than that of `rows`, if it has had more than half of them.
     pub fn session_with_most_of(&self, rows: &[Row]) -> Option<(Name, &Known)> {
         let own = rows.first()?.scope.session_id.as_ref();
-        let marks: Vec<Mark> = rows.iter().map(likeness).collect();
-        let shared = |known: &Known| marks.iter().filter(|&&mark| known.given(mark) > 0).count();
+        let fingerprints: Vec<Fingerprint> = rows.iter().map(likeness).collect();
+        let shared = |known: &Known| {
+            fingerprints.iter().filter(|&&fingerprint| known.given(fingerprint) > 0).count()
+        };
         let others = self.sessions.iter().filter(|(id, _)| own != Some(id));
         let (id, known) = others.max_by_key(|(id, known)| (shared(known), Reverse(*id)))?;
         (2 * shared(known) > rows.len()).then(|| (id.clone(), known))
@@ -186,7 +194,7 @@ impl Ledger {
     }
 
     fn count_anywhere(&mut self, row: &Row) -> Option<&mut Count> {
-        Some(self.anywhere.as_mut()?.entry(Mark::of_contents(row)?).or_default())
+        Some(self.anywhere.as_mut()?.entry(Fingerprint::of_contents(row)?).or_default())
     }
 
     pub(super) fn note(&mut self, row: &Row) {
@@ -201,22 +209,22 @@ impl Ledger {
         if !kept {
             return;
         }
-        let (mark, all_marks) = (Mark::of(row), self.all_marks);
+        let (fingerprint, all_marks) = (Fingerprint::of(row), self.all_marks);
         let known = self.known(row);
-        known.marks.entry(mark).or_default().give();
+        known.fingerprints.entry(fingerprint).or_default().give();
         match (&row.detail, row.event) {
             (Detail::Call(_), Event::UserCommand) | (_, Event::Prompt | Event::SubagentTask) => {
-                known.typed.push((mark, row.timestamp()));
+                known.typed.push((fingerprint, row.timestamp()));
             }
             (Detail::Call(call), event) if all_marks => {
                 let likeness = likeness(row);
-                known.marks.entry(likeness).or_default().give();
+                known.fingerprints.entry(likeness).or_default().give();
                 let is_plain =
                     call.tool.as_deref().is_some_and(|tool| PLAIN_SHELLS.contains(&tool));
                 if is_plain && event == Event::Command {
                     known
                         .commands
-                        .entry(mark)
+                        .entry(fingerprint)
                         .and_modify(|first| *first = None)
                         .or_insert(Some(likeness));
                 }
@@ -224,10 +232,10 @@ impl Ledger {
             (Detail::Result(call, _), event) => {
                 // The database has the command that ran, not the one that a hook replaced.
                 if call.requested_command.is_some() {
-                    known.commands.insert(Mark::call(call, &row.text), None);
+                    known.commands.insert(Fingerprint::call(call, &row.text), None);
                 }
                 if event == Event::Command {
-                    known.marks.entry(likeness(row)).or_default().give();
+                    known.fingerprints.entry(likeness(row)).or_default().give();
                 }
             }
             _ => {}
@@ -254,7 +262,7 @@ impl Ledger {
     }
 
     fn count(&mut self, row: &Row) -> &mut Count {
-        self.known(row).marks.entry(Mark::of(row)).or_default()
+        self.known(row).fingerprints.entry(Fingerprint::of(row)).or_default()
     }
 
     fn known(&mut self, row: &Row) -> &mut Known {

@@ -1,10 +1,12 @@
 //! Every event once, in order: transcripts first, then what only other stores hold.
 
-mod files;
+mod desktop;
 mod ledger;
-mod stores;
+mod legacy;
+mod rollouts;
+mod settings;
+mod sqlite;
 mod stream;
-mod transcripts;
 mod unanswered;
 mod unseen;
 
@@ -49,7 +51,7 @@ pub struct NotRead {
 
 /// The run's accounting.
 #[derive(Clone, Debug, Default)]
-pub struct Tally {
+pub struct Stats {
     pub sessions: u64,
     pub records: Records,
     pub rows: u64,
@@ -61,21 +63,21 @@ pub struct Tally {
 
 /// Gives `sink` the facts in `evidence`, and `progress` each further amount of stored bytes read.
 ///
-/// `tally` is right as far as the run got, also when the sink fails.
+/// `stats` is right as far as the run got, also when the sink fails.
 pub fn run(
     evidence: &Evidence,
     options: &Options,
     progress: &(dyn Fn(u64) + Sync),
-    tally: &mut Tally,
+    stats: &mut Stats,
     sink: &mut dyn Sink,
 ) -> io::Result<()> {
     for account in &evidence.accounts {
-        let stream = &mut Stream::new(options, progress, ledger(account), tally, sink);
+        let stream = &mut Stream::new(options, progress, ledger(account), stats, sink);
         read_homes(account, stream)?;
-        files::read_projects(account, stream)?;
+        settings::read_projects(account, stream)?;
         stream.fact(Fact::AccountEnd)?;
     }
-    let mut stream = Stream::new(options, progress, Ledger::default(), tally, sink);
+    let mut stream = Stream::new(options, progress, Ledger::default(), stats, sink);
     evidence
         .unread
         .iter()
@@ -85,10 +87,10 @@ pub fn run(
 /// The folders that an account's sessions worked in or its settings name, as far as they are found
 /// before `sink` fails. No project's files are touched.
 pub fn working_dirs(account: &Account, options: &Options, sink: &mut dyn Sink) -> BTreeSet<Name> {
-    let tally = &mut Tally::default();
-    let mut stream = Stream::new(options, &|_| (), ledger(account), tally, sink);
+    let stats = &mut Stats::default();
+    let mut stream = Stream::new(options, &|_| (), ledger(account), stats, sink);
     let _ = read_homes(account, &mut stream);
-    files::with_named_projects(account, stream.working_dirs)
+    settings::with_named_projects(account, stream.working_dirs)
 }
 
 fn ledger(account: &Account) -> Ledger {
@@ -102,17 +104,17 @@ fn has_stores(account: &Account) -> bool {
 
 fn read_homes(account: &Account, stream: &mut Stream) -> io::Result<()> {
     stream.unseen = unseen::Unseen::of(account);
-    files::prepare(account, stream);
+    settings::prepare(account, stream);
     if has_stores(account) {
         stream.fact(Fact::StoresFollow)?;
     }
     if stream.options.previews {
-        stores::preview(account, stream)?;
-        files::preview(account, stream)?;
+        sqlite::preview(account, stream)?;
+        settings::preview(account, stream)?;
     }
-    let mut saved_outputs = transcripts::SavedOutputs::of(account);
-    transcripts::run(account, &mut saved_outputs, stream)?;
-    stores::run(account, stream)?;
+    let mut saved_outputs = rollouts::SavedOutputs::of(account);
+    rollouts::run(account, &mut saved_outputs, stream)?;
+    sqlite::run(account, stream)?;
     saved_outputs.give_unclaimed(stream)?;
-    files::run(account, stream)
+    settings::run(account, stream)
 }

@@ -5,12 +5,12 @@ use std::io;
 use super::ledger::Ledger;
 use super::unanswered::Unanswered;
 use super::unseen::Unseen;
-use super::{NotRead, Options, Records, Tally};
+use super::{NotRead, Options, Records, Stats};
 use crate::model::{Event, Fact, Name, Row, Sink, Transcript};
 
 /// What became of a record.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Fate {
+pub enum Disposition {
     Event,
     Duplicate,
     Bookkeeping,
@@ -18,7 +18,7 @@ pub enum Fate {
     Unknown,
 }
 
-impl Fate {
+impl Disposition {
     /// Of the record that gave this as its first row.
     pub fn of(row: &Row) -> Self {
         match row.event {
@@ -30,14 +30,14 @@ impl Fate {
 }
 
 impl Records {
-    pub fn add(&mut self, fate: Fate, count: u64) {
+    pub fn add(&mut self, disposition: Disposition, count: u64) {
         self.read += count;
-        *match fate {
-            Fate::Event => &mut self.events,
-            Fate::Duplicate => &mut self.duplicates,
-            Fate::Bookkeeping => &mut self.bookkeeping,
-            Fate::Damaged => &mut self.damaged,
-            Fate::Unknown => &mut self.unknown,
+        *match disposition {
+            Disposition::Event => &mut self.events,
+            Disposition::Duplicate => &mut self.duplicates,
+            Disposition::Bookkeeping => &mut self.bookkeeping,
+            Disposition::Damaged => &mut self.damaged,
+            Disposition::Unknown => &mut self.unknown,
         } += count;
     }
 }
@@ -56,7 +56,7 @@ pub struct Stream<'a> {
     last_dir: Option<Name>,
     /// Kept only if stores follow the transcripts.
     unanswered: Option<Unanswered>,
-    tally: &'a mut Tally,
+    stats: &'a mut Stats,
     sink: &'a mut dyn Sink,
 }
 
@@ -65,7 +65,7 @@ impl<'a> Stream<'a> {
         options: &'a Options,
         progress: &'a (dyn Fn(u64) + Sync),
         ledger: Ledger,
-        tally: &'a mut Tally,
+        stats: &'a mut Stats,
         sink: &'a mut dyn Sink,
     ) -> Self {
         let (unseen, files_read, working_dirs, last_dir, unanswered) = Default::default();
@@ -78,47 +78,47 @@ impl<'a> Stream<'a> {
             working_dirs,
             last_dir,
             unanswered,
-            tally,
+            stats,
             sink,
         }
     }
 
     /// Counts records whose rows, if any, are given apart.
-    pub fn count(&mut self, fate: Fate, records: u64) {
-        self.tally.records.add(fate, records);
+    pub fn count(&mut self, disposition: Disposition, records: u64) {
+        self.stats.records.add(disposition, records);
     }
 
     pub fn count_all(&mut self, records: Records) {
         let Records { read: _, events, duplicates, bookkeeping, damaged, unknown } = records;
-        self.count(Fate::Event, events);
-        self.count(Fate::Duplicate, duplicates);
-        self.count(Fate::Bookkeeping, bookkeeping);
-        self.count(Fate::Damaged, damaged);
-        self.count(Fate::Unknown, unknown);
+        self.count(Disposition::Event, events);
+        self.count(Disposition::Duplicate, duplicates);
+        self.count(Disposition::Bookkeeping, bookkeeping);
+        self.count(Disposition::Damaged, damaged);
+        self.count(Disposition::Unknown, unknown);
     }
 
     /// Gives the rows of one record. With none, it was bookkeeping.
     pub fn give(&mut self, rows: impl IntoIterator<Item = Row>) -> io::Result<()> {
         let mut rows = rows.into_iter().peekable();
-        self.count(rows.peek().map_or(Fate::Bookkeeping, Fate::of), 1);
+        self.count(rows.peek().map_or(Disposition::Bookkeeping, Disposition::of), 1);
         rows.try_for_each(|row| self.row(row))
     }
 
     /// Gives those rows of one record of a secondary store that are new to the ledger.
-    pub fn offer(&mut self, rows: impl IntoIterator<Item = Row>) -> io::Result<Fate> {
-        let mut fate = Fate::Bookkeeping;
+    pub fn offer(&mut self, rows: impl IntoIterator<Item = Row>) -> io::Result<Disposition> {
+        let mut disposition = Disposition::Bookkeeping;
         for row in rows {
             if row.event == Event::Damage || self.ledger.is_new(&row) {
-                if matches!(fate, Fate::Bookkeeping | Fate::Duplicate) {
-                    fate = Fate::of(&row);
+                if matches!(disposition, Disposition::Bookkeeping | Disposition::Duplicate) {
+                    disposition = Disposition::of(&row);
                 }
                 self.row(row)?;
-            } else if fate == Fate::Bookkeeping {
-                fate = Fate::Duplicate;
+            } else if disposition == Disposition::Bookkeeping {
+                disposition = Disposition::Duplicate;
             }
         }
-        self.count(fate, 1);
-        Ok(fate)
+        self.count(disposition, 1);
+        Ok(disposition)
     }
 
     fn note_dir(&mut self, dir: Option<&Name>) {
@@ -131,11 +131,11 @@ impl<'a> Stream<'a> {
     }
 
     fn note_row(&mut self, row: &Row) {
-        self.tally.rows += 1;
-        self.tally.recovered_rows += u64::from(row.recovered_from.is_some());
-        self.tally.damage_rows += u64::from(row.event == Event::Damage);
+        self.stats.rows += 1;
+        self.stats.recovered_rows += u64::from(row.recovered_from.is_some());
+        self.stats.damage_rows += u64::from(row.event == Event::Damage);
         if let Some(cause) = row.unread_cause() {
-            self.tally.not_read.push(NotRead { path: row.origin.file.path.to_string(), cause });
+            self.stats.not_read.push(NotRead { path: row.origin.file.path.to_string(), cause });
         }
         if row.scope.session_id.is_some() {
             self.note_dir(row.scope.project_path.as_ref());
@@ -156,7 +156,7 @@ impl Sink for Stream<'_> {
                 if session.transcript == Transcript::Missing && self.unseen.may_have(&session.id) {
                     session.transcript = Transcript::Unread;
                 }
-                self.tally.sessions += u64::from(self.ledger.note_session(session));
+                self.stats.sessions += u64::from(self.ledger.note_session(session));
                 self.note_dir(session.project_path.as_ref());
             }
             _ => {}

@@ -3,7 +3,7 @@
 use foldhash::HashSet;
 
 use crate::catalog::locations::{HomeKind, Parser};
-use crate::discover::{Account, Fate};
+use crate::discover::{Account, FileStatus};
 use crate::model::Name;
 use crate::parse::rollout::FileName;
 
@@ -18,10 +18,12 @@ impl Unseen {
     pub fn of(account: &Account) -> Self {
         let mut unseen = Self::default();
         for home in account.homes.iter().filter(|home| home.kind == HomeKind::Agent) {
-            for listed in home.listing.iter().filter(|it| matches!(it.fate, Fate::Failed(_))) {
+            for listed in
+                home.listing.iter().filter(|it| matches!(it.status, FileStatus::Failed(_)))
+            {
                 let inside =
-                    home.layout.classify(&(listed.spot.relative_to(&home.folder) + "/a.jsonl"));
-                match FileName::parse(&listed.spot.name()).thread {
+                    home.layout.classify(&(listed.location.relative_to(&home.folder) + "/a.jsonl"));
+                match FileName::parse(&listed.location.name()).thread {
                     Some(thread)
                         if listed.entry.is_some_and(|it| it.parser == Some(Parser::Rollout)) =>
                     {

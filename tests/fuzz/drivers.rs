@@ -10,7 +10,7 @@ use crate::catalog::programs::Language;
 use crate::discover::{self, AgentChoice, Request};
 use crate::model::Fact;
 use crate::read::lines::{Chunks, Piece};
-use crate::timeline::{self, Options, Tally};
+use crate::timeline::{self, Options, Stats};
 
 const WAL_MAGIC: [u8; 3] = [0x37, 0x7f, 0x06];
 
@@ -118,7 +118,7 @@ fn read<'a>(files: impl IntoIterator<Item = (impl AsRef<Path>, &'a [u8])>) {
         sessions: Vec::new(),
         max_store_bytes: u64::MAX,
     };
-    let (evidence, mut tally, mut rows) = (discover::find(&request).unwrap(), Tally::default(), 0);
+    let (evidence, mut stats, mut rows) = (discover::find(&request).unwrap(), Stats::default(), 0);
     let mut sink = |fact| {
         if let Fact::Row(row) = fact {
             let text: String =
@@ -128,8 +128,8 @@ fn read<'a>(files: impl IntoIterator<Item = (impl AsRef<Path>, &'a [u8])>) {
         }
         Ok(())
     };
-    timeline::run(&evidence, &options, &|_| {}, &mut tally, &mut sink).unwrap();
-    assert_eq!(tally.rows, rows);
+    timeline::run(&evidence, &options, &|_| {}, &mut stats, &mut sink).unwrap();
+    assert_eq!(stats.rows, rows);
 }
 
 #[test]

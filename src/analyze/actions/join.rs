@@ -14,8 +14,8 @@ use super::rules::{self, Rules};
 use crate::analyze::shell::has_drive;
 use crate::analyze::waiting::{Item, Ticket, Wait, Waiting, weight_of};
 use crate::model::{
-    Call, CallNumber, Detail, Event, Execution, Fact, Mark, Name, Outcome, Process, Requester, Row,
-    Status, TimeSource, Timestamp,
+    Call, CallNumber, Detail, Event, Execution, Fact, Fingerprint, Name, Outcome, Process,
+    Requester, Row, Status, TimeSource, Timestamp,
 };
 
 /// How many of a session's latest calls are looked at for one that is still open, or that a saved
@@ -183,7 +183,7 @@ impl Actions {
         for other in thread.recent.iter().filter(|other| other.is_open) {
             self.waiting.update(other.ticket, |other| match call.line() {
                 Some(line) if is_nested => {
-                    other.item_commands.push(Mark::words(Event::Command, line))
+                    other.item_commands.push(Fingerprint::words(Event::Command, line))
                 }
                 _ if is_open => action.overlap(other),
                 _ => {}

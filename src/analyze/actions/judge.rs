@@ -9,7 +9,7 @@ use super::policy::AllowedBy;
 use super::rules::Ruling;
 use super::{Action, Approval};
 use crate::model::{
-    Asking, Call, Decider, Escalation, Event, Execution, Flag, InnerRefusal, Mark, Outcome,
+    Asking, Call, Decider, Escalation, Event, Execution, Fingerprint, Flag, InnerRefusal, Outcome,
     Started, Status, Verdict,
 };
 use crate::parse::tool;
@@ -46,7 +46,7 @@ impl Action {
         let line = self.script()?.calls.get(index)?.call.line();
         let lacks_item = line.is_some_and(|line| {
             !self.item_commands.is_empty()
-                && !self.item_commands.contains(&Mark::words(Event::Command, line))
+                && !self.item_commands.contains(&Fingerprint::words(Event::Command, line))
         });
         self.executed_by_source(index).filter(|&ran| !(ran && lacks_item))
     }
@@ -252,7 +252,9 @@ impl Action {
 /// Which of a script's calls was refused, if only one can be meant.
 fn refused_call(script: &Script, refusal: InnerRefusal) -> Option<usize> {
     let can_be_meant = |call: &Call| match refusal.command {
-        Some(named) => call.line().is_some_and(|line| Mark::words(Event::Command, line) == named),
+        Some(named) => {
+            call.line().is_some_and(|line| Fingerprint::words(Event::Command, line) == named)
+        }
         None => !script.is_unresolved,
     };
     let mut meant = script.calls.iter().enumerate().filter(|(_, inner)| can_be_meant(&inner.call));

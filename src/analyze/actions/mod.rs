@@ -13,8 +13,8 @@ use std::sync::{Arc, OnceLock};
 use super::filter::Filter;
 use super::hosts::hosts;
 use crate::model::{
-    Call, Event, Flag, Flags, Mark, Name, Outcome, Permissions, Requester, Row, Status, Text,
-    Timestamp, words,
+    Call, Event, Fingerprint, Flag, Flags, Name, Outcome, Permissions, Requester, Row, Status,
+    Text, Timestamp, words,
 };
 use crate::parse::tool::script::Script;
 pub use join::{Actions, working_directory};
@@ -65,7 +65,7 @@ pub struct Action {
     /// The other calls with the same id that were open at the same time.
     same_id: Vec<answers::ParallelCall>,
     /// For a script, the commands that the transcript records as items of their own.
-    item_commands: Vec<Mark>,
+    item_commands: Vec<Fingerprint>,
     /// The transcript notes a prefix of its command as saved just after it.
     saved_prefix: bool,
     joined: answers::Joined,

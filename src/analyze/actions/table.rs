@@ -1,7 +1,7 @@
 //! Actions as a table.
 
 use super::{Action, Approval, NO_RESULT};
-use crate::analyze::timeline::gist;
+use crate::analyze::timeline::summary;
 use crate::model::table::{Cell, Column, Kind, Table, columns};
 use crate::model::{
     Agent, Decider, Event, Outcome, Recovery, Requester, Row, Sandbox, Text, TimeSource, Timestamp,
@@ -151,6 +151,6 @@ fn what(action: &Action) -> Cell<'_> {
             Cell::List(&script.commands)
         }
         _ if action.call.requested_command.is_some() => Cell::text(action.call.command.as_ref()),
-        _ => gist(&action.row),
+        _ => summary(&action.row),
     }
 }

@@ -15,12 +15,12 @@ use crate::source::Artifact;
 #[derive(Default)]
 pub struct Exposures {
     /// By the secret's value.
-    seen: BTreeMap<String, Seen>,
+    seen: BTreeMap<String, SecretUse>,
     /// Each provider's address in today's settings.
     urls: BTreeMap<Name, String>,
 }
 
-struct Seen {
+struct SecretUse {
     finding: Finding,
     /// The sessions whose conversation holds it, with the provider in force there.
     conversations: BTreeSet<(Option<Name>, Option<Name>)>,
@@ -83,11 +83,11 @@ impl Exposures {
         entry: Entry,
         at: Option<Timestamp>,
         finding: impl FnOnce() -> Finding,
-    ) -> &mut Seen {
+    ) -> &mut SecretUse {
         let first = || Finding { level: secret.kind.level(), ..exposing(finding(), secret, entry) };
         match self.seen.entry(secret.value().into_owned()) {
             btree_map::Entry::Vacant(new) => {
-                new.insert(Seen { finding: first(), conversations: BTreeSet::new() })
+                new.insert(SecretUse { finding: first(), conversations: BTreeSet::new() })
             }
             btree_map::Entry::Occupied(known) => {
                 let seen = known.into_mut();
@@ -110,7 +110,7 @@ impl Exposures {
         let provider_of = |(session, provider): (Option<Name>, Option<Name>)| {
             provider.or_else(|| threads.header(&session?)?.provider.clone())
         };
-        let finish = |Seen { mut finding, conversations }| {
+        let finish = |SecretUse { mut finding, conversations }| {
             if let Some(exposure) = &mut finding.secret {
                 exposure.sent = !conversations.is_empty();
                 let providers: BTreeSet<_> =

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::excerpt::Excerpts;
 use crate::analyze::actions::{Action, Approval, OUTCOMES};
-use crate::analyze::secrets::{Known, redact_text};
+use crate::analyze::secrets::{KnownSecrets, redact_text};
 use crate::catalog::findings::Check;
 use crate::catalog::rules::{Category, Level, Rule};
 use crate::model::table::{Cell, Column, Kind, Table, columns};
@@ -156,7 +156,7 @@ impl Finding {
         std::ptr::eq(self.rule, check.rule())
     }
 
-    pub(super) fn mask(&mut self, secrets: &Known) {
+    pub(super) fn mask(&mut self, secrets: &KnownSecrets) {
         let of_call = self.call.iter_mut().flat_map(|call| [&mut call.command, &mut call.prompt]);
         for text in of_call.chain([&mut self.destination]).flatten().chain([&mut self.excerpt]) {
             if let Some(masked) = secrets.redact(text.escaped()) {
@@ -171,7 +171,7 @@ impl Finding {
 
 impl Table for Finding {
     const NAME: &str = "hunt";
-    const ABOUT: &str = "One row per finding, the gravest first.";
+    const ABOUT: &str = "One row per finding, the most severe first.";
     const COLUMNS: &[Column<Self>] = columns! {
         "timestamp_utc": Kind::Time, "When it happened or was first seen; for a setting, when its file last changed",
             |finding| Cell::time(finding.at);

@@ -25,7 +25,7 @@ use self::review::Review;
 pub use self::rules::Rules;
 use super::actions::{Action, Actions};
 use super::filter::{Criteria, Filter};
-use super::secrets::Known;
+use super::secrets::KnownSecrets;
 use super::waiting::weight_of;
 use crate::catalog::rules::Level;
 use crate::catalog::secrets;
@@ -51,10 +51,10 @@ pub struct Selection {
     pub excluded_rules: Vec<String>,
 }
 
-pub struct Catch {
-    /// The gravest first, then by time. Their secrets are masked.
+pub struct HuntResult {
+    /// The most severe first, then by time. Their secrets are masked.
     pub findings: Vec<Finding>,
-    pub secrets: Known,
+    pub secrets: KnownSecrets,
     /// Files that only the hunt reads, and could not.
     pub not_read: Vec<NotRead>,
 }
@@ -65,7 +65,7 @@ enum Item {
 }
 
 /// What a batch of items comes down to.
-enum Clue {
+enum Signal {
     Found(Finding),
     /// A row with secrets in its text.
     Exposing(Row),
@@ -89,13 +89,13 @@ impl Hunt {
         evidence: &Evidence,
         threads: usize,
         read: impl FnOnce(&mut dyn FnMut(Fact) -> io::Result<()>) -> io::Result<()>,
-    ) -> io::Result<Catch> {
+    ) -> io::Result<HuntResult> {
         let (sender, batches) = mpsc::sync_channel(4);
         let mut review = Review::new(evidence);
         thread::scope(|scope| {
             let examine = |batch| self.examine(batch);
-            let consume = |clues: Vec<Clue>| {
-                clues.into_iter().for_each(|clue| review.take(clue, &self.rows));
+            let consume = |signals: Vec<Signal>| {
+                signals.into_iter().for_each(|signal| review.take(signal, &self.rows));
                 Ok::<_, Infallible>(())
             };
             let work = move || ordered::map(batches.into_iter(), threads, examine, consume);
@@ -108,21 +108,21 @@ impl Hunt {
             })?;
             batcher.flush()
         })?;
-        let mut catch = review.finish();
-        catch.findings.retain(|finding| self.selection.wants(finding));
-        catch.findings.iter_mut().for_each(|finding| finding.mask(&catch.secrets));
-        catch.findings.retain(|finding| self.findings.keeps(finding));
-        catch
+        let mut result = review.finish();
+        result.findings.retain(|finding| self.selection.wants(finding));
+        result.findings.iter_mut().for_each(|finding| finding.mask(&result.secrets));
+        result.findings.retain(|finding| self.findings.keeps(finding));
+        result
             .findings
             .sort_by_key(|finding| (Reverse(finding.level), finding.at.is_none(), finding.at));
-        Ok(catch)
+        Ok(result)
     }
 
-    fn examine(&self, batch: Vec<Item>) -> Vec<Clue> {
-        let mut clues = Vec::new();
+    fn examine(&self, batch: Vec<Item>) -> Vec<Signal> {
+        let mut signals = Vec::new();
         for item in batch {
             let mut found = |finding| {
-                clues.extend(self.selection.wants(&finding).then_some(Clue::Found(finding)));
+                signals.extend(self.selection.wants(&finding).then_some(Signal::Found(finding)));
             };
             match item {
                 Item::Action(action) => {
@@ -136,19 +136,19 @@ impl Hunt {
                         self.indicators.mentions(&row).for_each(&mut found);
                     }
                     if !secrets::find(row.text.escaped()).is_empty() {
-                        clues.push(Clue::Exposing(row.clone()));
+                        signals.push(Signal::Exposing(row.clone()));
                     }
-                    if threads::is_telling(&row) {
-                        clues.push(Clue::Fact(Fact::Row(row)));
+                    if threads::is_relevant(&row) {
+                        signals.push(Signal::Fact(Fact::Row(row)));
                     }
                 }
                 Item::Fact(
                     Fact::Preview(_) | Fact::Usage(_) | Fact::Break | Fact::StoresFollow,
                 ) => {}
-                Item::Fact(fact) => clues.push(Clue::Fact(fact)),
+                Item::Fact(fact) => signals.push(Signal::Fact(fact)),
             }
         }
-        clues
+        signals
     }
 }
 

@@ -1,4 +1,4 @@
-//! Gathers clues in order, and draws what only a whole account shows.
+//! Gathers signals in order, and draws what only a whole account shows.
 
 use std::collections::hash_map::Entry;
 use std::{mem, slice};
@@ -8,9 +8,9 @@ use foldhash::{HashMap, HashSet};
 use super::exposures::Exposures;
 use super::finding::Finding;
 use super::threads::Threads;
-use super::{Catch, Clue, configuration};
+use super::{HuntResult, Signal, configuration};
 use crate::analyze::filter::Filter;
-use crate::analyze::secrets::Known;
+use crate::analyze::secrets::KnownSecrets;
 use crate::catalog::findings::Check;
 use crate::catalog::locations::Parser;
 use crate::catalog::secrets::find;
@@ -37,26 +37,28 @@ impl<'a> Review<'a> {
         Self { accounts, threads, exposures, mentions, findings, secret_values, not_read }
     }
 
-    pub fn take(&mut self, clue: Clue, wanted: &Filter<Row>) {
-        match clue {
-            Clue::Found(finding) => self.add(finding),
-            Clue::Exposing(row) if wanted.selects(&row) => self.exposures.row(&row),
-            Clue::Exposing(row) => {
+    pub fn take(&mut self, signal: Signal, wanted: &Filter<Row>) {
+        match signal {
+            Signal::Found(finding) => self.add(finding),
+            Signal::Exposing(row) if wanted.selects(&row) => self.exposures.row(&row),
+            Signal::Exposing(row) => {
                 let secrets = find(row.text.escaped());
                 self.secret_values.extend(secrets.iter().map(|secret| secret.value().into_owned()));
             }
-            Clue::Fact(Fact::Row(row)) => self.threads.row(row),
-            Clue::Fact(Fact::Session(session)) => self.threads.session(session),
-            Clue::Fact(Fact::Observation(observation, origin)) => self.observe(observation, origin),
-            Clue::Fact(Fact::AccountEnd) => self.end_account(),
-            Clue::Fact(_) => {}
+            Signal::Fact(Fact::Row(row)) => self.threads.row(row),
+            Signal::Fact(Fact::Session(session)) => self.threads.session(session),
+            Signal::Fact(Fact::Observation(observation, origin)) => {
+                self.observe(observation, origin)
+            }
+            Signal::Fact(Fact::AccountEnd) => self.end_account(),
+            Signal::Fact(_) => {}
         }
     }
 
-    pub fn finish(mut self) -> Catch {
+    pub fn finish(mut self) -> HuntResult {
         drop_echoes(&mut self.findings);
-        let secrets = Known::new(self.secret_values);
-        Catch { findings: self.findings, secrets, not_read: self.not_read }
+        let secrets = KnownSecrets::new(self.secret_values);
+        HuntResult { findings: self.findings, secrets, not_read: self.not_read }
     }
 
     fn observe(&mut self, observation: Observation, origin: Origin) {

@@ -64,7 +64,7 @@ impl Rules {
         Ok(rules)
     }
 
-    /// These and the checks that are not Sigma rules, by category and then the gravest first.
+    /// These and the checks that are not Sigma rules, by category and then the most severe first.
     pub fn all(&self) -> Vec<&'static Rule> {
         let checks = Check::ALL.iter().map(|check| check.rule());
         let mut all: Vec<_> =

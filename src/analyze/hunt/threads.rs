@@ -31,7 +31,7 @@ struct Thread {
 }
 
 /// Whether [`Threads::row`] can learn anything from `row`.
-pub fn is_telling(row: &Row) -> bool {
+pub fn is_relevant(row: &Row) -> bool {
     row.event == Event::PermissionMode || row.recovered_from.is_some()
 }
 

@@ -66,12 +66,12 @@ pub fn redact_text(text: &Text) -> Option<Text> {
 }
 
 /// The secrets found so far. One that a label gave away can then be masked where it stands bare.
-pub struct Known {
+pub struct KnownSecrets {
     searcher: Option<AhoCorasick>,
     masks: Vec<String>,
 }
 
-impl Known {
+impl KnownSecrets {
     pub fn new(values: impl IntoIterator<Item = String>) -> Self {
         // A shorter one is too often an ordinary word as well.
         let values: Vec<_> = values.into_iter().filter(|value| value.len() >= 8).collect();

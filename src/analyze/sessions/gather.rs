@@ -17,10 +17,10 @@ use crate::model::{
 /// the filters, in the order of their first mention.
 pub struct Sessions {
     actions: Actions,
-    book: Book,
+    account: AccountSessions,
 }
 
-struct Book {
+struct AccountSessions {
     filter: Filter<Row>,
     period: Period,
     by: Vec<By>,
@@ -28,13 +28,13 @@ struct Book {
         clippy::vec_box,
         reason = "a home can have tens of thousands, and growing copies them"
     )]
-    entries: Vec<Box<Entry>>,
+    entries: Vec<Box<FilteredSession>>,
     places: HashMap<Name, usize>,
     /// The scope last looked up, and its session's place. Most rows share it with the one before.
     latest: Option<(Arc<Scope>, usize)>,
 }
 
-struct Entry {
+struct FilteredSession {
     session: SessionRow,
     dated_row_passed: bool,
     undated_row_passed: bool,
@@ -44,7 +44,10 @@ impl Sessions {
     pub fn new(criteria: &Criteria, by: &[By]) -> anyhow::Result<Self> {
         let (filter, period, by) = (Filter::new(criteria)?, criteria.period, by.to_vec());
         let (actions, entries, places) = Default::default();
-        Ok(Self { actions, book: Book { filter, period, by, entries, places, latest: None } })
+        Ok(Self {
+            actions,
+            account: AccountSessions { filter, period, by, entries, places, latest: None },
+        })
     }
 
     pub fn fact(
@@ -52,28 +55,28 @@ impl Sessions {
         fact: &Fact,
         out: impl FnMut(SessionRow) -> io::Result<()>,
     ) -> io::Result<()> {
-        let book = &mut self.book;
+        let account = &mut self.account;
         self.actions.fact(fact, |action| {
-            book.action(&action);
+            account.action(&action);
             Ok(())
         })?;
         match fact {
-            Fact::Row(row) => book.row(row),
-            Fact::Session(header) => book.header(header),
+            Fact::Row(row) => account.row(row),
+            Fact::Session(header) => account.header(header),
             Fact::Usage(usage) => {
-                if let Some(place) = book.place(&usage.scope, &usage.origin) {
+                if let Some(place) = account.place(&usage.scope, &usage.origin) {
                     let counts = Counts { tokens: Some(usage.tokens), ..Counts::default() };
-                    book.count(place, &usage.scope, usage.at, counts);
+                    account.count(place, &usage.scope, usage.at, counts);
                 }
             }
-            Fact::AccountEnd => book.close(out)?,
+            Fact::AccountEnd => account.close(out)?,
             _ => {}
         }
         Ok(())
     }
 }
 
-impl Book {
+impl AccountSessions {
     fn place(&mut self, scope: &Arc<Scope>, origin: &Origin) -> Option<usize> {
         if let Some((latest, place)) = &self.latest
             && Arc::ptr_eq(latest, scope)
@@ -90,7 +93,7 @@ impl Book {
         *self.places.entry(id.clone()).or_insert_with(|| {
             let session =
                 SessionRow::new(Session::new(id.clone(), origin.clone(), Transcript::Missing));
-            self.entries.push(Box::new(Entry {
+            self.entries.push(Box::new(FilteredSession {
                 session,
                 dated_row_passed: false,
                 undated_row_passed: false,
@@ -150,7 +153,7 @@ impl Book {
         self.places.clear();
         self.latest = None;
         for entry in self.entries.drain(..) {
-            let Entry { mut session, dated_row_passed, undated_row_passed } = *entry;
+            let FilteredSession { mut session, dated_row_passed, undated_row_passed } = *entry;
             let overlaps =
                 session.span().is_none_or(|(first, last)| self.period.overlaps(first, last));
             if dated_row_passed || undated_row_passed && overlaps {
@@ -169,7 +172,7 @@ impl Book {
     }
 }
 
-impl Entry {
+impl FilteredSession {
     fn try_row(&mut self, row: &Row, filter: &Filter<Row>) {
         if !self.dated_row_passed && filter.keeps(row) {
             *if row.time.is_some() {

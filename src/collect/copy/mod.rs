@@ -44,7 +44,7 @@ impl<'a> Copy<'a> {
     }
 
     /// `between` hears of each chunk written, and can end the copy. An error is one of `out`'s.
-    pub fn pour(
+    pub fn copy_to(
         mut self,
         out: &mut dyn Write,
         mut between: impl FnMut(u64) -> Option<Stop>,

@@ -16,7 +16,7 @@ fn copy_while(meddle: impl Fn(&Path)) -> (Outcome, usize) {
         meddle.take().into_iter().for_each(|meddle| meddle(&path));
         None
     };
-    let outcome = Copy::start(&source).ok().unwrap().pour(&mut copied, between).unwrap();
+    let outcome = Copy::start(&source).ok().unwrap().copy_to(&mut copied, between).unwrap();
     let hash = hex(Sha256::new_with_prefix(&copied));
     assert_eq!(outcome.read, Some((copied.len() as u64, hash)));
     (outcome, copied.len())
@@ -74,7 +74,7 @@ fn a_wal_that_is_reset_after_its_database_was_copied_marks_both() {
     };
     let files = ["logs_2.sqlite", "logs_2.sqlite-wal"].into_iter().enumerate().map(wanted);
     let outcomes = unit(&Unit { files: files.collect(), parser: None }, |file| {
-        let outcome = Copy::start(&file.source).ok().unwrap().pour(&mut io::sink(), |_| None);
+        let outcome = Copy::start(&file.source).ok().unwrap().copy_to(&mut io::sink(), |_| None);
         fs::write(folder.path().join("logs_2.sqlite-wal"), [2; 40]).unwrap();
         outcome
     });

@@ -7,8 +7,8 @@ mod layout;
 
 use std::io::{self, Write};
 
+use super::buffer::OutputBuffer;
 use super::human;
-use super::pen::Pen;
 use super::terminal::{self, Screen};
 use super::values::Value;
 use crate::model::table::Kind;
@@ -31,12 +31,12 @@ pub struct Heading {
     pub chosen: bool,
 }
 
-pub fn encode(headings: &[Heading], screen: Screen, values: &[Value], pen: &mut Pen) {
+pub fn encode(headings: &[Heading], screen: Screen, values: &[Value], buffer: &mut OutputBuffer) {
     // Combining marks take no room, so a line can show more characters than it has columns.
     let chars = screen.width.map_or(UNFITTED_CHARS, |width| 2 * width);
     for (index, (heading, value)) in headings.iter().zip(values).enumerate() {
         if index > 0 {
-            pen.put(b"\t");
+            buffer.put(b"\t");
         }
         let text = match *value {
             Value::Str(id) if !heading.chosen && heading.name.contains("session") => {
@@ -46,9 +46,9 @@ pub fn encode(headings: &[Heading], screen: Screen, values: &[Value], pen: &mut 
             _ if heading.kind == Kind::Name => cell_text(value, UNFITTED_CHARS),
             _ => cell_text(value, chars),
         };
-        pen.put(text.as_bytes());
+        buffer.put(text.as_bytes());
     }
-    pen.put(b"\n");
+    buffer.put(b"\n");
 }
 
 /// A value on one line that is safe to print, cut after `chars` characters.

@@ -48,7 +48,7 @@ struct Bar {
     /// `None` for a break in the axis.
     label: Option<String>,
     activity: Activity,
-    /// Of medium level and above, and the gravest of them.
+    /// Of medium level and above, and the most severe of them.
     findings: u64,
     level: Option<Level>,
 }

@@ -4,6 +4,7 @@
 //! is it known which [`Transcripts`] deserve the room, and which values to mask in them.
 
 mod chart;
+mod clip;
 mod page;
 mod survey;
 mod transcripts;
@@ -12,9 +13,9 @@ mod view;
 use self::survey::SessionKey;
 pub use self::survey::Survey;
 pub use self::transcripts::Transcripts;
-use crate::analyze::hunt::Catch;
+use crate::analyze::hunt::HuntResult;
 use crate::discover::Evidence;
-use crate::timeline::Tally;
+use crate::timeline::Stats;
 
 /// Small enough to attach to a mail or a ticket.
 const MAX_BYTES: usize = 19_000_000;
@@ -24,8 +25,8 @@ pub struct Report<'a> {
     pub command_line: String,
     pub rule_problems: &'a [String],
     pub evidence: &'a Evidence,
-    pub tally: &'a Tally,
-    pub catch: &'a Catch,
+    pub stats: &'a Stats,
+    pub result: &'a HuntResult,
     pub survey: &'a Survey,
     pub transcripts: &'a Transcripts<'a>,
 }

@@ -7,9 +7,9 @@ use std::sync::{Arc, Weak};
 use foldhash::HashMap;
 use serde::Serialize;
 
-use super::view::shown;
+use super::clip::shown;
 use super::{SessionKey, Survey};
-use crate::analyze::hunt::{Catch, Finding};
+use crate::analyze::hunt::{Finding, HuntResult};
 use crate::analyze::sessions::SessionRow;
 use crate::catalog::rules::Level;
 use crate::model::{Call, Detail, Event, Name, Origin, Outcome, Recovery, Row, Text, Timestamp};
@@ -29,10 +29,10 @@ type Place = (Name, Option<u64>, Option<u64>);
 
 pub struct Transcripts<'a> {
     survey: &'a Survey,
-    catch: &'a Catch,
+    result: &'a HuntResult,
     /// Those that the page has room for.
     pub(super) findings: Vec<&'a Finding>,
-    /// Those with the gravest findings first, then the latest.
+    /// Those with the most severe findings first, then the latest.
     pub(super) sessions: Vec<Transcript<'a>>,
     pub(super) numbers: HashMap<SessionKey, usize>,
     /// The `findings` that lead to each place, until it is met.
@@ -95,21 +95,21 @@ fn place(origin: &Origin) -> Place {
 }
 
 impl<'a> Transcripts<'a> {
-    pub fn plan(survey: &'a Survey, catch: &'a Catch) -> Self {
+    pub fn plan(survey: &'a Survey, result: &'a HuntResult) -> Self {
         let mut of_rule: HashMap<&str, usize> = HashMap::default();
         let has_room = |finding: &&'a Finding| {
             let seen = of_rule.entry(&finding.rule.id).and_modify(|seen| *seen += 1).or_insert(1);
             *seen <= MAX_FINDINGS_OF_A_RULE
         };
-        let findings: Vec<_> = catch.findings.iter().filter(has_room).take(MAX_FINDINGS).collect();
+        let findings: Vec<_> = result.findings.iter().filter(has_room).take(MAX_FINDINGS).collect();
         let mut marks: HashMap<_, Vec<_>> = HashMap::default();
         for (number, finding) in findings.iter().enumerate().filter(|(_, it)| it.event.is_some()) {
             marks.entry(place(&finding.origin)).or_default().push(number);
         }
-        let sessions = choose(survey, catch);
+        let sessions = choose(survey, result);
         let keys = sessions.iter().map(|transcript| SessionKey::of(transcript.session));
         let numbers = keys.zip(0..).collect();
-        Self { survey, catch, findings, sessions, numbers, marks, open_calls: Vec::new() }
+        Self { survey, result, findings, sessions, numbers, marks, open_calls: Vec::new() }
     }
 
     pub fn row(&mut self, row: &Row) {
@@ -122,7 +122,7 @@ impl<'a> Transcripts<'a> {
         {
             let (_, number, entry) = self.open_calls.remove(open);
             let entry = &mut self.sessions[number].entries[entry];
-            entry.result = ending(row, self.catch, !findings.is_empty());
+            entry.result = ending(row, self.result, !findings.is_empty());
             return entry.findings.extend(findings);
         }
         let transcript = &mut self.sessions[number];
@@ -138,10 +138,10 @@ impl<'a> Transcripts<'a> {
             transcript.prompt.take().filter(|_| row.event != Event::Prompt)
         {
             let after = std::mem::replace(&mut transcript.skipped, before) - before - 1;
-            transcript.add(&prompt, Vec::new(), self.catch);
+            transcript.add(&prompt, Vec::new(), self.result);
             transcript.skipped = after;
         }
-        transcript.add(row, findings, self.catch);
+        transcript.add(row, findings, self.result);
         if let Detail::Call(call) = &row.detail {
             self.open_calls.retain(|(call, ..)| call.strong_count() > 0);
             self.open_calls.push((Arc::downgrade(call), number, transcript.entries.len() - 1));
@@ -156,9 +156,9 @@ impl<'a> Transcripts<'a> {
 }
 
 /// The sessions that the page lists, and which of them it shows whole.
-fn choose<'a>(survey: &'a Survey, catch: &Catch) -> Vec<Transcript<'a>> {
+fn choose<'a>(survey: &'a Survey, result: &HuntResult) -> Vec<Transcript<'a>> {
     let mut found: HashMap<SessionKey, (Level, usize)> = HashMap::default();
-    for finding in &catch.findings {
+    for finding in &result.findings {
         if let Some(id) = &finding.scope.session_id {
             found
                 .entry(SessionKey::new(&finding.origin.file, id))
@@ -202,7 +202,7 @@ impl Transcript<'_> {
     }
 
     /// What another store adds goes where its time says, but one store's own order stands.
-    fn add(&mut self, row: &Row, findings: Vec<usize>, catch: &Catch) {
+    fn add(&mut self, row: &Row, findings: Vec<usize>, result: &HuntResult) {
         let file = &row.origin.file.path;
         let clock = self.clock.take().filter(|(last, _)| last == file).and_then(|(_, at)| at);
         let order = clock.max(row.timestamp());
@@ -222,20 +222,20 @@ impl Transcript<'_> {
             skipped_before: std::mem::take(&mut self.skipped),
             time: row.timestamp().map(human::time),
             event: row.event,
-            text: text.map(|text| clipped(&text, row, catch, is_marked)),
+            text: text.map(|text| clipped(&text, row, result, is_marked)),
             recovered_from: row.recovered_from,
-            result: ending(row, catch, is_marked),
+            result: ending(row, result, is_marked),
             findings,
         });
     }
 }
 
-fn ending(row: &Row, catch: &Catch, is_marked: bool) -> Option<Ending> {
+fn ending(row: &Row, result: &HuntResult, is_marked: bool) -> Option<Ending> {
     let status = row.status()?;
-    let text = clipped(row.words(), row, catch, is_marked);
+    let text = clipped(row.words(), row, result, is_marked);
     Some(Ending { outcome: status.outcome, exit_code: status.exit_code, text })
 }
 
-fn clipped(text: &Text, row: &Row, catch: &Catch, is_marked: bool) -> String {
-    shown(text, length(row).filter(|_| !is_marked).unwrap_or(2000), &catch.secrets)
+fn clipped(text: &Text, row: &Row, result: &HuntResult, is_marked: bool) -> String {
+    shown(text, length(row).filter(|_| !is_marked).unwrap_or(2000), &result.secrets)
 }

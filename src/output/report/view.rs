@@ -7,15 +7,15 @@ use minijinja::value::Serde;
 use minijinja::{Value, context};
 
 use super::chart::Chart;
+use super::clip::shown;
 use super::transcripts::{MAX_FINDINGS, Transcript};
 use super::{Report, SessionKey};
 use crate::analyze::hunt::Finding;
-use crate::analyze::secrets::Known;
 use crate::analyze::sessions::Counts;
 use crate::catalog::findings::Check;
 use crate::catalog::rules::{Category, Level};
 use crate::model::table::{Cell, Table};
-use crate::model::{Name, Text, Timestamp};
+use crate::model::{Name, Timestamp};
 use crate::output::{human, terminal};
 
 const CELL_CHARS: usize = 400;
@@ -24,17 +24,6 @@ const MAX_LINES: usize = 1024;
 
 type Record = BTreeMap<&'static str, Value>;
 
-/// The first `chars` characters of `text`, with its secrets masked.
-pub fn shown(text: &Text, chars: usize, secrets: &Known) -> String {
-    let masked = secrets.redact(text.escaped()).map(|masked| Text::from_escaped(&masked));
-    let text = masked.as_ref().unwrap_or(text);
-    let head = text.head(chars);
-    match text.decoded_len() - head.len() {
-        0 => head.into_owned(),
-        more => format!("{head} … [{} left out]", human::count(more as u64, "byte")),
-    }
-}
-
 /// Each of the page's lists is cut to half its length, `halvings` times.
 pub fn of(report: &Report, halvings: u32) -> Value {
     let sessions = &report.transcripts.sessions;
@@ -42,12 +31,12 @@ pub fn of(report: &Report, halvings: u32) -> Value {
     let entries = sessions.iter().flat_map(|transcript| &transcript.entries);
     let anchored = entries.flat_map(|entry| &entry.findings).copied().collect();
     let view = View { report, halvings, sessions, anchored };
-    let (survey, catch) = (report.survey, report.catch);
+    let (survey, result) = (report.survey, report.result);
     let sum = |count: fn(&Counts) -> u64| {
         survey.sessions.iter().map(|session| count(&session.counts)).sum::<u64>()
     };
     let spans = || survey.sessions.iter().filter_map(|session| session.span());
-    let to_rotate = catch.findings.iter().filter(|finding| {
+    let to_rotate = result.findings.iter().filter(|finding| {
         finding.rule.category == Category::Secret && finding.executed != Some(false)
     });
     let (values, files): (Vec<_>, Vec<_>) = to_rotate.partition(|it| it.is(Check::SecretExposed));
@@ -61,10 +50,10 @@ pub fn of(report: &Report, halvings: u32) -> Value {
         calls => sum(|counts| counts.tool_calls),
         declined => sum(|counts| counts.declined),
         scope => view.scope(),
-        finding_count => catch.findings.len(),
+        finding_count => result.findings.len(),
         levels => Level::ALL.iter().rev().map(|&level| view.level(level)).collect::<Value>(),
         marks => report.transcripts.findings.iter().map(|finding| view.mark(finding)).collect::<Value>(),
-        chart => Serde(Chart::new(&survey.activity, &catch.findings)),
+        chart => Serde(Chart::new(&survey.activity, &result.findings)),
         secrets => view.list(values.len(), values.iter().map(|finding| view.finding(finding, None))),
         secret_files => view.secret_files(&files),
         standing => view.list(survey.standing_count, standing),
@@ -84,7 +73,7 @@ struct View<'a> {
 
 impl View<'_> {
     fn text(&self, text: &str) -> Value {
-        shown(&text.into(), CELL_CHARS, &self.report.catch.secrets).into()
+        shown(&text.into(), CELL_CHARS, &self.report.result.secrets).into()
     }
 
     /// A row of any table, by the names of its columns.
@@ -96,7 +85,7 @@ impl View<'_> {
             Cell::Time(at) => human::time(at).into(),
             Cell::Str(text) => self.text(text),
             Cell::Text(text) | Cell::Head(text, _) => {
-                shown(text, CELL_CHARS, &self.report.catch.secrets).into()
+                shown(text, CELL_CHARS, &self.report.result.secrets).into()
             }
             Cell::List(items) => self.text(&items.join(", ")),
         };
@@ -114,7 +103,7 @@ impl View<'_> {
     }
 
     fn scope(&self) -> Value {
-        let Report { evidence, tally, .. } = self.report;
+        let Report { evidence, stats, .. } = self.report;
         let name = |name: &Option<Name>| name.as_deref().map(|name| self.text(name));
         let homes = evidence.accounts.iter().flat_map(|account| {
             account.homes.iter().map(move |home| {
@@ -123,20 +112,20 @@ impl View<'_> {
                 context! { host, user, agent, kind, path => self.text(&home.path), files => home.files.len() }
             })
         });
-        let not_read = tally.not_read.iter();
+        let not_read = stats.not_read.iter();
         let not_read = not_read
             .map(|it| context! { path => self.text(&it.path), cause => self.text(&it.cause) });
         context! {
-            command_line => shown(&self.report.command_line.as_str().into(), 4000, &self.report.catch.secrets),
+            command_line => shown(&self.report.command_line.as_str().into(), 4000, &self.report.result.secrets),
             homes => self.list(homes.clone().count(), homes),
-            not_read => self.list(tally.not_read.len(), not_read),
+            not_read => self.list(stats.not_read.len(), not_read),
             searched => self.texts(&evidence.searched),
             remarks => self.texts(&evidence.remarks),
             rule_problems => self.texts(self.report.rule_problems),
-            events => tally.rows,
-            recovered => tally.recovered_rows,
-            damaged => tally.damage_rows,
-            records => Serde(tally.records),
+            events => stats.rows,
+            recovered => stats.recovered_rows,
+            damaged => stats.damage_rows,
+            records => Serde(stats.records),
         }
     }
 
@@ -144,7 +133,7 @@ impl View<'_> {
     fn level(&self, level: Level) -> Value {
         let mut rules: Vec<(&Finding, usize, Vec<Value>)> = Vec::new();
         let mut places: HashMap<&str, usize> = HashMap::default();
-        for finding in self.report.catch.findings.iter().filter(|finding| finding.level == level) {
+        for finding in self.report.result.findings.iter().filter(|finding| finding.level == level) {
             let place = *places.entry(&finding.rule.id).or_insert(rules.len());
             rules.extend((place == rules.len()).then_some((finding, 0, Vec::new())));
             rules[place].1 += 1;
@@ -202,7 +191,7 @@ impl View<'_> {
         let mut entries: Vec<_> = transcript.entries.iter().collect();
         entries.sort_by_key(|entry| entry.order);
         let title = transcript.session.title().map(|title| {
-            let title = shown(title, CELL_CHARS, &self.report.catch.secrets);
+            let title = shown(title, CELL_CHARS, &self.report.result.secrets);
             terminal::cut_end(title.trim().lines().next().unwrap_or_default(), 90).into_owned()
         });
         context! {

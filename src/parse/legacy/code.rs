@@ -13,9 +13,9 @@ use crate::read::python::{self, Kind, Token};
 
 /// The same for a block as the model wrote it and as the kernel logged it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct Fingerprint(u64);
+pub struct CodeHash(u64);
 
-impl Fingerprint {
+impl CodeHash {
     pub fn of(code: &str) -> Self {
         Self(xxh3_64(essence(code).as_bytes()))
     }
@@ -134,7 +134,7 @@ mod tests {
     #[test]
     fn blocks_that_do_different_things_differ() {
         for (one, other) in [("rm('a')", "rm('b')"), ("x = 1", "x = 2"), ("a + b", "a - b")] {
-            assert_ne!(Fingerprint::of(one), Fingerprint::of(other));
+            assert_ne!(CodeHash::of(one), CodeHash::of(other));
         }
     }
 }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use xxhash_rust::xxh3::Xxh3;
 
-use super::code::Fingerprint;
+use super::code::CodeHash;
 use super::message::{self, Part, code_call};
 use super::name;
 use crate::catalog::legacy::LEGACY;
@@ -34,7 +34,7 @@ pub struct Message {
     /// The same in a copy of the file, also once the tool has resumed from the copy.
     pub digest: u64,
     /// The Python that it asked to run, unless that was declined.
-    pub python: Option<Fingerprint>,
+    pub python: Option<CodeHash>,
 }
 
 impl Conversation {
@@ -175,7 +175,7 @@ impl Reader<'_> {
     fn push(&mut self, rows: Vec<Row>) {
         let python = rows.iter().find_map(|row| match &row.detail {
             Detail::Call(call) if LEGACY.runs_in_kernel(call.tool.as_ref()?) => {
-                Some(Fingerprint::of(&row.text.decode()))
+                Some(CodeHash::of(&row.text.decode()))
             }
             _ => None,
         });

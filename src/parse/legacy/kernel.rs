@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use super::code::{self, Fingerprint};
+use super::code::{self, CodeHash};
 use super::message::code_call;
 use crate::model::{
     Detail, LocalTime, Name, Origin, Recovery, Row, Scope, SourceFile, TimeSource, Timestamp, Zone,
@@ -20,7 +20,7 @@ pub struct Kernel {
 }
 
 pub struct Cell {
-    pub fingerprint: Fingerprint,
+    pub fingerprint: CodeHash,
     code: String,
     rowid: Option<u64>,
 }
@@ -68,7 +68,7 @@ fn cell(record: &Record) -> Option<(Cell, bool)> {
         None => return None,
     };
     let rowid = record.rowid.and_then(|rowid| rowid.try_into().ok());
-    Some((Cell { fingerprint: Fingerprint::of(&code), code, rowid }, is_marked))
+    Some((Cell { fingerprint: CodeHash::of(&code), code, rowid }, is_marked))
 }
 
 /// IPython 8 writes local time; later releases can add an offset.

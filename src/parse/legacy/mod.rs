@@ -7,7 +7,7 @@ mod message;
 mod name;
 mod profile;
 
-pub use code::Fingerprint;
+pub use code::CodeHash;
 pub use conversation::Conversation;
 pub use kernel::{Kernel, read_kernels};
 pub use name::{first_saved, is_export, stem};

@@ -6,8 +6,8 @@ use foldhash::HashMap;
 use smallvec::SmallVec;
 
 use super::RolloutParser;
-use super::held::{Kind, Seq, Wait};
 use super::record::Side;
+use super::reorder::{Kind, Seq, Wait};
 use crate::model::{
     Asking, Call, Decider, Decision, Detail, Event, Execution, Name, Outcome, Process, ProcessKind,
     Row, Started, Status, Text, TimeSource, Timestamp, Verdict,
@@ -150,17 +150,17 @@ impl RolloutParser {
             self.push(Draft::call(&call, arguments), Kind::Row, Wait::Nothing);
             return;
         };
-        if self.held.withdraw(item_row).is_none() {
+        if self.buffer.withdraw(item_row).is_none() {
             return;
         }
         open.call = call.clone();
-        let result = open.result_row.take().and_then(|row| self.held.withdraw(row));
+        let result = open.result_row.take().and_then(|row| self.buffer.withdraw(row));
         self.push(Draft::call(&call, arguments), Kind::Row, Wait::Nothing);
         if let Some(mut result) = result {
             let status = result.row.status().copied().unwrap_or_default();
             (result.row.event, result.row.detail) =
                 (call.event, Detail::Result(call.clone(), status));
-            let row = self.held.push(result, Wait::TurnEnd, self.at.place.offset);
+            let row = self.buffer.push(result, Wait::TurnEnd, self.at.place.offset);
             if let Some(open) = self.calls.of(call.id.as_ref()).last_mut() {
                 open.result_row = Some(row);
             }
@@ -175,7 +175,7 @@ impl RolloutParser {
         // An item that has come with this very output is surer than the order.
         let in_round = |open: &Open| open.status.is_none() && open.round == round;
         let mut has_output = |open: &Open| {
-            let item = open.result_row.and_then(|row| self.held.get(row));
+            let item = open.result_row.and_then(|row| self.buffer.get(row));
             item.is_some_and(|item| {
                 !item.row.text.is_blank()
                     && read_output(&open.call, output, None).0 == item.row.text
@@ -229,15 +229,15 @@ impl RolloutParser {
             Wait::Nothing
         };
         (open.status, open.truncated, open.result_row) =
-            (Some(status), truncated, Some(self.held.next_seq()));
+            (Some(status), truncated, Some(self.buffer.next_seq()));
         self.follow_process(&call, status, truncated);
-        let item = match item_row.map(|row| self.held.withdraw(row)) {
+        let item = match item_row.map(|row| self.buffer.withdraw(row)) {
             // The item's result has gone out already.
             Some(None) => return,
             item => item.flatten(),
         };
         let row = self.push(Draft::result(&call, text, status), Kind::Row, wait);
-        if let (Some(result), Some(item)) = (self.held.get(row), item) {
+        if let (Some(result), Some(item)) = (self.buffer.get(row), item) {
             complete(&mut result.row, item.row);
         }
     }
@@ -274,22 +274,22 @@ impl RolloutParser {
         let Some((text, status)) = item.result else { return };
         let mut result = Draft::result(&open.call, text, status);
         let (Some(row), given, truncated) = (open.result_row, open.status, open.truncated) else {
-            open.result_row = Some(self.held.next_seq());
+            open.result_row = Some(self.buffer.next_seq());
             self.push(result, Kind::Row, Wait::TurnEnd);
             return;
         };
         let process = given.and_then(|given| self.calls.processes.get_mut(&given.process?));
         let process = process.filter(|process| process.polled);
-        if let Some(held) = self.held.get(row).filter(|_| process.is_none()) {
+        if let Some(held) = self.buffer.get(row).filter(|_| process.is_none()) {
             let origin = self.at.place.origin(&self.file);
             complete(&mut held.row, result.place(origin, self.scope.clone()));
-            return self.held.settle(row);
+            return self.buffer.settle(row);
         }
         let Some(given) = given else { return };
         let adds = match process {
             _ if is_rewritten => true,
             Some(process) => {
-                process.late_row = Some(self.held.next_seq());
+                process.late_row = Some(self.buffer.next_seq());
                 !process.ended || process.truncated
             }
             None => truncated || given.with_item(status).outcome != given.outcome,
@@ -329,7 +329,7 @@ impl RolloutParser {
     ) {
         let call = Arc::new(call);
         let item_row = self.push(Draft::call(&call, arguments), Kind::Row, Wait::TurnEnd);
-        if let (Some(entry), Some(started)) = (self.held.get(item_row), started) {
+        if let (Some(entry), Some(started)) = (self.buffer.get(item_row), started) {
             (entry.created, entry.row.time) =
                 (Some(started), Some(started.taken_from(TimeSource::Record)));
         }
@@ -351,7 +351,7 @@ impl RolloutParser {
                 process.ended |= status.exit_code.is_some();
                 if let Some(row) = process.late_row.take_if(|_| process.ended && !process.truncated)
                 {
-                    self.held.withdraw(row);
+                    self.buffer.withdraw(row);
                 }
             }
             (None, _) => {}

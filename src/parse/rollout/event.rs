@@ -2,9 +2,9 @@
 
 use std::fmt::Write;
 
-use super::record::{Record, Side, time};
+use super::record::{Record, Side};
 use super::settings::Settings;
-use super::tokens;
+use super::values::{time, tokens};
 use crate::catalog::markers::MARKERS;
 use crate::model::{Event, Timestamp};
 use crate::parse::draft::Draft;
@@ -20,8 +20,8 @@ pub fn decode(event: Json) -> Option<Record> {
     Some(match &*kind {
         "token_count" => {
             let info = event.get("info");
-            let last = tokens::decode(info.get("last_token_usage"));
-            tokens::decode(info.get("total_token_usage"))
+            let last = tokens(info.get("last_token_usage"));
+            tokens(info.get("total_token_usage"))
                 .map_or(Record::Bookkeeping, |total| Record::Tokens { total, last })
         }
         "item_completed" => {

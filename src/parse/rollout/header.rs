@@ -27,7 +27,7 @@ pub struct Header {
     git_commit: Option<Name>,
     git_remote: Option<Name>,
     /// As ` key=value`, for the ones that are present.
-    account: String,
+    stats: String,
     agent: String,
 }
 
@@ -77,7 +77,7 @@ impl Header {
         let cut = base.get("end_ordinal_exclusive").uint();
         Some(Self {
             id: meta.get("id").name().or_else(|| meta.get("session_id").name())?,
-            started: super::record::time(meta.get("timestamp")),
+            started: super::values::time(meta.get("timestamp")),
             bare,
             cwd: meta.get("cwd").name(),
             git_branch: git.get("branch").name(),
@@ -92,7 +92,7 @@ impl Header {
             client: meta.get("originator").name(),
             git_commit: git.get("commit_hash").name(),
             git_remote: git.get("repository_url").name().map(|url| masked_remote(&url).into()),
-            account: labelled(&[
+            stats: labelled(&[
                 ("account", &["creator_account_id"]),
                 ("user", &["creator_user_id"]),
             ]),
@@ -149,7 +149,7 @@ impl Header {
                 .map(|field| field.as_deref().unwrap_or("-"));
         let mut text = format!(
             "session start: {client} {version} provider={provider} cwd={cwd}{}",
-            self.account
+            self.stats
         );
         if let Some(remote) = &self.git_remote {
             let _ = write!(text, "\ngit remote: {remote}");

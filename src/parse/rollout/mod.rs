@@ -8,14 +8,16 @@ mod calls;
 mod continuity;
 mod event;
 mod header;
-mod held;
 mod import;
+mod line;
 mod record;
+mod reorder;
 mod response;
 mod settings;
 mod tokens;
 mod turns;
 mod twins;
+mod values;
 
 use std::sync::Arc;
 
@@ -28,10 +30,10 @@ use crate::model::{
 use crate::read::lines::Place;
 use continuity::Continuity;
 pub use header::{FileName, Header, Role, is_uuid, masked_remote};
-pub use held::{Entry, Kind};
-use held::{Held, Seq, Wait};
-pub use record::{Line, decode, header, is_envelope, may_start_header};
-use record::{Recalled, Record, Side};
+pub use line::{Line, decode, header, is_envelope, may_start_header};
+use record::{CompactedPrompt, Record, Side};
+pub use reorder::{Entry, Kind};
+use reorder::{ReorderBuffer, Seq, Wait};
 use turns::Turn;
 
 pub struct RolloutParser {
@@ -40,18 +42,18 @@ pub struct RolloutParser {
     scope: Arc<Scope>,
     at: Position,
     turn: Turn,
-    held: Held,
+    buffer: ReorderBuffer,
     unpaired: twins::Unpaired,
     calls: calls::Calls,
     continuity: Continuity,
 
     /// Some files hold no events at all, so that a missing twin means nothing.
     has_events: bool,
-    letters: HashSet<Name>,
+    agent_message_ids: HashSet<Name>,
     goal: Option<Text>,
     has_model_output: bool,
     counters: tokens::Counters,
-    account: Account,
+    stats: FileStats,
 }
 
 /// The line in hand.
@@ -65,7 +67,7 @@ struct Position {
 
 /// What a file held. The records that are neither bookkeeping nor counted by an entry were twins.
 #[derive(Clone, Copy, Default)]
-pub struct Account {
+pub struct FileStats {
     pub records: u64,
     pub bookkeeping: u64,
     pub entries: u64,
@@ -84,30 +86,30 @@ impl RolloutParser {
             header,
             at: Position { place, written: None, created: None, ordinal: None, counted: false },
             turn: Turn::default(),
-            held: Held::default(),
+            buffer: ReorderBuffer::default(),
             unpaired: Default::default(),
             calls: Default::default(),
             continuity: Continuity::default(),
 
             has_events: false,
-            letters: HashSet::default(),
+            agent_message_ids: HashSet::default(),
             goal: None,
             has_model_output: false,
             counters: Default::default(),
-            account: Account::default(),
+            stats: FileStats::default(),
         }
     }
 
     pub fn read(&mut self, Line { place, written, created, ordinal, turn, record }: Line) {
         self.at = Position { place, written, created, ordinal, counted: false };
-        self.account.records += 1;
+        self.stats.records += 1;
         if let Record::Damage(damage, cause) = &record {
             return self.damage(*damage, cause);
         }
-        self.account.last_written = self.account.last_written.max(written);
-        self.account.last_ordinal = ordinal.or(self.account.last_ordinal);
+        self.stats.last_written = self.stats.last_written.max(written);
+        self.stats.last_ordinal = ordinal.or(self.stats.last_ordinal);
         for (damage, cause) in self.continuity.check(ordinal, written).into_iter().flatten() {
-            self.account.damaged |= damage == Damage::OrdinalGap;
+            self.stats.damaged |= damage == Damage::OrdinalGap;
             self.counters.may_have_lost |= damage == Damage::OrdinalGap;
             let row = Row::damage(damage, cause, place.origin(&self.file));
             self.fault(row.dated(written, TimeSource::Record), false);
@@ -118,8 +120,8 @@ impl RolloutParser {
 
     /// The next entry that no later line can change.
     pub fn next_entry(&mut self) -> Option<Entry> {
-        let entry = self.held.release(self.at.place.offset)?;
-        self.account.entries += u64::from(entry.counts);
+        let entry = self.buffer.release(self.at.place.offset)?;
+        self.stats.entries += u64::from(entry.counts);
         Some(entry)
     }
 
@@ -128,8 +130,8 @@ impl RolloutParser {
         self.at.place.offset = u64::MAX;
     }
 
-    pub fn account(&self) -> Account {
-        self.account
+    pub fn stats(&self) -> FileStats {
+        self.stats
     }
 
     fn record(&mut self, record: Record) {
@@ -143,18 +145,18 @@ impl RolloutParser {
                 self.user(side, *message);
                 self.has_events |= side == Side::Twin;
             }
-            Record::Said(side, said) => self.said(side, said),
+            Record::Message(side, model_message) => self.model_message(side, model_message),
             Record::Search(Side::Twin, search) if self.calls.knows(search.call.id.as_ref()) => {}
             Record::Search(side, search) => self.search(side, *search),
             Record::Call(call, arguments) => self.call(*call, arguments),
             Record::Output { id, name, text } => self.output(id, name, &text),
             Record::ToolItem(item, started) => self.tool_item(*item, started),
-            Record::Letter(id, letter) => {
-                if id.is_none_or(|id| self.letters.insert(id)) {
-                    self.note(letter);
+            Record::AgentMessage(id, agent_message) => {
+                if id.is_none_or(|id| self.agent_message_ids.insert(id)) {
+                    self.note(agent_message);
                 }
             }
-            Record::Compacted(summary, recalled) => self.compacted(summary, recalled),
+            Record::Compacted(summary, prompts) => self.compacted(summary, prompts),
             Record::Tokens { total, last } => self.token_count(total, last),
             Record::ResponseTokens { spent, thread_total } => {
                 self.token_record(spent, thread_total)
@@ -166,7 +168,7 @@ impl RolloutParser {
                 }
             }
             Record::Note(draft) => self.note(draft),
-            Record::Bookkeeping => self.account.bookkeeping += 1,
+            Record::Bookkeeping => self.stats.bookkeeping += 1,
             Record::Repeat | Record::Damage(..) => {}
         }
     }
@@ -179,16 +181,16 @@ impl RolloutParser {
         let (scope, started) = (Arc::new(header.scope()), header.started);
         let source = if header.bare { TimeSource::Session } else { TimeSource::Record };
         let row = self.push(start, Kind::Header(header), Wait::Nothing);
-        if let Some(Entry { row, .. }) = self.held.get(row) {
+        if let Some(Entry { row, .. }) = self.buffer.get(row) {
             (row.scope, row.time) = (scope, started.map(|at| at.taken_from(source)));
         }
     }
 
-    fn compacted(&mut self, summary: Draft, recalled: Vec<Recalled>) {
+    fn compacted(&mut self, summary: Draft, prompts: Vec<CompactedPrompt>) {
         self.note(summary);
-        for Recalled { prompt, mark, created, turn } in recalled {
-            let row = self.push(prompt, Kind::Recalled(mark), Wait::Nothing);
-            if let Some(entry) = self.held.get(row) {
+        for CompactedPrompt { prompt, fingerprint, created, turn } in prompts {
+            let row = self.push(prompt, Kind::CompactedPrompt(fingerprint), Wait::Nothing);
+            if let Some(entry) = self.buffer.get(row) {
                 (entry.created, entry.turn_started) =
                     (created, turn.as_deref().and_then(Timestamp::from_uuid));
                 entry.row.scope = Arc::new(Scope { turn_id: turn, ..self.header.scope() });
@@ -197,7 +199,7 @@ impl RolloutParser {
     }
 
     fn damage(&mut self, damage: Damage, cause: &str) {
-        (self.turn.damaged, self.account.damaged, self.turn.last_prompt) = (true, true, None);
+        (self.turn.damaged, self.stats.damaged, self.turn.last_prompt) = (true, true, None);
         self.continuity.interrupt();
         self.calls.end_round();
         self.counters.may_have_lost = true;
@@ -209,7 +211,7 @@ impl RolloutParser {
         let (ordinal, written, created, turn_started) = Default::default();
         let entry =
             Entry { row, kind: Kind::Fault, counts, ordinal, written, created, turn_started };
-        self.held.push(entry, Wait::Nothing, self.at.place.offset);
+        self.buffer.push(entry, Wait::Nothing, self.at.place.offset);
     }
 
     fn is_importing(&self) -> bool {
@@ -237,7 +239,7 @@ impl RolloutParser {
         let turn_started = self.turn.started;
         let entry = Entry { row, kind, counts, ordinal, written, created, turn_started };
         let wait = wait.max(self.turn.awaiting_context.map_or(Wait::Nothing, |_| Wait::Output));
-        self.held.push(entry, wait, place.offset)
+        self.buffer.push(entry, wait, place.offset)
     }
 
     fn time(&self, imported: bool) -> Option<Time> {

@@ -2,7 +2,8 @@
 
 use smallvec::SmallVec;
 
-use super::record::{Record, Side, time};
+use super::record::{Record, Side};
+use super::values::time;
 use crate::catalog::markers::MARKERS;
 use crate::model::{Detail, Event, Text, Timestamp};
 use crate::parse::content::{self, Block};
@@ -53,7 +54,7 @@ pub fn decode(item: Json) -> Option<Record> {
         "image_generation_call" => {
             Record::ToolItem(Box::new(item::image_generation(id(), item)), None)
         }
-        "agent_message" => letter(item),
+        "agent_message" => agent_message(item),
         "compaction" | "compaction_summary" | "context_compaction" | "other" => Record::Bookkeeping,
         _ => MARKERS.is_bookkeeping(&kind).then_some(Record::Bookkeeping)?,
     })
@@ -79,7 +80,7 @@ pub fn user_message(item: Json) -> Option<UserMessage> {
 }
 
 /// A message from one agent to another.
-pub fn letter(item: Json) -> Record {
+pub fn agent_message(item: Json) -> Record {
     let recipients =
         std::iter::once(item.get("recipient")).chain(item.get("other_recipients").items());
     let recipients: Vec<_> = recipients.filter_map(Json::str).collect();
@@ -87,7 +88,7 @@ pub fn letter(item: Json) -> Record {
         format!("agent message {} -> {}: ", item.get("author").word(), recipients.join(", "));
     let words = Some(content::text(item.get("content"))).filter(|words| !words.is_blank());
     let words = words.unwrap_or_else(|| "[encrypted]".into());
-    Record::Letter(item.get("id").name(), Draft::quoting(Event::AgentMessage, &prefix, words))
+    Record::AgentMessage(item.get("id").name(), Draft::quoting(Event::AgentMessage, &prefix, words))
 }
 
 fn blocks(item: Json<'_>) -> Option<impl Iterator<Item = Json<'_>>> {
@@ -104,7 +105,7 @@ fn message(item: Json) -> Option<Record> {
         blocks(item)?.map(|block| Block::of(block).into_text()).collect();
     let text = Text::join(&parts, "\n");
     if role == "assistant" || text.is_blank() {
-        return Some(Record::said(Side::Primary, Event::Reply, text, &parts));
+        return Some(Record::model_message(Side::Primary, Event::Reply, text, &parts));
     }
     let mut context = Draft::new(Event::Context, text.prefixed(&format!("{role}: ")));
     let saved: Vec<_> = parts.iter().flat_map(saved_prefixes).collect();

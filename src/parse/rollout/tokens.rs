@@ -7,9 +7,8 @@
 use smallvec::SmallVec;
 
 use super::RolloutParser;
-use super::held::Kind;
-use crate::model::{Event, Mark, Tokens};
-use crate::read::json::Json;
+use super::reorder::Kind;
+use crate::model::{Event, Fingerprint, Tokens};
 
 /// How many running totals are told apart.
 const MAX_TOTALS: usize = 8;
@@ -28,28 +27,6 @@ pub struct Counters {
 enum Source {
     Count,
     Record,
-}
-
-pub fn decode(usage: Json) -> Option<Tokens> {
-    let (mut tokens, mut cache_write) = (Tokens::default(), 0);
-    for (key, count) in usage.entries() {
-        *match &*key {
-            "input_tokens" => &mut tokens.input,
-            "cached_input_tokens" => &mut tokens.cached_input,
-            "cache_write_input_tokens" => &mut cache_write,
-            "output_tokens" => &mut tokens.output,
-            "reasoning_output_tokens" => &mut tokens.reasoning,
-            "total_tokens" => &mut tokens.total,
-            _ => continue,
-        } = count.uint().unwrap_or_default();
-    }
-    // Over Anthropic's API the input leaves out what was cached, which the total shows.
-    let beyond = tokens.total.saturating_sub(tokens.input).saturating_sub(tokens.output);
-    let cached = tokens.cached_input.saturating_add(cache_write);
-    if beyond == cached || beyond == tokens.cached_input {
-        tokens.input += beyond;
-    }
-    usage.is_object().then_some(tokens)
 }
 
 impl Counters {
@@ -91,7 +68,7 @@ impl RolloutParser {
         let inherits = self.header.base.is_some() || self.header.ancestor().is_some();
         let is_first = self.counters.totals.is_empty();
         let Some(spent) = self.counters.advance(total, last, inherits) else {
-            return self.account.bookkeeping += 1;
+            return self.stats.bookkeeping += 1;
         };
         let opening = is_first && !self.has_model_output && last != Some(total);
         self.usage(Source::Count, spent, total, opening);
@@ -105,8 +82,8 @@ impl RolloutParser {
     fn usage(&mut self, source: Source, spent: Tokens, total: Tokens, opening: bool) {
         self.calls.end_round();
         let spent = (!self.counters.is_paired(source, spent)).then_some(spent);
-        let mark = Mark::kind(Event::Turn).and([source as u8]);
-        let mark = mark.and(total.input.to_le_bytes()).and(total.total.to_le_bytes());
-        self.mention(Kind::Usage { spent, mark, opening });
+        let fingerprint = Fingerprint::kind(Event::Turn).and([source as u8]);
+        let fingerprint = fingerprint.and(total.input.to_le_bytes()).and(total.total.to_le_bytes());
+        self.mention(Kind::Usage { spent, fingerprint, opening });
     }
 }

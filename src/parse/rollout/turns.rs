@@ -3,11 +3,11 @@
 use std::collections::VecDeque;
 use std::sync::Arc;
 
-use super::held::{Kind, Seq, Wait};
 use super::record::Record;
+use super::reorder::{Kind, Seq, Wait};
 use super::settings::Settings;
 use super::{Role, RolloutParser};
-use crate::model::{Call, Event, Mark, Name, Scope, Text, Timestamp};
+use crate::model::{Call, Event, Fingerprint, Name, Scope, Text, Timestamp};
 use crate::parse::draft::Draft;
 use crate::parse::review;
 
@@ -20,7 +20,7 @@ pub struct Turn {
     changed: Option<Arc<Scope>>,
     pub started: Option<Timestamp>,
     pub damaged: bool,
-    pub last_reply: Option<Mark>,
+    pub last_reply: Option<Fingerprint>,
     /// A prompt that has had no twin, with no output since.
     pub last_prompt: Option<Text>,
     pub imported_calls: VecDeque<Arc<Call>>,
@@ -39,7 +39,7 @@ impl RolloutParser {
         if starts {
             self.turn = Turn {
                 open: true,
-                awaiting_context: Some(self.held.next_seq()),
+                awaiting_context: Some(self.buffer.next_seq()),
                 last_prompt: self.turn.last_prompt.take(),
                 ..Turn::default()
             };
@@ -56,7 +56,8 @@ impl RolloutParser {
 
     pub(super) fn end_turn(&mut self, summary: Draft, last_reply: Option<Text>) {
         let last_reply = last_reply.filter(|reply| !reply.is_blank());
-        let lost = |reply: &Text| self.turn.last_reply != Some(Mark::words(Event::Reply, reply));
+        let lost =
+            |reply: &Text| self.turn.last_reply != Some(Fingerprint::words(Event::Reply, reply));
         if let Some(reply) = last_reply.clone().filter(|reply| self.turn.damaged && lost(reply)) {
             self.note(Draft::new(Event::Reply, reply));
         }
@@ -67,12 +68,12 @@ impl RolloutParser {
         let scope = std::mem::take(&mut self.turn).changed.unwrap_or_else(|| self.scope.clone());
         self.scope = Arc::new(Scope { turn_id: None, ..Scope::clone(&scope) });
         self.unpaired.turn_boundary(false);
-        self.held.turn_ended();
+        self.buffer.turn_ended();
     }
 
     pub(super) fn turn_context(&mut self, settings: Settings) {
         self.scope = Arc::new(settings.applied_to(&self.scope));
-        for entry in self.held.since(self.turn.awaiting_context.take().unwrap_or(Seq::MAX)) {
+        for entry in self.buffer.since(self.turn.awaiting_context.take().unwrap_or(Seq::MAX)) {
             if !matches!(entry.kind, Kind::Header(_)) {
                 entry.row.scope = self.scope.clone();
             }
@@ -86,7 +87,7 @@ impl RolloutParser {
         match current.permissions {
             Some(_) => self.mention(Kind::Settings),
             // Before the first turn it changes nothing, and that turn's rows tell of it.
-            None => self.account.bookkeeping += 1,
+            None => self.stats.bookkeeping += 1,
         }
         if self.turn.open && self.turn.awaiting_context.is_none() {
             self.turn.changed = Some(std::mem::replace(&mut self.scope, current));
@@ -96,13 +97,13 @@ impl RolloutParser {
     /// Releases without turn events write a turn's context after its prompt.
     pub(super) fn input_seen(&mut self) {
         if !self.turn.open && self.turn.awaiting_context.is_none() {
-            self.turn.awaiting_context = Some(self.held.next_seq());
+            self.turn.awaiting_context = Some(self.buffer.next_seq());
         }
     }
 
     pub(super) fn output_seen(&mut self) {
         (self.turn.awaiting_context, self.turn.last_prompt) = (None, None);
-        self.held.output_seen();
+        self.buffer.output_seen();
         self.has_model_output = true;
     }
 
@@ -125,7 +126,7 @@ impl RolloutParser {
             return;
         };
         let row = self.push(verdict, Kind::Row, Wait::Nothing);
-        if let (Some(entry), Some(parent)) = (self.held.get(row), &self.header.parent) {
+        if let (Some(entry), Some(parent)) = (self.buffer.get(row), &self.header.parent) {
             let (session_id, project_path) =
                 (Some(parent.clone()), self.scope.project_path.clone());
             entry.row.scope = Arc::new(Scope { session_id, project_path, ..Scope::default() });

@@ -3,10 +3,10 @@
 use std::collections::VecDeque;
 use std::ops::Range;
 
-use super::held::{Kind, Seq, Wait};
-use super::record::{Said, Side};
+use super::record::{Message, Side};
+use super::reorder::{Kind, Seq, Wait};
 use super::{RolloutParser, import};
-use crate::model::{Detail, Event, Mark, Text};
+use crate::model::{Detail, Event, Fingerprint, Text};
 use crate::parse::draft::Draft;
 use crate::parse::item::{Item, ToolUse};
 use crate::parse::message::UserMessage;
@@ -19,23 +19,24 @@ const MAX_UNPAIRED: usize = 256;
 pub struct Unpaired(VecDeque<Half>);
 
 struct Half {
-    mark: Mark,
+    fingerprint: Fingerprint,
     side: Side,
     event: Event,
     rows: Range<Seq>,
 }
 
 impl Unpaired {
-    fn add(&mut self, mark: Mark, side: Side, event: Event, rows: Range<Seq>) {
+    fn add(&mut self, fingerprint: Fingerprint, side: Side, event: Event, rows: Range<Seq>) {
         if self.0.len() == MAX_UNPAIRED {
             self.0.pop_front();
         }
-        self.0.push_back(Half { mark, side, event, rows });
+        self.0.push_back(Half { fingerprint, side, event, rows });
     }
 
     /// The nearest other half for a record on `side`.
-    fn take(&mut self, mark: Mark, side: Side) -> Option<Half> {
-        let found = self.0.iter().rposition(|half| half.mark == mark && half.side != side)?;
+    fn take(&mut self, fingerprint: Fingerprint, side: Side) -> Option<Half> {
+        let found =
+            self.0.iter().rposition(|half| half.fingerprint == fingerprint && half.side != side)?;
         self.0.remove(found)
     }
 
@@ -48,40 +49,44 @@ impl Unpaired {
 }
 
 impl RolloutParser {
-    pub(super) fn said(&mut self, side: Side, Said { event, text, mut marks }: Said) {
+    pub(super) fn model_message(
+        &mut self,
+        side: Side,
+        Message { event, text, mut fingerprints }: Message,
+    ) {
         self.output_seen();
         if event == Event::Reply {
-            self.turn.last_reply = marks.first().copied();
+            self.turn.last_reply = fingerprints.first().copied();
         }
-        let keys = if side == Side::Twin { marks.len().min(1) } else { marks.len() };
+        let keys = if side == Side::Twin { fingerprints.len().min(1) } else { fingerprints.len() };
         let (mut paired, mut stands) = (false, false);
-        for &mark in &marks[..keys] {
-            let Some(other) = self.unpaired.take(mark, side) else { continue };
+        for &fingerprint in &fingerprints[..keys] {
+            let Some(other) = self.unpaired.take(fingerprint, side) else { continue };
             paired = true;
             // Some providers' raw reasoning is kept only in the twin.
             let fuller = |entry: &mut super::Entry| {
                 event == Event::Reasoning && entry.row.text.escaped().len() > text.escaped().len()
             };
             stands |= side == Side::Twin
-                || self.held.get(other.rows.start).is_some_and(fuller)
+                || self.buffer.get(other.rows.start).is_some_and(fuller)
                 || !self.withdraw(other.rows);
         }
         if stands {
             return;
         }
         let wait = if side == Side::Twin { Wait::TurnEnd } else { Wait::Nothing };
-        let start = self.held.next_seq();
+        let start = self.buffer.next_seq();
         if event == Event::Reply && self.is_importing() {
             for draft in import::split(&text, &mut self.turn.imported_calls, side == Side::Primary)
             {
                 self.push(draft, Kind::Row, wait);
             }
         } else {
-            self.push(Draft::new(event, text), Kind::Said(marks.clone()), wait);
+            self.push(Draft::new(event, text), Kind::Message(fingerprints.clone()), wait);
         }
-        marks.truncate(if paired { 0 } else { keys });
-        for mark in marks {
-            self.unpaired.add(mark, side, event, start..self.held.next_seq());
+        fingerprints.truncate(if paired { 0 } else { keys });
+        for fingerprint in fingerprints {
+            self.unpaired.add(fingerprint, side, event, start..self.buffer.next_seq());
         }
     }
 
@@ -94,7 +99,7 @@ impl RolloutParser {
         if event == Event::Prompt {
             self.calls.end_round();
         }
-        let other = self.unpaired.take(message.mark, side);
+        let other = self.unpaired.take(message.fingerprint, side);
         let resembles = |typed: &Text| {
             let words = message.prompt().map(|prompt| prompt.words().escaped().trim());
             words.is_some_and(|words| typed.escaped().contains(words))
@@ -114,7 +119,7 @@ impl RolloutParser {
         if side == Side::Primary && other.is_none() {
             self.turn.last_prompt = message.prompt().map(|prompt| prompt.text.clone());
         }
-        let start = self.held.next_seq();
+        let start = self.buffer.next_seq();
         let mut drafts = message.drafts.into_iter();
         while let Some(draft) = drafts.next() {
             if draft.event == Event::UserCommand {
@@ -128,26 +133,31 @@ impl RolloutParser {
             }
         }
         if other.is_none() {
-            self.unpaired.add(message.mark, side, event, start..self.held.next_seq());
+            self.unpaired.add(message.fingerprint, side, event, start..self.buffer.next_seq());
         }
     }
 
     /// The twin of the person's own command has the id and the whole output, so it stands.
     pub(super) fn user_command(&mut self, side: Side, drafts: Vec<Draft>) {
         let Some(Detail::Call(call)) = drafts.first().map(|draft| &draft.detail) else { return };
-        let mark = Mark::words(Event::UserCommand, &call.line().cloned().unwrap_or_default());
-        self.pair(mark, side, Event::UserCommand, Side::Twin, drafts);
+        let fingerprint =
+            Fingerprint::words(Event::UserCommand, &call.line().cloned().unwrap_or_default());
+        self.pair(fingerprint, side, Event::UserCommand, Side::Twin, drafts);
     }
 
     pub(super) fn search(&mut self, side: Side, mut search: ToolUse) {
         self.output_seen();
-        let mark = Mark::words(Event::Web, &search.arguments);
-        let twin = self.unpaired.0.iter().rfind(|half| half.mark == mark && half.side != side);
-        let twin = twin.and_then(|twin| self.held.get(twin.rows.start));
+        let fingerprint = Fingerprint::words(Event::Web, &search.arguments);
+        let twin = self
+            .unpaired
+            .0
+            .iter()
+            .rfind(|half| half.fingerprint == fingerprint && half.side != side);
+        let twin = twin.and_then(|twin| self.buffer.get(twin.rows.start));
         // In some releases only the twin has an id.
         search.call.id = search.call.id.or_else(|| twin?.row.tool_use_id().cloned());
         self.pair(
-            mark,
+            fingerprint,
             side,
             Event::Web,
             Side::Primary,
@@ -156,26 +166,33 @@ impl RolloutParser {
     }
 
     /// Gives `drafts` unless their other half stands already.
-    fn pair(&mut self, mark: Mark, side: Side, event: Event, better: Side, drafts: Vec<Draft>) {
-        let other = self.unpaired.take(mark, side);
+    fn pair(
+        &mut self,
+        fingerprint: Fingerprint,
+        side: Side,
+        event: Event,
+        better: Side,
+        drafts: Vec<Draft>,
+    ) {
+        let other = self.unpaired.take(fingerprint, side);
         if other.as_ref().is_some_and(|other| side != better || !self.withdraw(other.rows.clone()))
         {
             return;
         }
-        let start = self.held.next_seq();
+        let start = self.buffer.next_seq();
         for draft in drafts {
             self.push(draft, Kind::Row, if side == better { Wait::Nothing } else { Wait::TurnEnd });
         }
         if other.is_none() {
-            self.unpaired.add(mark, side, event, start..self.held.next_seq());
+            self.unpaired.add(fingerprint, side, event, start..self.buffer.next_seq());
         }
     }
 
     /// Takes rows back, unless they have gone out.
     fn withdraw(&mut self, rows: Range<Seq>) -> bool {
-        let held = rows.is_empty() || self.held.get(rows.start).is_some();
+        let held = rows.is_empty() || self.buffer.get(rows.start).is_some();
         if held {
-            rows.for_each(|seq| _ = self.held.withdraw(seq));
+            rows.for_each(|seq| _ = self.buffer.withdraw(seq));
         }
         held
     }

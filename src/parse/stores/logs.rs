@@ -20,12 +20,12 @@ use crate::read::sqlite::Record;
 pub struct Line {
     pub at: Option<Timestamp>,
     pub scope: Scope,
-    pub said: Said,
+    pub message_kind: Message,
     /// The end of what it says is lost.
     pub partial: bool,
 }
 
-pub enum Said {
+pub enum Message {
     /// The agent took in an answer to a request for approval.
     Approval {
         subject: &'static str,
@@ -64,7 +64,7 @@ pub struct Choice {
     pub verdict: Verdict,
 }
 
-type Reader = fn(Body, &mut Scope) -> Option<Said>;
+type Reader = fn(Body, &mut Scope) -> Option<Message>;
 
 #[derive(Clone, Copy)]
 struct Body<'a> {
@@ -85,7 +85,7 @@ fn readers(target: &[u8]) -> &'static [(&'static str, Reader)] {
         }
         b"codex_app_server::request_processors::thread_processor" => &[("thread ", delete_target)],
         b"codex_http_client::transport" | b"codex_client::transport" => {
-            &[("POST to ", |_, _| Some(Said::Request))]
+            &[("POST to ", |_, _| Some(Message::Request))]
         }
         b"codex_feedback" => &[("feedback event uploaded to Sentry", upload)],
         _ => &[],
@@ -120,18 +120,18 @@ pub fn parse(record: &Record) -> Option<Line> {
             .and_then(|(_, cwd)| Some(cwd.split_once("}:")?.0.into())),
         ..Scope::default()
     };
-    let said = read(body, &mut scope)?;
+    let message_kind = read(body, &mut scope)?;
     let partial = record.is_cut(column)
-        && match &said {
-            Said::Request => false,
-            Said::Conversation(_) if message.starts_with("ToolCall") => {
+        && match &message_kind {
+            Message::Request => false,
+            Message::Conversation(_) if message.starts_with("ToolCall") => {
                 !message.contains(" thread_id=")
             }
             // An approval that ends before its decision could pass for one that has none.
-            Said::Approval { choice, .. } => choice.is_none() || !message.contains("}, trace"),
+            Message::Approval { choice, .. } => choice.is_none() || !message.contains("}, trace"),
             _ => Printed(message).ends_in_string(),
         };
-    Some(Line { at: time(record), scope, said, partial })
+    Some(Line { at: time(record), scope, message_kind, partial })
 }
 
 pub fn body<'a>(record: &Record<'a>) -> Option<Cow<'a, str>> {
@@ -171,7 +171,7 @@ fn field<'a>(text: &'a str, key: &str) -> Option<&'a str> {
     value.filter(|value| !value.is_empty())
 }
 
-fn submission(Body { message, .. }: Body, scope: &mut Scope) -> Option<Said> {
+fn submission(Body { message, .. }: Body, scope: &mut Scope) -> Option<Message> {
     if scope.session_id.is_none() {
         scope.session_id = field(message, "thread_id=").map(Name::from);
     }
@@ -185,7 +185,7 @@ fn submission(Body { message, .. }: Body, scope: &mut Scope) -> Option<Said> {
         "PatchApproval" | "patch_approval" => "patch",
         "ResolveElicitation" | "UserInputAnswer" => return mcp_approval(op?),
         "RunUserShellCommand" => {
-            return Some(Said::Conversation(history::user_command(&text("command: ")?)));
+            return Some(Message::Conversation(history::user_command(&text("command: ")?)));
         }
         "TurnInput" | "UserInput" | "UserTurn" | "UserInputWithTurnContext" => {
             let id = printed.after("Submission { id: ").and_then(Printed::string);
@@ -197,11 +197,11 @@ fn submission(Body { message, .. }: Body, scope: &mut Scope) -> Option<Said> {
     };
     scope.turn_id = text("turn_id: ").map(Name::from);
     let choice = op.and_then(|op| op.after("decision: ")).map(choice);
-    Some(Said::Approval { subject, call_id: text("id: ").map(Name::from), choice })
+    Some(Message::Approval { subject, call_id: text("id: ").map(Name::from), choice })
 }
 
 /// The agent asks about an MCP call in a form, or as a question, whose id names the call.
-fn mcp_approval(op: Printed) -> Option<Said> {
+fn mcp_approval(op: Printed) -> Option<Message> {
     const ID_START: &str = "mcp_tool_call_approval_";
     let (id, choice) = match op.after("request_id: String(") {
         Some(id) => {
@@ -225,19 +225,19 @@ fn mcp_approval(op: Printed) -> Option<Said> {
         }
     };
     let call_id = Some(id.string()?.strip_prefix(ID_START)?.into());
-    Some(Said::Approval { subject: "mcp", call_id, choice: Some(choice) })
+    Some(Message::Approval { subject: "mcp", call_id, choice: Some(choice) })
 }
 
-fn prompt(op: Printed) -> Option<Said> {
+fn prompt(op: Printed) -> Option<Message> {
     // The title generator sends its own request, which quotes the prompt.
     const TITLE_REQUEST: &str = "Generate a concise, single-line task title";
     let text = joined(op, "Text { text: ")?;
     let is_for_title = op.after("final_output_json_schema: Some(").is_some()
         || text.escaped().starts_with(TITLE_REQUEST);
     if is_for_title {
-        return Some(Said::TitleRequest);
+        return Some(Message::TitleRequest);
     }
-    UserMessage::submitted(text).prompt().cloned().map(Said::Conversation)
+    UserMessage::submitted(text).prompt().cloned().map(Message::Conversation)
 }
 
 fn joined(printed: Printed, label: &str) -> Option<Text> {
@@ -245,7 +245,7 @@ fn joined(printed: Printed, label: &str) -> Option<Text> {
     (!text.is_empty()).then(|| text.into())
 }
 
-fn tool_call(Body { message, .. }: Body, scope: &mut Scope) -> Option<Said> {
+fn tool_call(Body { message, .. }: Body, scope: &mut Scope) -> Option<Message> {
     let (call, thread) = match message.rsplit_once(" thread_id=") {
         Some((call, thread)) if is_uuid(thread.as_bytes()) => (call, Some(thread)),
         _ => (message, None),
@@ -262,26 +262,26 @@ fn tool_call(Body { message, .. }: Body, scope: &mut Scope) -> Option<Said> {
     let tool = &tool[unqualified.unwrap_or(0)..];
     let closed = arguments.starts_with('{').then(|| json::close(arguments)).flatten();
     let call = tool::call(tool, None, None, &closed.as_deref().unwrap_or(arguments).into());
-    Some(Said::Conversation(Draft::call(&Arc::new(call), arguments.into())))
+    Some(Message::Conversation(Draft::call(&Arc::new(call), arguments.into())))
 }
 
-fn output_item(Body { message, .. }: Body, _: &mut Scope) -> Option<Said> {
+fn output_item(Body { message, .. }: Body, _: &mut Scope) -> Option<Message> {
     let item = Printed(message);
-    Some(Said::Conversation(match item.word() {
+    Some(Message::Conversation(match item.word() {
         "Message" => Draft::new(Event::Reply, joined(item, "OutputText { text: ")?),
         "Reasoning" => Draft::new(Event::Reasoning, joined(item, "SummaryText { text: ")?),
         _ => return None,
     }))
 }
 
-fn answer(Body { message, .. }: Body, _: &mut Scope) -> Option<Said> {
+fn answer(Body { message, .. }: Body, _: &mut Scope) -> Option<Message> {
     let response = Printed(message);
     let decision = match response.word() {
         "JSONRPCResponse" => response.after("result: Object {\"decision\": ")?,
         kind if kind.ends_with("Approval") => response.after("decision: ")?,
         _ => return None,
     };
-    Some(Said::Answer { request: request_id(response)?, choice: choice(decision) })
+    Some(Message::Answer { request: request_id(response)?, choice: choice(decision) })
 }
 
 /// The number or string inside `id: Integer(3)`.
@@ -321,23 +321,23 @@ fn choice(decision: Printed) -> Choice {
     Choice { words, verdict }
 }
 
-fn delete_request(Body { message, .. }: Body, _: &mut Scope) -> Option<Said> {
-    Some(Said::DeleteRequest { request: request_id(Printed(message)).unwrap_or_default() })
+fn delete_request(Body { message, .. }: Body, _: &mut Scope) -> Option<Message> {
+    Some(Message::DeleteRequest { request: request_id(Printed(message)).unwrap_or_default() })
 }
 
-fn delete_target(Body { spans, message }: Body, scope: &mut Scope) -> Option<Said> {
+fn delete_target(Body { spans, message }: Body, scope: &mut Scope) -> Option<Message> {
     let thread = message.strip_suffix(" was active; shutting down")?;
     field(spans, "rpc.method=").filter(|&method| method == "thread/delete")?;
     scope.session_id = Some(thread.into());
     let request = field(spans, "rpc.request_id=").unwrap_or_default().into();
-    Some(Said::DeleteTarget { request, client: field(spans, "client_name=").map(String::from) })
+    Some(Message::DeleteTarget { request, client: field(spans, "client_name=").map(String::from) })
 }
 
-fn upload(Body { message, .. }: Body, scope: &mut Scope) -> Option<Said> {
+fn upload(Body { message, .. }: Body, scope: &mut Scope) -> Option<Message> {
     let thread = field(message, "thread_id=").map(Name::from).or(scope.session_id.take());
     scope.session_id = thread.filter(|thread| !thread.starts_with("no-active-thread"));
     let value = |key| field(message, key).unwrap_or("-").to_owned();
-    Some(Said::Upload {
+    Some(Message::Upload {
         attachments: value("uploaded_attachments="),
         failed: value("attachments_failed="),
     })

@@ -11,7 +11,7 @@ use foldhash::HashMap;
 use xxhash_rust::xxh3::xxh3_64;
 
 use crate::catalog::markers::MARKERS;
-use crate::model::{Call, Event, Mark, Name, Text};
+use crate::model::{Call, Event, Fingerprint, Name, Text};
 use crate::parse::draft::Draft;
 use crate::parse::item::Item;
 use crate::parse::{content, tool};
@@ -33,13 +33,13 @@ pub struct Requests {
 struct Message {
     length: usize,
     hash: u64,
-    events: Vec<Mark>,
+    events: Vec<Fingerprint>,
     /// The last call in it or before it.
-    last_call: Option<Mark>,
+    last_call: Option<Fingerprint>,
 }
 
 enum Part {
-    Said(Draft),
+    Message(Draft),
     Call(Call, Text),
     Result(Name, Text),
 }
@@ -60,19 +60,22 @@ impl Requests {
             messages.push(message.clone());
         }
         // A harness rewrites older messages a little, and a compaction keeps some of them.
-        let mut rewritten = HashMap::<Mark, usize>::default();
-        for &mark in self.previous[messages.len()..].iter().flat_map(|message| &message.events) {
-            *rewritten.entry(mark).or_default() += 1;
+        let mut rewritten = HashMap::<Fingerprint, usize>::default();
+        for &fingerprint in
+            self.previous[messages.len()..].iter().flat_map(|message| &message.events)
+        {
+            *rewritten.entry(fingerprint).or_default() += 1;
         }
         let mut drafts = Vec::new();
         while let Ok(length) = self.tape.scan(rest) {
             let parts = parts(self.tape.value(rest));
             let hash = xxh3_64(&rest.as_bytes()[..length]);
             let mut last_call = messages.last().and_then(|message| message.last_call);
-            let events: Vec<Mark> = parts.iter().map(|part| part.mark(&mut last_call)).collect();
+            let events: Vec<Fingerprint> =
+                parts.iter().map(|part| part.fingerprint(&mut last_call)).collect();
             messages.push(Message { length, hash, events: events.clone(), last_call });
-            for (part, mark) in parts.into_iter().zip(events) {
-                match rewritten.get_mut(&mark).filter(|count| **count > 0) {
+            for (part, fingerprint) in parts.into_iter().zip(events) {
+                match rewritten.get_mut(&fingerprint).filter(|count| **count > 0) {
                     Some(count) => *count -= 1,
                     None => drafts.extend(self.draft(part)),
                 }
@@ -90,7 +93,7 @@ impl Requests {
 
     fn draft(&mut self, part: Part) -> Option<Draft> {
         Some(match part {
-            Part::Said(draft) => draft,
+            Part::Message(draft) => draft,
             Part::Call(call, arguments) => {
                 let call = Arc::new(call);
                 let id = call.id.clone().unwrap_or_default();
@@ -113,14 +116,16 @@ impl Requests {
 impl Part {
     /// A harness can shorten an older result, and ids repeat. So a result is known by its id and by
     /// the last call before it.
-    fn mark(&self, last_call: &mut Option<Mark>) -> Mark {
+    fn fingerprint(&self, last_call: &mut Option<Fingerprint>) -> Fingerprint {
         match self {
-            Self::Said(draft) => Mark::words(draft.event, &draft.text),
+            Self::Message(draft) => Fingerprint::words(draft.event, &draft.text),
             Self::Call(call, arguments) => {
                 let id = call.id.as_deref().unwrap_or_default();
-                *last_call.insert(Mark::words(Event::Tool, arguments).and(id))
+                *last_call.insert(Fingerprint::words(Event::Tool, arguments).and(id))
             }
-            Self::Result(id, _) => last_call.unwrap_or(Mark::kind(Event::LateResult)).and(&**id),
+            Self::Result(id, _) => {
+                last_call.unwrap_or(Fingerprint::kind(Event::LateResult)).and(&**id)
+            }
         }
     }
 }
@@ -159,7 +164,7 @@ fn parts(message: Json) -> Vec<Part> {
 
 fn said(item: Item) -> impl Iterator<Item = Part> {
     let is_own = |draft: &Draft| !MARKERS.request.canned_words.contains(&draft.text);
-    item.into_drafts().into_iter().filter(is_own).map(Part::Said)
+    item.into_drafts().into_iter().filter(is_own).map(Part::Message)
 }
 
 fn call(id: Json, function: Json) -> Part {

@@ -3,7 +3,9 @@
 use std::sync::Arc;
 
 use super::{Found, millis, partial_if, secs};
-use crate::model::{Event, Launch, Mark, Name, Row, Scope, Session, Text, TimeSource, Transcript};
+use crate::model::{
+    Event, Fingerprint, Launch, Name, Row, Scope, Session, Text, TimeSource, Transcript,
+};
 use crate::parse::draft::Draft;
 use crate::parse::message::UserMessage;
 use crate::parse::rollout::{FileName, masked_remote};
@@ -18,7 +20,7 @@ pub struct Thread {
     /// That of its last turn.
     pub model: Option<Name>,
     /// Of its first prompt, which a fork shares with its parent.
-    pub first_mark: Option<Mark>,
+    pub first_fingerprint: Option<Fingerprint>,
     /// What only matters if the transcript is gone.
     pub remains: Option<Box<Remains>>,
 }
@@ -67,10 +69,10 @@ impl Thread {
                 .next()
                 .and_then(|name| FileName::parse(name).rollout),
             model: name("model"),
-            first_mark: remains
+            first_fingerprint: remains
                 .first_message
                 .as_ref()
-                .map(|first| Mark::words(Event::Prompt, first)),
+                .map(|first| Fingerprint::words(Event::Prompt, first)),
             remains: Some(Box::new(remains)),
             session,
             found,

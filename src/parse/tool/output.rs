@@ -4,7 +4,9 @@
 use super::header;
 use super::signs::SignReader;
 use crate::catalog::tools::{self, Output, Tool};
-use crate::model::{Call, Event, Execution, InnerRefusal, Mark, Outcome, Started, Status, Text};
+use crate::model::{
+    Call, Event, Execution, Fingerprint, InnerRefusal, Outcome, Started, Status, Text,
+};
 use crate::parse::content;
 use crate::read::json::{Json, Tape};
 
@@ -118,7 +120,7 @@ fn inner_refusal(reader: SignReader, output: &Text) -> Option<InnerRefusal> {
     let (_, error) = decoded.rsplit_once("Script error:\n")?;
     let found = reader.find(NATIVE, &error.trim_end().into())?;
     let Status { outcome, started, refused_by: by, .. } = found.status;
-    let command = found.command.map(|command| Mark::words(Event::Command, &command));
+    let command = found.command.map(|command| Fingerprint::words(Event::Command, &command));
     (started == Started::No).then_some(InnerRefusal { outcome, by, command })
 }
 

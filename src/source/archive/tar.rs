@@ -112,7 +112,7 @@ impl Index<'_> {
                 } else if is_needed && (kind.is_gnu_sparse() || self.codec != Codec::Plain) {
                     let bytes;
                     (bytes, outcome) = self.spool.keep(&mut entry.take(self.limit))?;
-                    Content::File(Source { meta, bytes })
+                    Content::File(Source { meta, bytes: bytes.into() })
                 } else {
                     Content::File(Source { bytes: self.in_place(start, meta.size), meta })
                 }

@@ -7,7 +7,7 @@ use std::io;
 
 use foldhash::HashSet;
 
-use super::Spot;
+use super::CellAddress;
 use super::cell::Cell;
 use super::space::Space;
 use crate::read::sqlite::pages::Image;
@@ -30,27 +30,27 @@ pub struct Chain {
     pub certain: bool,
 }
 
-/// Reads the chain of the `cell` at `spot`, and counts the pages read off `budget`.
+/// Reads the chain of the `cell` at `address`, and counts the pages read off `budget`.
 pub fn follow(
     space: &Space,
-    spot: &Spot,
+    address: &CellAddress,
     page: &[u8],
     cell: &Cell,
     fallback: Fallback,
     budget: &mut u64,
 ) -> io::Result<Option<Chain>> {
-    let is_live = spot.live;
+    let is_live = address.live;
     let body = page[cell.body_at..cell.local_end].to_vec();
     let size = body.len() + cell.spilled;
-    let mut chain = Chain { body, last: spot.image, certain: spot.linked };
+    let mut chain = Chain { body, last: address.image, certain: address.linked };
     let (mut next, mut seen) = (cell.first_overflow(page), HashSet::default());
     while chain.body.len() < size {
-        let written = written_by(space, spot.image, next).filter(|_| !is_live);
+        let written = written_by(space, address.image, next).filter(|_| !is_live);
         let image = match fallback {
             _ if is_live => space.pages.current(next),
             Fallback::File => written.or(in_file(space, next)),
             Fallback::EarlierFrames => {
-                written.or_else(|| earlier(space, spot.image, next)).or(in_file(space, next))
+                written.or_else(|| earlier(space, address.image, next)).or(in_file(space, next))
             }
         };
         let Some(image) = image.filter(|_| *budget > 0 && seen.insert(next)) else {

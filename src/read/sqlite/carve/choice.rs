@@ -7,7 +7,7 @@ use foldhash::{HashMap, HashSet};
 use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 
 use super::chain::{self, Chain, Fallback};
-use super::page::Harvest;
+use super::page::PageFinds;
 use super::{Carver, Carving, Find, Head, Identity, Knowledge};
 use crate::read::sqlite::Record;
 
@@ -36,10 +36,10 @@ impl<'a, K: Knowledge> Choice<'a, K> {
         Self { carver, knowledge, carving, by_key, claims, rivals, chained, texts, budget }
     }
 
-    pub fn weigh(&mut self, harvest: Harvest) -> io::Result<()> {
-        let fragments = harvest.fragments.into_iter();
+    pub fn weigh(&mut self, finds: PageFinds) -> io::Result<()> {
+        let fragments = finds.fragments.into_iter();
         self.carving.fragments.extend(fragments.filter(|it| self.texts.insert(it.text_hash)));
-        harvest.heads.into_iter().try_for_each(|head| self.weigh_head(head))
+        finds.heads.into_iter().try_for_each(|head| self.weigh_head(head))
     }
 
     pub fn finish(self) -> Carving {
@@ -56,13 +56,13 @@ impl<'a, K: Knowledge> Choice<'a, K> {
         carving
     }
 
-    fn weigh_head(&mut self, Head { identity, spot, intact, spills }: Head) -> io::Result<()> {
+    fn weigh_head(&mut self, Head { identity, address, intact, spills }: Head) -> io::Result<()> {
         let Identity::Row { key, version } = identity else {
             return Ok(());
         };
         // At first, the best that this copy can turn out to be.
         let mut find =
-            Find { key, spot, version, whole: intact, chain: None, certain: spot.linked };
+            Find { key, address, version, whole: intact, chain: None, certain: address.linked };
         let held = self.by_key.get(&key).map(|&index| index as usize);
         let to_beat = held.map(|index| rank(&self.carving.finds[index]));
         if spills && intact && Some(rank(&find)) > to_beat {
@@ -83,12 +83,13 @@ impl<'a, K: Knowledge> Choice<'a, K> {
     fn follow(&mut self, find: &mut Find) -> io::Result<()> {
         let Carver { space, layouts } = self.carver;
         (find.whole, find.certain) = (false, false);
-        let Some((page, cell)) = self.carver.cell(&find.spot)? else {
+        let Some((page, cell)) = self.carver.cell(&find.address)? else {
             return Ok(());
         };
         let fallbacks = [Fallback::File, Fallback::EarlierFrames];
         for &fallback in &fallbacks[..if space.pages.wal.is_some() { 2 } else { 1 }] {
-            let found = chain::follow(space, &find.spot, &page, &cell, fallback, &mut self.budget)?;
+            let found =
+                chain::follow(space, &find.address, &page, &cell, fallback, &mut self.budget)?;
             let belongs = |chain: &Chain| {
                 let check = |whole: &Record| self.knowledge.holds_together(find.table(), whole);
                 chain.certain || cell.read(&chain.body, &layouts[find.table()], check)
@@ -119,5 +120,5 @@ impl<'a, K: Knowledge> Choice<'a, K> {
 }
 
 fn rank(find: &Find) -> (bool, bool, u32, bool, u16) {
-    (find.whole, find.spot.live, find.version, find.certain, find.spot.length)
+    (find.whole, find.address.live, find.version, find.certain, find.address.length)
 }

@@ -24,7 +24,7 @@ use crate::read::ordered;
 use cell::Cell;
 use chain::Fallback;
 use choice::Choice;
-use page::{Harvest, Page};
+use page::{Page, PageFinds};
 use space::Space;
 
 /// What the caller knows of the tables, which are numbered as their layouts are.
@@ -69,7 +69,7 @@ pub struct Place {
 }
 
 #[derive(Clone, Copy, Debug)]
-struct Spot {
+struct CellAddress {
     image: Image,
     types_at: u16,
     /// How much of the cell survives, from `types_at`.
@@ -86,7 +86,7 @@ struct Spot {
 /// A record as its own page shows it.
 struct Head {
     identity: Identity,
-    spot: Spot,
+    address: CellAddress,
     intact: bool,
     spills: bool,
 }
@@ -95,7 +95,7 @@ struct Head {
 #[derive(Clone, Copy, Debug)]
 pub struct Find {
     pub key: u64,
-    spot: Spot,
+    address: CellAddress,
     version: u32,
     whole: bool,
     /// How its overflow pages were found, if they were.
@@ -105,7 +105,7 @@ pub struct Find {
 
 impl Find {
     pub fn table(&self) -> usize {
-        self.spot.table.into()
+        self.address.table.into()
     }
 
     pub fn is_whole(&self) -> bool {
@@ -159,46 +159,44 @@ impl Carver {
     ) -> io::Result<Carving> {
         let Self { space, layouts } = self;
         let search = |run| {
-            let mut harvest = Harvest::default();
+            let mut finds = PageFinds::default();
             space.read_run(run, |image, bytes| {
                 let (number, standing) = (space.pages.number(image), space.standing(image));
-                let before = harvest.fragments.len();
+                let before = finds.fragments.len();
                 Page { image, number, bytes, standing, layouts, knowledge }
-                    .search(reach, &mut harvest);
-                let is_overflow = harvest.fragments.len() > before && bytes[0] == 0;
+                    .search(reach, &mut finds);
+                let is_overflow = finds.fragments.len() > before && bytes[0] == 0;
                 if is_overflow && space.is_in_use(image, bytes)? {
-                    harvest.fragments.truncate(before);
+                    finds.fragments.truncate(before);
                 }
                 Ok(())
             })?;
-            Ok(harvest)
+            Ok(finds)
         };
         let mut choice = Choice::new(self, knowledge);
-        ordered::map(space.runs(), threads, search, |harvest: io::Result<_>| {
-            choice.weigh(harvest?)
-        })?;
+        ordered::map(space.runs(), threads, search, |finds: io::Result<_>| choice.weigh(finds?))?;
         Ok(choice.finish())
     }
 
     /// What `read` makes of a find. `None` if a writer has overwritten it meanwhile.
     pub fn read<T>(&self, find: &Find, read: impl FnOnce(&Record) -> T) -> io::Result<Option<T>> {
-        let Some((page, cell)) = self.cell(&find.spot)? else {
+        let Some((page, cell)) = self.cell(&find.address)? else {
             return Ok(None);
         };
         let layout = &self.layouts[find.table()];
         if let Some(fallback) = find.chain {
             let mut unlimited = u64::MAX;
             let chain =
-                chain::follow(&self.space, &find.spot, &page, &cell, fallback, &mut unlimited)?;
+                chain::follow(&self.space, &find.address, &page, &cell, fallback, &mut unlimited)?;
             return Ok(chain.map(|chain| cell.read(&chain.body, layout, read)));
         }
-        let end = cell.local_end.min(cell.types_at + usize::from(find.spot.length));
+        let end = cell.local_end.min(cell.types_at + usize::from(find.address.length));
         Ok(page.get(cell.body_at..end).map(|body| cell.read(body, layout, read)))
     }
 
     /// The offset is that of the record's list of types: the bytes before it seldom survive.
-    pub fn place(&self, Find { spot, .. }: &Find) -> Place {
-        Place { live: spot.live, ..self.place_in(spot.image, spot.types_at.into()) }
+    pub fn place(&self, Find { address, .. }: &Find) -> Place {
+        Place { live: address.live, ..self.place_in(address.image, address.types_at.into()) }
     }
 
     pub fn text(&self, Fragment { image, range, .. }: &Fragment) -> io::Result<(String, Place)> {
@@ -212,11 +210,11 @@ impl Carver {
         Place { in_wal: matches!(image, Image::Frame(_)), offset, live: false }
     }
 
-    fn cell(&self, spot: &Spot) -> io::Result<Option<(Vec<u8>, Cell)>> {
-        let layout = &self.layouts[usize::from(spot.table)];
-        Ok(self.space.read(spot.image)?.and_then(|page| {
-            let (at, values) = (spot.types_at.into(), spot.values.into());
-            let cell = Cell::again(&page, at, spot.first_type_lost, values, layout)?;
+    fn cell(&self, address: &CellAddress) -> io::Result<Option<(Vec<u8>, Cell)>> {
+        let layout = &self.layouts[usize::from(address.table)];
+        Ok(self.space.read(address.image)?.and_then(|page| {
+            let (at, values) = (address.types_at.into(), address.values.into());
+            let cell = Cell::again(&page, at, address.first_type_lost, values, layout)?;
             Some((page, cell))
         }))
     }

@@ -6,7 +6,7 @@ use smallvec::SmallVec;
 
 use super::cell::{Cell, Lost, skip_until, text_len};
 use super::space::Standing;
-use super::{Fragment, Head, Identity, Knowledge, Reach, Spot};
+use super::{CellAddress, Fragment, Head, Identity, Knowledge, Reach};
 use crate::read::sqlite::pages::{FILE_HEADER, Image};
 use crate::read::sqlite::{Layout, u16_at};
 
@@ -22,7 +22,7 @@ const MIN_FRAGMENT: usize = 48;
 
 /// What a run of pages gave.
 #[derive(Default)]
-pub struct Harvest {
+pub struct PageFinds {
     pub heads: Vec<Head>,
     /// Text that is part of no record in its page.
     pub fragments: Vec<Fragment>,
@@ -39,22 +39,22 @@ pub struct Page<'a, K> {
 }
 
 impl<K: Knowledge> Page<'_, K> {
-    pub fn search(&self, reach: Reach, harvest: &mut Harvest) {
+    pub fn search(&self, reach: Reach, finds: &mut PageFinds) {
         let is_live = self.standing == Standing::Live;
         let Some(tree) = Tree::of(self.bytes, if self.number == 1 { FILE_HEADER } else { 0 })
         else {
             // An overflow page or a freelist trunk, whose first word is a page number.
             if reach.deleted && !is_live {
-                self.search_gap(4..self.bytes.len(), harvest);
+                self.search_gap(4..self.bytes.len(), finds);
             }
             return;
         };
         if tree.kind == TABLE_LEAF && if is_live { reach.live } else { reach.deleted } {
             let cells = tree.pointers.clone().step_by(2).map(|at| u16_at(self.bytes, at));
-            harvest.heads.extend(cells.filter_map(|at| self.pointed_to(at)));
+            finds.heads.extend(cells.filter_map(|at| self.pointed_to(at)));
         }
         if reach.deleted {
-            tree.gaps(self.bytes).for_each(|gap| self.search_gap(gap, harvest));
+            tree.gaps(self.bytes).for_each(|gap| self.search_gap(gap, finds));
         }
     }
 
@@ -66,7 +66,7 @@ impl<K: Knowledge> Page<'_, K> {
         })
     }
 
-    fn search_gap(&self, gap: Range<usize>, harvest: &mut Harvest) {
+    fn search_gap(&self, gap: Range<usize>, finds: &mut PageFinds) {
         let mut found = SmallVec::<[(usize, Cell); 8]>::new();
         let (mut at, mut text_at) = (gap.start, 0);
         while at < gap.end {
@@ -106,12 +106,12 @@ impl<K: Knowledge> Page<'_, K> {
             };
             let end = cell.intact_until(self.bytes, limit);
             if let Some(identity) = self.identify(*table, cell, end) {
-                self.keep_text(covered..cell.types_at.saturating_sub(CELL_PREFIX), harvest);
-                harvest.heads.push(self.head(*table, cell, end, identity, false));
+                self.keep_text(covered..cell.types_at.saturating_sub(CELL_PREFIX), finds);
+                finds.heads.push(self.head(*table, cell, end, identity, false));
                 covered = end;
             }
         }
-        self.keep_text(covered..gap.end, harvest);
+        self.keep_text(covered..gap.end, finds);
     }
 
     fn guess(&self, at: usize, gap: &Range<usize>) -> Option<(usize, Cell)> {
@@ -147,7 +147,7 @@ impl<K: Knowledge> Page<'_, K> {
         identity: Identity,
         linked: bool,
     ) -> Head {
-        let spot = Spot {
+        let address = CellAddress {
             image: self.image,
             types_at: cell.types_at as u16,
             length: (end - cell.types_at) as u16,
@@ -158,16 +158,16 @@ impl<K: Knowledge> Page<'_, K> {
             live: linked && self.standing == Standing::Live,
         };
         let intact = end == cell.end();
-        Head { identity, spot, intact, spills: cell.spilled > 0 }
+        Head { identity, address, intact, spills: cell.spilled > 0 }
     }
 
-    fn keep_text(&self, mut range: Range<usize>, harvest: &mut Harvest) {
+    fn keep_text(&self, mut range: Range<usize>, finds: &mut PageFinds) {
         while self.knowledge.wants_text() && range.len() >= MIN_FRAGMENT {
             let start = range.start + skip_until(&self.bytes[range.clone()], |byte| byte >= 0x20);
             let text = start..start + text_len(&self.bytes[start..range.end]);
             range.start = text.end + 1;
             if text.len() >= MIN_FRAGMENT && self.knowledge.is_telling(&self.bytes[text.clone()]) {
-                harvest.fragments.push(Fragment::new(self.image, self.bytes, text));
+                finds.fragments.push(Fragment::new(self.image, self.bytes, text));
             }
         }
     }

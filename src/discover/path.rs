@@ -12,11 +12,11 @@ use crate::source::{Kind, Place, os, printable};
 
 /// A followed link keeps its own name and parent, and has the contents of its target.
 #[derive(Clone)]
-pub struct Spot(Arc<Node>);
+pub struct EvidencePath(Arc<Node>);
 
 #[derive(Clone)]
 struct Node {
-    parent: Option<Spot>,
+    parent: Option<EvidencePath>,
     name: OsString,
     shown: Name,
     place: Place,
@@ -31,17 +31,17 @@ struct Node {
 #[derive(Clone)]
 struct Followed {
     link: Place,
-    target: Spot,
+    target: EvidencePath,
 }
 
 /// A place that could not be looked into.
 #[derive(Clone, Debug)]
 pub struct Fault {
-    pub spot: Spot,
+    pub location: EvidencePath,
     pub cause: String,
 }
 
-impl Spot {
+impl EvidencePath {
     /// Follows every link in `path`, which the user or this machine gave.
     pub fn on_disk(path: &Path) -> io::Result<Self> {
         let mut absolute = std::path::absolute(path)?;
@@ -51,7 +51,7 @@ impl Spot {
             spelled.truncate(1);
         }
         let folders: Vec<_> = absolute.ancestors().collect();
-        let mut spot: Option<Self> = None;
+        let mut location: Option<Self> = None;
         for (level, folder) in folders.into_iter().enumerate().rev() {
             // Some drivers that mount images on Windows cannot name a volume's real path.
             let real = folder.canonicalize().unwrap_or_else(|_| folder.to_owned());
@@ -60,7 +60,7 @@ impl Spot {
                 name: folder.file_name().map_or_else(|| drive_name(folder), OsStr::to_owned),
                 shown: printable(spelled.get(level).unwrap_or(&folder).as_os_str()).into(),
                 place: Place::Disk(real.clone()),
-                parent: spot,
+                parent: location,
                 followed: None,
                 escaped: false,
                 contents: OnceLock::new(),
@@ -69,9 +69,9 @@ impl Spot {
                 let (link, target) = (Place::Disk(folder.to_owned()), Self::on_disk(&real)?);
                 node.followed = Some(Followed { link, target });
             }
-            spot = Some(Self(Arc::new(node)));
+            location = Some(Self(Arc::new(node)));
         }
-        spot.ok_or_else(|| io::ErrorKind::NotFound.into())
+        location.ok_or_else(|| io::ErrorKind::NotFound.into())
     }
 
     pub fn name(&self) -> Cow<'_, str> {
@@ -101,7 +101,7 @@ impl Spot {
 
     /// Itself, its parent and so on.
     pub fn ancestors(&self) -> impl Iterator<Item = &Self> {
-        std::iter::successors(Some(self), |spot| spot.parent())
+        std::iter::successors(Some(self), |location| location.parent())
     }
 
     pub fn top(&self) -> &Self {
@@ -110,19 +110,21 @@ impl Spot {
 
     /// The steps from `base` down to here.
     pub fn below(&self, base: Option<&Self>) -> Vec<&Self> {
-        let steps = self.ancestors().take_while(|spot| base != Some(spot));
-        let mut steps: Vec<_> = steps.filter(|spot| !spot.0.name.is_empty()).collect();
+        let steps = self.ancestors().take_while(|location| base != Some(location));
+        let mut steps: Vec<_> = steps.filter(|location| !location.0.name.is_empty()).collect();
         steps.reverse();
         steps
     }
 
     pub fn relative_to(&self, base: &Self) -> String {
-        self.below(Some(base)).iter().map(|spot| spot.name()).collect::<Vec<_>>().join("/")
+        self.below(Some(base)).iter().map(|location| location.name()).collect::<Vec<_>>().join("/")
     }
 
     /// The folder from which `parts` lead here.
     pub fn base_of(&self, parts: &[Part]) -> Option<&Self> {
-        let up = |spot, part: &Part| Self::parent(spot).filter(|_| part.matches(&spot.name()));
+        let up = |location, part: &Part| {
+            Self::parent(location).filter(|_| part.matches(&location.name()))
+        };
         parts.iter().rev().try_fold(self, up)
     }
 
@@ -212,7 +214,7 @@ impl Spot {
     }
 
     pub fn fault(&self, cause: impl fmt::Display) -> Fault {
-        Fault { spot: self.clone(), cause: cause.to_string() }
+        Fault { location: self.clone(), cause: cause.to_string() }
     }
 
     fn contents(&self) -> Option<&[(OsString, Kind, Place)]> {
@@ -271,13 +273,13 @@ fn drive_name(root: &Path) -> OsString {
     }
 }
 
-impl PartialEq for Spot {
+impl PartialEq for EvidencePath {
     fn eq(&self, other: &Self) -> bool {
         self.0.place == other.0.place
     }
 }
 
-impl fmt::Debug for Spot {
+impl fmt::Debug for EvidencePath {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         self.0.shown.fmt(f)
     }

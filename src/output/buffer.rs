@@ -8,13 +8,13 @@ use wide::u8x16;
 pub const BATCH: usize = 64 << 10;
 
 /// A buffer that can be emptied in the middle of a row, so that a huge text is never held twice.
-pub struct Pen<'a> {
+pub struct OutputBuffer<'a> {
     pub bytes: &'a mut Vec<u8>,
     /// None while the row must stay whole.
     pub drain: Option<&'a mut dyn Write>,
 }
 
-impl Pen<'_> {
+impl OutputBuffer<'_> {
     #[inline]
     pub fn put(&mut self, bytes: &[u8]) {
         self.bytes.extend_from_slice(bytes);

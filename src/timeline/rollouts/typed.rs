@@ -8,27 +8,27 @@ use foldhash::HashSet;
 
 use crate::catalog::locations::Parser;
 use crate::discover::Account;
-use crate::model::{Detail, Event, Mark, Name, Row};
+use crate::model::{Detail, Event, Fingerprint, Name, Row};
 use crate::parse::stores::history;
 use crate::read::lines;
 
 pub struct TypedLines<'a> {
     account: &'a Account,
     /// By session. Most accounts never need them, so they are read on first use.
-    marks: OnceCell<HashSet<(Option<Name>, Mark)>>,
+    fingerprints: OnceCell<HashSet<(Option<Name>, Fingerprint)>>,
 }
 
 impl<'a> TypedLines<'a> {
     pub fn of(account: &'a Account) -> Self {
-        Self { account, marks: OnceCell::new() }
+        Self { account, fingerprints: OnceCell::new() }
     }
 
     /// Makes a prompt of a machine's message that the history holds.
     pub fn restore(&self, row: &mut Row) {
         let Detail::Machine(message) = &row.detail else { return };
         let Some(text) = message.submitted.clone() else { return };
-        let key = (row.scope.session_id.clone(), Mark::words(Event::Prompt, &text));
-        if self.marks.get_or_init(|| self.read()).contains(&key) {
+        let key = (row.scope.session_id.clone(), Fingerprint::words(Event::Prompt, &text));
+        if self.fingerprints.get_or_init(|| self.read()).contains(&key) {
             row.event = Event::Prompt;
             row.text = text;
             row.detail = Detail::None;
@@ -36,15 +36,16 @@ impl<'a> TypedLines<'a> {
     }
 
     /// Damage is reported when the history is read as a store.
-    fn read(&self) -> HashSet<(Option<Name>, Mark)> {
-        let mut marks = HashSet::default();
+    fn read(&self) -> HashSet<(Option<Name>, Fingerprint)> {
+        let mut fingerprints = HashSet::default();
         for file in self.account.files(Parser::History) {
             let Ok(()) = lines::read(file, history::is_entry, |line| {
                 let row = line.ok().map(|(json, origin)| history::entry(json, origin));
-                marks.extend(row.map(|row| (row.scope.session_id.clone(), Mark::of(&row))));
+                fingerprints
+                    .extend(row.map(|row| (row.scope.session_id.clone(), Fingerprint::of(&row))));
                 Ok::<_, Infallible>(())
             });
         }
-        marks
+        fingerprints
     }
 }

@@ -6,16 +6,16 @@ use super::findings::{Entry, Noted};
 use super::store::Address;
 use super::tail::Tail;
 use crate::model::{Damage, Event, Name, Observation, Row, Scope, Timestamp, TurnType};
-use crate::parse::stores::logs::{self, Said};
+use crate::parse::stores::logs::{self, Message};
 use crate::parse::stores::threads::Thread;
 use crate::parse::stores::{Found, Table, items, notes};
 use crate::read::json::Tape;
 use crate::read::sqlite::Record;
 use crate::timeline::Options;
 use crate::timeline::ledger::{Ledger, RolloutFile};
-use crate::timeline::stream::Fate;
+use crate::timeline::stream::Disposition;
 
-const BOOKKEEPING: Noted = Noted::Settled(Fate::Bookkeeping);
+const BOOKKEEPING: Noted = Noted::Settled(Disposition::Bookkeeping);
 
 #[derive(Clone, Copy)]
 pub struct Judge<'a> {
@@ -65,11 +65,13 @@ impl Judge<'_> {
     pub fn may_matter(&self, table: Table, head: &Record) -> bool {
         table != Table::Logs
             || head.is_cut("thread_id")
-            || logs::parse(head).is_some_and(|line| match (&line.said, &line.scope.session_id) {
-                (Said::Conversation(_) | Said::Request, Some(session)) => {
-                    self.wants_conversation(session, line.at)
+            || logs::parse(head).is_some_and(|line| {
+                match (&line.message_kind, &line.scope.session_id) {
+                    (Message::Conversation(_) | Message::Request, Some(session)) => {
+                        self.wants_conversation(session, line.at)
+                    }
+                    _ => true,
                 }
-                _ => true,
             })
     }
 
@@ -149,12 +151,12 @@ impl Judge<'_> {
 
     fn logged(&self, case: &Case) -> Option<Noted> {
         let line = logs::parse(case.record)?;
-        if !matches!(line.said, Said::Conversation(_) | Said::Request) {
+        if !matches!(line.message_kind, Message::Conversation(_) | Message::Request) {
             return Some(Noted::Logged(Box::new((line, case.found.clone()))));
         }
         let session: Name = line.scope.session_id?;
         if !self.wants_conversation(&session, line.at) {
-            return Some(Noted::Settled(Fate::Duplicate));
+            return Some(Noted::Settled(Disposition::Duplicate));
         }
         let entry = case.entry(line.at.map_or(0, |at| at.millis() as u64));
         Some(Noted::Entry(session, entry))

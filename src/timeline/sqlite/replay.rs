@@ -9,11 +9,11 @@ use super::findings::Entry;
 use super::outlet::Outlet;
 use super::seen::Gist;
 use super::store::Reader;
-use crate::model::{Event, Flag, Mark, Name, Row, Scope, Timestamp, TurnType};
+use crate::model::{Event, Fingerprint, Flag, Name, Row, Scope, Timestamp, TurnType};
 use crate::parse::stores::{Table, items};
 use crate::read::json::Tape;
 use crate::timeline::ledger::likeness;
-use crate::timeline::stream::Fate;
+use crate::timeline::stream::Disposition;
 
 #[derive(Default)]
 pub struct Replay {
@@ -23,7 +23,7 @@ pub struct Replay {
     partials: Vec<(u64, Gist)>,
     tape: Tape,
     /// How often the projection has told of each event that has been given.
-    told: HashMap<Mark, usize>,
+    told: HashMap<Fingerprint, usize>,
     /// The row that ends the current turn.
     turn_end: Option<Row>,
 }
@@ -49,7 +49,7 @@ impl Replay {
             entries.sort_by_key(|entry| (entry.order, entry.table));
             replay.entries.extend(entries.into_iter().map(|entry| (entry, last)));
         }
-        outlet.stream.count(Fate::Duplicate, (read - replay.entries.len()) as u64);
+        outlet.stream.count(Disposition::Duplicate, (read - replay.entries.len()) as u64);
         replay
     }
 
@@ -73,7 +73,7 @@ impl Replay {
         reader: &mut Reader,
         base: &Scope,
         only_prompts: bool,
-    ) -> Vec<(Mark, Option<Timestamp>, Gist)> {
+    ) -> Vec<(Fingerprint, Option<Timestamp>, Gist)> {
         let mut whole = Vec::new();
         for (entry, _) in self.entries.iter().filter(|(entry, _)| {
             entry.table == Table::Items && (entry.may_be_prompt || !only_prompts)
@@ -134,19 +134,19 @@ impl Replay {
             if let Some(end) = ended.filter(|end| self.is_new(end, outlet)) {
                 outlet.merge(end)?;
             }
-            let mut fate = rows.as_ref().map_or(Fate::Damaged, |rows| {
-                if rows.is_empty() { Fate::Bookkeeping } else { Fate::Duplicate }
+            let mut disposition = rows.as_ref().map_or(Disposition::Damaged, |rows| {
+                if rows.is_empty() { Disposition::Bookkeeping } else { Disposition::Duplicate }
             });
             for row in rows.into_iter().flatten() {
                 // A transcript words these in its own way, so only their ordinals tell.
                 let goes_by_ordinal = row.flags.contains(Flag::Partial)
                     || row.turn_type() == TurnType::System && row.event != Event::Damage;
                 if self.is_new(&row, outlet) && !entry.is_covered && !(in_file && goes_by_ordinal) {
-                    fate = Fate::of(&row);
+                    disposition = Disposition::of(&row);
                     outlet.merge(row)?;
                 }
             }
-            outlet.stream.count(fate, 1);
+            outlet.stream.count(disposition, 1);
         }
         match self.turn_end.take().filter(|end| self.is_new(end, outlet)) {
             Some(end) => outlet.merge(end),
@@ -163,9 +163,9 @@ impl Replay {
         else {
             return true;
         };
-        let mark = Mark::of(row);
-        let told = self.told.entry(mark).or_default();
+        let fingerprint = Fingerprint::of(row);
+        let told = self.told.entry(fingerprint).or_default();
         *told += 1;
-        *told > known.given(mark)
+        *told > known.given(fingerprint)
     }
 }

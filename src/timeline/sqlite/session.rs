@@ -11,16 +11,18 @@ use super::replay::Replay;
 use super::seen::{Gist, Seen};
 use super::store::Reader;
 use super::tail::Tail;
-use crate::model::{Detail, Event, Fact, Launch, Mark, Name, Recovery, Row, Sink, Timestamp};
+use crate::model::{
+    Detail, Event, Fact, Fingerprint, Launch, Name, Recovery, Row, Sink, Timestamp,
+};
 use crate::parse::stores::history;
 use crate::timeline::ledger::likeness;
-use crate::timeline::stream::{Fate, Stream};
+use crate::timeline::stream::{Disposition, Stream};
 
 /// What sessions need to know of each other.
 #[derive(Default)]
 pub struct Earlier {
     /// The first prompts of the index, each with its thread's directory.
-    first_prompts: HashSet<(Mark, Option<Name>)>,
+    first_prompts: HashSet<(Fingerprint, Option<Name>)>,
 }
 
 impl Dossier {
@@ -43,7 +45,7 @@ pub fn give(
     let mut replay =
         Replay::new(id.as_ref(), std::mem::take(&mut dossier.projections), &mut outlet);
     if dossier.is_internal {
-        outlet.stream.count(Fate::Bookkeeping, dossier.logged.drain(..).count() as u64);
+        outlet.stream.count(Disposition::Bookkeeping, dossier.logged.drain(..).count() as u64);
     }
     let mut logged = logged::rows(std::mem::take(&mut dossier.logged), reader, &mut outlet)?;
     let tail = id.as_ref().and_then(|id| keep_tail(id, &mut logged, outlet.stream));
@@ -51,7 +53,9 @@ pub fn give(
     let thread = dossier.thread.take();
     let record = thread.as_ref().and_then(|thread| thread.record_row(&scope));
     if let Some(thread) = &thread {
-        outlet.stream.count(if has_transcript { Fate::Duplicate } else { Fate::Event }, 1);
+        outlet
+            .stream
+            .count(if has_transcript { Disposition::Duplicate } else { Disposition::Event }, 1);
         replay.assume_last_model(thread.model.clone(), reader, &mut outlet);
     }
 
@@ -89,15 +93,15 @@ pub fn give(
             .filter(|first| !earlier.shares(first, thread.session.launch, &seen, &dossier.parent));
         let first = first.filter(|first| !seen.resembles(&Gist::of(first)));
         indexed.extend(seen.news(first.into_iter().chain(thread.name_row(&scope)).collect()));
-        earlier
-            .first_prompts
-            .extend(thread.first_mark.map(|mark| (mark, scope.project_path.clone())));
+        earlier.first_prompts.extend(
+            thread.first_fingerprint.map(|fingerprint| (fingerprint, scope.project_path.clone())),
+        );
     }
     let copies = copies + replay.drop_partials_within(&[&rows[..], &indexed].concat());
 
-    stream.count(Fate::Duplicate, copies as u64);
+    stream.count(Disposition::Duplicate, copies as u64);
     rows.sort_by_key(|row| row.timestamp().map_or(i64::MAX, Timestamp::millis));
-    rows.iter().for_each(|row| stream.count(Fate::of(row), 1));
+    rows.iter().for_each(|row| stream.count(Disposition::of(row), 1));
     let (undated, opening): (Vec<_>, Vec<_>) =
         indexed.into_iter().partition(|row| row.event == Event::ThreadName);
     outlet.waiting = rows.into_iter().chain(undated).collect();
@@ -136,7 +140,7 @@ fn keep_tail(id: &str, logged: &mut Vec<Row>, stream: &mut Stream) -> Option<Tai
     let known = stream.ledger.session(id)?;
     let goes_on = logged.iter().any(|row| tail.is_shown_by(row) && known.given(likeness(row)) == 0);
     let copies = logged.extract_if(.., |row| !goes_on || !tail.holds(row)).count();
-    stream.count(Fate::Duplicate, copies as u64);
+    stream.count(Disposition::Duplicate, copies as u64);
     goes_on.then_some(tail)
 }
 
@@ -153,7 +157,7 @@ fn notes(rows: Vec<Row>, seen: &mut Seen, has_transcript: bool) -> Vec<Row> {
         let was_run = |row: &Row| {
             row.event == Event::Queued
                 && row.recovered_from.is_some()
-                && seen.has(Mark::words(Event::Prompt, row.words()))
+                && seen.has(Fingerprint::words(Event::Prompt, row.words()))
         };
         let waiting = file.iter().filter(|row| !was_run(row)).cloned().collect();
         news.extend(seen.news(waiting));

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use foldhash::HashMap;
 
-use crate::model::{Event, Mark, Name, Recovery, Row, Scope, Time, TimeSource, Timestamp};
+use crate::model::{Event, Fingerprint, Name, Recovery, Row, Scope, Time, TimeSource, Timestamp};
 use crate::parse::rollout::{Entry, Header, Kind};
 use crate::timeline::ledger::Count;
 
@@ -14,7 +14,7 @@ const BURST_MILLIS: i64 = 2000;
 /// What the files of a family have told so far.
 #[derive(Default)]
 pub struct Told {
-    marks: HashMap<Mark, Count>,
+    fingerprints: HashMap<Fingerprint, Count>,
     /// The thread that did each turn, and the file that first told of it.
     turns: HashMap<Name, (Name, u32)>,
     file: u32,
@@ -49,7 +49,7 @@ pub enum Provenance {
     Own,
     Duplicate,
     /// Another thread's, and held nowhere else.
-    Survivor,
+    Recovered,
 }
 
 impl Told {
@@ -68,30 +68,34 @@ impl Told {
     }
 
     /// Counts a mention in this file, and says whether the family has given as many.
-    fn repeats(&mut self, marks: &[Mark]) -> bool {
-        let mut mentions =
-            marks.iter().map(|&mark| self.marks.entry(mark).or_default().tell(self.file));
+    fn repeats(&mut self, fingerprints: &[Fingerprint]) -> bool {
+        let mut mentions = fingerprints
+            .iter()
+            .map(|&fingerprint| self.fingerprints.entry(fingerprint).or_default().tell(self.file));
         let repeats = mentions.next() == Some(false);
         mentions.for_each(drop);
         repeats
     }
 
     /// As [`Told::repeats`], within a message's own turn, if it and all like it have one.
-    fn repeats_in_turn(&mut self, marks: &[Mark], scope: &Scope) -> bool {
-        let is_turnless = |mark: &Mark| self.marks.contains_key(&mark.and(""));
+    fn repeats_in_turn(&mut self, fingerprints: &[Fingerprint], scope: &Scope) -> bool {
+        let is_turnless =
+            |fingerprint: &Fingerprint| self.fingerprints.contains_key(&fingerprint.and(""));
         let turn = unique_turn(scope);
-        if turn.is_empty() || marks.iter().any(is_turnless) {
+        if turn.is_empty() || fingerprints.iter().any(is_turnless) {
             return true;
         }
-        self.repeats(&marks.iter().map(|mark| mark.and(turn)).collect::<Vec<_>>())
+        self.repeats(
+            &fingerprints.iter().map(|fingerprint| fingerprint.and(turn)).collect::<Vec<_>>(),
+        )
     }
 
-    fn give(&mut self, marks: &[Mark], row: &Row) {
+    fn give(&mut self, fingerprints: &[Fingerprint], row: &Row) {
         let scope = &row.scope;
-        for &mark in marks {
-            self.marks.entry(mark).or_default().give();
+        for &fingerprint in fingerprints {
+            self.fingerprints.entry(fingerprint).or_default().give();
             if is_message(row) {
-                self.marks.entry(mark.and(unique_turn(scope))).or_default().give();
+                self.fingerprints.entry(fingerprint.and(unique_turn(scope))).or_default().give();
             }
         }
         if let (Some(turn), Some(owner)) = (&scope.turn_id, &scope.session_id)
@@ -133,19 +137,20 @@ impl Lineage {
         if !compared && !is_source {
             return Provenance::Own;
         }
-        let own = [mark(entry)];
-        let marks = if let Kind::Said(marks) = &entry.kind { &marks[..] } else { &own };
+        let own = [fingerprint(entry)];
+        let fingerprints =
+            if let Kind::Message(fingerprints) = &entry.kind { &fingerprints[..] } else { &own };
         // With the parent gone, what a sibling said itself must not pass for the parent's same words.
         let goes_by_turn = compared && !has_parent && !is_replica && is_message(&entry.row);
-        let repeats_in_turn = !goes_by_turn || told.repeats_in_turn(marks, &entry.row.scope);
+        let repeats_in_turn = !goes_by_turn || told.repeats_in_turn(fingerprints, &entry.row.scope);
         if compared
-            && told.repeats(marks)
+            && told.repeats(fingerprints)
             && repeats_in_turn
             && (opening || told.may_know_turn(entry.row.scope.turn_id.as_ref()))
         {
             return Provenance::Duplicate;
         }
-        let marks = marks.to_vec();
+        let fingerprints = fingerprints.to_vec();
         // What a fork adds to its copy, such as a note that it is one, is its own.
         let added = matches!(entry.kind, Kind::Settings) || entry.row.event == Event::Context;
         let in_turn = self.inherited_turn
@@ -162,8 +167,8 @@ impl Lineage {
         } else if !added && !self.inherited_turn {
             self.copying = false;
         }
-        told.give(&marks, &entry.row);
-        if inherited { Provenance::Survivor } else { Provenance::Own }
+        told.give(&fingerprints, &entry.row);
+        if inherited { Provenance::Recovered } else { Provenance::Own }
     }
 
     /// Marks a prompt that only a compaction holds, which can be older than this thread.
@@ -263,14 +268,15 @@ fn recover(Entry { row, created, turn_started, written, .. }: &mut Entry, recove
 }
 
 /// The same in an original and in its copy, from whichever twin each took the row.
-fn mark(Entry { row, kind, .. }: &Entry) -> Mark {
+fn fingerprint(Entry { row, kind, .. }: &Entry) -> Fingerprint {
     match kind {
-        Kind::Said(_) => Mark::kind(row.event),
-        Kind::Usage { mark, .. } => *mark,
+        Kind::Message(_) => Fingerprint::kind(row.event),
+        Kind::Usage { fingerprint, .. } => *fingerprint,
         Kind::Settings => {
-            Mark::kind(Event::Model).and(row.scope.model.as_deref().unwrap_or_default())
+            Fingerprint::kind(Event::Model).and(row.scope.model.as_deref().unwrap_or_default())
         }
-        _ => command(row).map_or_else(|| Mark::of(row), |command| Mark::of(row).and(command)),
+        _ => command(row)
+            .map_or_else(|| Fingerprint::of(row), |command| Fingerprint::of(row).and(command)),
     }
 }
 

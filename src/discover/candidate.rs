@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use super::spot::{Fault, Spot};
+use super::path::{EvidencePath, Fault};
 use super::volume::Volume;
 use crate::catalog::locations::{Entry, Layout, Location};
 use crate::model::{Agent, Name};
@@ -15,13 +15,13 @@ pub struct Owner {
     pub volume: Arc<Volume>,
     pub user: Option<Name>,
     /// The user's own folder, which `~` stands for.
-    pub folder: Option<Spot>,
+    pub folder: Option<EvidencePath>,
 }
 
-/// A home to be.
+/// A folder that may be a home.
 #[derive(Clone, Debug)]
-pub struct Seed {
-    pub folder: Spot,
+pub struct Candidate {
+    pub folder: EvidencePath,
     pub layout: &'static Layout,
     pub agent: Agent,
     pub owner: Owner,
@@ -46,14 +46,14 @@ pub enum Basis {
 
 #[derive(Clone, Debug)]
 pub struct Start {
-    pub spot: Spot,
+    pub location: EvidencePath,
     /// What it is, where its path does not tell.
     pub entry: Option<&'static Entry>,
 }
 
 #[derive(Default)]
-pub struct Findings {
-    pub seeds: Vec<Seed>,
+pub struct SearchResult {
+    pub candidates: Vec<Candidate>,
     pub faults: Vec<(Fault, Owner)>,
     pub searched: Vec<String>,
     pub remarks: Vec<String>,
@@ -61,13 +61,28 @@ pub struct Findings {
 }
 
 impl Owner {
-    pub fn seed(&self, folder: Spot, layout: &'static Layout, agent: Agent, basis: Basis) -> Seed {
+    pub fn candidate(
+        &self,
+        folder: EvidencePath,
+        layout: &'static Layout,
+        agent: Agent,
+        basis: Basis,
+    ) -> Candidate {
         let owner = self.clone();
-        Seed { folder, layout, agent, owner, basis, parts: None, named: false, passed_over: None }
+        Candidate {
+            folder,
+            layout,
+            agent,
+            owner,
+            basis,
+            parts: None,
+            named: false,
+            passed_over: None,
+        }
     }
 }
 
-impl Findings {
+impl SearchResult {
     pub fn fault(&mut self, fault: Fault, owner: &Owner) {
         self.faults.push((fault, owner.clone()));
     }
@@ -75,20 +90,20 @@ impl Findings {
     /// The homes at one default location below `base`.
     pub fn probe(
         &mut self,
-        base: &Spot,
+        base: &EvidencePath,
         (layout, location): (&'static Layout, &'static Location),
         owner: &Owner,
-    ) -> Vec<Seed> {
-        let mut seeds = Vec::new();
+    ) -> Vec<Candidate> {
+        let mut candidates = Vec::new();
         for found in owner.volume.find(base, location.parts()) {
             match found {
                 Ok(folder) if folder.kind() == Kind::Folder => {
-                    seeds.push(owner.seed(folder, layout, location.agent, Basis::Place));
+                    candidates.push(owner.candidate(folder, layout, location.agent, Basis::Place));
                 }
                 Ok(_) => {}
                 Err(fault) => self.fault(fault, owner),
             }
         }
-        seeds
+        candidates
     }
 }

@@ -5,9 +5,9 @@ use std::sync::Arc;
 use super::findings::Findings;
 use crate::model::{Decider, Decision, Detail, Event, Row, Scope, Verdict};
 use crate::parse::draft::Draft;
-use crate::parse::stores::logs::{Choice, Line, Said};
+use crate::parse::stores::logs::{Choice, Line, Message};
 use crate::parse::stores::{Found, partial_if};
-use crate::timeline::stream::Fate;
+use crate::timeline::stream::Disposition;
 
 /// How far apart two lines about one event can be.
 const SAME_EVENT_MILLIS: u64 = 2000;
@@ -28,33 +28,34 @@ pub fn resolve(findings: &mut Findings) {
         absorb(&mut lines, index, completes);
     }
     let lines: Vec<Logged> = lines.into_iter().flatten().collect();
-    findings.counts.add(Fate::Duplicate, (read - lines.len()) as u64);
+    findings.counts.add(Disposition::Duplicate, (read - lines.len()) as u64);
     for (line, found) in lines {
-        if matches!(line.said, Said::TitleRequest) && line.scope.session_id.is_some() {
+        if matches!(line.message_kind, Message::TitleRequest) && line.scope.session_id.is_some() {
             findings.of(line.scope.session_id.as_ref()).is_internal = true;
         }
         match row(line, &found) {
             Some(row) => findings.add_row(row),
-            None => findings.counts.add(Fate::Bookkeeping, 1),
+            None => findings.counts.add(Disposition::Bookkeeping, 1),
         }
     }
 }
 
 /// Folds into the line at `index` the nearest other that `belongs` with it.
-fn absorb(lines: &mut [Option<Logged>], index: usize, belongs: fn(&Said, &Said) -> bool) {
+fn absorb(lines: &mut [Option<Logged>], index: usize, belongs: fn(&Message, &Message) -> bool) {
     let Some((mut line, found)) = lines[index].take() else {
         return;
     };
     let distance = |other: &usize| {
-        let (other, _) =
-            lines[*other].as_ref().filter(|(other, _)| belongs(&line.said, &other.said))?;
+        let (other, _) = lines[*other]
+            .as_ref()
+            .filter(|(other, _)| belongs(&line.message_kind, &other.message_kind))?;
         Some(line.at?.millis().abs_diff(other.at?.millis())).filter(|&gap| gap <= SAME_EVENT_MILLIS)
     };
     let around = index.saturating_sub(NEIGHBOURS)..lines.len().min(index + NEIGHBOURS);
     let nearest = around.filter_map(|other| Some((distance(&other)?, other))).min();
     if let Some((other, _)) = nearest.and_then(|(_, other)| lines[other].take())
-        && let (Said::Approval { choice: unknown @ None, .. }, Said::Answer { choice, .. }) =
-            (&mut line.said, other.said)
+        && let (Message::Approval { choice: unknown @ None, .. }, Message::Answer { choice, .. }) =
+            (&mut line.message_kind, other.message_kind)
     {
         (*unknown, line.partial) = (Some(choice), false);
     }
@@ -62,25 +63,25 @@ fn absorb(lines: &mut [Option<Logged>], index: usize, belongs: fn(&Said, &Said) 
 }
 
 /// A release can log a client's answer both as it arrives and as it is decoded.
-fn is_logged_twice(first: &Said, second: &Said) -> bool {
-    matches!((first, second), (Said::Answer { request, choice }, Said::Answer { request: again, choice: other })
+fn is_logged_twice(first: &Message, second: &Message) -> bool {
+    matches!((first, second), (Message::Answer { request, choice }, Message::Answer { request: again, choice: other })
         if request == again && choice.verdict == other.verdict && choice.words != other.words)
 }
 
-fn completes(first: &Said, second: &Said) -> bool {
+fn completes(first: &Message, second: &Message) -> bool {
     match (first, second) {
-        (Said::Approval { choice, .. }, Said::Answer { choice: answer, .. }) => {
+        (Message::Approval { choice, .. }, Message::Answer { choice: answer, .. }) => {
             let refuses = |choice: &Choice| choice.verdict == Verdict::Declined;
             choice.as_ref().is_none_or(|choice| refuses(choice) == refuses(answer))
         }
-        (Said::DeleteTarget { request, .. }, Said::DeleteRequest { request: asked }) => {
+        (Message::DeleteTarget { request, .. }, Message::DeleteRequest { request: asked }) => {
             request == asked
         }
         _ => false,
     }
 }
 
-fn row(Line { at, scope, said, partial }: Line, found: &Found) -> Option<Row> {
+fn row(Line { at, scope, message_kind, partial }: Line, found: &Found) -> Option<Row> {
     let from = format!("(from {} logs, ts)", found.origin.file.name());
     let decision = |choice: Option<Choice>, about: String, call_id| {
         let (words, verdict) =
@@ -90,33 +91,33 @@ fn row(Line { at, scope, said, partial }: Line, found: &Found) -> Option<Row> {
             Detail::Decision(Box::new(Decision::new(verdict, Some(Decider::User), call_id)));
         Draft { detail, ..Draft::new(Event::PermissionDecision, text) }
     };
-    let draft = match said {
-        Said::Approval { subject, call_id, choice } => {
+    let draft = match message_kind {
+        Message::Approval { subject, call_id, choice } => {
             let mut about = format!("{subject} {}", call_id.as_deref().unwrap_or("-"));
             about.extend(scope.turn_id.as_ref().map(|turn| format!(" turn={turn}")));
             decision(choice, about, call_id)
         }
-        Said::Answer { request, choice } => {
+        Message::Answer { request, choice } => {
             decision(Some(choice), format!("request {request}"), None)
         }
-        Said::Upload { attachments, failed } => {
+        Message::Upload { attachments, failed } => {
             let what = "session synced: feedback report uploaded to Sentry";
             Draft::new(
                 Event::Sync,
                 format!("{what}, attachments {attachments} failed {failed} {from}"),
             )
         }
-        Said::DeleteRequest { .. } => {
+        Message::DeleteRequest { .. } => {
             Draft::new(Event::DeleteRequest, format!("delete request: thread not named {from}"))
         }
-        Said::DeleteTarget { client, .. } => {
+        Message::DeleteTarget { client, .. } => {
             let (thread, client) = (scope.session_id.as_deref()?, client.as_deref().unwrap_or("-"));
             Draft::new(
                 Event::DeleteRequest,
                 format!("delete request: thread {thread} client={client} {from}"),
             )
         }
-        Said::Conversation(_) | Said::Request | Said::TitleRequest => return None,
+        Message::Conversation(_) | Message::Request | Message::TitleRequest => return None,
     };
     let scope: Arc<Scope> = scope.into();
     Some(partial_if(partial, found.native(draft, &scope, at)))

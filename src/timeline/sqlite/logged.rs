@@ -6,11 +6,11 @@ use std::sync::Arc;
 use super::findings::Entry;
 use super::outlet::Outlet;
 use super::store::Reader;
-use crate::model::{Call, Detail, Mark, Name, Recovery, Row, Scope, TimeSource, TurnType};
-use crate::parse::stores::logs::{self, Said};
+use crate::model::{Call, Detail, Fingerprint, Name, Recovery, Row, Scope, TimeSource, TurnType};
+use crate::parse::stores::logs::{self, Message};
 use crate::parse::stores::requests::Requests;
 use crate::parse::stores::{Table, in_session, partial_if};
-use crate::timeline::stream::{Fate, Stream};
+use crate::timeline::stream::{Disposition, Stream};
 
 /// How many lines back the one is looked for that a request repeats.
 const RECENT_LINES: usize = 256;
@@ -38,11 +38,11 @@ pub fn rows(
     for entry in entries {
         let read = reader.read(entry.store, Table::Logs, entry.address(), |record, found| {
             let line = logs::parse(record)?;
-            let body = logs::body(record).filter(|_| matches!(line.said, Said::Request));
+            let body = logs::body(record).filter(|_| matches!(line.message_kind, Message::Request));
             Some((line, found, body.map(|body| requests.read(&body))))
         });
         let Some((line, mut found, drafts)) = read.flatten() else {
-            outlet.stream.count(Fate::Damaged, 1);
+            outlet.stream.count(Disposition::Damaged, 1);
             continue;
         };
         if found.is_live() {
@@ -50,7 +50,7 @@ pub fn rows(
         }
         outlet.learn(&line.scope);
         let scope = Arc::new(line.scope);
-        if let Said::Conversation(draft) = line.said {
+        if let Message::Conversation(draft) = line.message_kind {
             conversation.add(partial_if(line.partial, found.recovered(draft, &scope, line.at)));
             continue;
         }
@@ -63,7 +63,7 @@ pub fn rows(
         conversation.first_turn.get_or_insert_with(|| scope.turn_id.clone());
         conversation.latest = Some(scope);
         news.retain(|row| !conversation.merge(row));
-        outlet.stream.count(Fate::Duplicate, news.is_empty().into());
+        outlet.stream.count(Disposition::Duplicate, news.is_empty().into());
         conversation.rows.extend(news);
     }
     Ok(conversation.rows)
@@ -122,7 +122,7 @@ fn is_same_event(logged: &Row, repeated: &Row) -> bool {
             (name.ends_with(&other_name) || other_name.ends_with(&name))
                 && (&call.command, &call.paths) == (&other.command, &other.paths)
         }
-        (Detail::None, Detail::None) => Mark::of(logged) == Mark::of(repeated),
+        (Detail::None, Detail::None) => Fingerprint::of(logged) == Fingerprint::of(repeated),
         _ => false,
     }
 }

@@ -13,7 +13,7 @@ use crate::model::{Fact, Row, Sink};
 use crate::parse::stores::{Table, in_session, items, partial_if};
 use crate::read::sqlite::Record;
 use crate::read::sqlite::carve::Fragment;
-use crate::timeline::stream::{Fate, Stream};
+use crate::timeline::stream::{Disposition, Stream};
 
 /// A row is sampled at every `WORD` bytes, so a piece is indexed at that many successive offsets.
 const WORD: usize = 16;
@@ -116,7 +116,7 @@ impl Remnants {
         for piece in &self.pieces {
             let read = || store.carver.as_ref()?.text(&piece.fragment).ok();
             let Some((text, place)) = (!piece.is_known.load(Relaxed)).then(read).flatten() else {
-                stream.count(Fate::Duplicate, 1);
+                stream.count(Disposition::Duplicate, 1);
                 continue;
             };
             self.strike_out_in(text.as_bytes());
@@ -128,7 +128,7 @@ impl Remnants {
                 .collect();
             // A whole item has lost only its session, and another store may have given it there.
             if rows.first().is_some_and(|row| stream.ledger.has_anywhere(row)) {
-                stream.count(Fate::Duplicate, 1);
+                stream.count(Disposition::Duplicate, 1);
             } else {
                 stream.give(rows)?;
                 stream.fact(Fact::Break)?;

@@ -5,13 +5,13 @@ use xxhash_rust::xxh3::xxh3_64_with_seed;
 use super::{Call, Detail, Event, Row, Text, TurnType};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct Mark(u64);
+pub struct Fingerprint(u64);
 
 /// Markup that the model writes and the agent strips from every other record of a reply.
 const CITATION: (&str, &str) = ("<oai-mem-citation>", "</oai-mem-citation>");
 const PLAN: (&str, &str) = ("<proposed_plan>", "</proposed_plan>");
 
-impl Mark {
+impl Fingerprint {
     /// The same for an event's row from any store.
     pub fn of(row: &Row) -> Self {
         if let Detail::Decision(decision) = &row.detail
@@ -113,8 +113,8 @@ fn remove(text: &mut Vec<u8>, (open, close): (&str, &str)) {
 mod tests {
     use super::*;
 
-    fn reply(text: &str) -> Mark {
-        Mark::words(Event::Reply, &text.into())
+    fn reply(text: &str) -> Fingerprint {
+        Fingerprint::words(Event::Reply, &text.into())
     }
 
     #[test]
@@ -124,6 +124,6 @@ mod tests {
             reply("All green.")
         );
         assert_ne!(reply("All green."), reply("All\\ngreen."));
-        assert_ne!(reply("ok"), Mark::words(Event::Prompt, &"ok".into()));
+        assert_ne!(reply("ok"), Fingerprint::words(Event::Prompt, &"ok".into()));
     }
 }

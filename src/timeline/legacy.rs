@@ -8,10 +8,10 @@ use foldhash::HashMap;
 use crate::catalog::locations::Parser;
 use crate::discover::Account;
 use crate::model::{Fact, Name, Row, Sink, Zone};
-use crate::parse::legacy::{self, Conversation, Fingerprint, Kernel};
+use crate::parse::legacy::{self, CodeHash, Conversation, Kernel};
 use crate::read::sqlite::{Database, Error, Pages};
 use crate::source::Artifact;
-use crate::timeline::stream::{Fate, Stream};
+use crate::timeline::stream::{Disposition, Stream};
 
 pub fn run(account: &Account, stream: &mut Stream) -> io::Result<()> {
     let mut saved = Saved::default();
@@ -50,7 +50,7 @@ fn conversations(account: &Account) -> Vec<Vec<&Artifact>> {
 struct Saved {
     /// The digests of each file's messages.
     files: Vec<Vec<u64>>,
-    python: HashMap<Fingerprint, Block>,
+    python: HashMap<CodeHash, Block>,
 }
 
 /// One piece of Python.
@@ -88,7 +88,7 @@ impl Saved {
             let common = self.files[first_related..].iter().map(common).max().unwrap_or(0);
             // A prompt alone does not show that an export is of that conversation.
             let common = if is_export && common < 2 { 0 } else { common };
-            stream.count(Fate::Duplicate, common as u64);
+            stream.count(Disposition::Duplicate, common as u64);
             let id = session.id.clone();
             if !is_announced && (common == 0 || common < messages.len()) {
                 is_announced = true;
@@ -104,7 +104,7 @@ impl Saved {
         stream.fact(Fact::Break)
     }
 
-    fn note(&mut self, python: Fingerprint, session: &Name) {
+    fn note(&mut self, python: CodeHash, session: &Name) {
         let block = self.python.entry(python);
         let block = block.or_insert_with(|| Block { unmatched: 0, session: Some(session.clone()) });
         block.unmatched += 1;
@@ -123,14 +123,14 @@ impl Saved {
             Ok(mut database) => legacy::read_kernels(&mut database, zone),
             Err(cause) => return stream.give([Row::unreadable(cause, &artifact.file)]),
         };
-        stream.count(Fate::Bookkeeping, history.other_cells);
+        stream.count(Disposition::Bookkeeping, history.other_cells);
         for kernel in &history.kernels {
             let session = self.session_of(kernel);
             for cell in &kernel.cells {
                 match self.python.get_mut(&cell.fingerprint).filter(|block| block.unmatched > 0) {
                     Some(block) => {
                         block.unmatched -= 1;
-                        stream.count(Fate::Duplicate, 1);
+                        stream.count(Disposition::Duplicate, 1);
                     }
                     None => {
                         stream.give([kernel.recovered(cell, session.clone(), &artifact.file)])?

@@ -9,7 +9,7 @@ use crate::parse::stores::logs::Line;
 use crate::parse::stores::threads::Thread;
 use crate::parse::stores::{Found, Table};
 use crate::timeline::Records;
-use crate::timeline::stream::Fate;
+use crate::timeline::stream::Disposition;
 
 #[derive(Clone, Copy, Debug)]
 pub struct Entry {
@@ -29,7 +29,7 @@ pub struct Entry {
 
 /// What one record comes to.
 pub enum Noted {
-    Settled(Fate),
+    Settled(Disposition),
     Thread(Box<Thread>),
     Edge {
         parent: Name,
@@ -106,17 +106,17 @@ impl Findings {
 
     pub fn add(&mut self, noted: Noted) {
         match noted {
-            Noted::Settled(fate) => self.counts.add(fate, 1),
+            Noted::Settled(disposition) => self.counts.add(disposition, 1),
             Noted::Thread(thread) => self.add_thread(thread),
             Noted::Edge { parent, child } => {
                 self.of(Some(&child)).parent.get_or_insert(parent);
-                self.counts.add(Fate::Bookkeeping, 1);
+                self.counts.add(Disposition::Bookkeeping, 1);
             }
             Noted::Short(session, observation, origin) => {
                 let dossier = self.of(Some(&session));
                 dossier.is_short = true;
                 dossier.observations.push((observation, origin));
-                self.counts.add(Fate::Bookkeeping, 1);
+                self.counts.add(Disposition::Bookkeeping, 1);
             }
             Noted::Differs(observation, row) => {
                 let dossier = self.of(row.scope.session_id.as_ref());
@@ -153,7 +153,7 @@ impl Findings {
         if held.is_none() {
             *held = Some(thread);
         } else {
-            self.counts.add(Fate::Duplicate, 1);
+            self.counts.add(Disposition::Duplicate, 1);
         }
     }
 }

@@ -10,7 +10,7 @@ use crate::model::{Call, Origin, Recovery, Row, Scope, Sink, Status, Text, TimeS
 use crate::parse::draft::Draft;
 use crate::read::document::Document;
 use crate::source::Artifact;
-use crate::timeline::stream::{Fate, Stream};
+use crate::timeline::stream::{Disposition, Stream};
 
 const PREVIEW: &str = "<persisted-output>";
 const AFTER_CALL_ID: &str = "-tool-result-";
@@ -52,7 +52,7 @@ impl<'a> SavedOutputs<'a> {
             Err(damage) if !*claimed => stream.row(*damage)?,
             Err(_) => {}
         }
-        stream.count(Fate::Duplicate, (!std::mem::replace(claimed, true)).into());
+        stream.count(Disposition::Duplicate, (!std::mem::replace(claimed, true)).into());
         Ok(())
     }
 

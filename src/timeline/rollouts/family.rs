@@ -8,11 +8,11 @@ use foldhash::{HashMap, HashSet};
 use super::copies::{Lineage, Provenance, Relations, Told};
 use super::survey::Member;
 use crate::model::{
-    Detail, Event, Fact, Mark, Name, Origin, Recovery, Row, Scope, Sink, Transcript, Usage,
+    Detail, Event, Fact, Fingerprint, Name, Origin, Recovery, Row, Scope, Sink, Transcript, Usage,
 };
 use crate::parse::rollout::{Entry, Header, Kind, Role};
 use crate::timeline::ledger::Count;
-use crate::timeline::stream::{Fate, Stream};
+use crate::timeline::stream::{Disposition, Stream};
 
 pub struct Family<'a> {
     members: &'a [Member<'a>],
@@ -22,10 +22,10 @@ pub struct Family<'a> {
     last_reader: HashMap<&'a Name, usize>,
     rollouts_read: HashSet<&'a Name>,
     /// Compactions repeat these, so they are kept even where nothing is copied.
-    prompts: HashMap<Mark, Count>,
+    prompts: HashMap<Fingerprint, Count>,
     compactions: u32,
     /// What the threads told their subagents.
-    tasks: HashSet<Mark>,
+    tasks: HashSet<Fingerprint>,
 }
 
 #[derive(Default)]
@@ -83,8 +83,8 @@ impl<'a> Family<'a> {
         stream: &mut Stream,
     ) -> io::Result<()> {
         let counts = entry.counts;
-        let fate = self.give(reading, entry, stream)?;
-        stream.count(fate, counts.into());
+        let disposition = self.give(reading, entry, stream)?;
+        stream.count(disposition, counts.into());
         Ok(())
     }
 
@@ -93,23 +93,23 @@ impl<'a> Family<'a> {
         reading: &mut Reading,
         mut entry: Entry,
         stream: &mut Stream,
-    ) -> io::Result<Fate> {
+    ) -> io::Result<Disposition> {
         match &entry.kind {
-            Kind::Fault => return stream.row(entry.row).map(|()| Fate::Damaged),
+            Kind::Fault => return stream.row(entry.row).map(|()| Disposition::Damaged),
             Kind::Header(header) => return self.header(reading, header, &entry, stream),
-            &Kind::Recalled(mark) => {
+            &Kind::CompactedPrompt(fingerprint) => {
                 // A prompt that was cut to fit would never match the one that it came from.
                 let cut =
                     crate::parse::tool::is_truncated(&entry.row.text) && !self.prompts.is_empty();
-                if cut || !self.prompts.entry(mark).or_default().tell(self.compactions) {
-                    return Ok(Fate::Duplicate);
+                if cut || !self.prompts.entry(fingerprint).or_default().tell(self.compactions) {
+                    return Ok(Disposition::Duplicate);
                 }
                 reading.lineage.recall(&mut entry, &self.told);
             }
             _ => {
                 self.compactions += u32::from(entry.row.event == Event::Compaction);
                 if let Provenance::Duplicate = reading.lineage.judge(&mut entry, &mut self.told) {
-                    return Ok(Fate::Duplicate);
+                    return Ok(Disposition::Duplicate);
                 }
             }
         }
@@ -119,7 +119,7 @@ impl<'a> Family<'a> {
         }
         match kind {
             Kind::Settings => self.announce(&row, stream),
-            Kind::Usage { spent: None, .. } => Ok(Fate::Bookkeeping),
+            Kind::Usage { spent: None, .. } => Ok(Disposition::Bookkeeping),
             Kind::Usage { spent: Some(spent), .. } => {
                 let usage = Usage {
                     at: row.timestamp(),
@@ -127,12 +127,12 @@ impl<'a> Family<'a> {
                     origin: row.origin,
                     tokens: spent,
                 };
-                stream.fact(Fact::Usage(usage)).map(|()| Fate::Bookkeeping)
+                stream.fact(Fact::Usage(usage)).map(|()| Disposition::Bookkeeping)
             }
             _ => {
                 self.trace_input(&mut row);
-                let fate = Fate::of(&row);
-                stream.row(row).map(|()| fate)
+                let disposition = Disposition::of(&row);
+                stream.row(row).map(|()| disposition)
             }
         }
     }
@@ -143,7 +143,7 @@ impl<'a> Family<'a> {
         header: &Header,
         entry: &Entry,
         stream: &mut Stream,
-    ) -> io::Result<Fate> {
+    ) -> io::Result<Disposition> {
         let mut row = entry.row.clone();
         let own = header.id == reading.member.header.id;
         let first = own && !std::mem::replace(&mut reading.header_seen, true);
@@ -152,7 +152,7 @@ impl<'a> Family<'a> {
         if !own {
             reading.lineage.ancestor(header, entry);
             if started || self.last_reader.contains_key(&header.id) {
-                return Ok(Fate::Duplicate);
+                return Ok(Disposition::Duplicate);
             }
             thread.role = header.role;
             row.recovered_from = Some(Recovery::Fork);
@@ -160,7 +160,7 @@ impl<'a> Family<'a> {
                 header.session(row.origin.clone(), Transcript::Missing),
             )))?;
         } else if !first || reading.lineage.relations.is_replica {
-            return Ok(Fate::Duplicate);
+            return Ok(Disposition::Duplicate);
         } else if let Some((base, cut)) =
             header.base.as_ref().filter(|_| reading.member.rollout != header.id)
         {
@@ -172,9 +172,9 @@ impl<'a> Family<'a> {
             (row.event, row.text) =
                 (Event::Rollback, format!("reverted to before ordinal {cut} of {base}").into());
         } else if started {
-            return Ok(Fate::Duplicate);
+            return Ok(Disposition::Duplicate);
         }
-        stream.row(row).map(|()| Fate::Event)
+        stream.row(row).map(|()| Disposition::Event)
     }
 
     /// A survivor's thread can be known by nothing but its id.
@@ -192,7 +192,7 @@ impl<'a> Family<'a> {
     }
 
     /// Gives a row for the model and one for the permissions, if they are new to the thread.
-    fn announce(&mut self, settings: &Row, stream: &mut Stream) -> io::Result<Fate> {
+    fn announce(&mut self, settings: &Row, stream: &mut Stream) -> io::Result<Disposition> {
         let now = &settings.scope;
         let before = std::mem::replace(&mut self.thread(now).announced, now.clone());
         let changes = [
@@ -202,27 +202,28 @@ impl<'a> Family<'a> {
                 change("permission mode", &before.permissions, &now.permissions),
             ),
         ];
-        let mut fate = Fate::Bookkeeping;
+        let mut disposition = Disposition::Bookkeeping;
         for (event, text) in changes {
             if let Some(text) = text {
                 stream.row(Row { event, text: text.into(), ..settings.clone() })?;
-                fate = Fate::Event;
+                disposition = Disposition::Event;
             }
         }
-        Ok(fate)
+        Ok(disposition)
     }
 
     /// In a subagent, what looks like a prompt mostly comes from the agent.
     fn trace_input(&mut self, row: &mut Row) {
         if let Detail::Call(call) = &row.detail {
-            self.tasks.extend(call.task.as_ref().map(|task| Mark::words(Event::Prompt, task)));
+            self.tasks
+                .extend(call.task.as_ref().map(|task| Fingerprint::words(Event::Prompt, task)));
         }
         if !matches!(row.event, Event::Prompt | Event::AgentMessage) {
             return;
         }
-        let mark = Mark::of(row);
-        self.prompts.entry(mark).or_default().give();
-        let sent = self.tasks.contains(&mark);
+        let fingerprint = Fingerprint::of(row);
+        self.prompts.entry(fingerprint).or_default().give();
+        let sent = self.tasks.contains(&fingerprint);
         let thread = self.thread(&row.scope);
         let (event, prefix) = match thread.role {
             Role::Main => return,

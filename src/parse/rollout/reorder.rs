@@ -5,7 +5,7 @@ use std::collections::VecDeque;
 use smallvec::SmallVec;
 
 use super::header::Header;
-use crate::model::{Mark, Row, Timestamp, Tokens};
+use crate::model::{Fingerprint, Row, Timestamp, Tokens};
 
 /// How much further input any row waits for.
 const WINDOW_BYTES: u64 = 4 << 20;
@@ -26,10 +26,10 @@ pub enum Kind {
     Row,
     /// A row about the file itself, which no other file can repeat.
     Fault,
-    /// A row of which a copy can hold the whole or one part, by these marks.
-    Said(SmallVec<[Mark; 1]>),
+    /// A row of which a copy can hold the whole or one part, by these fingerprints.
+    Message(SmallVec<[Fingerprint; 1]>),
     /// A prompt as a compaction kept it.
-    Recalled(Mark),
+    CompactedPrompt(Fingerprint),
     /// The row is the header's `session_start`.
     Header(Box<Header>),
     /// Only the row's scope and place matter.
@@ -38,7 +38,7 @@ pub enum Kind {
     Usage {
         /// `None` if another record has given this response's cost.
         spent: Option<Tokens>,
-        mark: Mark,
+        fingerprint: Fingerprint,
         /// The file's first count, before any response. It can repeat the last of the file before.
         opening: bool,
     },
@@ -58,7 +58,7 @@ pub enum Wait {
 pub type Seq = u64;
 
 #[derive(Default)]
-pub struct Held {
+pub struct ReorderBuffer {
     /// Each with the offset of the line that gave it. A withdrawn entry leaves a gap.
     queue: VecDeque<(Option<Entry>, Wait, u64)>,
     released: Seq,
@@ -66,7 +66,7 @@ pub struct Held {
     last_turn_end: Seq,
 }
 
-impl Held {
+impl ReorderBuffer {
     pub fn next_seq(&self) -> Seq {
         self.released + self.queue.len() as Seq
     }

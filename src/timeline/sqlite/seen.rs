@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use foldhash::HashMap;
 
-use crate::model::{Event, Flag, Mark, Name, Recovery, Row, Text, Timestamp, TurnType};
+use crate::model::{Event, Fingerprint, Flag, Name, Recovery, Row, Text, Timestamp, TurnType};
 use crate::parse::stores::history;
 use crate::timeline::ledger::{Known, REDACTED, likeness};
 
@@ -16,7 +16,7 @@ const GIST_CHARS: usize = 200;
 pub struct Seen<'a> {
     known: Option<&'a Known>,
     /// When each event happened, every time that it did.
-    times: HashMap<Mark, Vec<Option<Timestamp>>>,
+    times: HashMap<Fingerprint, Vec<Option<Timestamp>>>,
     gists: Vec<Gist>,
 }
 
@@ -32,30 +32,30 @@ pub struct Gist {
 impl<'a> Seen<'a> {
     pub fn new(known: Option<&'a Known>) -> Self {
         let mut times = HashMap::<_, Vec<_>>::default();
-        for &(mark, at) in known.iter().flat_map(|known| &known.typed) {
-            times.entry(mark).or_default().push(at);
+        for &(fingerprint, at) in known.iter().flat_map(|known| &known.typed) {
+            times.entry(fingerprint).or_default().push(at);
         }
         Self { known, times, gists: Vec::new() }
     }
 
     /// Adds the rows of a source that is given as it is.
-    pub fn add(&mut self, told: Vec<(Mark, Option<Timestamp>, Gist)>) {
+    pub fn add(&mut self, told: Vec<(Fingerprint, Option<Timestamp>, Gist)>) {
         let mut times = HashMap::<_, Vec<_>>::default();
-        for (mark, at, gist) in told {
-            times.entry(mark).or_default().push(at);
+        for (fingerprint, at, gist) in told {
+            times.entry(fingerprint).or_default().push(at);
             self.gists.push(gist);
         }
-        for (mark, times) in times {
-            let held = self.times_of(mark);
+        for (fingerprint, times) in times {
+            let held = self.times_of(fingerprint);
             if held.len() < times.len() {
                 *held = times;
             }
         }
     }
 
-    pub fn has(&self, mark: Mark) -> bool {
-        let given = self.known.is_some_and(|known| known.given(mark) > 0);
-        given || self.times.get(&mark).is_some_and(|times| !times.is_empty())
+    pub fn has(&self, fingerprint: Fingerprint) -> bool {
+        let given = self.known.is_some_and(|known| known.given(fingerprint) > 0);
+        given || self.times.get(&fingerprint).is_some_and(|times| !times.is_empty())
     }
 
     pub fn has_prompts(&self) -> bool {
@@ -64,26 +64,26 @@ impl<'a> Seen<'a> {
 
     /// Those of one source's `rows` that are new, in their order. What it repeats happened again.
     pub fn news(&mut self, rows: Vec<Row>) -> Vec<Row> {
-        let marks: Vec<Mark> = rows.iter().map(|row| self.mark(row)).collect();
+        let fingerprints: Vec<Fingerprint> = rows.iter().map(|row| self.fingerprint(row)).collect();
         let mut alike = HashMap::<_, BTreeSet<_>>::default();
         for (index, row) in rows.iter().enumerate() {
-            alike.entry(marks[index]).or_default().insert((row.timestamp(), index));
+            alike.entry(fingerprints[index]).or_default().insert((row.timestamp(), index));
         }
         let mut unclaimed = self.unclaimed_prompts(&alike);
         let mut is_new = vec![false; rows.len()];
-        for (mark, mut told) in alike {
-            for &at in self.times_of(mark).iter() {
+        for (fingerprint, mut told) in alike {
+            for &at in self.times_of(fingerprint).iter() {
                 take_nearest(&mut told, at);
             }
             told.into_iter().for_each(|(_, index)| is_new[index] = true);
         }
         let mut news = Vec::new();
-        for ((row, mark), _) in
-            rows.into_iter().zip(marks).zip(is_new).filter(|(_, is_new)| *is_new)
+        for ((row, fingerprint), _) in
+            rows.into_iter().zip(fingerprints).zip(is_new).filter(|(_, is_new)| *is_new)
         {
             let gist = Gist::of(&row);
             if !was_reworded(&row, &mut unclaimed) && !self.has_other_form(&row, &gist) {
-                self.times_of(mark).push(row.timestamp());
+                self.times_of(fingerprint).push(row.timestamp());
                 self.gists.push(gist);
                 news.push(row);
             }
@@ -105,25 +105,27 @@ impl<'a> Seen<'a> {
         copy.flatten().map(|copy| self.gists[copy].is_redacted = false).is_some()
     }
 
-    fn mark(&mut self, row: &Row) -> Mark {
-        let mark = likeness(row);
+    fn fingerprint(&mut self, row: &Row) -> Fingerprint {
+        let fingerprint = likeness(row);
         let unlinked = (row.event == Event::Prompt).then(|| history::without_links(&row.text));
         match unlinked.flatten() {
-            Some(text) if self.times_of(mark).is_empty() => Mark::words(Event::Prompt, &text),
-            _ => mark,
+            Some(text) if self.times_of(fingerprint).is_empty() => {
+                Fingerprint::words(Event::Prompt, &text)
+            }
+            _ => fingerprint,
         }
     }
 
-    fn times_of(&mut self, mark: Mark) -> &mut Vec<Option<Timestamp>> {
-        let given = || vec![None; self.known.map_or(0, |known| known.given(mark))];
-        self.times.entry(mark).or_insert_with(given)
+    fn times_of(&mut self, fingerprint: Fingerprint) -> &mut Vec<Option<Timestamp>> {
+        let given = || vec![None; self.known.map_or(0, |known| known.given(fingerprint))];
+        self.times.entry(fingerprint).or_insert_with(given)
     }
 
     /// The times of the transcript's prompts that this source does not hold word for word.
-    fn unclaimed_prompts<T>(&self, told: &HashMap<Mark, T>) -> BTreeSet<i64> {
+    fn unclaimed_prompts<T>(&self, told: &HashMap<Fingerprint, T>) -> BTreeSet<i64> {
         let typed = self.known.iter().flat_map(|known| &known.typed);
         typed
-            .filter(|(mark, _)| !told.contains_key(mark))
+            .filter(|(fingerprint, _)| !told.contains_key(fingerprint))
             .filter_map(|(_, at)| Some((*at)?.millis()))
             .collect()
     }

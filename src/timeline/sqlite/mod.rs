@@ -21,7 +21,7 @@ use std::io;
 
 use foldhash::HashMap;
 
-use super::stream::{Fate, Stream};
+use super::stream::{Disposition, Stream};
 use crate::catalog::locations::Parser;
 use crate::discover::Account;
 use crate::model::{Event, Fact, Name, Origin, Row, Sink};
@@ -54,7 +54,8 @@ pub fn run(account: &Account, stream: &mut Stream) -> io::Result<()> {
     let (dossiers, others): (Vec<_>, Vec<_>) = in_order(&mut findings)
         .into_iter()
         .partition(|(id, _)| id.as_ref().is_none_or(|id| judge.is_selected(id)));
-    stream.count(Fate::Bookkeeping, others.iter().map(|(_, dossier)| dossier.records()).sum());
+    stream
+        .count(Disposition::Bookkeeping, others.iter().map(|(_, dossier)| dossier.records()).sum());
     stream.count_all(findings.counts);
     findings.damage.into_iter().try_for_each(|row| stream.give([row]))?;
 
@@ -113,7 +114,12 @@ fn rows_of(
     let mut rows = Vec::new();
     let Ok(()) = lines::read(file, is_record, |line| {
         let row = line.map_or_else(|damage| damage, |(json, origin)| read(json, origin));
-        (if Fate::of(&row) == Fate::Event { &mut rows } else { &mut findings.damage }).push(row);
+        (if Disposition::of(&row) == Disposition::Event {
+            &mut rows
+        } else {
+            &mut findings.damage
+        })
+        .push(row);
         Ok::<_, Infallible>(())
     });
     rows

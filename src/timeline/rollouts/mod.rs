@@ -9,7 +9,7 @@ mod typed;
 use std::io;
 
 use super::ledger::RolloutFile;
-use super::stream::{Fate, Stream};
+use super::stream::{Disposition, Stream};
 use crate::discover::Account;
 use crate::model::{Damage, Fact, Origin, Row, Sink};
 use crate::parse::rollout::{self, Line, RolloutParser};
@@ -118,15 +118,18 @@ impl Reader<'_> {
         }
         self.drain(saved, stream)?;
         if let Some((_, Reading { member, .. }, parser)) = self.file.take() {
-            let account = parser.account();
+            let account = parser.stats();
             if account.records == 0 {
                 let (cause, scope) =
                     (format!("{} is empty", member.file.name()), member.header.scope());
                 let row = Row::damage(Damage::BadRecord, cause, Origin::whole(&member.file));
                 stream.give([Row { scope: scope.into(), ..row }])?;
             }
-            stream.count(Fate::Bookkeeping, account.bookkeeping);
-            stream.count(Fate::Duplicate, account.records - account.bookkeeping - account.entries);
+            stream.count(Disposition::Bookkeeping, account.bookkeeping);
+            stream.count(
+                Disposition::Duplicate,
+                account.records - account.bookkeeping - account.entries,
+            );
             let file = RolloutFile {
                 session_id: member.header.id.clone(),
                 source: member.artifact.source.clone(),

@@ -1,12 +1,10 @@
 //! Settings, small files, the desktop app's logs and the legacy tool's conversations.
 
-mod desktop;
-mod legacy;
-
 use std::collections::BTreeSet;
 use std::io;
 
-use super::stream::{Fate, Stream};
+use super::stream::{Disposition, Stream};
+use super::{desktop, legacy};
 use crate::catalog::locations::{HomeKind, Parser};
 use crate::discover::{Account, Home};
 use crate::model::{Event, Fact, Layer, Name, Origin, Row, Sink};
@@ -71,7 +69,7 @@ fn read_home(account: &Account, home: &Home, stream: &mut Stream) -> io::Result<
         let reach = reach(home, artifact);
         match artifact.parser {
             Some(parser) if reads(parser) && is_repeat(account, home, artifact, stream) => {
-                stream.count(Fate::Duplicate, 1);
+                stream.count(Disposition::Duplicate, 1);
             }
             Some(Parser::CloudTaskLog) => read_log(artifact, stream, |line, origin| {
                 files::cloud_task(line, origin, reach.project.clone())
@@ -120,7 +118,7 @@ fn give(fact: Fact, stream: &mut Stream) -> io::Result<()> {
         Fact::Row(row) if row.scope.session_id.is_some() => stream.offer([row]).map(drop),
         Fact::Row(row) => stream.give([row]),
         observation => {
-            stream.count(Fate::Bookkeeping, 1);
+            stream.count(Disposition::Bookkeeping, 1);
             stream.fact(observation)
         }
     }

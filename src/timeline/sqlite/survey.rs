@@ -11,7 +11,7 @@ use crate::parse::stores::Table;
 use crate::read::json::Tape;
 use crate::read::sqlite::Record;
 use crate::read::sqlite::carve::Reach;
-use crate::timeline::stream::Fate;
+use crate::timeline::stream::Disposition;
 
 pub struct Survey {
     pub stores: Vec<Store>,
@@ -73,7 +73,7 @@ impl Survey {
         let copies = finds.len();
         finds.retain(|find| live_keys.binary_search(&find.key).is_err());
         finds.shrink_to_fit();
-        self.findings.counts.add(Fate::Duplicate, (copies - finds.len()) as u64);
+        self.findings.counts.add(Disposition::Duplicate, (copies - finds.len()) as u64);
         store.finds = finds;
         self.judge_finds(&mut store, judge, &remnants);
 
@@ -103,7 +103,7 @@ impl Survey {
             batch.noted.push((key, judge.judge(case, &mut batch.tape)));
         };
         let take = |batch: Batch| {
-            self.findings.counts.add(Fate::Bookkeeping, batch.idle);
+            self.findings.counts.add(Disposition::Bookkeeping, batch.idle);
             for (key, noted) in batch.noted {
                 keys.push(key);
                 self.keep(key, noted);
@@ -145,6 +145,6 @@ impl Survey {
         };
         let number = self.stores.len() as u16;
         let is_copy = is_line && *self.log_lines.entry(key).or_insert(number) != number;
-        self.findings.add(if is_copy { Noted::Settled(Fate::Duplicate) } else { noted });
+        self.findings.add(if is_copy { Noted::Settled(Disposition::Duplicate) } else { noted });
     }
 }

@@ -5,8 +5,8 @@ use std::io::{self, BufRead, BufReader};
 
 use anyhow::Context;
 
-use super::seed::{Basis, Findings, Owner, Seed, Start};
-use super::spot::Spot;
+use super::candidate::{Basis, Candidate, Owner, SearchResult, Start};
+use super::path::EvidencePath;
 use super::volume::{Reach, Volume};
 use crate::catalog::locations;
 use crate::model::Name;
@@ -14,7 +14,7 @@ use crate::read::document::Document;
 use crate::source::manifest::{self, COLLECTION, Collection, Line, MANIFEST, SUMS, Status};
 use crate::source::{Content, Kind, Place, Source, Spool, Tree};
 
-pub struct Sealed {
+pub struct Archive {
     pub collection: Collection,
     pub lines: Vec<Line>,
     /// Everything but folders, by name.
@@ -34,7 +34,7 @@ impl std::fmt::Display for LaterFormat {
 
 impl std::error::Error for LaterFormat {}
 
-impl Sealed {
+impl Archive {
     /// Whether the folder's `collection.json` is one of ours.
     pub fn is_at(folder: &Place) -> bool {
         let tool = || {
@@ -75,12 +75,12 @@ impl Sealed {
     }
 
     /// Adds the homes, and what is missing from them or should not be there.
-    pub(super) fn plant(
+    pub(super) fn add_homes(
         mut self,
-        folder: &Spot,
+        folder: &EvidencePath,
         outer: &Owner,
         spool: &Spool,
-        findings: &mut Findings,
+        findings: &mut SearchResult,
     ) {
         let mut complain = |cause: String| findings.fault(folder.fault(cause), outer);
         let sums = manifest::parse_sums(&self.sums);
@@ -102,7 +102,7 @@ impl Sealed {
             complain(format!("{name} is not in the manifest, and was not read"));
         }
         let at = |path: &str| {
-            path.split('/').try_fold(top.clone(), |spot, name| spot.stored_child(name))
+            path.split('/').try_fold(top.clone(), |location, name| location.stored_child(name))
         };
         let owner = |path: &str, user: &Option<String>| {
             let root = root_of(path)?;
@@ -123,8 +123,9 @@ impl Sealed {
             let is_told_by_walk = line.home.is_some() && line.status != Status::Partial;
             if line.status.is_gap() && !is_told_by_walk {
                 let names = line.archive_path.split('/');
-                let spot = names.fold(top.clone(), |spot, name| spot.absent_child(name));
-                let fault = spot.fault(gap(line));
+                let location =
+                    names.fold(top.clone(), |location, name| location.absent_child(name));
+                let fault = location.fault(gap(line));
                 findings
                     .fault(fault, owner(&line.archive_path, &line.user).as_ref().unwrap_or(outer));
             }
@@ -133,21 +134,24 @@ impl Sealed {
             let start = |line: &Line| {
                 let entry =
                     locations::entries().find(|(_, it)| Some(&it.id) == line.entry.as_ref());
-                Some(Start { spot: at(&line.archive_path)?, entry: entry.map(|(_, entry)| entry) })
+                Some(Start {
+                    location: at(&line.archive_path)?,
+                    entry: entry.map(|(_, entry)| entry),
+                })
             };
             let lines = self.lines.iter().filter(|line| line.home == Some(index));
-            let seed = || {
+            let candidate = || {
                 let (folder, layout) = (at(&home.archive_path)?, locations::layout(&home.layout)?);
                 let basis = if home.whole { Basis::Manifest } else { Basis::Loose };
-                let seed =
-                    owner(&home.archive_path, &home.user)?.seed(folder, layout, home.agent, basis);
+                let candidate = owner(&home.archive_path, &home.user)?
+                    .candidate(folder, layout, home.agent, basis);
                 let parts = (!home.whole).then(|| lines.filter_map(start).collect());
-                Some(Seed { parts, named: home.named, ..seed })
+                Some(Candidate { parts, named: home.named, ..candidate })
             };
-            match seed() {
+            match candidate() {
                 // As on a disk, a project is read when a session or a setting names it.
-                Some(seed) if seed.layout.kind == locations::HomeKind::Project => {}
-                Some(seed) => findings.seeds.push(seed),
+                Some(candidate) if candidate.layout.kind == locations::HomeKind::Project => {}
+                Some(candidate) => findings.candidates.push(candidate),
                 None => findings
                     .fault(folder.fault(format_args!("{} is not understood", home.path)), outer),
             }

@@ -12,11 +12,11 @@ use crate::model::{
     Call, Event, Fact, Flag, Name, Origin, Recovery, Row, Scope, Session, Sink, TimeSource,
     Timestamp, Transcript, TurnType,
 };
-use crate::parse::desktop::{self, Entry, ItemId, REDACTED, Told};
+use crate::parse::desktop::{self, Entry, ItemId, REDACTED, TranscriptLine};
 use crate::parse::draft::Draft;
 use crate::parse::item::Item;
 use crate::read::lines;
-use crate::timeline::stream::{Fate, Stream};
+use crate::timeline::stream::{Disposition, Stream};
 
 pub fn run(account: &Account, stream: &mut Stream) -> io::Result<()> {
     // The app starts a log at each launch; together they tell of each event once.
@@ -69,36 +69,38 @@ impl Log {
         match entry {
             Entry::Item { id, is_complete: false, item: item @ Item::Tool(_) } => {
                 let repeated = self.started.insert(id, (item, stamp));
-                stream.count(Fate::Duplicate, repeated.is_some().into());
+                stream.count(Disposition::Duplicate, repeated.is_some().into());
             }
             Entry::Item { id, is_complete: true, item } => {
                 let start = self.started.remove(&id).map(|(_, stamp)| stamp.at);
-                stream.count(Fate::Duplicate, start.is_some().into());
+                stream.count(Disposition::Duplicate, start.is_some().into());
                 if self.completed.insert(id.clone()) {
                     return give_item(item, &id.scope(), &stamp, start.flatten(), stream);
                 }
-                stream.count(Fate::Duplicate, 1);
+                stream.count(Disposition::Duplicate, 1);
             }
-            Entry::Told(told) if !self.echoes => return self.tell(told, &stamp, stream),
-            Entry::Item { .. } | Entry::Told(_) => stream.count(Fate::Duplicate, 1),
+            Entry::TranscriptLine(line) if !self.echoes => return self.tell(line, &stamp, stream),
+            Entry::Item { .. } | Entry::TranscriptLine(_) => {
+                stream.count(Disposition::Duplicate, 1)
+            }
             Entry::Thread(session_id) => {
                 self.scope = Arc::new(Scope { session_id, ..Scope::default() });
-                stream.count(Fate::Bookkeeping, 1);
+                stream.count(Disposition::Bookkeeping, 1);
             }
             Entry::Unknown(draft) => {
                 return stream
                     .give([Row { recovered_from: None, ..stamp.row(draft, &self.scope) }]);
             }
-            Entry::Plan | Entry::Bookkeeping => stream.count(Fate::Bookkeeping, 1),
+            Entry::Plan | Entry::Bookkeeping => stream.count(Disposition::Bookkeeping, 1),
         }
         Ok(())
     }
 
     /// Such a line has no ids, so it is held against every session by its contents.
-    fn tell(&mut self, told: Told, stamp: &Stamp, stream: &mut Stream) -> io::Result<()> {
+    fn tell(&mut self, line: TranscriptLine, stamp: &Stamp, stream: &mut Stream) -> io::Result<()> {
         let row = |draft| stamp.row(draft, &self.scope);
-        let (rows, is_new): (Vec<_>, _) = match told {
-            Told::Message(item) => {
+        let (rows, is_new): (Vec<_>, _) = match line {
+            TranscriptLine::Message(item) => {
                 let rows: Vec<_> = item.into_drafts().into_iter().map(row).collect();
                 let is_new = match rows.last() {
                     None => true,
@@ -111,14 +113,14 @@ impl Log {
                 }
                 (rows, is_new)
             }
-            Told::Call(call, arguments) => {
+            TranscriptLine::Call(call, arguments) => {
                 let call = Arc::new(call);
                 let row = row(Draft::call(&call, arguments));
                 let is_new = stream.ledger.is_new_anywhere(&row);
                 self.open_calls.entry(call.tool.clone()).or_default().push_back((call, is_new));
                 (vec![row], is_new)
             }
-            Told::Result(tool, output, status) => {
+            TranscriptLine::Result(tool, output, status) => {
                 let open = self.open_calls.get_mut(&tool).and_then(VecDeque::pop_front);
                 let lost = || (Arc::new(Call { tool, ..Call::lost(None) }), !self.turn_is_known);
                 let (call, is_new) = open.unwrap_or_else(lost);
@@ -171,7 +173,7 @@ fn give_item(
 /// Gives the rows of one record, unless it is a duplicate.
 fn give_if(is_new: bool, rows: Vec<Row>, stream: &mut Stream) -> io::Result<()> {
     if !is_new {
-        stream.count(Fate::Duplicate, 1);
+        stream.count(Disposition::Duplicate, 1);
         return Ok(());
     }
     if let Some(row) = rows.first()

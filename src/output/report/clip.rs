@@ -1,0 +1,16 @@
+//! Evidence text as the page shows it.
+
+use crate::analyze::secrets::KnownSecrets;
+use crate::model::Text;
+use crate::output::human;
+
+/// The first `chars` characters of `text`, with its secrets masked.
+pub fn shown(text: &Text, chars: usize, secrets: &KnownSecrets) -> String {
+    let masked = secrets.redact(text.escaped()).map(|masked| Text::from_escaped(&masked));
+    let text = masked.as_ref().unwrap_or(text);
+    let head = text.head(chars);
+    match text.decoded_len() - head.len() {
+        0 => head.into_owned(),
+        more => format!("{head} … [{} left out]", human::count(more as u64, "byte")),
+    }
+}
