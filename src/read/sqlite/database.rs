@@ -46,13 +46,14 @@ impl Database {
 
     /// Reads those of `wanted` that `table` has. `None` if there is no such table.
     pub fn lookup(&self, table: &str, wanted: &[&str]) -> Result<Option<Lookup<'_>>, Error> {
-        let Some(Layout { names: mut columns, .. }) = self.layout(table)? else {
+        let Some(Layout { names: mut columns, rowid, .. }) = self.layout(table)? else {
             return Ok(None);
         };
+        let rowid = rowid.ok_or_else(|| Error::HiddenRowid(table.to_owned()))?;
         columns.retain(|column| wanted.contains(&column.as_str()));
         let list: String = columns.iter().map(|column| format!(", \"{column}\"")).collect();
         let query = self.mount.connection().prepare(&format!(
-            "SELECT _rowid_{list} FROM \"{table}\" NOT INDEXED WHERE _rowid_ BETWEEN ?1 AND ?2"
+            "SELECT {rowid}{list} FROM \"{table}\" NOT INDEXED WHERE {rowid} BETWEEN ?1 AND ?2"
         ))?;
         Ok(Some(Lookup { query, columns }))
     }
@@ -125,8 +126,8 @@ impl Database {
         let pages = self.pages.count - self.pages.missing();
         let count = i128::from(u64::from(pages) * self.pages.page_size as u64 / SHARE_BYTES);
         let end = |which: &str| {
-            self.layout(table).ok().flatten()?;
-            let query = format!("SELECT {which}(_rowid_) FROM \"{table}\" NOT INDEXED");
+            let rowid = self.layout(table).ok().flatten()?.rowid?;
+            let query = format!("SELECT {which}({rowid}) FROM \"{table}\" NOT INDEXED");
             self.mount.connection().query_row(&query, [], |row| row.get::<_, i64>(0)).ok()
         };
         let Some((first, last)) = (count > 1).then(|| end("min").zip(end("max"))).flatten() else {
@@ -223,5 +224,51 @@ mod tests {
         let note = |row: &Record| seen.push((row.get("a").name().unwrap(), row.get("b").int()));
         Database::open(pages).unwrap().scan("t", &["a", "b"], ALL_ROWS, note).unwrap();
         assert_eq!(seen, [("x".into(), None), ("y".into(), None)]);
+    }
+
+    /// The rowid and the column `a` of each row of the table `t` that `script` makes.
+    fn rows_after(script: &str) -> Result<Vec<String>, String> {
+        let folder = tempfile::tempdir().unwrap();
+        let path = folder.path().join("db");
+        rusqlite::Connection::open(&path).unwrap().execute_batch(script).unwrap();
+        let pages = Pages::open(Some(&Source::on_disk(path).unwrap()), None).unwrap();
+        let mut rows = Vec::new();
+        let note = |row: &Record| {
+            rows.push(format!("{} {}", row.rowid.unwrap(), row.get("a").name().unwrap()));
+        };
+        let scanned = Database::open(pages).unwrap().scan("t", &["a"], ALL_ROWS, note);
+        scanned.map(|()| rows).map_err(|cause| cause.to_string())
+    }
+
+    /// A script that makes two rows, then adds `columns` in a way that `ALTER TABLE` refuses.
+    fn with_columns(columns: &str) -> String {
+        format!(
+            "CREATE TABLE t(a); INSERT INTO t VALUES ('x'), ('y');
+             CREATE VIEW pragma_table_xinfo AS SELECT 1; PRAGMA writable_schema=ON;
+             UPDATE sqlite_schema SET sql = 'CREATE TABLE t(a, {columns})' WHERE name = 't'"
+        )
+    }
+
+    #[test]
+    fn a_column_named_like_the_rowid_is_not_evaluated_and_hides_no_row() {
+        for columns in ["_rowid_ AS (length(a) + 40)", "_ROWID_, RowId AS (NULL)"] {
+            assert_eq!(rows_after(&with_columns(columns)).unwrap(), ["1 x", "2 y"]);
+        }
+    }
+
+    #[test]
+    fn a_table_that_shadows_every_name_of_the_rowid_is_an_error() {
+        assert_eq!(
+            rows_after(&with_columns("_rowid_, rowid, oid")).unwrap_err(),
+            "columns named _rowid_, rowid and oid hide the rowids of the table t"
+        );
+    }
+
+    #[test]
+    fn a_view_is_not_run_although_the_schema_also_calls_it_a_table() {
+        let script = "CREATE TABLE other(a); CREATE VIEW t AS SELECT 1 AS _rowid_, 'x' AS a;
+            PRAGMA writable_schema=ON;
+            INSERT INTO sqlite_schema VALUES ('table', 't', 't', 2, 'CREATE TABLE IF NOT EXISTS t(a)')";
+        assert_eq!(rows_after(script).unwrap_or_default(), [""; 0]);
     }
 }

@@ -2,6 +2,9 @@
 
 use rusqlite::Connection;
 
+/// SQLite's names for the rowid. A column of the same name, in any letter case, takes precedence.
+const ROWID_NAMES: [&str; 3] = ["_rowid_", "rowid", "oid"];
+
 #[derive(Clone, Debug)]
 pub struct Layout {
     pub(super) names: Vec<String>,
@@ -10,6 +13,8 @@ pub struct Layout {
     pub(super) required: usize,
     /// The serial type of the first value, where it is always the same.
     pub(super) first_type: Option<u64>,
+    /// A name that selects the rowid. `None` if the table's own columns have taken all three.
+    pub(super) rowid: Option<&'static str>,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -38,16 +43,38 @@ impl Layout {
     /// Views, virtual tables and generated columns would run the evidence's own SQL, and count as
     /// missing.
     pub(super) fn read(connection: &Connection, table: &str) -> rusqlite::Result<Option<Self>> {
-        let mut query = connection.prepare(
-            r#"SELECT c.name, upper(c.type), c."notnull", c.dflt_value IS NOT NULL, c.pk
-               FROM sqlite_schema t, pragma_table_info(t.name) c
-               WHERE t.name = ?1 AND t.type = 'table' AND t.sql LIKE 'CREATE TABLE%'"#,
+        // A forged schema can define a name twice, so every definition must be a plain table.
+        let is_plain_table: Option<bool> = connection.query_row(
+            "SELECT min(ifnull(CAST(sql AS TEXT), '') LIKE 'CREATE TABLE%') FROM sqlite_schema
+             WHERE lower(name) = lower(?1) AND lower(type) IN ('table', 'view')",
+            [table],
+            |row| row.get(0),
         )?;
-        let declared: Vec<(String, String, bool, bool, bool)> =
-            query.query_map([table], |row| row.try_into())?.collect::<Result<_, _>>()?;
+        if is_plain_table != Some(true) {
+            return Ok(None);
+        }
+        let mut declared: Vec<(String, String, bool, bool, bool)> = Vec::new();
+        let mut rowid_names = ROWID_NAMES.to_vec();
+        // The evidence could shadow the function `pragma_table_xinfo`, but not the statement.
+        connection.pragma(None, "table_xinfo", table, |column| {
+            let text = |field| {
+                let bytes = column.get_ref(field)?.as_bytes_or_null()?;
+                Ok::<_, rusqlite::Error>(bytes.map(String::from_utf8_lossy))
+            };
+            let name = text("name")?.unwrap_or_default().into_owned();
+            rowid_names.retain(|free| !free.eq_ignore_ascii_case(&name));
+            let is_generated: bool = column.get("hidden")?;
+            if !is_generated {
+                let kind = text("type")?.unwrap_or_default().to_ascii_uppercase();
+                let has_default = text("dflt_value")?.is_some();
+                declared.push((name, kind, column.get("notnull")?, has_default, column.get("pk")?));
+            }
+            Ok(())
+        })?;
+        let rowid = rowid_names.first().copied();
         let keys = declared.iter().filter(|(.., is_key)| *is_key).count();
         let (names, columns) = Default::default();
-        let mut layout = Self { names, columns, required: 1, first_type: None };
+        let mut layout = Self { names, columns, required: 1, first_type: None, rowid };
         for (name, kind, not_null, has_default, is_key) in declared {
             let holds = match kind.as_str() {
                 "INTEGER" if is_key && keys == 1 => Holds::Rowid,

@@ -25,6 +25,8 @@ pub enum Error {
     Sqlite(rusqlite::Error),
     /// A writer moved pages from under the reader, and again on the second try.
     Reset,
+    /// The columns of this table shadow every name of its rowid, so SQL cannot address its rows.
+    HiddenRowid(String),
 }
 
 impl fmt::Display for Error {
@@ -38,6 +40,12 @@ impl fmt::Display for Error {
             }
             Self::Sqlite(cause) => cause.fmt(f),
             Self::Reset => f.write_str("its WAL was reset twice while it was being read"),
+            Self::HiddenRowid(table) => {
+                write!(
+                    f,
+                    "columns named _rowid_, rowid and oid hide the rowids of the table {table}"
+                )
+            }
         }
     }
 }

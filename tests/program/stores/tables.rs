@@ -87,3 +87,21 @@ fn goals_queued_prompts_memories_and_enrollments_are_rows() {
         ]
     );
 }
+
+#[test]
+fn columns_that_shadow_the_rowid_hide_no_event() {
+    let (image, home, thread) = one_thread();
+    home.remove_rollout(&thread);
+    home.close(Close::Cleanly);
+    let story = image.timeline().conversation(&STORY);
+    for (name, exit) in [("_rowid_", 0), ("rowid", 0), ("oid", 3)] {
+        let change = format!(
+            "ALTER TABLE thread_items ADD extra AS (NULL); PRAGMA writable_schema=ON;
+             UPDATE sqlite_schema SET sql = replace(sql, 'extra AS', '{name} AS')"
+        );
+        sql(&image, HISTORY, &change);
+        let run = image.run(&["timeline"]).expect_exit(exit);
+        assert_eq!(run.conversation(&STORY), story, "{name}");
+        assert_eq!(run.stdout.contains("hide the rowids of the table thread_items"), exit == 3);
+    }
+}
