@@ -175,7 +175,9 @@ fn read_number(bytes: &[u8], start: usize) -> Step {
             count => Ok(from + count),
         }
     };
-    let mut at = digits(start + usize::from(bytes.get(start) == Some(&b'-')))?;
+    let first = start + usize::from(bytes.get(start) == Some(&b'-'));
+    // A leading zero is the whole integer part, so the caller refuses a digit after it.
+    let mut at = if bytes.get(first) == Some(&b'0') { first + 1 } else { digits(first)? };
     if bytes.get(at) == Some(&b'.') {
         at = digits(at + 1)?;
     }

@@ -1,3 +1,4 @@
+use serde::de::IgnoredAny;
 use serde_json::{Value, json};
 
 use super::*;
@@ -38,12 +39,31 @@ fn it_accepts_and_refuses_what_serde_json_does() {
         match random.u8(..3) {
             0 => bytes.truncate(at),
             1 => drop(bytes.remove(at)),
-            _ => bytes[at] = *random.choice(b"\"\\{}[],: e-.2\0u").unwrap(),
+            _ => bytes[at] = *random.choice(b"\"\\{}[],: e-.02\0u").unwrap(),
         }
-        let source = String::from_utf8(bytes).unwrap();
-        let ours = tape.parse(&source).ok().map(Json::compact);
-        let ours = ours.and_then(|text| serde_json::from_str::<Value>(&text).ok());
-        assert_eq!(ours, serde_json::from_str(&source).ok(), "{source}");
+        assert_agrees_with_serde(&mut tape, &String::from_utf8(bytes).unwrap());
+    }
+}
+
+#[test]
+fn every_short_spelling_of_a_number_is_judged_as_serde_json_does() {
+    let (mut tape, mut spellings) = (Tape::default(), vec![String::new()]);
+    for _ in 0..5 {
+        let longer = |start: &String| ["0", "1", "-", "+", ".", "e"].map(|it| start.clone() + it);
+        spellings = spellings.iter().flat_map(longer).collect();
+        for number in &spellings {
+            assert_agrees_with_serde(&mut tape, number);
+            assert_agrees_with_serde(&mut tape, &format!("[{number}]"));
+        }
+    }
+}
+
+fn assert_agrees_with_serde(tape: &mut Tape, source: &str) {
+    let ours = tape.parse(source);
+    // `IgnoredAny` checks syntax alone, where `Value` also refuses a number that is too large.
+    assert_eq!(ours.is_ok(), serde_json::from_str::<IgnoredAny>(source).is_ok(), "{source}");
+    if let (Ok(ours), Ok(theirs)) = (ours, serde_json::from_str::<Value>(source)) {
+        assert_eq!(serde_json::from_str::<Value>(&ours.compact()).unwrap(), theirs, "{source}");
     }
 }
 
