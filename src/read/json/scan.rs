@@ -1,8 +1,10 @@
 //! The pass that checks JSON's syntax and notes where each value lies.
 
+use std::borrow::Cow;
 use std::fmt;
 use std::ops::Range;
 
+use smallvec::SmallVec;
 use wide::u8x16;
 
 use super::Json;
@@ -65,6 +67,8 @@ impl fmt::Display for SyntaxError {
 pub struct Tape {
     nodes: Vec<Node>,
     too_deep: bool,
+    /// The indexes of the objects in which [`KeyFilter`] may have met a key twice.
+    suspects: Vec<u32>,
 }
 
 /// The position after what was read, or that of the error.
@@ -83,10 +87,12 @@ impl Tape {
     /// Indexes the first value in `source` and says where it ends.
     pub fn scan(&mut self, source: &str) -> Result<usize, SyntaxError> {
         self.nodes.clear();
+        self.suspects.clear();
         self.too_deep = false;
         let bytes = &source.as_bytes()[..source.len().min(u32::MAX as usize)];
         self.read_value(bytes, skip_space(bytes, 0), 0).map_err(|at| {
             self.nodes.clear();
+            self.suspects.clear();
             SyntaxError { at: at.min(bytes.len()), cut_short: at >= bytes.len() }
         })
     }
@@ -99,6 +105,16 @@ impl Tape {
     /// Whether the last value goes deeper than [`MAX_DEPTH`].
     pub fn too_deep(&self) -> bool {
         self.too_deep
+    }
+
+    /// A key that some object has twice, in the value that was last found in the same `source`.
+    pub fn duplicate_key<'a>(&'a self, source: &'a str) -> Option<Cow<'a, str>> {
+        self.suspects.iter().find_map(|&index| {
+            let object = self.value(source).at(index as usize);
+            let mut keys: SmallVec<[_; 16]> = object.entries().map(|(key, _)| key).collect();
+            keys.sort_unstable_by(|a, b| a.len().cmp(&b.len()).then_with(|| a.cmp(b)));
+            keys.windows(2).find(|pair| pair[0] == pair[1]).map(|pair| pair[0].clone())
+        })
     }
 
     #[inline(always)]
@@ -126,10 +142,12 @@ impl Tape {
         self.push(kind, start, start);
         let mut at = skip_space(bytes, start + 1);
         if bytes.get(at) != Some(&close) {
+            let mut keys = KeyFilter::default();
             loop {
                 if is_object {
                     let (kind, end) = read_string(bytes, expect(bytes, at, b'"')?)?;
                     self.push(kind, at, end);
+                    keys.add(kind, &bytes[at..end]);
                     at = skip_space(bytes, expect(bytes, skip_space(bytes, end), b':')?);
                 }
                 at = skip_space(bytes, self.read_value(bytes, at, depth + 1)?);
@@ -137,6 +155,9 @@ impl Tape {
                     break;
                 }
                 at = skip_space(bytes, expect(bytes, at, b',')?);
+            }
+            if keys.may_repeat {
+                self.suspects.push(index as u32);
             }
         }
         self.nodes[index].end = at as u32 + 1;
@@ -147,6 +168,29 @@ impl Tape {
     #[inline(always)]
     fn push(&mut self, kind: Kind, start: usize, end: usize) {
         self.nodes.push(Node { start: start as u32, end: end as u32, size: 1, kind });
+    }
+}
+
+/// A Bloom filter over one object's keys. It spares nearly every object a comparison of its keys.
+#[derive(Default)]
+struct KeyFilter {
+    seen: u64,
+    may_repeat: bool,
+}
+
+impl KeyFilter {
+    /// `quoted` is the key with its quotes.
+    #[inline(always)]
+    fn add(&mut self, kind: Kind, quoted: &[u8]) {
+        let ends = match *quoted {
+            [_, first, .., before_last, last, _] => [first, before_last, last, quoted.len() as u8],
+            _ => [quoted[1], 0, 0, 0],
+        };
+        let hash = u32::from_le_bytes(ends).wrapping_mul(0x9e37_79b1);
+        let bits = 1 << (hash >> 26) | 1 << (hash >> 20 & 63);
+        // `"\u0061"` is the key `"a"`, but has another hash.
+        self.may_repeat |= self.seen & bits == bits || kind == Kind::Loose;
+        self.seen |= bits;
     }
 }
 

@@ -75,3 +75,21 @@ fn deep_nesting_costs_only_the_deep_value() {
     assert_eq!((value.get("after").int(), value.compact()), (Some(1), source.clone()));
     assert!(tape.too_deep());
 }
+
+#[test]
+fn a_duplicate_key_is_found_at_any_depth_and_in_any_spelling() {
+    let wide: String = (0..5000).map(|number| format!("\"key{number}\":0,")).collect();
+    let mut tape = Tape::default();
+    for (source, duplicate) in [
+        (r#"{"type":1,"payload":{"type":2},"type":3}"#, Some("type")),
+        (r#"[{"a":[{"":1,"b":2,"":3}]}]"#, Some("")),
+        (r#"{"\u0074ype":1,"type":2}"#, Some("type")),
+        (r#"{"a\n":1,"a\u000a":2}"#, Some("a\n")),
+        (&format!("{{{wide}\"key77\":1}}"), Some("key77")),
+        (&format!("{{{wide}\"last\":1}}"), None),
+        (r#"{"a":{"a":"a"},"b":[{"c":1},{"c":1}],"a1_id":1,"a2_id":2}"#, None),
+    ] {
+        tape.parse(source).unwrap();
+        assert_eq!(tape.duplicate_key(source).as_deref(), duplicate, "{source}");
+    }
+}

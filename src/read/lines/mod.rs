@@ -143,9 +143,7 @@ impl Line<'_> {
             && json.is_object()
         {
             each(self.place, Piece::Record(json));
-            if tape.too_deep() {
-                each(self.place, too_deep());
-            }
+            report_flaws(tape, text, self.place, each);
         } else {
             salvage::read(self, tape, is_record, each);
         }
@@ -160,7 +158,16 @@ impl Line<'_> {
     }
 }
 
-fn too_deep() -> Piece<'static> {
-    let cause = format!("JSON nested over the limit of {MAX_DEPTH} levels was not looked into");
-    Piece::Damage(Damage::BadRecord, cause)
+/// Reports what may have been missed in `record`, which `tape` has just parsed.
+fn report_flaws(tape: &Tape, record: &str, place: Place, each: &mut impl FnMut(Place, Piece)) {
+    if tape.too_deep() {
+        let cause = format!("JSON nested over the limit of {MAX_DEPTH} levels was not looked into");
+        each(place, Piece::Damage(Damage::BadRecord, cause));
+    }
+    // Parsers disagree on which value counts, so another tool may show a different event.
+    if let Some(key) = tape.duplicate_key(record) {
+        let cause =
+            format!("duplicate key {key:?}, of which one value was read: {}", record.trim());
+        each(place, Piece::Damage(Damage::BadRecord, cause));
+    }
 }

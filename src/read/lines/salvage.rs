@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::ops::Range;
 
-use super::{IsRecord, Line, Piece, Place, too_deep};
+use super::{IsRecord, Line, Piece, Place, report_flaws};
 use crate::model::Damage;
 use crate::read::json::Tape;
 
@@ -35,9 +35,7 @@ pub(super) fn read(
             Span::Record | Span::Glued => {
                 if let Ok(json) = tape.parse(&text) {
                     each(place, Piece::Record(json));
-                }
-                if tape.too_deep() {
-                    each(place, too_deep());
+                    report_flaws(tape, &text, place, each);
                 }
                 match (span, text) {
                     (_, Cow::Owned(_)) => "bytes that are not UTF-8 were read as U+FFFD".to_owned(),

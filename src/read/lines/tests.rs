@@ -92,3 +92,11 @@ fn a_cut_zstd_stream_gives_its_whole_blocks_and_says_so() {
     packed.extend(&zstd::encode_all(&b"{\"n\":2}\n"[..], 1).unwrap()[..8]);
     assert_eq!(pieces(packed), ["1@0 1", "2@8 zstd: the stream is cut short"]);
 }
+
+#[test]
+fn a_record_with_a_duplicate_key_is_read_and_shown() {
+    let line = r#"{"n":1,"in":{"cmd":"ls","cmd":"id"}}"#;
+    let cause = format!("duplicate key \"cmd\", of which one value was read: {line}");
+    assert_eq!(pieces(format!("{line}\r\n")), ["1@0 1".to_owned(), format!("1@0 {cause}")]);
+    assert_eq!(pieces(format!("\u{feff}{line}")), ["1@3 1".to_owned(), format!("1@3 {cause}")]);
+}
