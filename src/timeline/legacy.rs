@@ -9,7 +9,7 @@ use crate::catalog::locations::Parser;
 use crate::discover::Account;
 use crate::model::{Fact, Name, Row, Sink, Zone};
 use crate::parse::legacy::{self, CodeHash, Conversation, Kernel};
-use crate::read::sqlite::{Database, Error, Pages};
+use crate::read::sqlite::{Database, Error, Pages, journal_damage, wal_damage};
 use crate::source::Artifact;
 use crate::timeline::stream::{Disposition, Stream};
 
@@ -23,6 +23,11 @@ pub fn run(account: &Account, stream: &mut Stream) -> io::Result<()> {
     for (path, &artifact) in &files {
         if artifact.file_name().to_ascii_lowercase().ends_with(".sqlite") {
             let wal = files.get(&*format!("{path}-wal")).copied();
+            if let Some(row) =
+                files.get(&*format!("{path}-journal")).and_then(|it| journal_damage(it))
+            {
+                stream.give([row])?;
+            }
             saved.recover(artifact, wal, account.zone.as_ref(), stream)?;
         }
         (stream.progress)(artifact.source.meta.size);
@@ -119,6 +124,9 @@ impl Saved {
         stream: &mut Stream,
     ) -> io::Result<()> {
         let pages = Pages::open(Some(&artifact.source), wal.map(|wal| &wal.source));
+        if let Some(row) = pages.as_ref().ok().and_then(|pages| wal_damage(pages, wal?)) {
+            stream.give([row])?;
+        }
         let history = match pages.map_err(Error::from).and_then(Database::open) {
             Ok(mut database) => legacy::read_kernels(&mut database, zone),
             Err(cause) => return stream.give([Row::unreadable(cause, &artifact.file)]),

@@ -8,6 +8,7 @@ mod database;
 mod layout;
 mod pages;
 mod record;
+mod sidecars;
 #[allow(unsafe_code, reason = "SQLite's file layer is a C interface")]
 mod vfs;
 mod wal;
@@ -18,6 +19,7 @@ pub use database::{ALL_ROWS, Database, Lookup};
 pub use layout::Layout;
 pub use pages::Pages;
 pub use record::{Record, Value};
+pub use sidecars::{journal_damage, wal_damage};
 
 #[derive(Debug)]
 pub enum Error {

@@ -34,6 +34,8 @@ pub struct Wal {
     committed: u32,
     /// The database's size after the last of those transactions.
     pub page_count: Option<u32>,
+    /// What is wrong with the header, in which case no frame counts. An empty file has no fault.
+    pub fault: Option<&'static str>,
 }
 
 impl Wal {
@@ -44,7 +46,9 @@ impl Wal {
     }
 
     pub fn index(file: Arc<dyn ReadAt>, page_size: usize) -> io::Result<Self> {
-        let header = read_header(&*file)?;
+        let mut header = [0; HEADER];
+        let filled = file.read_at(&mut header, 0)?;
+        let fault = if filled == 0 { None } else { header_fault(&header[..filled], page_size) };
         let (frames, by_page, sorted_pages, ends) = Default::default();
         let mut wal = Self {
             file,
@@ -56,6 +60,7 @@ impl Wal {
             ends,
             committed: 0,
             page_count: None,
+            fault,
         };
         wal.read_frames()?;
         wal.by_page = (0..wal.frames.len() as u32).collect();
@@ -69,9 +74,7 @@ impl Wal {
         let big_endian = self.header[3] & 1 == 1;
         let stored = |bytes: &[u8], at| (u32_at(bytes, at), u32_at(bytes, at + 4));
         let mut sum = checksum((0, 0), &self.header[..24], big_endian);
-        let mut valid = sum == stored(&self.header, 24)
-            && u32_at(&self.header, 0) & !1 == MAGIC
-            && u32_at(&self.header, 8) as usize == self.page_size;
+        let mut valid = header_fault(&self.header, self.page_size).is_none();
 
         let frame_size = FRAME_HEADER + self.page_size;
         let mut buffer = vec![0; READ_BYTES / frame_size * frame_size];
@@ -156,6 +159,22 @@ impl Wal {
     /// Whether a writer has started the log afresh since it was indexed.
     pub fn was_reset(&self) -> bool {
         read_header(&*self.file).is_ok_and(|header| header != self.header)
+    }
+}
+
+fn header_fault(header: &[u8], page_size: usize) -> Option<&'static str> {
+    if header.len() < HEADER {
+        Some("it is cut short")
+    } else if u32_at(header, 0) & !1 != MAGIC {
+        Some("wrong magic number")
+    } else if checksum((0, 0), &header[..24], header[3] & 1 == 1)
+        != (u32_at(header, 24), u32_at(header, 28))
+    {
+        Some("wrong checksum")
+    } else if u32_at(header, 8) as usize != page_size {
+        Some("its page size is not the database's")
+    } else {
+        None
     }
 }
 

@@ -10,7 +10,9 @@ use crate::discover::Account;
 use crate::model::{Damage, Origin, Recovery, Row, SourceFile};
 use crate::parse::stores::{Found, Table};
 use crate::read::sqlite::carve::{Carver, Carving, Find, Identity, Knowledge, Place, Reach};
-use crate::read::sqlite::{Database, Error, Layout, Lookup, Pages, Record};
+use crate::read::sqlite::{
+    Database, Error, Layout, Lookup, Pages, Record, journal_damage, wal_damage,
+};
 use crate::source::Artifact;
 
 /// The files of one database.
@@ -18,7 +20,8 @@ use crate::source::Artifact;
 pub struct Files<'a> {
     main: Option<&'a Artifact>,
     wal: Option<&'a Artifact>,
-    /// Of these two and any other sidecar.
+    journal: Option<&'a Artifact>,
+    /// Of these and any other sidecar.
     pub size: u64,
 }
 
@@ -63,6 +66,7 @@ pub fn list(account: &Account) -> Vec<Files<'_>> {
         files.size += artifact.source.meta.size;
         match &*suffix {
             "wal" => files.wal = Some(artifact).filter(|wal| wal.source.meta.size > 0),
+            "journal" => files.journal = Some(artifact).filter(|it| it.source.meta.size > 0),
             _ if is_sidecar => {}
             _ => files.main = Some(artifact),
         }
@@ -92,6 +96,8 @@ impl Store {
         (has_main || wal.is_some()).then_some(())?;
         let pages =
             Pages::over(main, wal).map_err(|cause| damage.push(sites.unreadable(cause))).ok()?;
+        damage.extend(files.wal.and_then(|wal| wal_damage(&pages, wal)));
+        damage.extend(files.journal.and_then(journal_damage));
         if pages.is_empty() && has_main {
             let cause = format!("{} is empty", sites.main.name());
             damage.push(Row::damage(Damage::BadRecord, cause, Origin::whole(&sites.main)));

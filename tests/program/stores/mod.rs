@@ -4,6 +4,7 @@ mod carving;
 mod logs;
 mod losses;
 mod requests;
+mod sidecars;
 mod tables;
 mod untouched;
 
