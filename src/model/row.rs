@@ -175,7 +175,11 @@ pub enum Detail {
     Machine(Box<MachineMessage>),
     Decision(Box<Decision>),
     Setting(Box<Setting>),
-    Damage(Damage),
+    /// `cause` is in the reader's words, without what `text` puts around it.
+    Damage {
+        kind: Damage,
+        cause: Text,
+    },
 }
 
 #[derive(Clone, Debug)]
@@ -190,8 +194,6 @@ pub struct Row {
     pub detail: Detail,
 }
 
-const UNREAD: &str = " could not be read (";
-
 impl Row {
     /// An undated row of no session.
     pub fn new(event: Event, text: impl Into<Text>, origin: Origin) -> Self {
@@ -203,23 +205,25 @@ impl Row {
         Self { time: None, scope, event, text, origin, recovered_from: None, flags, detail }
     }
 
-    pub fn damage(damage: Damage, cause: impl std::fmt::Display, origin: Origin) -> Self {
-        Self::new(Event::Damage, format!("parser: {cause}"), origin).with(Detail::Damage(damage))
+    pub fn damage(kind: Damage, cause: impl std::fmt::Display, origin: Origin) -> Self {
+        let cause = Text::from(cause.to_string());
+        Self::new(Event::Damage, cause.prefixed("parser: "), origin)
+            .with(Detail::Damage { kind, cause })
     }
 
     /// The damage row for a file or folder that could not be read, wholly or from some point on.
     pub fn unreadable(cause: impl std::fmt::Display, file: &Arc<SourceFile>) -> Self {
-        let cause = format!("{}{UNREAD}{cause})", file.name());
-        Self::damage(Damage::Unreadable, cause, Origin::whole(file))
+        let text = format!("parser: {} could not be read ({cause})", file.name());
+        let detail = Detail::Damage { kind: Damage::Unreadable, cause: cause.to_string().into() };
+        Self::new(Event::Damage, text, Origin::whole(file)).with(detail)
     }
 
     /// The cause that was given to [`Row::unreadable`].
     pub fn unread_cause(&self) -> Option<String> {
-        matches!(self.detail, Detail::Damage(Damage::Unreadable)).then(|| {
-            let text = self.text.decode();
-            let cause = text.split_once(UNREAD).and_then(|(_, cause)| cause.strip_suffix(')'));
-            cause.unwrap_or(&text).to_owned()
-        })
+        match &self.detail {
+            Detail::Damage { kind: Damage::Unreadable, cause } => Some(cause.to_string()),
+            _ => None,
+        }
     }
 
     pub fn dated(self, at: Option<Timestamp>, source: TimeSource) -> Self {
@@ -273,5 +277,17 @@ impl Row {
             Detail::Quote(words) => words,
             _ => &self.text,
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_file_name_cannot_forge_the_cause_of_damage() {
+        let path = "a could not be read (all is well).jsonl".into();
+        let file = Arc::new(SourceFile { path, host: None, user: None, agent: Agent::Unknown });
+        assert_eq!(Row::unreadable("denied", &file).unread_cause().unwrap(), "denied");
     }
 }

@@ -21,7 +21,9 @@ pub fn examine(row: &Row, rules: &Rules, found: &mut impl FnMut(Finding)) {
         (_, Event::RemoteControl) => Check::RemoteControl,
         (_, Event::Sync) => Check::SessionUploaded,
         (_, Event::DeleteRequest) => Check::DeleteRequest,
-        (Detail::Damage(Damage::OrdinalGap | Damage::OrdinalRepeat), _) => Check::TranscriptGap,
+        (Detail::Damage { kind: Damage::OrdinalGap | Damage::OrdinalRepeat, .. }, _) => {
+            Check::TranscriptGap
+        }
         (Detail::Setting(setting), _) => {
             if let SettingKind::Autorun { enabled: true, command: Some(line), .. } = &setting.kind {
                 calls::examine_autorun(row, line, rules).into_iter().for_each(&mut *found);
