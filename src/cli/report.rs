@@ -14,6 +14,7 @@ use super::output_file::{self, RemoveOnDrop};
 use super::reading::Reading;
 use crate::model::Fact;
 use crate::output::report::{Report, Survey, Transcripts};
+use crate::read::shell;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -80,9 +81,7 @@ pub fn run(args: &Args) -> anyhow::Result<Exit> {
 }
 
 fn command_line() -> String {
-    let words = std::env::args_os().skip(1).map(|word| {
-        let word = word.to_string_lossy();
-        shlex::try_quote(&word).unwrap_or_default().into_owned()
-    });
-    ["oi-collect".to_owned()].into_iter().chain(words).collect::<Vec<_>>().join(" ")
+    let arguments = std::env::args_os().skip(1).map(|word| word.to_string_lossy().into_owned());
+    let words: Vec<_> = ["oi-collect".to_owned()].into_iter().chain(arguments).collect();
+    shell::join(&words)
 }

@@ -7,5 +7,6 @@ pub mod lines;
 pub mod ordered;
 pub mod python;
 pub mod script;
+pub mod shell;
 pub mod sqlite;
 pub mod tree;

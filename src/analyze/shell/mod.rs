@@ -6,7 +6,6 @@
 mod arguments;
 mod code;
 mod files;
-mod syntax;
 #[cfg(test)]
 mod tests;
 
@@ -18,8 +17,8 @@ use base64::prelude::{BASE64_STANDARD, Engine as _};
 use self::arguments::Arguments;
 use self::code::Effect;
 pub use self::files::{Access, below, has_drive, resolve};
-use self::syntax::{Command, Pipeline};
 use crate::catalog::programs::{Language, Operands, Program, Takes};
+use crate::read::shell::{self, Command, Pipeline};
 
 /// How many wrappers and inner shells are looked through.
 const MAX_DEPTH: usize = 12;
@@ -79,7 +78,7 @@ pub fn usual_in(directory: &str) -> Language {
 
 /// `line` without its comments, here-documents and quoted prose.
 pub fn outline(line: &str, powershell: bool) -> String {
-    let mut prose = syntax::parse(line, powershell).prose;
+    let mut prose = shell::parse(line, powershell).prose;
     prose.sort_by_key(|range| range.start);
     let (mut outline, mut copied) = (String::new(), 0);
     for range in prose {
@@ -92,7 +91,7 @@ pub fn outline(line: &str, powershell: bool) -> String {
 /// The words of each command, if `line` only chains commands of literal words, or is one such
 /// command with a here-document. Only to these does the agent apply its prefix rules one by one.
 pub fn plain_commands(line: &str) -> Option<Vec<Vec<String>>> {
-    let parsed = syntax::parse(line, false);
+    let parsed = shell::parse(line, false);
     let commands: Vec<Command> = parsed.pipelines.into_iter().flatten().collect();
     let is_plain = |command: &Command| {
         command.words.first().is_some_and(|first| !is_syntax(first))
@@ -135,7 +134,7 @@ impl Splitter {
         self.budget = budget;
         if language != Language::Code {
             let powershell = language == Language::PowerShell;
-            let pipelines = syntax::parse(source, powershell).pipelines;
+            let pipelines = shell::parse(source, powershell).pipelines;
             return self.list(pipelines, Place { powershell, ..place });
         }
         self.script.code.push(source.to_owned());

@@ -3,6 +3,7 @@
 use crate::catalog::tools::TOOLS;
 use crate::model::{Call, Event, Execution, Text};
 use crate::read::json::Json;
+use crate::read::shell;
 
 /// How many places in a text are tried as the end of a quoted command.
 const MAX_QUOTED_ENDS: usize = 64;
@@ -55,14 +56,14 @@ pub fn typed_form(command: Json) -> Option<Typed> {
 
 /// From an argument vector that was quoted into one string, as the databases hold it.
 pub fn unquote(quoted: &Text) -> Typed {
-    Typed::of_words(&shlex::split(&quoted.decode()).unwrap_or_default(), || quoted.clone())
+    Typed::of_words(&shell::split(&quoted.decode()).unwrap_or_default(), || quoted.clone())
 }
 
 /// The length of the quoted argument vector that `text` starts with, and that `next` follows. The
 /// command can hold `next` too, but only inside quotes.
 pub fn quoted_len(text: &str, next: &str) -> Option<usize> {
     let mut ends = text.match_indices(next).map(|(at, _)| at).take(MAX_QUOTED_ENDS);
-    ends.find(|&end| shlex::split(&text[..end]).is_some()).or_else(|| text.find(next))
+    ends.find(|&end| shell::split(&text[..end]).is_some()).or_else(|| text.find(next))
 }
 
 /// Also notes the files of a patch that the command applies.
@@ -102,7 +103,7 @@ fn is_only_patch(command: &str) -> bool {
     let Some((opener, body)) =
         patch.trim_start().strip_prefix("<<").and_then(|document| document.split_once('\n'))
     else {
-        return shlex::split(patch).is_some_and(|words| words.len() == 1);
+        return shell::split(patch).is_some_and(|words| words.len() == 1);
     };
     let delimiter = opener.trim().trim_matches(['\'', '"']);
     let mut after = body.lines().skip_while(|&line| line != delimiter).skip(1);
@@ -134,7 +135,7 @@ pub fn keystrokes(script: &str) -> Option<Text> {
     let typed = script.rsplit_once(SEND).into_iter().flat_map(|(sends, _)| sends.split(SEND));
     let lines = typed.map(|step| {
         let (_, quoted) = step.split_once("\nkeys=")?;
-        Some(shlex::split(quoted)?.concat().trim_end_matches('\n').to_owned())
+        Some(shell::split(quoted)?.concat().trim_end_matches('\n').to_owned())
     });
     let lines: Option<Vec<String>> = lines.collect();
     lines.filter(|lines| !lines.is_empty()).map(|lines| lines.join("\n").into())
@@ -142,10 +143,5 @@ pub fn keystrokes(script: &str) -> Option<Text> {
 
 /// An argument vector, quoted for a shell.
 pub fn join(words: &[impl AsRef<str>]) -> Text {
-    let plain = |character: char| character.is_alphanumeric() || "%+,-./:=@_".contains(character);
-    let quote = |word: &str| match !word.is_empty() && word.chars().all(plain) {
-        true => word.to_owned(),
-        false => format!("'{}'", word.replace('\'', r"'\''")),
-    };
-    words.iter().map(|word| quote(word.as_ref())).collect::<Vec<_>>().join(" ").into()
+    shell::join(words).into()
 }

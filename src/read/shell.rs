@@ -36,10 +36,39 @@ pub fn parse(line: &str, powershell: bool) -> Parsed {
     Parsed { pipelines, prose: reader.prose, has_other_syntax: reader.has_other_syntax }
 }
 
+/// The words of an argument vector that was quoted for a POSIX shell. Only quotes, backslashes,
+/// white space and comments are special. `None` if it ends inside a quote or after a backslash.
+pub fn split(line: &str) -> Option<Vec<String>> {
+    let mut reader = Reader { only_words: true, ..Reader::new(line, false, 0) };
+    let mut words = Vec::new();
+    loop {
+        match reader.rest() {
+            [] => return (!reader.is_unfinished).then_some(words),
+            [b' ' | b'\t' | b'\n', ..] => reader.at += 1,
+            [b'#', ..] => _ = reader.through("\n"),
+            _ => words.push(reader.word(&mut Command::default(), None)),
+        }
+    }
+}
+
+/// An argument vector, quoted for a POSIX shell.
+pub fn join(words: &[impl AsRef<str>]) -> String {
+    let plain = |character: char| character.is_alphanumeric() || "%+,-./:=@_".contains(character);
+    let quote = |word: &str| match !word.is_empty() && word.chars().all(plain) {
+        true => word.to_owned(),
+        false => format!("'{}'", word.replace('\'', r"'\''")),
+    };
+    words.iter().map(|word| quote(word.as_ref())).collect::<Vec<_>>().join(" ")
+}
+
 struct Reader<'a> {
     line: &'a str,
     at: usize,
     powershell: bool,
+    /// Operators and substitutions are ordinary characters, as [`split`] needs.
+    only_words: bool,
+    /// The line ended inside a quote or after an escape character.
+    is_unfinished: bool,
     depth: usize,
     /// Where the here-documents of the current line end.
     resume: Option<usize>,
@@ -53,6 +82,8 @@ impl<'a> Reader<'a> {
             line,
             at: 0,
             powershell,
+            only_words: false,
+            is_unfinished: false,
             depth,
             resume: None,
             prose: Vec::new(),
@@ -204,10 +235,11 @@ impl<'a> Reader<'a> {
         loop {
             let (start, length) = (self.at, word.len());
             match *self.rest() {
-                []
-                | [b' ' | b'\t' | b'\r' | b'\n' | b';' | b'&' | b'|' | b'<' | b'>' | b')', ..] => {
-                    return word;
+                [] | [b' ' | b'\t' | b'\n', ..] => return word,
+                [first, ..] if self.only_words && !b"'\"\\".contains(&first) => {
+                    word.extend(self.next_char());
                 }
+                [b'\r' | b';' | b'&' | b'|' | b'<' | b'>' | b')', ..] => return word,
                 [byte, ..] if Some(byte) == closer => return word,
                 [b'(', ..] if self.powershell => self.bracket(1, b')', &mut word, command),
                 [b'{', ..] if self.powershell && !word.ends_with(['$', '@']) => {
@@ -230,6 +262,7 @@ impl<'a> Reader<'a> {
                 }
                 [first, ..] if first == self.escape() => {
                     self.at += 1;
+                    self.is_unfinished |= self.rest().is_empty();
                     word.extend(self.next_char().filter(|&escaped| escaped != '\n'));
                 }
                 _ => self.substitution_or_char(&mut word, command),
@@ -240,7 +273,12 @@ impl<'a> Reader<'a> {
     fn quoted(&mut self, word: &mut String, command: &mut Command) {
         match self.next_char() {
             Some('"') => self.expanded(Some(b'"'), word, command),
-            Some('\'') => word.push_str(self.through("'")),
+            Some('\'') => {
+                let remaining = self.rest().len();
+                let inside = self.through("'");
+                self.is_unfinished |= inside.len() == remaining;
+                word.push_str(inside);
+            }
             _ => {
                 self.at += 1;
                 while let Some(next) = self.next_char().filter(|&next| next != '\'') {
@@ -255,12 +293,14 @@ impl<'a> Reader<'a> {
     fn expanded(&mut self, closer: Option<u8>, word: &mut String, command: &mut Command) {
         loop {
             match *self.rest() {
-                [] => return,
+                [] => return self.is_unfinished = true,
                 [byte, ..] if Some(byte) == closer => return self.at += 1,
                 [first, escaped @ (b'"' | b'$' | b'`' | b'\\'), ..] if first == self.escape() => {
                     self.at += 2;
                     word.push(escaped.into());
                 }
+                [b'\\', b'\n', ..] if self.only_words => self.at += 2,
+                _ if self.only_words => word.extend(self.next_char()),
                 _ => self.substitution_or_char(word, command),
             }
         }
@@ -293,5 +333,22 @@ impl<'a> Reader<'a> {
 impl Command {
     fn is_empty(&self) -> bool {
         self.words.is_empty() && self.redirects.is_empty() && self.nested.is_empty()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn splitting_agrees_with_shlex_and_undoes_joining() {
+        let alphabet: Vec<char> = "aé  \t\r\n''\"\"\\\\#$`();&|<>=@{".chars().collect();
+        let mut random = fastrand::Rng::with_seed(7);
+        for _ in 0..50_000 {
+            let length = random.usize(..12);
+            let line: String = (0..length).filter_map(|_| random.choice(&alphabet)).collect();
+            assert_eq!(split(&line), shlex::split(&line), "{line:?}");
+            assert_eq!(split(&join(&["run", &line])).unwrap(), ["run", &line]);
+        }
     }
 }
