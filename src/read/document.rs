@@ -1,7 +1,9 @@
-//! A whole small file as text, however an editor saved it.
+//! A whole small file as text: UTF-8, or UTF-16 with a byte order mark.
 
 use std::io::{self, Read};
 use std::sync::Arc;
+
+use encoding_rs::{Encoding, UTF_8};
 
 use crate::model::{Damage, Origin, Row, SourceFile};
 use crate::source::Source;
@@ -14,8 +16,8 @@ const MAX_BYTES: u64 = 512 << 20;
 #[derive(Debug, Default)]
 pub struct Document {
     text: String,
-    /// Stored bytes for each ASCII character.
-    unit: u64,
+    /// Where in `text` the first bytes stood that could not be decoded, and the encoding tried.
+    undecodable: Option<(usize, &'static Encoding)>,
     /// Pairs of a position in `text` and its stored offset, wherever the two fall out of step.
     anchors: Vec<(usize, u64)>,
     line_starts: Vec<usize>,
@@ -46,6 +48,11 @@ impl From<Failure> for io::Error {
     }
 }
 
+/// The cause of damage for bytes that `encoding` has no character for.
+pub(super) fn undecodable(encoding: &'static Encoding) -> String {
+    format!("bytes that are not {} were read as U+FFFD", encoding.name())
+}
+
 fn wiped(size: usize) -> String {
     format!("the file holds nothing but {size} NUL bytes")
 }
@@ -65,14 +72,14 @@ impl Document {
         Ok(Self::decode(&bytes))
     }
 
-    /// Reads UTF-8, UTF-16 with or without a mark, or Windows-1252. NULs at the end are padding.
+    /// Bytes that cannot be decoded become U+FFFD. NULs at the end are padding.
     pub fn decode(bytes: &[u8]) -> Self {
-        let mut document = match bytes {
-            [0xff, 0xfe, ..] => Self::from_utf16(bytes, u16::from_le_bytes),
-            [0xfe, 0xff, ..] => Self::from_utf16(bytes, u16::from_be_bytes),
-            _ if is_utf16(bytes, 1) => Self::from_utf16(bytes, u16::from_le_bytes),
-            _ if is_utf16(bytes, 0) => Self::from_utf16(bytes, u16::from_be_bytes),
-            _ => Self::from_utf8(bytes),
+        let (text, encoding, has_errors) = UTF_8.decode(bytes);
+        let mut document = if has_errors || text.contains('\r') {
+            Self::normalised(&text, encoding, has_errors, bytes)
+        } else {
+            let anchors = vec![(0, mark_len(bytes) as u64)];
+            Self { text: text.into_owned(), anchors, ..Self::default() }
         };
         document.text.truncate(document.text.trim_end_matches('\0').len());
         let line_ends = memchr::memchr_iter(b'\n', document.text.as_bytes());
@@ -96,15 +103,28 @@ impl Document {
         &self.text[start..self.line_starts.get(passed).map_or(self.text.len(), |next| next - 1)]
     }
 
-    /// Where in the file byte `at` of the text is stored.
+    /// Where in the file byte `at` of the text is stored. For UTF-16, it is where it would be
+    /// stored if the file, with its mark, were converted to UTF-8.
     pub fn offset(&self, at: usize) -> u64 {
         let passed = self.anchors.partition_point(|&(position, _)| position <= at);
         let (position, offset) = self.anchors[..passed].last().copied().unwrap_or_default();
-        offset + (at - position) as u64 * self.unit
+        offset + (at - position) as u64
     }
 
     pub fn origin(&self, file: &Arc<SourceFile>, at: usize) -> Origin {
         Origin { file: file.clone(), line: Some(self.line(at)), offset: Some(self.offset(at)) }
+    }
+
+    /// The `damage` row for the first bytes that could not be decoded, if there are any.
+    pub fn damage(&self, file: &Arc<SourceFile>) -> Option<Row> {
+        let (at, encoding) = self.undecodable?;
+        Some(Row::damage(Damage::BadRecord, undecodable(encoding), self.origin(file, at)))
+    }
+
+    /// As [`Document::damage`], in words, for a file that is no evidence.
+    pub fn problem(&self) -> Option<String> {
+        let (at, encoding) = self.undecodable?;
+        Some(format!("line {}: {}", self.line(at), undecodable(encoding)))
     }
 
     /// Where `part`, a slice of the text, begins; 0 if it is none.
@@ -113,64 +133,44 @@ impl Document {
         if position <= self.text.len() { position } else { 0 }
     }
 
-    fn from_utf8(bytes: &[u8]) -> Self {
-        if let Ok(text) = simdutf8::basic::from_utf8(bytes)
-            && !text.starts_with('\u{feff}')
-            && memchr::memchr(b'\r', bytes).is_none()
-        {
-            return Self { text: text.to_owned(), unit: 1, ..Self::default() };
-        }
-        // One good sequence shows that the file is UTF-8, and that the bad ones are damage.
-        let is_utf8 = bytes.utf8_chunks().any(|chunk| !chunk.valid().is_ascii());
-        let characters = bytes.utf8_chunks().flat_map(|chunk| {
-            let good = chunk.valid().chars().map(|character| (character, character.len_utf8()));
-            let bad = chunk.invalid().iter().map(move |&byte| {
-                (if is_utf8 { char::REPLACEMENT_CHARACTER } else { windows_1252(byte) }, 1)
-            });
-            good.chain(bad)
-        });
-        Self::from_characters(characters, 1)
-    }
-
-    fn from_utf16(bytes: &[u8], unit: fn([u8; 2]) -> u16) -> Self {
-        let units = bytes.as_chunks().0.iter().map(|&pair| unit(pair));
-        let characters = char::decode_utf16(units)
-            .map(|character| character.unwrap_or(char::REPLACEMENT_CHARACTER))
-            .map(|character| (character, 2 * character.len_utf16()));
-        Self::from_characters(characters, 2)
-    }
-
-    /// Each character comes with its stored width.
-    fn from_characters(characters: impl Iterator<Item = (char, usize)>, unit: usize) -> Self {
-        let mut document = Self { unit: unit as u64, ..Self::default() };
-        let (mut stored, mut previous) = (0, '\0');
-        for (character, width) in characters {
-            let before = document.text.len();
+    /// Turns each line end into `\n`, and notes where `text` falls out of step with `bytes`.
+    fn normalised(text: &str, encoding: &'static Encoding, has_errors: bool, bytes: &[u8]) -> Self {
+        let (mut stored, mut previous) = (mark_len(bytes), '\0');
+        let mut document = Self { anchors: vec![(0, stored as u64)], ..Self::default() };
+        for character in text.chars() {
+            let (before, mut width) = (document.text.len(), character.len_utf8());
+            if has_errors && character == char::REPLACEMENT_CHARACTER {
+                // In UTF-8 it stands for one to three bad bytes, unless it was stored as itself.
+                let bad = if encoding == UTF_8 { invalid_len(bytes, stored) } else { Some(width) };
+                if let Some(bad) = bad {
+                    width = bad;
+                    document.undecodable.get_or_insert((before, encoding));
+                }
+            }
             match (previous, character) {
                 ('\r', '\n') => {}
-                (_, '\u{feff}') if before == 0 => {}
                 (_, '\r') => document.text.push('\n'),
                 _ => document.text.push(character),
             }
-            (stored, previous) = (stored + width as u64, character);
-            if (document.text.len() - before) * unit != width {
-                document.anchors.push((document.text.len(), stored));
+            stored += width;
+            previous = character;
+            if document.text.len() - before != width {
+                document.anchors.push((document.text.len(), stored as u64));
             }
         }
         document
     }
 }
 
-/// Whether most pairs at the start are ASCII with their NUL at index `high`.
-fn is_utf16(bytes: &[u8], high: usize) -> bool {
-    let pairs = bytes[..bytes.len().min(256)].as_chunks::<2>().0;
-    2 * pairs.iter().filter(|pair| pair[high] == 0 && pair[1 - high] != 0).count() > pairs.len()
+/// The length in UTF-8 of the byte order mark that `bytes` start with, or 0.
+fn mark_len(bytes: &[u8]) -> usize {
+    Encoding::for_bom(bytes).map_or(0, |_| '\u{feff}'.len_utf8())
 }
 
-fn windows_1252(byte: u8) -> char {
-    let bytes = [byte];
-    let (text, _) = encoding_rs::WINDOWS_1252.decode_without_bom_handling(&bytes);
-    text.chars().next().unwrap_or(char::REPLACEMENT_CHARACTER)
+/// The length of the sequence at `at`, if it is not UTF-8.
+fn invalid_len(bytes: &[u8], at: usize) -> Option<usize> {
+    let first = bytes.get(at..bytes.len().min(at + 4))?.utf8_chunks().next()?;
+    first.valid().is_empty().then(|| first.invalid().len())
 }
 
 #[cfg(test)]
@@ -186,26 +186,33 @@ mod tests {
     #[test]
     fn every_way_of_saving_gives_the_same_text_and_its_own_offsets() {
         let windows = CLEAN.replace('\n', "\r\n");
-        let saved: [(Vec<u8>, u64); 8] = [
+        let saved: [(Vec<u8>, u64); 7] = [
             (CLEAN.into(), 15),
             (format!("\u{feff}{windows}").into(), 19),
             (CLEAN.replace('\n', "\r").into(), 15),
             (format!("{CLEAN}\0\0\0").into(), 15),
-            (b"name = \"caf\xe9\"\nkey = 1\n".into(), 14),
-            (utf16(&format!("\u{feff}{windows}"), u16::to_le_bytes), 32),
-            (utf16(CLEAN, u16::to_le_bytes), 28),
-            (utf16(CLEAN, u16::to_be_bytes), 28),
+            (format!("\u{feff}{CLEAN}").into(), 18),
+            (utf16(&format!("\u{feff}{windows}"), u16::to_le_bytes), 19),
+            (utf16(&format!("\u{feff}{CLEAN}"), u16::to_be_bytes), 18),
         ];
         for (bytes, offset) in saved {
             let document = Document::decode(&bytes);
-            assert_eq!(document.text(), CLEAN);
+            assert_eq!((document.text(), document.problem()), (CLEAN, None));
             let key = document.position_of(document.text().lines().nth(1).unwrap());
             assert_eq!((document.line(key), document.offset(key)), (2, offset), "{bytes:?}");
         }
     }
 
     #[test]
-    fn a_bad_byte_among_utf8_costs_only_itself() {
-        assert_eq!(Document::decode(b"caf\xc3\xa9 \xff ok").text(), "café \u{fffd} ok");
+    fn bad_bytes_cost_only_themselves_and_are_reported() {
+        let document = Document::decode(b"\xef\xbf\xbd\r\ncaf\xe9 \xf0\x9f\x9b ok\xe6");
+        assert_eq!(document.text(), "\u{fffd}\ncaf\u{fffd} \u{fffd} ok\u{fffd}");
+        assert_eq!(document.offset(document.text().find("ok").unwrap()), 14);
+        let problem = "line 2: bytes that are not UTF-8 were read as U+FFFD";
+        assert_eq!(document.problem().unwrap(), problem);
+
+        let document = Document::decode(b"\xff\xfea\0\x00\xd8b\0");
+        assert_eq!(document.text(), "a\u{fffd}b");
+        assert!(document.problem().unwrap().contains("not UTF-16LE"));
     }
 }

@@ -39,6 +39,12 @@ impl Indicators {
             let before = values.len();
             values.extend(Document::decode(&bytes).text().lines().flat_map(read_line));
             ensure!(values.len() > before, "--ioc {} holds no indicator", file.display());
+            // Such an indicator would match nothing, and the hunt would look clean.
+            ensure!(
+                !values[before..].iter().any(|value| value.contains(['\0', '\u{fffd}'])),
+                "--ioc {} is not UTF-8, or UTF-16 with a byte order mark: save it as UTF-8",
+                file.display()
+            );
         }
         Self::new(values)
     }

@@ -48,7 +48,11 @@ impl Rules {
             for file in rules.files(path)? {
                 let name = file.display().to_string();
                 match std::fs::read(&file) {
-                    Ok(bytes) => filters.extend(rules.add(&name, Document::decode(&bytes).text())),
+                    Ok(bytes) => {
+                        let document = Document::decode(&bytes);
+                        rules.problems.extend(document.problem().map(|it| format!("{name}: {it}")));
+                        filters.extend(rules.add(&name, document.text()));
+                    }
                     Err(error) => rules.problems.push(format!("{name}: {error}")),
                 }
             }

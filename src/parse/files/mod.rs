@@ -38,7 +38,12 @@ pub fn parse(artifact: &Artifact, reach: &Reach) -> Vec<Fact> {
         return Vec::new();
     };
     match Document::read(&artifact.source) {
-        Ok(document) => parse(&File { artifact, document, reach }),
+        Ok(document) => {
+            let damage = document.damage(&artifact.file);
+            let mut facts = parse(&File { artifact, document, reach });
+            facts.extend(damage.map(Fact::Row));
+            facts
+        }
         Err(failure) => vec![Fact::Row(failure.row(&artifact.file))],
     }
 }

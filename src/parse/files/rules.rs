@@ -14,7 +14,8 @@ pub fn parse(file: &File) -> Vec<Fact> {
         if !statement.closed {
             return file.damage(statement.at(), format!("unterminated rule: {shown}"));
         }
-        if !is_starlark(&statement.tokens) {
+        // UTF-16 without a byte order mark is valid UTF-8, with a NUL beside each letter.
+        if !is_starlark(&statement.tokens) || shown.contains('\0') {
             return file.damage(statement.at(), format!("unreadable rule: {shown}"));
         }
         // What is indented runs only as a function, a condition or a loop decides.

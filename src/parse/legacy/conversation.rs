@@ -50,6 +50,7 @@ impl Conversation {
             call: None,
         };
         reader.read_array();
+        reader.report_undecodable();
 
         let (time, whole) = (reader.time, Origin::whole(&artifact.file));
         let mut text = format!("session start: {}", artifact.file.agent);
@@ -95,6 +96,21 @@ impl Reader<'_> {
         if !elements.rest().is_empty() {
             self.damage(elements.rest(), "text after the array");
         }
+    }
+
+    /// The row comes last, so that the messages keep their indexes, but points to its message.
+    fn report_undecodable(&mut self) {
+        let Some(mut row) = self.document.damage(&self.artifact.file) else {
+            return;
+        };
+        let rows = self.messages.iter().flat_map(|message| &message.rows);
+        let holder = rows.take_while(|other| other.origin.offset <= row.origin.offset).last();
+        // A file that is cut in the middle of a character has its damage row already.
+        if holder.is_some_and(|holder| holder.event == Event::Damage) {
+            return;
+        }
+        row.origin.line = holder.and_then(|holder| holder.origin.line);
+        self.push(vec![Row { scope: self.scope.clone(), ..row }]);
     }
 
     fn origin(&self, text: &str) -> Origin {

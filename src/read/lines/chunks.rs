@@ -1,9 +1,9 @@
 //! Cuts a stream into chunks of whole lines.
 
-use std::borrow::Cow;
 use std::io::{self, Read};
 
 use super::unzstd::Stored;
+use super::utf8::Utf8;
 use super::{Chunk, Place};
 use crate::model::Damage;
 
@@ -13,7 +13,7 @@ const MAX_RECORD_BYTES: usize = 512 << 20;
 
 pub struct Chunks {
     /// `None` once it has ended.
-    input: Option<io::Result<Stored>>,
+    input: Option<io::Result<Utf8>>,
     /// The start of a line that the last chunk did not finish.
     carried: Vec<u8>,
     next: Place,
@@ -25,7 +25,7 @@ impl Chunks {
     /// `size` is the stored size, which only guides how much is read at once.
     pub fn new(input: io::Result<Box<dyn Read + Send>>, size: u64) -> Self {
         Self {
-            input: Some(input.and_then(Stored::open)),
+            input: Some(input.and_then(Stored::open).map(Utf8::new)),
             carried: Vec::new(),
             next: Place { line: 1, offset: 0 },
             layout: None,
@@ -39,10 +39,10 @@ impl Chunks {
     }
 
     /// Reads up to a line's end, or else to the stream's.
-    fn read_lines(&mut self, input: &mut Stored, chunk: &mut Chunk) -> io::Result<More> {
+    fn read_lines(&mut self, input: &mut Utf8, chunk: &mut Chunk) -> io::Result<More> {
         loop {
-            // A line's end can straddle two reads.
-            let searched = chunk.bytes.len().saturating_sub(4) & !1;
+            // The last read may have ended between a line feed and the `{` that follows it.
+            let searched = chunk.bytes.len().saturating_sub(1);
             let more = fill(input, &mut chunk.bytes, self.step);
             chunk.layout = *self.layout.get_or_insert_with(|| Layout::of(&chunk.bytes));
             if !more? {
@@ -59,7 +59,7 @@ impl Chunks {
         }
     }
 
-    fn skip_line(&mut self, input: &mut Stored, chunk: &mut Chunk) -> io::Result<More> {
+    fn skip_line(&mut self, input: &mut Utf8, chunk: &mut Chunk) -> io::Result<More> {
         let mut skipped = std::mem::take(&mut chunk.bytes).len() as u64;
         let mut more = true;
         while more && self.carried.is_empty() {
@@ -91,20 +91,21 @@ impl Iterator for Chunks {
             bytes: Vec::with_capacity(self.carried.len() + self.step),
             start: self.next,
             layout: Layout::default(),
+            encoding: input.as_ref().map_or(encoding_rs::UTF_8, |input| input.encoding),
             fault: None,
             stored: 0,
         };
         chunk.bytes.append(&mut self.carried);
         let result = input.and_then(|mut input| {
             let more = self.read_lines(&mut input, &mut chunk);
-            chunk.stored = input.take_progress();
+            chunk.stored = input.stored.take_progress();
             self.input = (more? == More::Yes).then_some(Ok(input));
             Ok(())
         });
         if let Err(error) = result {
             chunk.fault = Some((Damage::Unreadable, error.to_string()));
         }
-        self.next.line += chunk.layout.lines(&chunk.bytes);
+        self.next.line += count_lines(&chunk.bytes);
         self.next.offset += chunk.bytes.len() as u64;
         Some(chunk)
     }
@@ -113,7 +114,7 @@ impl Iterator for Chunks {
 /// Appends `amount` bytes, or says that there were not so many. An error keeps what came before it.
 fn fill(input: &mut impl Read, bytes: &mut Vec<u8>, amount: usize) -> io::Result<bool> {
     let mut filled = bytes.len();
-    bytes.resize(filled + amount.next_multiple_of(2), 0);
+    bytes.resize(filled + amount, 0);
     let result = loop {
         match input.read(&mut bytes[filled..]) {
             Ok(0) => break Ok(false),
@@ -129,22 +130,16 @@ fn fill(input: &mut impl Read, bytes: &mut Vec<u8>, amount: usize) -> io::Result
 
 #[derive(Clone, Copy, Default)]
 pub(super) struct Layout {
-    pub encoding: Encoding,
     /// A pretty-printer has spread each record over lines, of which only the first starts with `{`.
     pub indented: bool,
 }
 
 impl Layout {
     fn of(start: &[u8]) -> Self {
-        let encoding = match start {
-            [0xff, 0xfe, ..] | [b'{', 0, 1..=0x7f, 0, ..] => Encoding::Utf16Little,
-            [0xfe, 0xff, ..] | [0, b'{', 0, 1..=0x7f, ..] => Encoding::Utf16Big,
-            _ => Encoding::Utf8,
-        };
-        let head = encoding.to_utf8(&start[..start.len().min(64)]);
-        let head = head.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&head).trim_ascii_start();
+        let head = &start[..start.len().min(64)];
+        let head = head.strip_prefix("\u{feff}".as_bytes()).unwrap_or(head).trim_ascii_start();
         let indented = matches!(head, [b'{' | b'[', b'\r' | b'\n', next, ..] if *next != b'{');
-        Self { encoding, indented }
+        Self { indented }
     }
 
     /// Just after the first record's line end.
@@ -156,55 +151,12 @@ impl Layout {
         memchr::memrchr_iter(b'\n', bytes).find_map(|at| self.record_end(bytes, at))
     }
 
-    pub fn lines(self, bytes: &[u8]) -> u64 {
-        let line_feeds = memchr::memchr_iter(b'\n', bytes);
-        match self.encoding {
-            Encoding::Utf8 => line_feeds.count() as u64,
-            wide => line_feeds.filter(|&at| wide.line_end(bytes, at).is_some()).count() as u64,
-        }
-    }
-
-    fn record_end(self, bytes: &[u8], at: usize) -> Option<usize> {
-        let end = self.encoding.line_end(bytes, at)?;
-        (!self.indented || matches!(bytes[end..], [b'{', ..] | [0, b'{', ..])).then_some(end)
+    fn record_end(self, bytes: &[u8], line_feed: usize) -> Option<usize> {
+        let end = line_feed + 1;
+        (!self.indented || bytes.get(end) == Some(&b'{')).then_some(end)
     }
 }
 
-#[derive(Clone, Copy, Default)]
-pub(super) enum Encoding {
-    #[default]
-    Utf8,
-    /// What Windows PowerShell's `>` writes.
-    Utf16Little,
-    Utf16Big,
-}
-
-impl Encoding {
-    pub fn to_utf8(self, bytes: &[u8]) -> Cow<'_, [u8]> {
-        let unit = match self {
-            Self::Utf8 => return Cow::Borrowed(bytes),
-            Self::Utf16Little => u16::from_le_bytes,
-            Self::Utf16Big => u16::from_be_bytes,
-        };
-        let units: Vec<u16> = bytes.as_chunks().0.iter().map(|&pair| unit(pair)).collect();
-        Cow::Owned(String::from_utf16_lossy(&units).into_bytes())
-    }
-
-    /// How many stored bytes gave `utf8`.
-    pub fn stored_len(self, utf8: &[u8]) -> u64 {
-        match self {
-            Self::Utf8 => utf8.len() as u64,
-            _ => 2 * String::from_utf8_lossy(utf8).encode_utf16().count() as u64,
-        }
-    }
-
-    /// Just after the line feed at `at`, unless that byte is half of another character.
-    fn line_end(self, bytes: &[u8], at: usize) -> Option<usize> {
-        let unit = bytes.get(at & !1..(at & !1) + 2);
-        match self {
-            Self::Utf8 => Some(at + 1),
-            Self::Utf16Little => (unit? == b"\n\0").then_some(at + 2),
-            Self::Utf16Big => (unit? == b"\0\n").then_some(at + 1),
-        }
-    }
+pub(super) fn count_lines(bytes: &[u8]) -> u64 {
+    memchr::memchr_iter(b'\n', bytes).count() as u64
 }

@@ -5,20 +5,27 @@ mod salvage;
 #[cfg(test)]
 mod tests;
 mod unzstd;
+mod utf8;
 
+use std::borrow::Cow;
 use std::sync::Arc;
 
+use encoding_rs::Encoding;
+
+use super::document::undecodable;
 use super::json::{Json, MAX_DEPTH, Tape};
 use crate::model::{Damage, Origin, Row, SourceFile};
 use crate::source::Artifact;
 pub use chunks::Chunks;
-use chunks::{Encoding, Layout};
+use chunks::{Layout, count_lines};
 
 /// Whole lines, which can be read apart from the rest of their file.
 pub struct Chunk {
     bytes: Vec<u8>,
     start: Place,
     layout: Layout,
+    /// That of the file. `bytes` are UTF-8 in any case, valid or not.
+    encoding: &'static Encoding,
     /// What went wrong right after these lines.
     fault: Option<(Damage, String)>,
     /// How much of the stored file they took.
@@ -28,7 +35,7 @@ pub struct Chunk {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Place {
     pub line: u64,
-    /// In the decompressed stream.
+    /// In the stream after decompression and, for UTF-16, conversion to UTF-8.
     pub offset: u64,
 }
 
@@ -44,6 +51,11 @@ pub type IsRecord = fn(Json) -> bool;
 impl Place {
     pub fn origin(self, file: &Arc<SourceFile>) -> Origin {
         Origin { file: file.clone(), line: Some(self.line), offset: Some(self.offset) }
+    }
+
+    /// The place that follows this one after the bytes `passed`.
+    fn after(self, passed: &[u8]) -> Self {
+        Self { line: self.line + count_lines(passed), offset: self.offset + passed.len() as u64 }
     }
 
     pub fn damage_row(self, damage: Damage, cause: &str, file: &Arc<SourceFile>) -> Row {
@@ -83,13 +95,16 @@ pub fn read_text<E>(
     mut each: impl FnMut(Result<(&str, Origin), Row>) -> Result<(), E>,
 ) -> Result<(), E> {
     for chunk in Chunks::new(artifact.source.stream(), artifact.source.meta.size) {
-        let layout = Layout { indented: false, ..chunk.layout };
+        let layout = Layout { indented: false };
         let (mut place, mut rest) = (chunk.start, &chunk.bytes[..]);
         while !rest.is_empty() {
             let (line, after) = rest.split_at(layout.first_end(rest).unwrap_or(rest.len()));
-            let decoded = layout.encoding.to_utf8(line);
-            let text = String::from_utf8_lossy(&decoded);
+            let text = String::from_utf8_lossy(line);
             each(Ok((text.trim_matches(['\u{feff}', '\0']), place.origin(&artifact.file))))?;
+            if let Cow::Owned(_) = text {
+                let cause = undecodable(chunk.encoding);
+                each(Err(place.damage_row(Damage::BadRecord, &cause, &artifact.file)))?;
+            }
             place = Place { line: place.line + 1, offset: place.offset + line.len() as u64 };
             rest = after;
         }
@@ -116,10 +131,9 @@ impl Chunk {
         let (mut place, mut rest) = (self.start, &self.bytes[..]);
         while !rest.is_empty() {
             let (line, after) = rest.split_at(self.layout.first_end(rest).unwrap_or(rest.len()));
-            let decoded = self.layout.encoding.to_utf8(line);
-            let line_of = Line { bytes: &decoded, place, encoding: self.layout.encoding };
+            let line_of = Line { bytes: line, place, encoding: self.encoding };
             line_of.read(&mut tape, is_record, &mut each);
-            place.line += if self.layout.indented { self.layout.lines(line) } else { 1 };
+            place.line += if self.layout.indented { count_lines(line) } else { 1 };
             place.offset += line.len() as u64;
             rest = after;
         }
@@ -133,7 +147,7 @@ impl Chunk {
 struct Line<'a> {
     bytes: &'a [u8],
     place: Place,
-    encoding: Encoding,
+    encoding: &'static Encoding,
 }
 
 impl Line<'_> {
@@ -146,14 +160,6 @@ impl Line<'_> {
             report_flaws(tape, text, self.place, each);
         } else {
             salvage::read(self, tape, is_record, each);
-        }
-    }
-
-    /// The place that is `passed` further on from `place`.
-    fn advance(&self, place: Place, passed: &[u8]) -> Place {
-        Place {
-            line: place.line + memchr::memchr_iter(b'\n', passed).count() as u64,
-            offset: place.offset + self.encoding.stored_len(passed),
         }
     }
 }

@@ -5,6 +5,7 @@ use std::ops::Range;
 
 use super::{IsRecord, Line, Piece, Place, report_flaws};
 use crate::model::Damage;
+use crate::read::document::undecodable;
 use crate::read::json::Tape;
 
 /// How many times over a line may be scanned in the search for records.
@@ -26,7 +27,7 @@ pub(super) fn read(
 ) {
     let (mut place, mut passed) = (line.place, 0);
     for (span, range) in spans(&same_length_text(line.bytes), tape, is_record) {
-        place = line.advance(place, &line.bytes[passed..range.start]);
+        place = place.after(&line.bytes[passed..range.start]);
         passed = range.start;
         let text = String::from_utf8_lossy(&line.bytes[range]);
         let cause = match span {
@@ -38,7 +39,7 @@ pub(super) fn read(
                     report_flaws(tape, &text, place, each);
                 }
                 match (span, text) {
-                    (_, Cow::Owned(_)) => "bytes that are not UTF-8 were read as U+FFFD".to_owned(),
+                    (_, Cow::Owned(_)) => undecodable(line.encoding),
                     (Span::Glued, _) => "two records share a line; both were read".to_owned(),
                     _ => continue,
                 }

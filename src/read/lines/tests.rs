@@ -28,9 +28,9 @@ fn a_mark_line_ends_and_blank_lines_are_no_damage() {
 }
 
 #[test]
-fn utf16_keeps_the_offsets_of_the_stored_bytes() {
+fn utf16_has_the_offsets_of_its_conversion_to_utf8() {
     let text = "\u{feff}{\"n\":\"\u{10a}\u{a00}\"}\r\n{\"n\":2}\r\n";
-    let expected = ["1@2 \"\u{10a}\u{a00}\"", "2@26 2"];
+    let expected = ["1@3 \"\u{10a}\u{a00}\"", "2@18 2"];
     assert_eq!(
         pieces(text.encode_utf16().flat_map(u16::to_le_bytes).collect::<Vec<_>>()),
         expected
@@ -99,4 +99,18 @@ fn a_record_with_a_duplicate_key_is_read_and_shown() {
     let cause = format!("duplicate key \"cmd\", of which one value was read: {line}");
     assert_eq!(pieces(format!("{line}\r\n")), ["1@0 1".to_owned(), format!("1@0 {cause}")]);
     assert_eq!(pieces(format!("\u{feff}{line}")), ["1@3 1".to_owned(), format!("1@3 {cause}")]);
+}
+
+#[test]
+fn long_utf16_reads_as_utf8_does_and_a_bad_unit_is_reported() {
+    let text = format!("\u{feff}{}", "{\"n\":\"🛒é\"}\n".repeat(9000));
+    let stored = |units: Vec<u16>| units.into_iter().flat_map(u16::to_le_bytes).collect::<Vec<_>>();
+    assert_eq!(pieces(stored(text.encode_utf16().collect())), pieces(text));
+
+    let mut units: Vec<u16> = "\u{feff}{\"n\":\"?\"}\n".encode_utf16().collect();
+    units[7] = 0xd800;
+    assert_eq!(
+        pieces(stored(units)),
+        ["1@3 \"\u{fffd}\"", "1@3 bytes that are not UTF-16LE were read as U+FFFD"]
+    );
 }

@@ -247,3 +247,15 @@ fn a_hole_costs_the_message_that_it_is_in() {
         ["1 | command | ls", "2 | damage | -", "3 | tool | -", "4 | prompt | -"]
     );
 }
+
+#[test]
+fn a_message_with_bytes_that_are_not_utf8_is_read_and_reported() {
+    let text = json!([user("one"), user("caf?"), user("three")]).to_string();
+    let bytes: Vec<u8> = text.bytes().map(|byte| if byte == b'?' { 0xe9 } else { byte }).collect();
+    let run = Image::new().file(&path(), bytes).timeline();
+    assert_eq!(run.events("prompt", &["text"]), ["one", "caf\u{fffd}", "three"]);
+    assert_eq!(
+        run.events("damage", &["source_line", "text"]),
+        ["2 | parser: bytes that are not UTF-8 were read as U+FFFD"]
+    );
+}

@@ -59,3 +59,20 @@ fn a_loop_is_shown_and_not_run() {
         ["for tool in ['ls', 'cat']:", "prefix_rule(pattern=[tool])"]
     );
 }
+
+#[test]
+fn a_rule_with_bytes_that_are_not_utf8_is_read_and_reported() {
+    let run = with_rules(b"# Mine\nprefix_rule(pattern=[\"caf\xe9\"])\n").timeline();
+    assert_eq!(settings(&run, "permission_setting"), ["prefix_rule(pattern=[\"caf\u{fffd}\"])"]);
+    assert_eq!(
+        run.events("damage", &["source_line", "source_offset", "text"]),
+        ["2 | 32 | parser: bytes that are not UTF-8 were read as U+FFFD"]
+    );
+}
+
+#[test]
+fn utf16_without_a_mark_is_damage_and_no_rule() {
+    let rule = "prefix_rule(pattern=[\"make\"])\n";
+    let bytes: Vec<u8> = rule.encode_utf16().flat_map(u16::to_le_bytes).collect();
+    assert_eq!(with_rules(bytes).timeline().table(&["event"]), ["damage"]);
+}

@@ -37,3 +37,13 @@ fn a_list_with_nothing_to_look_for_is_an_error() {
     let run = Image::new().run(&["hunt", "--ioc", lists.path("ioc.txt").to_str().unwrap()]);
     assert!(run.expect_exit(2).stderr.contains("ioc.txt holds no indicator"));
 }
+
+#[test]
+fn a_list_that_cannot_be_decoded_is_refused() {
+    for list in [&b"/tmp/caf\xe9\n"[..], b"b\0a\0d\0.\0t\0e\0s\0t\0"] {
+        let lists = Image::new().file("ioc.txt", list);
+        let image = Image::new().rollout(&running(&["id"]));
+        let run = image.run(&["hunt", "--ioc", lists.path("ioc.txt").to_str().unwrap()]);
+        assert!(run.exit != Some(0) && run.stderr.contains("save it as UTF-8"), "{}", run.stderr);
+    }
+}
