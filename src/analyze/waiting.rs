@@ -101,8 +101,5 @@ impl<T: Item> Waiting<T> {
 
 pub fn weight_of(row: &Row) -> usize {
     let command = row.call().and_then(|call| call.command.as_ref());
-    size_of::<Row>()
-        + size_of::<Call>()
-        + row.text.escaped().len()
-        + command.map_or(0, |text| text.escaped().len())
+    size_of::<Row>() + size_of::<Call>() + row.text.size() + command.map_or(0, |text| text.size())
 }

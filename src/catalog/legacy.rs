@@ -32,7 +32,8 @@ pub struct Injected {
 impl Legacy {
     /// Whether `output` is the tool's word that it cannot run `language`.
     pub fn lacks(&self, language: &str, output: &Text) -> bool {
-        output.escaped().eq_ignore_ascii_case(&format!("`{language}`{}", self.unsupported))
+        output.starts_with("`")
+            && output.decode().eq_ignore_ascii_case(&format!("`{language}`{}", self.unsupported))
     }
 
     pub fn is_shell(&self, language: &str) -> bool {

@@ -27,7 +27,7 @@ pub use row::{
 };
 pub use setting::*;
 pub use status::{InnerRefusal, Outcome, Process, ProcessKind, Started, Status};
-pub use text::Text;
+pub use text::{Prefilter, Quoting, ScannedString, Text, TextSlice};
 pub use time::{DAY_MILLIS, LocalTime, Time, TimeSource, Timestamp, Zone};
 pub(crate) use words::words;
 

@@ -4,6 +4,8 @@ use std::io::{self, Write};
 
 use wide::u8x16;
 
+use crate::model::{Quoting, TextSlice};
+
 /// How much output is gathered for one write, and how much of a long text is encoded at a time.
 pub const BATCH: usize = 64 << 10;
 
@@ -25,15 +27,13 @@ impl OutputBuffer<'_> {
         self.put(itoa::Buffer::new().format(value).as_bytes());
     }
 
-    /// Writes `text` through `encode`, which takes about [`BATCH`] bytes and says how many it took.
+    /// Writes what stands between the quotes of `text`, about [`BATCH`] bytes at a time.
     #[inline]
-    pub fn put_long(
-        &mut self,
-        mut text: &[u8],
-        encode: impl Fn(&[u8], &mut Vec<u8>) -> usize,
-    ) -> io::Result<()> {
+    pub fn put_text(&mut self, mut text: TextSlice, quoting: Quoting) -> io::Result<()> {
         loop {
-            text = &text[encode(text, self.bytes)..];
+            let (batch, rest) = text.split_at_size(BATCH);
+            batch.write(quoting, self.bytes);
+            text = rest;
             if text.is_empty() {
                 return Ok(());
             }

@@ -2,12 +2,10 @@
 
 use std::io;
 
-use wide::u8x32;
-
-use super::buffer::{BATCH, OutputBuffer, holds_control_or};
+use super::buffer::{OutputBuffer, holds_control_or};
 use super::jsonl::put_array;
 use super::values::{Value, add_flag};
-use crate::model::{Flag, Flags, Text};
+use crate::model::{Flag, Flags, Quoting, TextSlice};
 
 /// Excel counts UTF-16 units. One is kept back for the mark that defuses a formula.
 const EXCEL_CELL_UNITS: usize = 32_767 - 1;
@@ -30,11 +28,9 @@ pub fn encode(values: &[Value], buffer: &mut OutputBuffer) -> io::Result<()> {
             Value::Integer(value) => buffer.put_integer(value),
             Value::Time(at) => buffer.put(&at.to_ascii()),
             Value::Str(text) => put_plain(text, buffer),
-            Value::Escaped(text) => {
-                let starts_like_formula = matches!(text.as_bytes(), [b'\\', b't' | b'r', ..])
-                    || is_formula(text.trim_start_matches("\\n"));
-                buffer.put(if starts_like_formula { b"\"'" } else { b"\"" });
-                buffer.put_long(text.as_bytes(), requote)?;
+            Value::Text(text) => {
+                buffer.put(if is_formula_text(text) { b"\"'" } else { b"\"" });
+                buffer.put_text(text, Quoting::Csv)?;
                 buffer.put(b"\"");
             }
             Value::List(items) => put_list(items.iter().map(String::as_str), buffer),
@@ -82,10 +78,8 @@ fn excel_text(value: &Value) -> Option<String> {
     match *value {
         Value::Time(at) => Some(at.to_string()[..23].replace('T', " ")),
         Value::Str(text) => Some(one_line(text)),
-        Value::Escaped(text) => {
-            // An escape is at most six bytes, so this is more than a cell can hold.
-            Some(one_line(&Text::unescape(&text[..text.ceil_char_boundary(7 * EXCEL_CELL_UNITS)])))
-        }
+        // A character's size is at most six bytes, so this is more than a cell can hold.
+        Value::Text(text) => Some(one_line(&text.split_at_size(7 * EXCEL_CELL_UNITS).0.decode())),
         Value::List(items) => Some(one_line(&items.join("; "))),
         _ => None,
     }
@@ -93,7 +87,8 @@ fn excel_text(value: &Value) -> Option<String> {
 
 fn is_empty(value: &Value) -> bool {
     match *value {
-        Value::Null | Value::List([]) | Value::Str("") | Value::Escaped("") => true,
+        Value::Null | Value::List([]) | Value::Str("") => true,
+        Value::Text(text) => text.is_empty(),
         Value::Flags(flags) => flags == Flags::default(),
         _ => false,
     }
@@ -106,6 +101,18 @@ fn is_formula(text: &str) -> bool {
         [b' ' | b'\n', ..] => text.trim_ascii_start().starts_with('='),
         _ => false,
     }
+}
+
+/// As [`is_formula`], but also any start of a formula after empty lines.
+fn is_formula_text(text: TextSlice) -> bool {
+    let mut rest = text;
+    while let Some(after) = rest.strip_prefix("\n") {
+        rest = after;
+    }
+    text.starts_with("\t")
+        || text.starts_with("\r")
+        || ["=", "+", "-", "@"].into_iter().any(|sign| rest.starts_with(sign))
+        || rest.split_word(|byte| byte == b' ').1.starts_with("=")
 }
 
 fn put_plain(text: &str, buffer: &mut OutputBuffer) {
@@ -125,58 +132,11 @@ fn put_list<'a>(items: impl Iterator<Item = &'a str>, buffer: &mut OutputBuffer)
     put_plain(&String::from_utf8_lossy(&array), buffer);
 }
 
-/// The byte that follows a backslash, to the byte that the two stand for.
-const UNESCAPED: [u8; 256] = {
-    let mut table = [b'\\'; 256];
-    let (letters, meanings) = (b"ntrbf\"", b"\n\t\r\x08\x0c\"");
-    let mut index = 0;
-    while index < letters.len() {
-        table[letters[index] as usize] = meanings[index];
-        index += 1;
-    }
-    table
-};
-
-/// Turns canonical JSON escaping into CSV quoting for about a batch of `text`, and says how much it
-/// took. A quote is always escaped, so only backslashes matter and the text never grows.
-fn requote(text: &[u8], out: &mut Vec<u8>) -> usize {
-    const BLOCK: usize = 32;
-    let (mut from, end) = (0, text.len().min(BATCH));
-    let mut to = out.len();
-    out.resize(to + end + 2 * BLOCK, 0);
-    let room = out.as_mut_slice();
-    while from < end {
-        let rest = &text[from..];
-        let block = rest.first_chunk().copied().unwrap_or_else(|| {
-            let mut padded = [0; BLOCK];
-            padded[..rest.len()].copy_from_slice(rest);
-            padded
-        });
-        // The whole block is copied; what follows its first escape is overwritten next time round.
-        room[to..to + BLOCK].copy_from_slice(&block);
-        let backslashes = u8x32::from_array(block).simd_eq(u8x32::splat(b'\\')).to_bitmask();
-        let plain = (backslashes.trailing_zeros() as usize).min(rest.len());
-        (from, to) = (from + plain, to + plain);
-        if backslashes == 0 {
-            continue;
-        }
-        let letter = text[from + 1];
-        if letter == b'u' {
-            let digit = |at: usize| char::from(text[from + at]).to_digit(16).unwrap_or(0) as u8;
-            room[to] = digit(4) << 4 | digit(5);
-            (from, to) = (from + 6, to + 1);
-        } else {
-            room[to..to + 2].copy_from_slice(&[UNESCAPED[usize::from(letter)], b'"']);
-            (from, to) = (from + 2, to + 1 + usize::from(letter == b'"'));
-        }
-    }
-    out.truncate(to);
-    from
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::model::Text;
+    use crate::output::buffer::BATCH;
 
     #[test]
     fn requoting_agrees_with_decoding_at_every_alignment() {
@@ -188,7 +148,7 @@ mod tests {
             let plain: String = ['x'].into_iter().chain((0..length).map(&mut pick)).collect();
             let mut bytes = Vec::new();
             let mut buffer = OutputBuffer { bytes: &mut bytes, drain: None };
-            encode(&[Value::Escaped(Text::from(plain.as_str()).escaped())], &mut buffer).unwrap();
+            encode(&[Value::Text(Text::from(plain.as_str()).as_slice())], &mut buffer).unwrap();
             assert!(bytes == format!("\"{}\"\r\n", plain.replace('"', "\"\"")).as_bytes());
         }
     }

@@ -2,9 +2,9 @@
 
 use std::io;
 
-use super::buffer::{BATCH, OutputBuffer, holds_control_or};
+use super::buffer::{OutputBuffer, holds_control_or};
 use super::values::Value;
-use crate::model::{Flag, Text};
+use crate::model::{Flag, Quoting, Text};
 
 /// More than the longest field's name takes, with its punctuation.
 const KEY_BYTES: usize = 32;
@@ -38,13 +38,9 @@ impl Jsonl {
                 Value::Integer(value) => buffer.put_integer(value),
                 Value::Time(at) => put_quoted(&at.to_ascii(), buffer.bytes),
                 Value::Str(text) => put_string(text, buffer.bytes),
-                Value::Escaped(text) => {
+                Value::Text(text) => {
                     buffer.put(b"\"");
-                    buffer.put_long(text.as_bytes(), |text, out| {
-                        let taken = text.len().min(BATCH);
-                        out.extend_from_slice(&text[..taken]);
-                        taken
-                    })?;
+                    buffer.put_text(text, Quoting::Json)?;
                     buffer.put(b"\"");
                 }
                 Value::List(items) => put_array(items.iter().map(String::as_str), buffer.bytes),
@@ -72,7 +68,9 @@ fn put_string(text: &str, out: &mut Vec<u8>) {
     if !holds_control_or(text, [b'"', b'\\']) {
         return put_quoted(text.as_bytes(), out);
     }
-    put_quoted(Text::from(text).escaped().as_bytes(), out);
+    out.push(b'"');
+    Text::from(text).as_slice().write(Quoting::Json, out);
+    out.push(b'"');
 }
 
 #[inline]

@@ -4,7 +4,7 @@ use smallvec::SmallVec;
 
 use crate::analyze::secrets;
 use crate::model::table::{Cell, Column, Kind};
-use crate::model::{Flag, Flags, Text, Timestamp};
+use crate::model::{Flag, Flags, Text, TextSlice, Timestamp};
 
 #[derive(Clone, Copy, Debug)]
 pub enum Value<'a> {
@@ -13,8 +13,7 @@ pub enum Value<'a> {
     Integer(i64),
     Time(Timestamp),
     Str(&'a str),
-    /// As [`Text`] holds it.
-    Escaped(&'a str),
+    Text(TextSlice<'a>),
     List(&'a [String]),
     Flags(Flags),
 }
@@ -76,16 +75,16 @@ pub fn add_flag(values: &mut [Value], flag: Flag) {
 #[inline]
 fn value<'a>(cell: Cell<'a>, kind: Kind, max_text: usize, clipped: &mut bool) -> Value<'a> {
     let mut head = |text: &'a Text, chars: usize| {
-        let kept = text.escaped_head(chars.min(max_text));
-        *clipped |= max_text < chars && kept.len() < text.escaped().len();
-        Value::Escaped(kept)
+        let kept = text.as_slice().take(chars.min(max_text));
+        *clipped |= max_text < chars && kept.size() < text.size();
+        Value::Text(kept)
     };
     match cell {
         Cell::Null => Value::Null,
         Cell::Bool(value) => Value::Bool(value),
         Cell::Integer(value) => Value::Integer(value),
         Cell::Time(at) => Value::Time(at),
-        Cell::Text(text) if !matches!(kind, Kind::Text) => Value::Escaped(text.escaped()),
+        Cell::Text(text) if !matches!(kind, Kind::Text) => Value::Text(text.as_slice()),
         Cell::Text(text) => head(text, usize::MAX),
         Cell::Head(text, chars) => head(text, chars),
         Cell::Str(text) if text.len() > max_text && matches!(kind, Kind::Text) => {

@@ -22,7 +22,7 @@ impl Block {
         let kind = kind.trim_start_matches("input_").trim_start_matches("input");
         let kind = kind.trim_start_matches("local_").trim_start_matches("local").to_lowercase();
         let place = block.any(&["image_url", "imageUrl", "audio_url", "video_url", "url", "path"]);
-        let placeholder = match (place.or(place.get("url")).str(), block.get("data").escaped()) {
+        let placeholder = match (place.or(place.get("url")).str(), block.get("data").str()) {
             (Some(place), _) => media(&kind, &place),
             (_, Some(data)) => encoded(&kind, &block.get("mimeType").word(), &data),
             _ if kind == "encrypted_content" => "[encrypted]".to_owned(),
@@ -47,7 +47,7 @@ pub fn text(content: Json) -> Text {
     }
     let mut parts = Vec::new();
     for block in content.items().map(|block| Block::of(block).into_text()) {
-        if parts.last().is_some_and(|last: &Text| !last.escaped().ends_with("\\n")) {
+        if parts.last().is_some_and(|last: &Text| !last.ends_with("\n")) {
             parts.push("\n".into());
         }
         parts.push(block);

@@ -8,7 +8,7 @@ use super::content::Block;
 use super::draft::Draft;
 use super::tool::read_output;
 use crate::catalog::markers::{MARKERS, MachineTag};
-use crate::model::{Call, Detail, Event, Fingerprint, MachineMessage, Requester, Text};
+use crate::model::{Call, Detail, Event, Fingerprint, MachineMessage, Requester, Text, TextSlice};
 
 /// What the record says of where a block came from.
 #[derive(Clone, Debug, PartialEq)]
@@ -46,7 +46,7 @@ impl UserMessage {
                 Block::Words(text) => {
                     all.push(text.clone());
                     if let Some(words) = split(text, &claim, &mut drafts) {
-                        suspect = enclosing_tag(words.escaped()).filter(|tag| {
+                        suspect = enclosing_tag(words.as_slice()).filter(|tag| {
                             claim == Claim::Silent && !MARKERS.typed_tags.contains(tag)
                         });
                         typed.push(words.clone());
@@ -94,11 +94,10 @@ fn split(text: Text, claim: &Claim, drafts: &mut SmallVec<[Draft; 1]>) -> Option
         return None;
     }
     let (mut rest, mut follows_context) = (text, false);
-    while let Some((label, length)) = leading_context(rest.trim_start(), follows_context) {
-        let (leading, after) = rest.trim_start().split_at(length);
-        drafts.push(Draft::context(label, &Text::from_escaped(leading)));
-        rest = rest.suffix(after);
-        rest = rest.suffix(rest.trim_start());
+    while let Some((label, (leading, after))) = leading_context(rest.trim_start(), follows_context)
+    {
+        drafts.push(Draft::context(label, &leading.into()));
+        rest = rest.share(after.trim_start());
         follows_context = true;
         if let Some(context) = self::context(&rest, true) {
             drafts.push(context);
@@ -123,14 +122,14 @@ fn context(text: &Text, submitted: bool) -> Option<Draft> {
     if let Some(known) = machine_tag(text) {
         return Some(labelled(&known.tag, text));
     }
-    let block = trim_end(text.trim_start());
+    let block = text.trim_start().trim_end();
     if let Some(tag) = enclosing_tag(block) {
         return (!submitted && MARKERS.is_context_tag(&tag)).then(|| Draft::context(&tag, text));
     }
     let mut texts = MARKERS.text.iter().filter(|known| known.automatic || !submitted);
     let known = texts.find(|known| {
-        known.starts.iter().any(|start| starts_like(text.trim_start(), start.escaped()))
-            && ends_like(block, known.ends.escaped())
+        known.starts.iter().any(|start| text.trim_start().starts_with_ignore_ascii_case(start))
+            && block.ends_with_ignore_ascii_case(&known.ends)
     })?;
     let draft = Draft::context(&known.label, text);
     Some(if known.automatic { with_message(draft, untagged(known.by, text)) } else { draft })
@@ -167,28 +166,29 @@ fn untagged(by: Option<Requester>, text: &Text) -> MachineMessage {
     MachineMessage { by, request: text.clone(), submitted: Some(text.clone()) }
 }
 
-/// The label and length of the context that a client put ahead of the prompt.
-fn leading_context(block: &str, follows_context: bool) -> Option<(&'static str, usize)> {
-    let requests = || MARKERS.editor_requests.iter().map(Text::escaped);
-    if MARKERS.editor_openers.iter().any(|opener| block.starts_with(opener.escaped()))
+/// The label of the context that a client put ahead of the prompt, that context, and what follows.
+fn leading_context(
+    block: TextSlice<'_>,
+    follows_context: bool,
+) -> Option<(&'static str, (TextSlice<'_>, TextSlice<'_>))> {
+    let requests = || MARKERS.editor_requests.iter();
+    if MARKERS.editor_openers.iter().any(|opener| block.starts_with(opener))
         || follows_context && requests().any(|request| block.starts_with(request))
     {
-        let ends = requests().filter_map(|request| Some(block.find(request)? + request.len()));
-        return ends.min().map(|end| ("editor", end));
+        let splits = requests().filter_map(|request| block.split_after(request));
+        return Some(("editor", splits.min_by_key(|(context, _)| context.size())?));
     }
     let opened = opening_tag(block)?;
     let tag = MARKERS.leading_tags.iter().find(|tag| *tag == opened)?;
-    let closer = format!("</{tag}>");
-    block.find(&closer).map(|at| (tag.as_str(), at + closer.len()))
+    Some((tag, block.split_after(&format!("</{tag}>"))?))
 }
 
 /// The call and the result in a `<user_shell_command>` block.
 fn user_command(text: &Text) -> Option<[Draft; 2]> {
-    let inside = text.trim_start().strip_prefix("<user_shell_command>\\n<command>\\n")?;
-    let inside = trim_end(inside).strip_suffix("\\n</result>\\n</user_shell_command>")?;
-    let (command, result) = inside.split_once("\\n</command>\\n<result>\\n")?;
-    // A cut that followed a lone backslash would leave half an escape.
-    let [command, result] = [command, result].map(Text::from_json);
+    let inside = text.trim_start().strip_prefix("<user_shell_command>\n<command>\n")?;
+    let inside = inside.trim_end().strip_suffix("\n</result>\n</user_shell_command>")?;
+    let (command, result) = inside.split_once("\n</command>\n<result>\n")?;
+    let [command, result] = [command, result].map(Text::from);
     let call = Call::by_person(command.clone());
     let (output, status) = read_output(&call, &result, None);
     let call = Arc::new(call);
@@ -197,39 +197,21 @@ fn user_command(text: &Text) -> Option<[Draft; 2]> {
 
 /// A block such as `<image name=…>` or `</image>`, which the agent puts around media.
 fn is_media_bracket(text: &Text) -> bool {
-    let inside = text.escaped().strip_prefix('<').and_then(|rest| rest.strip_suffix('>'));
+    let inside = text.as_slice().strip_prefix("<").and_then(|rest| rest.strip_suffix(">"));
     inside.is_some_and(|inside| {
-        let kind = inside.split_once(" name=").map_or(inside, |(kind, _)| kind);
-        matches!(kind.trim_start_matches('/'), "image" | "audio" | "video") && !inside.contains('>')
+        let kind = inside.split_once(" name=").map_or(inside, |(kind, _)| kind).decode();
+        matches!(kind.trim_start_matches('/'), "image" | "audio" | "video") && !inside.contains(">")
     })
 }
 
-fn opening_tag(block: &str) -> Option<&str> {
-    let rest = block.strip_prefix('<')?;
-    let end = rest.find(|c: char| !c.is_ascii_alphanumeric() && c != '_' && c != '-')?;
-    (end > 0 && rest[end..].starts_with(['>', ' '])).then(|| &rest[..end])
+fn opening_tag(block: TextSlice<'_>) -> Option<&str> {
+    let is_name = |byte: u8| byte.is_ascii_alphanumeric() || byte == b'_' || byte == b'-';
+    let (name, rest) = block.strip_prefix("<")?.split_word(is_name);
+    (!name.is_empty() && (rest.starts_with(">") || rest.starts_with(" "))).then_some(name)
 }
 
 /// The tag, in lower case, that both opens and closes the block.
-fn enclosing_tag(block: &str) -> Option<String> {
+fn enclosing_tag(block: TextSlice) -> Option<String> {
     let tag = opening_tag(block)?.to_ascii_lowercase();
-    ends_like(trim_end(block), &format!("</{tag}>")).then_some(tag)
-}
-
-fn trim_end(mut escaped: &str) -> &str {
-    while let Some(rest) =
-        [" ", "\\n", "\\r", "\\t"].iter().find_map(|end| escaped.strip_suffix(end))
-    {
-        escaped = rest;
-    }
-    escaped
-}
-
-fn starts_like(text: &str, start: &str) -> bool {
-    text.get(..start.len()).is_some_and(|head| head.eq_ignore_ascii_case(start))
-}
-
-fn ends_like(text: &str, end: &str) -> bool {
-    let tail = text.len().checked_sub(end.len()).and_then(|from| text.get(from..));
-    tail.is_some_and(|tail| tail.eq_ignore_ascii_case(end))
+    block.trim_end().ends_with_ignore_ascii_case(&format!("</{tag}>")).then_some(tag)
 }

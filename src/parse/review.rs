@@ -47,7 +47,7 @@ fn decision(answer: Json, call_id: Option<Name>, reviewer: Option<&str>) -> Draf
     let review = reviewer.map(|reviewer| {
         Fingerprint::words(Event::PermissionDecision, &rationale)
             .and(reviewer)
-            .and(outcome.escaped())
+            .and(&*outcome.decode())
     });
     let decision = Decision { review, ..Decision::new(verdict, by, call_id) };
     let detail = Detail::Decision(Box::new(decision));

@@ -121,8 +121,10 @@ fn read<'a>(files: impl IntoIterator<Item = (impl AsRef<Path>, &'a [u8])>) {
     let (evidence, mut stats, mut rows) = (discover::find(&request).unwrap(), Stats::default(), 0);
     let mut sink = |fact| {
         if let Fact::Row(row) = fact {
-            let text: String =
-                serde_json::from_str(&format!("\"{}\"", row.text.escaped())).unwrap();
+            let mut json = vec![b'"'];
+            row.text.as_slice().write(crate::model::Quoting::Json, &mut json);
+            json.push(b'"');
+            let text: String = serde_json::from_slice(&json).unwrap();
             assert_eq!(text, row.text.decode());
             rows += 1;
         }

@@ -126,7 +126,7 @@ fn removes_by_force(command: &Text) -> bool {
     let forces = |word: &String| {
         word == "--force" || word.starts_with('-') && !word.starts_with("--") && word.contains('f')
     };
-    command.escaped().contains("rm") && {
+    command.contains("rm") && {
         let stages = shell::split(&command.decode(), Language::Posix, "").stages;
         stages.iter().any(|stage| stage.program == "rm" && stage.words.iter().any(forces))
     }

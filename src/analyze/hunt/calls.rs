@@ -87,7 +87,7 @@ impl Subject<'_> {
         if let Some(row) =
             self.action.call_row().filter(|_| self.call.number == self.action.call.number)
         {
-            found.extend(indicators.in_text(row.text.escaped()));
+            found.extend(indicators.in_row(row));
         }
         found.sort_unstable();
         found.dedup();

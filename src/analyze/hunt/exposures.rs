@@ -33,12 +33,13 @@ impl Exposures {
 
     pub fn row(&mut self, row: &Row) {
         let (entry, mut excerpts, mut counted) = (entry_of(row), None, BTreeSet::new());
-        for secret in find(row.text.escaped()) {
+        let text = row.text.decode();
+        for secret in find(&text) {
             if !counted.insert(secret.value()) {
                 continue;
             }
             let seen = self.sighting(&secret, entry, row.timestamp(), || {
-                let excerpts = excerpts.get_or_insert_with(|| Excerpts::of(row.text.decode()));
+                let excerpts = excerpts.get_or_insert_with(|| Excerpts::of(text.as_ref().into()));
                 Finding::at_row(Check::SecretExposed.rule(), row, excerpts.around(&secret.masked()))
             });
             if reached_the_model(row, entry) {

@@ -118,12 +118,12 @@ impl Finding {
     pub(super) fn with_action(mut self, action: &Action) -> Self {
         let mut start = |text: &Text, chars| {
             let masked = redact_text(text).unwrap_or_else(|| text.clone());
-            let head = masked.escaped_head(chars);
-            if head.len() == masked.escaped().len() {
+            let head = masked.as_slice().take(chars);
+            if head.size() == masked.size() {
                 return masked;
             }
             self.flags.insert(Flag::Clipped);
-            Text::from_escaped(head)
+            Text::from(head)
         };
         let call = CallFacts {
             id: action.call.id.clone(),
@@ -159,8 +159,8 @@ impl Finding {
     pub(super) fn mask(&mut self, secrets: &KnownSecrets) {
         let of_call = self.call.iter_mut().flat_map(|call| [&mut call.command, &mut call.prompt]);
         for text in of_call.chain([&mut self.destination]).flatten().chain([&mut self.excerpt]) {
-            if let Some(masked) = secrets.redact(text.escaped()) {
-                *text = Text::from_escaped(&masked);
+            if let Some(masked) = secrets.redact_text(text) {
+                *text = masked;
             }
         }
         for text in self.paths.iter_mut().chain(&mut self.indicator) {

@@ -9,9 +9,10 @@ use regex::Regex;
 
 use super::excerpt::Excerpts;
 use super::finding::Finding;
+use crate::analyze::secrets::plain_and_escaped;
 use crate::catalog::findings::Check;
 use crate::catalog::secrets::ends_a_word;
-use crate::model::{Row, Text};
+use crate::model::{Prefilter, Row};
 use crate::read::document::Document;
 
 /// How reports write an address so that nobody follows it, and what each spelling stands for.
@@ -52,7 +53,7 @@ impl Indicators {
     fn new(mut values: Vec<String>) -> anyhow::Result<Self> {
         values.sort_by_cached_key(|value| value.to_ascii_lowercase());
         values.dedup_by(|one, other| one.eq_ignore_ascii_case(other));
-        let forms = |value: &String| [value.clone(), Text::from(&**value).escaped().to_owned()];
+        let forms = |value: &String| plain_and_escaped(value);
         let mut builder = AhoCorasick::builder();
         builder.ascii_case_insensitive(true);
         builder.kind((values.len() <= 1000).then_some(AhoCorasickKind::DFA));
@@ -76,14 +77,25 @@ impl Indicators {
         found.into_iter().map(|index| &*self.values[index]).collect()
     }
 
+    /// As [`Indicators::in_text`], for the text of `row`.
+    pub(super) fn in_row(&self, row: &Row) -> Vec<&str> {
+        row.text.decode_if(self).map_or_else(Vec::new, |text| self.in_text(&text))
+    }
+
     pub(super) fn mentions(&self, row: &Row) -> impl Iterator<Item = Finding> {
         let mut excerpts = None;
-        self.in_text(row.text.escaped()).into_iter().map(move |indicator| {
+        self.in_row(row).into_iter().map(move |indicator| {
             let excerpts = excerpts.get_or_insert_with(|| Excerpts::of(row.text.decode()));
             let rule = Check::IndicatorMentioned.rule();
             let finding = Finding::at_row(rule, row, excerpts.around(indicator));
             Finding { indicator: Some(indicator.to_owned()), executed: Some(false), ..finding }
         })
+    }
+}
+
+impl Prefilter for Indicators {
+    fn may_match(&self, haystack: &str) -> bool {
+        !self.in_text(haystack).is_empty()
     }
 }
 

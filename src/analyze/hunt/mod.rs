@@ -25,10 +25,9 @@ use self::review::Review;
 pub use self::rules::Rules;
 use super::actions::{Action, Actions};
 use super::filter::{Criteria, Filter};
-use super::secrets::KnownSecrets;
+use super::secrets::{AnySecret, KnownSecrets};
 use super::waiting::weight_of;
 use crate::catalog::rules::Level;
-use crate::catalog::secrets;
 use crate::discover::Evidence;
 use crate::model::{Detail, Fact, Row};
 use crate::read::ordered;
@@ -135,7 +134,7 @@ impl Hunt {
                     if !matches!(row.detail, Detail::Call(_)) && self.rows.selects(&row) {
                         self.indicators.mentions(&row).for_each(&mut found);
                     }
-                    if !secrets::find(row.text.escaped()).is_empty() {
+                    if row.text.decode_if(&AnySecret).is_some() {
                         signals.push(Signal::Exposing(row.clone()));
                     }
                     if threads::is_relevant(&row) {

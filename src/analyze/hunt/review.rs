@@ -42,7 +42,8 @@ impl<'a> Review<'a> {
             Signal::Found(finding) => self.add(finding),
             Signal::Exposing(row) if wanted.selects(&row) => self.exposures.row(&row),
             Signal::Exposing(row) => {
-                let secrets = find(row.text.escaped());
+                let text = row.text.decode();
+                let secrets = find(&text);
                 self.secret_values.extend(secrets.iter().map(|secret| secret.value().into_owned()));
             }
             Signal::Fact(Fact::Row(row)) => self.threads.row(row),

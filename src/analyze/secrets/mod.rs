@@ -1,6 +1,6 @@
 //! Masking secrets, and telling one from another without showing it.
 //!
-//! Everything here reads plain and JSON-escaped text alike, so a [`Text`] is never decoded.
+//! A [`Text`] is decoded only if it seems to hold a secret, and is always masked as plain text.
 
 #[cfg(test)]
 mod tests;
@@ -11,7 +11,7 @@ use aho_corasick::{AhoCorasick, MatchKind};
 use sha2::{Digest, Sha256};
 
 use crate::catalog::secrets::{Secret, Shape, find};
-use crate::model::Text;
+use crate::model::{Prefilter, Text};
 use crate::source::hex;
 
 /// A value shorter than this could be guessed from a few of its characters or from a long hash.
@@ -62,7 +62,16 @@ pub fn redact(text: &str) -> Option<String> {
 }
 
 pub fn redact_text(text: &Text) -> Option<Text> {
-    redact(text.escaped()).map(|masked| Text::from_escaped(&masked))
+    redact(&text.decode_if(&AnySecret)?).map(Text::from)
+}
+
+/// Passes the texts that hold a secret of the catalog, whose patterns allow for JSON escapes.
+pub struct AnySecret;
+
+impl Prefilter for AnySecret {
+    fn may_match(&self, haystack: &str) -> bool {
+        !find(haystack).is_empty()
+    }
 }
 
 /// The secrets found so far. One that a label gave away can then be masked where it stands bare.
@@ -74,7 +83,8 @@ pub struct KnownSecrets {
 impl KnownSecrets {
     pub fn new(values: impl IntoIterator<Item = String>) -> Self {
         // A shorter one is too often an ordinary word as well.
-        let values: Vec<_> = values.into_iter().filter(|value| value.len() >= 8).collect();
+        let values = values.into_iter().filter(|value| value.len() >= 8);
+        let values: Vec<_> = values.flat_map(|value| plain_and_escaped(&value)).collect();
         let searcher = AhoCorasick::builder().match_kind(MatchKind::LeftmostLongest).build(&values);
         Self { searcher: searcher.ok(), masks: values.iter().map(|value| mask(value)).collect() }
     }
@@ -90,4 +100,21 @@ impl KnownSecrets {
             _ => masked,
         }
     }
+
+    pub fn redact_text(&self, text: &Text) -> Option<Text> {
+        self.redact(&text.decode_if(self)?).map(Text::from)
+    }
+}
+
+impl Prefilter for KnownSecrets {
+    fn may_match(&self, haystack: &str) -> bool {
+        self.searcher.as_ref().is_some_and(|searcher| searcher.is_match(haystack))
+            || AnySecret.may_match(haystack)
+    }
+}
+
+/// The two patterns with which a [`Prefilter`] finds `value`.
+pub(super) fn plain_and_escaped(value: &str) -> [String; 2] {
+    let quoted = serde_json::Value::from(value).to_string();
+    [value.to_owned(), quoted[1..quoted.len() - 1].to_owned()]
 }

@@ -65,14 +65,14 @@ fn samples() -> Vec<(&'static str, &'static str, String, &'static str)> {
 fn every_kind_is_found_alike_in_plain_escaped_and_twice_escaped_text() {
     for (name, before, value, after) in samples() {
         let plain = format!("{before}{value}{after}");
-        let escaped = Text::from(plain.as_str());
-        let twice = Text::from(escaped.escaped());
-        for text in [&plain, escaped.escaped(), twice.escaped()] {
+        let [_, escaped] = plain_and_escaped(&plain);
+        let [_, twice] = plain_and_escaped(&escaped);
+        for text in [&plain, &escaped, &twice] {
             let found: Vec<_> = find(text).iter().map(|s| (&*s.kind.name, s.value())).collect();
             assert_eq!(found, [(name, value.as_str().into())], "{text}");
         }
         let masked = format!("{before}{}{after}", mask(&value));
-        assert_eq!(redact_text(&escaped), Some(Text::from(masked.as_str())));
+        assert_eq!(redact_text(&plain.into()), Some(Text::from(masked.as_str())));
         assert_eq!(redact(&masked), None, "a mask is no secret: {masked}");
     }
     let tried: BTreeSet<_> =
@@ -84,7 +84,7 @@ fn every_kind_is_found_alike_in_plain_escaped_and_twice_escaped_text() {
 fn a_private_key_is_one_secret_however_its_lines_are_dressed() {
     let key = private_key();
     let dressed = |prefix: &str| key.lines().map(|line| format!("{prefix}{line}\r\n")).collect();
-    let escaped = Text::from(key.as_str()).escaped().to_owned();
+    let [_, escaped] = plain_and_escaped(&key);
     for text in [key.clone(), escaped, dressed("+"), dressed("    12\t")] {
         let prints: Vec<_> = find(&text).iter().map(Secret::fingerprint).collect();
         assert_eq!(prints, [find(&key)[0].fingerprint()], "{text}");

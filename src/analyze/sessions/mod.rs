@@ -132,7 +132,7 @@ impl SessionRow {
         match row.event {
             Event::Prompt | Event::SubagentTask if self.first_prompt.is_none() => {
                 self.first_prompt =
-                    Some(Text::from_escaped(row.words().escaped_head(PROMPT_CHARS + 250)));
+                    Some(Text::from(row.words().as_slice().take(PROMPT_CHARS + 250)));
             }
             Event::Sync => self.synced = true,
             _ => {}

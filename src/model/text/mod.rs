@@ -1,92 +1,134 @@
 //! Evidence text, kept in the form in which it arrives and leaves.
+//!
+//! Most text goes from a JSON file to JSON output unread, so it is held as the inside of a JSON
+//! string and decoded only on request. No other module sees that form: every method takes and gives
+//! plain text, and never matches or cuts inside an escape. The three exceptions have a type each:
+//! [`ScannedString`] on the way in, [`Quoting`] on the way out, and [`Prefilter`] for searches.
+
+mod csv;
+mod escapes;
+mod slice;
+#[cfg(test)]
+mod tests;
 
 use std::borrow::Cow;
 use std::fmt;
 use std::sync::Arc;
 
-/// Valid Unicode, held as the inside of a JSON string and cheap to clone.
-///
-/// Most text goes from a JSON file to JSON output unread, so it is decoded only on request. The
-/// escaping is canonical (only `"`, `\` and controls, in their shortest form), so equal texts have
-/// equal bytes.
+pub use slice::{Needle, Quoting, TextSlice};
+
+/// Valid Unicode that is cheap to clone.
 #[derive(Clone, Default)]
 pub struct Text {
+    /// In the canonical escaping, so that equal texts have equal bytes.
     shared: Arc<str>,
     /// Where in `shared` it starts, so that a header comes off without a copy.
     start: usize,
 }
 
+/// A JSON string whose syntax has been checked. Only the JSON reader implements this.
+pub trait ScannedString<'a>: Copy {
+    /// What stands between its quotes.
+    fn inside(self) -> &'a str;
+
+    /// Whether it escapes only `"`, `\` and controls, each in the shortest way.
+    fn is_canonical(self) -> bool;
+
+    /// This is the one place where text is repaired: a lone surrogate becomes U+FFFD.
+    fn decode(self) -> Cow<'a, str> {
+        escapes::decode(self.inside())
+    }
+}
+
+/// A quick test that spares [`Text::decode_if`] the decoding of most texts.
+pub trait Prefilter {
+    /// `haystack` may be plain or JSON-escaped. A wrong `true` only costs time.
+    fn may_match(&self, haystack: &str) -> bool;
+}
+
 impl Text {
-    /// `escaped` must be canonical, as the JSON reader and [`Text::escaped`] give it.
-    pub fn from_escaped(escaped: &str) -> Self {
+    pub fn from_scanned<'a>(string: impl ScannedString<'a>) -> Self {
+        if string.is_canonical() {
+            Self::new(string.inside())
+        } else {
+            Self::from(&*string.decode())
+        }
+    }
+
+    fn new(escaped: &str) -> Self {
         Self { shared: escaped.into(), start: 0 }
     }
 
-    /// From the inside of any JSON string. This is the one place where text is repaired: a lone
-    /// surrogate becomes U+FFFD.
-    pub fn from_json(inside: &str) -> Self {
-        Self::from(&*Self::unescape(inside))
+    // TO REMOVE
+    pub fn escaped(&self) -> &str {
+        self.stored()
     }
 
-    pub fn escaped(&self) -> &str {
+    #[inline]
+    fn stored(&self) -> &str {
         &self.shared[self.start..]
     }
 
-    /// The end of this text, given as the end of [`Text::escaped`].
-    pub fn suffix(&self, rest: &str) -> Self {
-        Self { shared: self.shared.clone(), start: self.shared.len() - rest.len() }
+    /// All of it, borrowed. A slice can be searched and cut without a copy.
+    #[inline]
+    pub fn as_slice(&self) -> TextSlice<'_> {
+        TextSlice(self.stored())
+    }
+
+    /// `part` as a text of its own. If it is the end of this text, nothing is copied.
+    pub fn share(&self, part: TextSlice) -> Self {
+        let is_end =
+            part.0.as_bytes().as_ptr_range().end == self.shared.as_bytes().as_ptr_range().end;
+        match self.shared.len().checked_sub(part.0.len()) {
+            Some(start) if is_end => Self { shared: self.shared.clone(), start },
+            _ => part.into(),
+        }
     }
 
     pub fn decode(&self) -> Cow<'_, str> {
-        Self::unescape(self.escaped())
+        self.as_slice().decode()
+    }
+
+    /// The plain text, unless `filter` rules out that it holds what is looked for.
+    pub fn decode_if(&self, filter: &impl Prefilter) -> Option<Cow<'_, str>> {
+        filter.may_match(self.stored()).then(|| self.decode())
     }
 
     /// The first `chars` characters, without decoding the rest.
     pub fn head(&self, chars: usize) -> Cow<'_, str> {
-        Self::unescape(self.escaped_head(chars))
-    }
-
-    pub fn escaped_head(&self, chars: usize) -> &str {
-        if self.escaped().len() <= chars {
-            return self.escaped();
-        }
-        let mut end = 0;
-        for _ in 0..chars {
-            end += match self.escaped().as_bytes()[end..] {
-                [] => break,
-                [b'\\', b'u', ..] => 6,
-                [b'\\', ..] => 2,
-                [lead, ..] => (lead.leading_ones() as usize).max(1),
-            };
-        }
-        &self.escaped()[..end]
+        self.as_slice().take(chars).decode()
     }
 
     /// The length in bytes once decoded.
     pub fn decoded_len(&self) -> usize {
-        let (bytes, mut saved, mut from) = (self.escaped().as_bytes(), 0, 0);
+        let (bytes, mut saved, mut from) = (self.stored().as_bytes(), 0, 0);
         while let Some(found) = memchr::memchr(b'\\', &bytes[from..]) {
-            let width = if bytes[from + found + 1] == b'u' { 6 } else { 2 };
+            let width = escapes::width(&bytes[from + found..]);
             saved += width - 1;
             from += found + width;
         }
         bytes.len() - saved
     }
 
-    pub fn starts_with(&self, start: &Self) -> bool {
-        self.escaped().starts_with(start.escaped())
+    /// See [`TextSlice::size`].
+    pub fn size(&self) -> usize {
+        self.as_slice().size()
     }
 
-    pub fn ends_with(&self, end: &Self) -> bool {
-        self.escaped().ends_with(end.escaped())
+    pub fn starts_with<'n>(&self, start: impl Into<Needle<'n>>) -> bool {
+        self.as_slice().starts_with(start)
     }
 
-    pub fn contains(&self, part: &Self) -> bool {
-        self.decode().contains(&*part.decode())
+    pub fn ends_with<'n>(&self, end: impl Into<Needle<'n>>) -> bool {
+        self.as_slice().strip_suffix(end).is_some()
+    }
+
+    pub fn contains<'n>(&self, part: impl Into<Needle<'n>>) -> bool {
+        self.as_slice().contains(part)
     }
 
     pub fn is_empty(&self) -> bool {
-        self.escaped().is_empty()
+        self.as_slice().is_empty()
     }
 
     /// Whether it holds nothing but spaces, tabs and line ends.
@@ -94,116 +136,53 @@ impl Text {
         self.trim_start().is_empty()
     }
 
-    /// [`Text::escaped`] from the first character that is no space, tab or line end.
-    pub fn trim_start(&self) -> &str {
-        let escaped = self.escaped();
-        let mut rest = escaped.as_bytes();
-        while let [b' ', tail @ ..] | [b'\\', b'n' | b'r' | b't', tail @ ..] = rest {
-            rest = tail;
-        }
-        &escaped[escaped.len() - rest.len()..]
+    /// See [`TextSlice::trim_start`].
+    pub fn trim_start(&self) -> TextSlice<'_> {
+        self.as_slice().trim_start()
     }
 
     pub fn prefixed(&self, prefix: &str) -> Self {
-        let mut joined = String::with_capacity(prefix.len() + self.escaped().len());
-        escape_into(prefix, &mut joined);
-        joined.push_str(self.escaped());
-        Self::from_escaped(&joined)
+        let mut joined = String::with_capacity(prefix.len() + self.size());
+        escapes::encode_into(prefix, &mut joined);
+        joined.push_str(self.stored());
+        Self::new(&joined)
     }
 
     pub fn join(parts: &[Self], separator: &str) -> Self {
         if let [only] = parts {
             return only.clone();
         }
-        let parts: Vec<&str> = parts.iter().map(Self::escaped).collect();
-        Self::from_escaped(&parts.join(Self::from(separator).escaped()))
+        let parts: Vec<&str> = parts.iter().map(Self::stored).collect();
+        Self::new(&parts.join(&*escapes::encode(separator)))
     }
 
-    /// Decodes the inside of a JSON string.
-    pub fn unescape(inside: &str) -> Cow<'_, str> {
-        let Some(mut at) = memchr::memchr(b'\\', inside.as_bytes()) else {
-            return Cow::Borrowed(inside);
-        };
-        let mut plain = String::with_capacity(inside.len());
-        let mut rest = inside;
-        loop {
-            plain.push_str(&rest[..at]);
-            let (character, width) = read_escape(&rest.as_bytes()[at..]);
-            plain.push(character);
-            rest = &rest[at + width..];
-            match memchr::memchr(b'\\', rest.as_bytes()) {
-                Some(next) => at = next,
-                None => return Cow::Owned(plain + rest),
-            }
+    /// Appends `string` to `out` as JSON, quotes included, spelled as a text would be.
+    pub fn push_json<'a>(string: impl ScannedString<'a>, out: &mut String) {
+        out.push('"');
+        if string.is_canonical() {
+            out.push_str(string.inside());
+        } else {
+            escapes::encode_into(&string.decode(), out);
         }
+        out.push('"');
     }
-}
-
-/// The character that the escape at the start of `bytes` stands for, and the escape's length.
-fn read_escape(bytes: &[u8]) -> (char, usize) {
-    match bytes.get(1) {
-        Some(b'n') => ('\n', 2),
-        Some(b't') => ('\t', 2),
-        Some(b'r') => ('\r', 2),
-        Some(b'b') => ('\u{8}', 2),
-        Some(b'f') => ('\u{c}', 2),
-        Some(&same @ (b'"' | b'\\' | b'/')) => (char::from(same), 2),
-        _ => {
-            let Some(first) = code_unit(bytes) else {
-                return ('\\', 1);
-            };
-            let second = code_unit(&bytes[6..]).unwrap_or_default();
-            match char::decode_utf16([first, second]).next() {
-                Some(Ok(character)) => (character, 6 * character.len_utf16()),
-                _ => (char::REPLACEMENT_CHARACTER, 6),
-            }
-        }
-    }
-}
-
-fn code_unit(bytes: &[u8]) -> Option<u16> {
-    let digits = bytes.strip_prefix(b"\\u")?.get(..4)?;
-    digits
-        .iter()
-        .try_fold(0, |unit, &digit| Some(unit << 4 | char::from(digit).to_digit(16)? as u16))
-}
-
-fn needs_escape(byte: u8) -> bool {
-    byte < 0x20 || byte == b'"' || byte == b'\\'
-}
-
-fn escape_into(mut plain: &str, out: &mut String) {
-    while let Some(at) = plain.bytes().position(needs_escape) {
-        out.push_str(&plain[..at]);
-        match plain.as_bytes()[at] {
-            b'"' => out.push_str("\\\""),
-            b'\\' => out.push_str("\\\\"),
-            b'\n' => out.push_str("\\n"),
-            b'\t' => out.push_str("\\t"),
-            b'\r' => out.push_str("\\r"),
-            0x08 => out.push_str("\\b"),
-            0x0c => out.push_str("\\f"),
-            control => out.push_str(&format!("\\u{control:04x}")),
-        }
-        plain = &plain[at + 1..];
-    }
-    out.push_str(plain);
 }
 
 impl From<&str> for Text {
     fn from(plain: &str) -> Self {
-        if !plain.bytes().any(needs_escape) {
-            return Self::from_escaped(plain);
-        }
-        let mut escaped = String::with_capacity(plain.len() + plain.len() / 8);
-        escape_into(plain, &mut escaped);
-        Self::from_escaped(&escaped)
+        Self::new(&escapes::encode(plain))
     }
 }
 
 impl From<String> for Text {
     fn from(plain: String) -> Self {
         Self::from(plain.as_str())
+    }
+}
+
+impl From<TextSlice<'_>> for Text {
+    fn from(slice: TextSlice) -> Self {
+        Self::new(slice.0)
     }
 }
 
@@ -215,7 +194,7 @@ impl<'de> serde::Deserialize<'de> for Text {
 
 impl PartialEq for Text {
     fn eq(&self, other: &Self) -> bool {
-        self.escaped() == other.escaped()
+        self.as_slice() == other.as_slice()
     }
 }
 
@@ -223,7 +202,7 @@ impl Eq for Text {}
 
 impl std::hash::Hash for Text {
     fn hash<H: std::hash::Hasher>(&self, state: &mut H) {
-        self.escaped().hash(state);
+        self.as_slice().hash(state);
     }
 }
 
@@ -235,45 +214,6 @@ impl fmt::Display for Text {
 
 impl fmt::Debug for Text {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "\"{}\"", self.escaped())
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn escaping_agrees_with_serde_json_and_round_trips() {
-        let plain: String = ('\0'..='\u{ff}').chain("注🛒\u{2028}".chars()).collect();
-        let text = Text::from(plain.as_str());
-        let quoted = serde_json::to_string(&plain).unwrap();
-        assert_eq!(text.escaped(), &quoted[1..quoted.len() - 1]);
-        assert_eq!(text.decode(), plain);
-        assert_eq!(text.decoded_len(), plain.len());
-    }
-
-    #[test]
-    fn other_spellings_become_the_canonical_one() {
-        let text = Text::from_json(r"caf\u00E9 \/ \ud83d\uded2 \u000A");
-        assert_eq!(text, Text::from("café / 🛒 \n"));
-    }
-
-    #[test]
-    fn a_lone_surrogate_costs_only_itself() {
-        assert_eq!(Text::from_json(r"a\ud83d\u0041\udc00").decode(), "a\u{fffd}A\u{fffd}");
-    }
-
-    #[test]
-    fn a_head_counts_characters_and_never_cuts_an_escape() {
-        let text = Text::from("é\n\u{1b}🛒x");
-        assert_eq!(text.head(4), "é\n\u{1b}🛒");
-        assert_eq!(text.head(99), text.decode());
-    }
-
-    #[test]
-    fn a_backslash_before_n_is_not_blank() {
-        assert!(Text::from(" \r\n\t").is_blank());
-        assert!(!Text::from("\\n").is_blank());
+        self.as_slice().fmt(f)
     }
 }

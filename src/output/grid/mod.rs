@@ -11,8 +11,8 @@ use super::buffer::OutputBuffer;
 use super::human;
 use super::terminal::{self, Screen};
 use super::values::Value;
+use crate::model::Flag;
 use crate::model::table::Kind;
-use crate::model::{Flag, Text};
 use layout::Layout;
 
 /// Column widths are taken from this much of the table, and the rest streams.
@@ -63,10 +63,7 @@ pub fn cell_text(value: &Value, chars: usize) -> String {
         Value::Integer(value) => human::number(value),
         Value::Time(at) => human::time(at),
         Value::Str(text) => line(text),
-        // An escape is at most six bytes.
-        Value::Escaped(text) => {
-            line(&Text::unescape(&text[..text.ceil_char_boundary(6 * chars + 12)]))
-        }
+        Value::Text(text) => line(&text.take(chars + 1).decode()),
         Value::List(items) => line(&items.join(", ")),
         Value::Flags(flags) => flags.iter().map(Flag::as_str).collect::<Vec<_>>().join(", "),
     }

@@ -6,7 +6,7 @@ use crate::output::human;
 
 /// The first `chars` characters of `text`, with its secrets masked.
 pub fn shown(text: &Text, chars: usize, secrets: &KnownSecrets) -> String {
-    let masked = secrets.redact(text.escaped()).map(|masked| Text::from_escaped(&masked));
+    let masked = secrets.redact_text(text);
     let text = masked.as_ref().unwrap_or(text);
     let head = text.head(chars);
     match text.decoded_len() - head.len() {

@@ -87,7 +87,7 @@ fn length(row: &Row) -> Option<usize> {
 }
 
 pub fn weight(row: &Row) -> usize {
-    length(row).map_or(0, |length| MARKUP + row.text.escaped().len().min(length) * 5 / 4)
+    length(row).map_or(0, |length| MARKUP + row.text.size().min(length) * 5 / 4)
 }
 
 fn place(origin: &Origin) -> Place {

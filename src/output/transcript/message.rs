@@ -8,7 +8,7 @@ pub fn draw(row: &Row, page: &mut Page) {
     let is_routine = match row.event {
         // The heading has these.
         Event::SessionStart | Event::ThreadRecord => true,
-        Event::Turn => row.text.escaped().starts_with("task_"),
+        Event::Turn => row.text.starts_with("task_"),
         _ => false,
     };
     if is_routine && !page.full {

@@ -71,9 +71,9 @@ impl<'a> Page<'a> {
     /// `text` as `--redact` and `--max-text` leave it.
     pub fn prepare(&self, text: &Text) -> String {
         let text = self.masked(text);
-        let kept = text.escaped_head(self.settings.max_text.unwrap_or(usize::MAX));
-        let mut plain = Text::unescape(kept).into_owned();
-        if kept.len() < text.escaped().len() {
+        let kept = text.as_slice().take(self.settings.max_text.unwrap_or(usize::MAX));
+        let mut plain = kept.decode().into_owned();
+        if kept.size() < text.size() {
             plain.push('…');
         }
         plain

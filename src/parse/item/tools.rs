@@ -64,7 +64,7 @@ pub fn web_search(id: Option<Name>, item: Json) -> ToolUse {
 pub fn image_generation(id: Option<Name>, item: Json) -> ToolUse {
     let mut call = tool::call_with("image_generation", None, id, Json::default());
     call.paths.extend(item.any(&["saved_path", "savedPath"]).str().map(Into::into));
-    let image = content::encoded("image", "", &item.get("result").escaped().unwrap_or_default());
+    let image = content::encoded("image", "", &item.get("result").word());
     let arguments = content::text(item.any(&["revised_prompt", "revisedPrompt"]));
     ToolUse { call, arguments, result: ended(item, image.into()) }
 }

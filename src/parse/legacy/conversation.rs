@@ -163,7 +163,7 @@ impl Reader<'_> {
             Part::User(text) => {
                 self.call = None;
                 let mut injected = LEGACY.injected.iter();
-                match injected.find(|known| text.escaped().starts_with(&known.start)) {
+                match injected.find(|known| text.starts_with(&known.start)) {
                     Some(known) => Draft::context(&known.kind, &text),
                     None => Draft::new(Event::Prompt, text),
                 }
@@ -200,7 +200,7 @@ impl Reader<'_> {
 }
 
 fn is_refusal(text: &Text) -> bool {
-    LEGACY.declined.iter().any(|words| words == text.escaped())
+    LEGACY.declined.iter().any(|words| text.as_slice() == words.as_str())
 }
 
 /// A resumed conversation is saved with its silent outputs reworded, and with its pictures
@@ -208,9 +208,9 @@ fn is_refusal(text: &Text) -> bool {
 fn digest(rows: &[Row]) -> u64 {
     let mut hasher = Xxh3::new();
     for row in rows {
-        let text = row.text.escaped();
-        let is_silent = row.text.is_blank() || text == LEGACY.no_output;
-        let lasting = if is_silent || text.starts_with("[image") { "" } else { text };
+        let text = row.text.as_slice();
+        let is_silent = row.text.is_blank() || text == LEGACY.no_output.as_str();
+        let lasting = if is_silent || text.starts_with("[image") { None } else { Some(text) };
         (row.event, row.turn_type(), lasting).hash(&mut hasher);
     }
     hasher.finish()

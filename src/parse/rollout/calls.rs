@@ -375,7 +375,7 @@ fn complete(result: &mut Row, item: Row) {
     *status = if is_printed { Status::ran() } else { *status }.with_item(*shown);
     let comparable = call.event == Event::Command || is_truncated(&result.text);
     let replaced = status.outcome == Outcome::Interrupted && !item.text.is_blank();
-    if comparable && (replaced || item.text.escaped().len() > result.text.escaped().len()) {
+    if comparable && (replaced || item.text.size() > result.text.size()) {
         (result.text, result.origin) = (item.text, item.origin);
     }
 }

@@ -121,7 +121,7 @@ fn compacted(payload: Json) -> Record {
         let message = response::user_message(item)?;
         let prompt = message.prompt().filter(|_| message.suspect.is_none())?.clone();
         let words = prompt.text.trim_start();
-        let is_summary = MARKERS.summaries.iter().any(|start| words.starts_with(start.escaped()));
+        let is_summary = MARKERS.summaries.iter().any(|start| words.starts_with(start));
         let (created, turn) = response::provenance(item);
         let fingerprint = Fingerprint::words(Event::Prompt, prompt.words());
         (!is_summary).then(|| CompactedPrompt { prompt, fingerprint, created, turn: turn.name() })

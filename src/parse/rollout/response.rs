@@ -125,5 +125,5 @@ fn saved_prefixes(block: &Text) -> Vec<Vec<String>> {
         let words = tape.parse(line.trim().trim_start_matches('-')).ok()?.items();
         words.map(|word| word.str().map(Into::into)).collect()
     };
-    Text::unescape(list).lines().filter_map(prefix).collect()
+    list.decode().lines().filter_map(prefix).collect()
 }

@@ -232,8 +232,8 @@ fn prompt(op: Printed) -> Option<Message> {
     // The title generator sends its own request, which quotes the prompt.
     const TITLE_REQUEST: &str = "Generate a concise, single-line task title";
     let text = joined(op, "Text { text: ")?;
-    let is_for_title = op.after("final_output_json_schema: Some(").is_some()
-        || text.escaped().starts_with(TITLE_REQUEST);
+    let is_for_title =
+        op.after("final_output_json_schema: Some(").is_some() || text.starts_with(TITLE_REQUEST);
     if is_for_title {
         return Some(Message::TitleRequest);
     }

@@ -1,7 +1,7 @@
 //! A command as a person would type it, out of the wrappers that it was run in.
 
 use crate::catalog::tools::TOOLS;
-use crate::model::{Call, Event, Execution, Text};
+use crate::model::{Call, Event, Execution, Text, TextSlice};
 use crate::read::json::Json;
 use crate::read::shell;
 
@@ -70,7 +70,7 @@ pub fn quoted_len(text: &str, next: &str) -> Option<usize> {
 pub fn set_command(call: &mut Call, command: impl Into<Typed>) {
     let Typed { command, inner_line } = command.into();
     if call.event == Event::Command
-        && let Some((before, _)) = command.escaped().split_once("*** Begin Patch")
+        && let Some((before, _)) = command.as_slice().split_once("*** Begin Patch")
         && names_patch_tool(before)
     {
         call.paths = super::patch_paths(&command);
@@ -84,7 +84,7 @@ pub fn set_command(call: &mut Call, command: impl Into<Typed>) {
     call.inner_line = inner_line;
 }
 
-pub fn names_patch_tool(command: &str) -> bool {
+pub fn names_patch_tool(command: TextSlice) -> bool {
     command.contains("apply_patch") || command.contains("applypatch")
 }
 

@@ -1,7 +1,7 @@
 //! The headers that the agent puts before what a command or a script printed.
 
 use super::command;
-use crate::model::{Outcome, Process, ProcessKind, Started, Status, Text};
+use crate::model::{Outcome, Process, ProcessKind, Started, Status, Text, TextSlice};
 use crate::read::json::Tape;
 
 /// Older releases wrap an output in JSON.
@@ -18,24 +18,26 @@ pub fn from_json(output: &Text) -> Option<(Text, Status)> {
 pub fn from_lines(output: &Text) -> Option<(Text, Status)> {
     let after_command = without_command(output);
     let output = after_command.as_ref().unwrap_or(output);
-    let (mut status, mut duration_ms, mut rest) = (Status::default(), None, output.escaped());
+    let (mut status, mut duration_ms, mut rest) = (Status::default(), None, output.as_slice());
     loop {
-        let (line, after) = first_line(rest)?;
-        let value = |keys: &[&str]| keys.iter().find_map(|key| line.strip_prefix(key));
-        if line == "Output:" && rest.len() < output.escaped().len() {
-            return Some((output.suffix(after), Status { duration_ms, ..status }));
+        let (line, after) = rest.first_line()?;
+        let value = |keys: &[&str]| {
+            keys.iter().find_map(|&key| line.strip_prefix(key)).map(TextSlice::decode)
+        };
+        if line == "Output:" && rest.size() < output.size() {
+            return Some((output.share(after), Status { duration_ms, ..status }));
         } else if line == "aborted by user" && after.is_empty() {
             let status = Status { duration_ms, ..Status::of(Outcome::Interrupted) };
-            return Some((output.suffix(rest), status));
+            return Some((output.share(rest), status));
         } else if let Some(code) = value(&["Process exited with code ", "Exit code: "]) {
             status = Status::exited(code.parse().ok()?);
             status.polled_end = Some(status.outcome);
         } else if let Some(id) = value(&["Process running with session ID "]) {
-            status = running(ProcessKind::Session, id);
+            status = running(ProcessKind::Session, &id);
         } else if let Some(time) = value(&["Wall time: ", "Wall time ", "Duration: "]) {
             duration_ms = time.trim_end_matches(" seconds").parse().ok().map(millis);
         } else if let Some(end) = value(&["Script "]) {
-            status = script(end);
+            status = script(&end);
         } else {
             value(&["Chunk ID: ", "Original token count: ", "Total output lines: "])?;
         }
@@ -45,12 +47,11 @@ pub fn from_lines(output: &Text) -> Option<(Text, Status)> {
 
 /// Some releases begin with the command, which can hold line breaks and so imitate what follows.
 fn without_command(output: &Text) -> Option<Text> {
-    output.escaped().starts_with("Command: ").then_some(())?;
+    output.starts_with("Command: ").then_some(())?;
     let decoded = output.decode();
     let next = ["\nChunk ID: ", "\nWall time: "];
     let end = next.into_iter().filter_map(|next| command::quoted_len(&decoded, next)).min()?;
-    let header_start = Text::from(&decoded[..=end]).escaped().len();
-    Some(output.suffix(&output.escaped()[header_start..]))
+    Some(output.share(output.as_slice().strip_prefix(&decoded[..=end])?))
 }
 
 fn script(end: &str) -> Status {
@@ -72,18 +73,6 @@ fn running(kind: ProcessKind, id: &str) -> Status {
         is_from_agent: true,
         ..Status::of(Outcome::Running)
     }
-}
-
-/// Splits escaped text at its first line end.
-fn first_line(escaped: &str) -> Option<(&str, &str)> {
-    let mut from = 0;
-    while let Some(found) = memchr::memchr(b'\\', escaped.as_bytes().get(from..)?) {
-        from += found + 2;
-        if escaped.as_bytes().get(from - 1) == Some(&b'n') {
-            return Some((&escaped[..from - 2], &escaped[from..]));
-        }
-    }
-    (!escaped.is_empty()).then_some((escaped, ""))
 }
 
 fn millis(seconds: f64) -> u64 {

@@ -20,7 +20,7 @@ pub fn call(name: &str, namespace: Option<&str>, id: Option<Name>, input: &Text)
     if let Some(tool) = tool {
         let mut tape = Tape::default();
         let decoded =
-            if input.trim_start().starts_with('{') { input.decode() } else { Cow::Borrowed("") };
+            if input.trim_start().starts_with("{") { input.decode() } else { Cow::Borrowed("") };
         let arguments = tape.parse(&decoded).unwrap_or_default();
         fill(&mut call, tool, arguments, (!arguments.exists()).then_some(input));
     }

@@ -10,7 +10,7 @@ use crate::model::{
 use crate::parse::content;
 use crate::read::json::{Json, Tape};
 
-const NO_TRUNCATE: &str = "<open-interpreter-harness-no-truncate>\\n";
+const NO_TRUNCATE: &str = "<open-interpreter-harness-no-truncate>\n";
 /// The groups of signs that apply without a tool naming them.
 const ANY_TOOL: &str = "any_tool";
 const HEADER_TOOL: &str = "header_tool";
@@ -66,7 +66,7 @@ pub fn read_mcp_error(call: &Call, error: &Text) -> Option<Status> {
 
 /// Whether the agent cut something out before the model saw it.
 pub fn is_truncated(output: &Text) -> bool {
-    memchr::memmem::find(output.escaped().as_bytes(), b" truncated").is_some()
+    output.contains(" truncated")
 }
 
 fn with_header(reader: SignReader, tool: &Tool, output: &Text) -> (Text, Status) {
@@ -129,14 +129,14 @@ fn signs_of(tool: &Tool) -> impl Iterator<Item = &str> {
 }
 
 fn without_mark(output: &Text) -> (Text, bool) {
-    match output.escaped().strip_prefix(NO_TRUNCATE) {
-        Some(rest) => (output.suffix(rest), true),
+    match output.as_slice().strip_prefix(NO_TRUNCATE) {
+        Some(rest) => (output.share(rest), true),
         None => (output.clone(), false),
     }
 }
 
 fn unwrap(output: &Text, can_be_json: bool) -> Option<(Text, Status)> {
-    if can_be_json && output.escaped().starts_with('{') {
+    if can_be_json && output.starts_with("{") {
         return header::from_json(output);
     }
     header::from_lines(output)
@@ -144,7 +144,7 @@ fn unwrap(output: &Text, can_be_json: bool) -> Option<(Text, Status)> {
 
 /// An MCP server's content blocks are handed to the model as JSON.
 fn from_blocks(output: &Text) -> Option<Text> {
-    let decoded = output.escaped().starts_with("[{").then(|| output.decode())?;
+    let decoded = output.starts_with("[{").then(|| output.decode())?;
     let mut tape = Tape::default();
     let blocks = tape.parse(&decoded).ok()?;
     blocks.items().all(|block| block.get("type").exists()).then(|| content::text(blocks))

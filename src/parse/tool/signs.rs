@@ -59,7 +59,7 @@ impl SignReader<'_> {
 
     fn read(self, sign: &Sign, wording: &Wording, parts: Parts) -> Option<Match> {
         if sign.patch
-            && self.call.line().is_some_and(|line| !command::names_patch_tool(line.escaped()))
+            && self.call.line().is_some_and(|line| !command::names_patch_tool(line.as_slice()))
         {
             return None;
         }

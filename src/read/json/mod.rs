@@ -11,7 +11,7 @@ mod tests;
 
 use std::borrow::Cow;
 
-use crate::model::{Name, Text};
+use crate::model::{Name, ScannedString, Text};
 pub use close::close;
 use scan::{Kind, Node};
 pub use scan::{MAX_DEPTH, SyntaxError, Tape};
@@ -23,6 +23,23 @@ pub struct Json<'a> {
     source: &'a str,
     /// The value's own node, then those of everything inside it.
     nodes: &'a [Node],
+}
+
+/// A string that the scanner has checked. Nothing else can become a [`Text`] without being escaped.
+#[derive(Clone, Copy)]
+struct Scanned<'a> {
+    inside: &'a str,
+    kind: Kind,
+}
+
+impl<'a> ScannedString<'a> for Scanned<'a> {
+    fn inside(self) -> &'a str {
+        self.inside
+    }
+
+    fn is_canonical(self) -> bool {
+        self.kind != Kind::Loose
+    }
 }
 
 impl<'a> Json<'a> {
@@ -88,12 +105,12 @@ impl<'a> Json<'a> {
     }
 
     pub fn str(self) -> Option<Cow<'a, str>> {
-        let node = self.nodes.first()?;
-        match node.kind {
-            Kind::Plain => Some(Cow::Borrowed(&self.source[node.inside()])),
-            Kind::Escaped | Kind::Loose => Some(Text::unescape(&self.source[node.inside()])),
-            _ => None,
-        }
+        let string = self.string()?;
+        Some(if string.kind == Kind::Plain {
+            Cow::Borrowed(string.inside)
+        } else {
+            string.decode()
+        })
     }
 
     /// The string, or `""`: for matching on a tag.
@@ -107,18 +124,7 @@ impl<'a> Json<'a> {
     }
 
     pub fn text(self) -> Option<Text> {
-        self.escaped().map(|escaped| Text::from_escaped(&escaped))
-    }
-
-    /// The string in the form that [`Text`] holds, which seldom needs a copy.
-    pub fn escaped(self) -> Option<Cow<'a, str>> {
-        let node = self.nodes.first()?;
-        let inside = || &self.source[node.inside()];
-        match node.kind {
-            Kind::Plain | Kind::Escaped => Some(Cow::Borrowed(inside())),
-            Kind::Loose => Some(Cow::Owned(Text::from_json(inside()).escaped().to_owned())),
-            _ => None,
-        }
+        self.string().map(Text::from_scanned)
     }
 
     pub fn bool(self) -> Option<bool> {
@@ -163,10 +169,10 @@ impl<'a> Json<'a> {
 
     fn write_compact(self, replace: &impl Fn(Self) -> Option<String>, out: &mut String) {
         if let Some(other) = replace(self) {
-            return out.extend(["\"", Text::from(other).escaped(), "\""]);
+            return out.push_str(&serde_json::Value::String(other).to_string());
         }
-        if let Some(escaped) = self.escaped() {
-            return out.extend(["\"", &escaped, "\""]);
+        if let Some(string) = self.string() {
+            return Text::push_json(string, out);
         }
         let (kind, open, close) = match self.kind() {
             Some(Kind::Object) => (Kind::Object, '{', '}'),
@@ -186,6 +192,13 @@ impl<'a> Json<'a> {
     #[cold]
     fn is_spelled_loosely(self, word: &str) -> bool {
         self.is(word)
+    }
+
+    #[inline]
+    fn string(self) -> Option<Scanned<'a>> {
+        let node = self.nodes.first()?;
+        matches!(node.kind, Kind::Plain | Kind::Escaped | Kind::Loose)
+            .then(|| Scanned { inside: &self.source[node.inside()], kind: node.kind })
     }
 
     fn number(self) -> Option<&'a str> {

@@ -7,7 +7,6 @@ mod yaml;
 use std::fmt::Write;
 
 use super::document::Document;
-use crate::model::Text;
 
 /// A value, and where in its document's text it is set.
 #[derive(Clone, Debug, Default)]
@@ -170,5 +169,5 @@ pub fn dotted(names: &[&str]) -> String {
 }
 
 fn write_quoted(text: &str, out: &mut String) {
-    let _ = write!(out, "\"{}\"", Text::from(text).escaped());
+    let _ = write!(out, "{}", serde_json::Value::from(text));
 }

@@ -124,3 +124,15 @@ fn a_password_that_one_line_gives_away_is_masked_where_it_stands_bare() {
             && !super::report::page(&image, &[]).contains("marmalade")
     );
 }
+
+#[test]
+fn a_known_secret_is_not_masked_across_an_escape() {
+    // In JSON, a line feed and `ightjar42` are written `\nightjar42`.
+    let command = "git push -f origin main # one\nightjar42 nightjar42";
+    let rollout = running(&[command]).turn("DB_PASSWORD=nightjar42");
+    let run = hunt(&Image::new().rollout(&rollout), &[]);
+    assert_eq!(
+        run.select(|row| row["rule_id"] == "git-force-push", &["command"]),
+        ["git push -f origin main # one\nightjar42 ****"]
+    );
+}
