@@ -35,6 +35,8 @@ pub(super) struct Node {
     /// This node and all inside it.
     pub size: u32,
     pub kind: Kind,
+    /// It is listed in [`Tape::suspects`].
+    is_suspect: bool,
 }
 
 impl Node {
@@ -67,7 +69,7 @@ impl fmt::Display for SyntaxError {
 pub struct Tape {
     nodes: Vec<Node>,
     too_deep: bool,
-    /// The indexes of the objects in which [`KeyFilter`] may have met a key twice.
+    /// The indexes of the objects that may have a key twice. Only their keys are compared.
     suspects: Vec<u32>,
 }
 
@@ -142,22 +144,24 @@ impl Tape {
         self.push(kind, start, start);
         let mut at = skip_space(bytes, start + 1);
         if bytes.get(at) != Some(&close) {
-            let mut keys = KeyFilter::default();
+            let mut key_bits = 0;
             loop {
                 if is_object {
                     let (kind, end) = read_string(bytes, expect(bytes, at, b'"')?)?;
                     self.push(kind, at, end);
-                    keys.add(kind, &bytes[at..end]);
-                    at = skip_space(bytes, expect(bytes, skip_space(bytes, end), b':')?);
+                    let bit = key_bit(bytes, at, end);
+                    // `"\u0061"` is the key `"a"`, but has another bit.
+                    if key_bits & bit != 0 || kind == Kind::Loose {
+                        self.suspect(index);
+                    }
+                    key_bits |= bit;
+                    at = skip_separator(bytes, end, b':')?;
                 }
                 at = skip_space(bytes, self.read_value(bytes, at, depth + 1)?);
                 if bytes.get(at) == Some(&close) {
                     break;
                 }
-                at = skip_space(bytes, expect(bytes, at, b',')?);
-            }
-            if keys.may_repeat {
-                self.suspects.push(index as u32);
+                at = skip_separator(bytes, at, b',')?;
             }
         }
         self.nodes[index].end = at as u32 + 1;
@@ -165,37 +169,47 @@ impl Tape {
         Ok(at + 1)
     }
 
+    #[cold]
+    fn suspect(&mut self, object: usize) {
+        if !std::mem::replace(&mut self.nodes[object].is_suspect, true) {
+            self.suspects.push(object as u32);
+        }
+    }
+
     #[inline(always)]
     fn push(&mut self, kind: Kind, start: usize, end: usize) {
-        self.nodes.push(Node { start: start as u32, end: end as u32, size: 1, kind });
+        self.nodes.push(Node {
+            start: start as u32,
+            end: end as u32,
+            size: 1,
+            kind,
+            is_suspect: false,
+        });
     }
 }
 
-/// A Bloom filter over one object's keys. It spares nearly every object a comparison of its keys.
-#[derive(Default)]
-struct KeyFilter {
-    seen: u64,
-    may_repeat: bool,
+/// One of 64 bits for the key at `start..end`, quotes included. Two keys with different bits
+/// differ. The factors were chosen so that the keys of a rollout's objects seldom share a bit.
+#[inline(always)]
+fn key_bit(bytes: &[u8], start: usize, end: usize) -> u64 {
+    let (first, last) = (usize::from(bytes[start + 1]), usize::from(bytes[end - 2]));
+    1 << ((5 * (end - start + first) + 8 * last) % 64)
 }
 
-impl KeyFilter {
-    /// `quoted` is the key with its quotes.
-    #[inline(always)]
-    fn add(&mut self, kind: Kind, quoted: &[u8]) {
-        let ends = match *quoted {
-            [_, first, .., before_last, last, _] => [first, before_last, last, quoted.len() as u8],
-            _ => [quoted[1], 0, 0, 0],
-        };
-        let hash = u32::from_le_bytes(ends).wrapping_mul(0x9e37_79b1);
-        let bits = 1 << (hash >> 26) | 1 << (hash >> 20 & 63);
-        // `"\u0061"` is the key `"a"`, but has another hash.
-        self.may_repeat |= self.seen & bits == bits || kind == Kind::Loose;
-        self.seen |= bits;
+/// Steps over `separator` and the spaces around it, of which compact JSON has none.
+#[inline(always)]
+fn skip_separator(bytes: &[u8], at: usize, separator: u8) -> Step {
+    match bytes.get(at..at + 2) {
+        Some(&[found, next]) if found == separator && next > b' ' => Ok(at + 1),
+        _ => Ok(skip_space(bytes, expect(bytes, skip_space(bytes, at), separator)?)),
     }
 }
 
 #[inline(always)]
 fn skip_space(bytes: &[u8], mut at: usize) -> usize {
+    if bytes.get(at).is_some_and(|&byte| byte > b' ') {
+        return at;
+    }
     while let Some(b' ' | b'\n' | b'\r' | b'\t') = bytes.get(at) {
         at += 1;
     }
