@@ -30,7 +30,7 @@ pub struct Injected {
 }
 
 impl Legacy {
-    /// Whether `output` is the tool's word that it cannot run `language`.
+    /// Whether `output` is the legacy tool's message that it cannot run `language`.
     pub fn lacks(&self, language: &str, output: &Text) -> bool {
         output.starts_with("`")
             && output.decode().eq_ignore_ascii_case(&format!("`{language}`{}", self.unsupported))

@@ -16,7 +16,7 @@ pub const PACK: [(&str, &str); 7] = [
 ];
 
 words! {
-    /// Sigma's five, from the mildest.
+    /// Sigma's five levels, from the least severe.
     Level {
         Informational = "informational",
         Low = "low",
@@ -42,7 +42,8 @@ pub struct Rule {
     #[serde(skip)]
     pub id: String,
     pub category: Category,
-    /// Of a call, it names the action and does not say that it was done: the call may not have run.
+    /// For a rule about calls, the title names the action without claiming that it happened, since
+    /// the call may not have run.
     pub title: String,
     pub level: Level,
     /// The level of a finding in a project's own settings.
@@ -50,7 +51,7 @@ pub struct Rule {
     #[serde(default)]
     pub tags: Vec<String>,
     pub author: Option<String>,
-    /// How a finding can come about with nothing amiss.
+    /// A harmless explanation for such a finding.
     pub innocent: Option<String>,
 }
 

@@ -37,7 +37,7 @@ fn globs(layout: &Layout, place: &Location, os: Os) -> Vec<String> {
         .collect()
 }
 
-/// What the paths of the `chosen` entries match, and all below them.
+/// A pattern that matches the paths of the `chosen` entries, and everything below them.
 fn pattern(chosen: fn(&Entry) -> bool) -> String {
     let of_layout = |layout: &Layout| {
         let paths =

@@ -94,7 +94,7 @@ pub fn run(args: &Args) -> anyhow::Result<Exit> {
         };
         let host = options.collection.host.clone().or_else(|| only_host(&job.evidence.accounts));
         let write = |out: &mut dyn io::Write, name: &Path| {
-            // An error of no kind: a reader that closes the pipe is left with no archive.
+            // A closed pipe is an ordinary error here, because it leaves the archive incomplete.
             collect::write(job.evidence, options, out)
                 .map_err(|cause| anyhow!("cannot write {}: {cause}", name.display()))
         };
@@ -148,7 +148,7 @@ impl Args {
             ensure!(!is_tar, "the archive is a zip, which {} does not say", self.output.display());
             return Ok(self.output.clone());
         }
-        // The host's name is evidence, and is to name no other folder.
+        // The host's name comes from the evidence, so it must not be able to form a path.
         let is_plain = |c: char| c.is_ascii_alphanumeric() || matches!(c, '-' | '.');
         let host = host.unwrap_or("unknown").replace(|c| !is_plain(c), "_");
         let host: String = host.trim_start_matches(['.', '-']).chars().take(100).collect();

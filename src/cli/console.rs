@@ -9,7 +9,7 @@ use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
 
 use crate::output::terminal::{self, PLAIN, RED, Screen};
 
-/// Work that is over sooner shows no progress bar.
+/// The progress bar appears only after this long.
 const LONG_WORK: Duration = Duration::from_millis(500);
 
 /// One line on stderr. It can quote evidence, so it is escaped.
@@ -17,13 +17,13 @@ pub fn note(text: &str) {
     styled(PLAIN, text);
 }
 
-/// One line on stdout, for a result that is safe elsewhere if nobody reads it.
+/// Prints one line on stdout and ignores failure. For results that are also stored elsewhere.
 pub fn print(text: &str) {
     let _ = writeln!(io::stdout(), "{}", terminal::escape(text));
 }
 
 pub fn styled(style: Style, text: &str) {
-    // With stderr gone there is nobody left to tell.
+    // A failure to write to stderr cannot be reported anywhere.
     let _ = writeln!(anstream::stderr(), "{style}{}{style:#}", terminal::escape(text));
 }
 

@@ -64,7 +64,7 @@ pub fn run(Args { query, hunting }: &Args) -> anyhow::Result<Exit> {
         let result = result(job, &hunt, query.reading.running.threads(), |_| Ok(()))?;
         let written = result.findings.iter().try_for_each(|finding| table.write(finding));
         match (written.and_then(|()| job.close(table)), hunting.verdict(&result)) {
-            // A reader that has seen enough does not make the check pass.
+            // A failed check keeps its exit code even if the reader closed the pipe early.
             (Err(error), Exit::CheckFailed) if error.kind() == io::ErrorKind::BrokenPipe => {
                 Ok(Exit::CheckFailed)
             }

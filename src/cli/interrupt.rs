@@ -9,7 +9,7 @@ use super::exit::{Exit, Interrupted};
 
 /// How long the run has to notice and tidy up. It may be stuck behind a reader or a dead mount.
 const GRACE: Duration = Duration::from_secs(2);
-/// As that, for a run that has an archive to seal.
+/// As [`GRACE`], for a run that must finish its archive.
 const SEALING_GRACE: Duration = Duration::from_secs(60);
 
 #[derive(Clone, Default)]

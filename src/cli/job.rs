@@ -25,7 +25,7 @@ pub struct Job<'a> {
     pub interrupt: Interrupt,
     pub summary: Summary,
     reading: &'a Reading,
-    /// Only transcripts that bear on these sessions are read; none means all.
+    /// Only the transcripts that affect these sessions are read. Empty means all.
     pub sessions: Vec<String>,
 }
 
@@ -129,7 +129,8 @@ impl Job<'_> {
         timeline::run(self.evidence, &options, &progress, &mut self.summary.stats, sink)
     }
 
-    /// What discovery could not read, unless the work has counted it.
+    /// Adds the paths that discovery could not read to the stats, unless the command has counted
+    /// them.
     fn count_unread(&mut self) {
         if !self.summary.parsed && !self.summary.has_all_gaps {
             let unread = self.evidence.unread.iter().map(|unread| NotRead {

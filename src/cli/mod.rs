@@ -108,7 +108,7 @@ struct Query {
 pub fn run() -> ExitCode {
     let args = command_word::put_first(std::env::args_os().collect(), &Cli::command());
     let cli = Cli::try_parse_from(args).unwrap_or_else(|mut error| {
-        // clap would offer to take an unknown flag for an INPUT.
+        // Removes clap's tip to pass the unknown flag as an INPUT.
         error.remove(ContextKind::Suggested);
         error.exit()
     });

@@ -9,7 +9,7 @@ use anyhow::{Context, bail, ensure};
 use crate::catalog::locations;
 use crate::discover::Evidence;
 
-/// Files that are removed unless all goes well and the list is cleared.
+/// Files that are removed on drop. The list is cleared on success, to keep them.
 pub struct RemoveOnDrop(pub Vec<PathBuf>);
 
 impl Drop for RemoveOnDrop {

@@ -45,7 +45,7 @@ pub fn run(args: &Args) -> anyhow::Result<Exit> {
     args.reading.keep_summary_off(path)?;
     Job::run(&args.reading, &criteria, args.force, |job| {
         job.keep_out(path)?;
-        // Half a page would pass for a report with fewer findings.
+        // A partly written report is removed, since it would look like one with fewer findings.
         let mut temporary = RemoveOnDrop(Vec::new());
         let mut file = output_file::create(path, args.force)?;
         temporary.0.push(path.clone());

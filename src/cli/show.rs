@@ -78,7 +78,7 @@ pub fn run(Args { id, full, query }: &Args) -> anyhow::Result<Exit> {
     })
 }
 
-/// The sessions with `id` in theirs; but a whole id is never taken for a part of a longer one.
+/// The sessions whose id contains `id`. An exact match excludes the others.
 fn find(job: &mut Job, search: &Criteria, id: &str) -> anyhow::Result<Vec<SessionRow>> {
     let (mut sessions, mut found) = (Sessions::new(search, &[])?, Vec::new());
     job.read(false, |fact| {

@@ -16,7 +16,7 @@ pub struct Summary {
     /// Whether the timeline ran, so that the counts in the stats mean something.
     pub parsed: bool,
     pub omits_counts: bool,
-    /// Whether other work has put all that could not be read in the stats.
+    /// Whether a command that runs no timeline has itself put every unreadable path in the stats.
     pub has_all_gaps: bool,
     pub stats: Stats,
     /// The table's name, and what was written of it.
@@ -45,7 +45,7 @@ struct Json<'a> {
 }
 
 impl Summary {
-    /// What could not be read is told even when `quiet`.
+    /// Prints the summary. Paths that could not be read are listed even when `quiet`.
     pub fn print(&self, evidence: &Evidence, quiet: bool) {
         let not_read = &self.stats.not_read;
         if !quiet {

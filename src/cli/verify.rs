@@ -56,7 +56,7 @@ pub fn run(args: &Args) -> anyhow::Result<Exit> {
     let mut table = args.writing.table::<Problem>()?;
     let written = verdict.problems.iter().try_for_each(|problem| table.write(problem));
     match written.and_then(|()| table.finish()) {
-        // A reader that has seen enough does not make the check pass.
+        // A closed pipe is ignored, so that the exit code still gives the verdict.
         Err(error) if error.kind() != io::ErrorKind::BrokenPipe => return Err(error.into()),
         _ => {}
     }

@@ -11,11 +11,12 @@ use crate::model::Timestamp;
 use crate::source::hex;
 use crate::source::manifest::{COLLECTION, Collection, Line, MANIFEST, SUMS};
 
-/// The fastest: a responder's time is shorter than their disk.
+/// The fastest compression level, since time is scarcer than disk space in a response.
 const EVIDENCE_LEVEL: i64 = 1;
 pub const MANIFEST_LEVEL: u32 = 6;
 
-/// The output. It keeps its first error to itself, since a `ZipWriter` that meets one prints.
+/// Hashes what is written to the output. It stores its first error instead of returning it, because
+/// a `ZipWriter` that gets an error prints to stderr.
 pub struct HashingWriter<'a>(RefCell<Flow<'a>>);
 
 struct Flow<'a> {
@@ -49,7 +50,8 @@ impl<'a> HashingWriter<'a> {
     }
 
     fn check(&self) -> io::Result<()> {
-        // Its kind is dropped: to an archive, a closed pipe is a failure like any other.
+        // The error's kind is dropped, so that a closed pipe counts as a failure: it leaves the
+        // archive incomplete.
         self.0
             .borrow()
             .failure

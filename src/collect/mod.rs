@@ -43,21 +43,22 @@ pub struct Options<'a> {
 
 #[derive(Clone, Copy)]
 pub struct Watch<'a> {
-    /// Once this gives a reason, the archive is sealed with what it has.
+    /// Polled during the work. Once it returns a reason, the archive is finished with what it has.
     pub stop: &'a (dyn Fn() -> Option<Stop> + Sync),
-    /// Takes each further amount of bytes read.
+    /// Called with the number of bytes read since the last call.
     pub progress: &'a (dyn Fn(u64) + Sync),
 }
 
 pub struct Receipt {
     pub lines: Vec<Line>,
     pub stopped_by: Option<Stop>,
-    /// Of the archive itself.
+    /// The hash of the whole archive.
     pub sha256: String,
     pub size: u64,
 }
 
-/// Writes the archive to `out`. An error is one of the output's.
+/// Writes the archive to `out`. `Err` means that writing failed; unreadable evidence is recorded in
+/// the manifest.
 pub fn write(evidence: &Evidence, options: Options, out: &mut dyn Write) -> io::Result<Receipt> {
     let (writer, mut plan) = (HashingWriter::new(out), Plan::new(options.credentials));
     let mut packer = Packer::new(Container::new(&writer), &options);

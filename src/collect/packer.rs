@@ -14,13 +14,13 @@ use super::{Options, Stop, Watch};
 use crate::read::ordered;
 use crate::source::manifest::Line;
 
-/// Up to this size a unit is compressed in memory, beside others.
+/// Units up to this size are compressed in memory, in parallel.
 const SMALL_UNIT: u64 = 8 << 20;
-/// Transcripts shrink to less than this part of their size.
+/// Compression usually shrinks a transcript by at least this factor.
 const USUAL_RATIO: u64 = 4;
 /// Room for `collection.json`, the zip's end, and the lines of projects found later.
 const SEAL_BYTES: u64 = 8 << 10;
-/// What a streamed member can still gain once it is seen to be near the limit.
+/// How much a streamed member can still grow after we notice that the size limit is near.
 const STREAM_SLACK: u64 = 1 << 20;
 
 pub struct Packer<'a, 'out> {
@@ -47,7 +47,7 @@ impl<'a, 'out> Packer<'a, 'out> {
         Self { container, watch, threads, max_size, reserved, lines_reserved: 0, stopped_by: None }
     }
 
-    /// Asks whether there is time for more work, and remembers if some was dropped for want of it.
+    /// The reason to stop, if there is one. It is remembered, because the caller then drops work.
     pub fn must_stop(&mut self) -> Option<Stop> {
         (self.watch.stop)().inspect(|&stop| self.stopped_by = Some(stop))
     }
@@ -55,7 +55,7 @@ impl<'a, 'out> Packer<'a, 'out> {
     pub fn pack(&mut self, plan: &mut Plan) -> io::Result<()> {
         self.reserve_manifest(&plan.lines)?;
         let (units, watch) = (plan.take_units(), self.watch);
-        // Once a unit has not fitted, none is read that might not.
+        // After the size limit is first hit, units larger than the remaining room are not read.
         let largest_tried = AtomicU64::new(u64::MAX);
         let weighed = units.iter().map(|unit| {
             let held = unit.size().min(SMALL_UNIT) / USUAL_RATIO;
@@ -78,7 +78,8 @@ impl<'a, 'out> Packer<'a, 'out> {
     }
 
     fn place(&mut self, unit: &Unit, prepared: Prepared) -> io::Result<Vec<(usize, Outcome)>> {
-        // Its headers, and its hash and name in the manifest and the list of sums.
+        // Each file also costs its zip headers, and its name and hash in the manifest and in
+        // `SHA256SUMS`.
         let overhead: u64 = unit.files.iter().map(|file| 3 * file.name.len() as u64 + 300).sum();
         let needed = match &prepared {
             Prepared::Small(members, _) => {
@@ -138,7 +139,8 @@ impl<'a, 'out> Packer<'a, 'out> {
             for line in &lines[self.lines_reserved..] {
                 packed.write_all(container::manifest_line(line).as_bytes())?;
             }
-            // The lines will be sorted, and will have their reasons.
+            // Half as much again is reserved, because the final lines are in another order and gain
+            // reasons.
             self.reserved += packed.finish()?.len() as u64 * 3 / 2;
             self.lines_reserved = lines.len();
         }

@@ -52,7 +52,7 @@ pub struct Wanted {
     pub line: usize,
     pub name: String,
     pub source: Source,
-    /// Only its hash is wanted.
+    /// The file is hashed but not copied.
     pub withheld: bool,
 }
 
@@ -82,7 +82,7 @@ impl Plan {
             named: home.named,
         });
         let mut databases = HashMap::new();
-        // With some room for the projects, so that the list of a large home need not move.
+        // Spare capacity for the projects' lines avoids reallocating the list of a large home.
         self.lines.reserve(home.listing.len() * 17 / 16);
         for listed in &home.listing {
             let line = Line { user: user.clone(), home: Some(index), ..self.listed(home, listed) };
@@ -97,7 +97,8 @@ impl Plan {
         }
     }
 
-    /// What a home's listing has already told is not told again.
+    /// Adds a line for a path that could not be read, unless a home's listing has added one
+    /// already.
     pub fn add_unread(&mut self, unread: &Unread) {
         let line = Line {
             reason: Some(unread.cause.clone()),
@@ -114,7 +115,8 @@ impl Plan {
         units
     }
 
-    /// A folder that cannot be measured, or not in time, has no size.
+    /// Records the size of each excluded folder. It is left unset if measuring fails or time runs
+    /// out.
     pub fn measure_exclusions(&mut self, watch: Watch) {
         for (line, folder) in &self.exclusions {
             let (mut size, mut folders) = (0, Vec::new());
@@ -184,7 +186,7 @@ impl Plan {
         }
     }
 
-    /// What the disk says of a path. `meta` is a file's description from before it was read.
+    /// The manifest line for a path. `meta` is a file's metadata from before it was read.
     fn line(
         &mut self,
         volume: &Volume,

@@ -29,7 +29,7 @@ pub struct Problem {
     detail: String,
 }
 
-/// A hash of the whole archive, and who vouches for it.
+/// An expected hash of the whole archive, and where it came from.
 pub struct Expected {
     pub sha256: String,
     pub from: String,

@@ -12,14 +12,14 @@ use crate::catalog::locations::{self, HomeKind};
 use crate::model::{Agent, Name, SourceFile};
 use crate::source::Place;
 
-/// How much of a companion's file is searched for its telltale.
+/// How much of each file in a companion folder is searched for the layout's `telltale`.
 const TELLTALE_BYTES: u64 = 32 << 20;
 
 #[derive(Clone, PartialEq, Eq, Hash)]
 struct Identity {
     host: Option<Name>,
     user: Option<Name>,
-    /// Tells apart two users of one name on disks that have none.
+    /// The disk's root. It tells apart two users of the same name on disks that have no host name.
     root: Option<Place>,
     is_system: bool,
 }
@@ -53,7 +53,8 @@ pub fn gather(findings: SearchResult, choice: AgentChoice) -> Evidence {
     Evidence { accounts, passed_over: Vec::new(), unread, searched, remarks, variables }
 }
 
-/// One candidate for each folder and layout, the best founded first, each with its turn in the search.
+/// Merges the candidates that have the same folder and layout. They are sorted by [`Basis`], and
+/// each comes with the position at which the search found it.
 fn merge(candidates: Vec<Candidate>) -> Vec<(usize, Candidate)> {
     let mut candidates: Vec<_> = candidates.into_iter().enumerate().collect();
     candidates.sort_by_key(|(_, candidate)| {

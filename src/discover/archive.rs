@@ -74,7 +74,7 @@ impl Archive {
         Ok(Self { collection, lines, sums: text(SUMS).unwrap_or_default(), members })
     }
 
-    /// Adds the homes, and what is missing from them or should not be there.
+    /// Adds the archive's homes, and reports missing and unexpected members.
     pub(super) fn add_homes(
         mut self,
         folder: &EvidencePath,
@@ -170,7 +170,8 @@ impl Archive {
             let absent = |why: &str| Content::File(Source::absent(line.meta(), why.into(), spool));
             let content = match line.status {
                 Status::Link => continue,
-                // What failed outside the homes can be a folder above them.
+                // A failed path outside the homes may be a parent folder of one, and must not
+                // replace it in the tree.
                 _ if line.home.is_none() => continue,
                 Status::Withheld => absent("withheld from the archive"),
                 Status::Excluded if line.kind == Kind::Folder => Content::Folder(line.meta()),

@@ -9,7 +9,7 @@ use crate::catalog::locations::{Entry, Layout, Location};
 use crate::model::{Agent, Name};
 use crate::source::Kind;
 
-/// Whose files lie somewhere.
+/// The host and user to whom a folder's files belong.
 #[derive(Clone, Debug)]
 pub struct Owner {
     pub volume: Arc<Volume>,
@@ -29,11 +29,11 @@ pub struct Candidate {
     /// The parts to read, if not the whole folder.
     pub parts: Option<Vec<Start>>,
     pub named: bool,
-    /// Why it is not to be read, whatever its agent.
+    /// Why it is skipped, whichever agent is selected.
     pub passed_over: Option<String>,
 }
 
-/// How a home was found. Of two that claim the same files, the earlier kind has them.
+/// How a home was found. If two homes claim the same files, the variant that is listed first wins.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Basis {
     Manifest,
@@ -47,7 +47,7 @@ pub enum Basis {
 #[derive(Clone, Debug)]
 pub struct Start {
     pub location: EvidencePath,
-    /// What it is, where its path does not tell.
+    /// The file's catalog entry, if that cannot be told from its path.
     pub entry: Option<&'static Entry>,
 }
 

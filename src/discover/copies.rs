@@ -5,8 +5,8 @@ use std::collections::{BTreeMap, HashMap};
 use super::Account;
 use crate::model::Name;
 
-/// Makes one of the accounts that share a thread, unless they name different hosts or users. That
-/// is told in `remarks`, since each then gives the thread's events.
+/// Merges accounts that hold the same session, unless their hosts or users differ. In that case
+/// each reports the session's events, and `remarks` says so.
 pub fn join(accounts: &mut Vec<Account>, remarks: &mut Vec<String>) {
     if accounts.iter().filter(|account| account.named_threads().next().is_some()).nth(1).is_none() {
         return;
@@ -20,7 +20,8 @@ pub fn join(accounts: &mut Vec<Account>, remarks: &mut Vec<String>) {
         match joined.get_mut(index) {
             None => joined.push(account),
             Some(first) => {
-                // Of two copies the first is read, so that is to be the one that tells more.
+                // Only the first copy is read, so the account whose host and user are better known
+                // goes first.
                 if known_names(&account) > known_names(first) {
                     std::mem::swap(first, &mut account);
                 }

@@ -87,7 +87,8 @@ pub fn account_names(volume: &Volume) -> HashMap<String, Name> {
     logins(volume).into_iter().rev().map(|login| (login.uid, login.name)).collect()
 }
 
-/// If `folder` lies where a user's does: the user, and the root of the disk that this implies.
+/// If `folder` has the path of a user's folder, returns that user and the disk root that the path
+/// implies.
 pub fn user_at(folder: &EvidencePath) -> Option<(Name, &EvidencePath)> {
     if USERS.not_users.iter().any(|name| name.eq_ignore_ascii_case(&folder.name())) {
         return None;

@@ -122,7 +122,7 @@ fn named_home(
     findings.variables.entry("environment".into()).or_default().insert(name.into(), value);
     let volume = Volume { reach: reach_of(&folder), ..Volume::clone(&me.volume) }.into();
     let candidate = Owner { volume, ..me.clone() }.candidate(folder, layout, agent, Basis::Place);
-    // `CODEX_HOME` never takes a home from Open Interpreter, whose candidates come first.
+    // Open Interpreter's candidates come first, so `CODEX_HOME` cannot claim one of its homes.
     findings
         .candidates
         .insert(if agent == Agent::Codex { findings.candidates.len() } else { 0 }, candidate);
@@ -155,7 +155,7 @@ fn me(volume: &Volume, logins: &[Login]) -> Owner {
     user(volume, name.unwrap_or_else(|| folder.name().into()), folder)
 }
 
-/// The accounts that the system lists, and those that only a folder shows.
+/// The other accounts: those that the system lists, and those known only from a user's folder.
 fn others(volume: &Volume, logins: &[Login], me: &Owner) -> Vec<Owner> {
     let at = |path: &Path| {
         EvidencePath::on_disk(path).ok().filter(|location| location.kind() == Kind::Folder)

@@ -58,10 +58,10 @@ pub struct Request {
 #[derive(Debug, Default)]
 pub struct Evidence {
     pub accounts: Vec<Account>,
-    /// Those of other users than were asked for.
+    /// The accounts of users that were not selected.
     pub passed_over: Vec<Account>,
     pub unread: Vec<Unread>,
-    /// Where the search went, for the user of a machine on which it found nothing.
+    /// The places that were searched, which are shown if nothing was found.
     pub searched: Vec<String>,
     /// Lines for stderr, such as how to read evidence that exists but was not selected.
     pub remarks: Vec<String>,
@@ -84,7 +84,7 @@ pub struct Account {
 pub struct Home {
     pub kind: HomeKind,
     pub agent: Agent,
-    /// Its account's, unless it is a copy that lies in no user's folder.
+    /// The account's user, unless the home is a copy outside any user's folder.
     pub user: Option<Name>,
     /// As `source_file` spells it.
     pub path: Name,
@@ -97,11 +97,11 @@ pub struct Home {
     pub volume: Arc<Volume>,
     /// A project's path as sessions on the source host spell it.
     pub project_path: Option<Name>,
-    /// Whether an INPUT is this home or a part of it, so that `--agent` has no say.
+    /// Whether an INPUT is this home or a part of it. Such a home is read whatever `--agent` says.
     pub named: bool,
     /// False if only some files of the folder are read.
     pub whole: bool,
-    /// Its files lie in no real home, so its folder is not the agent's.
+    /// Its files were found outside any home, so `folder` does not belong to the agent.
     pub loose: bool,
 }
 
@@ -114,7 +114,8 @@ pub struct Unread {
     pub volume: Arc<Volume>,
 }
 
-/// Errors are the user's: an INPUT that does not exist, a home variable that names no folder.
+/// Finds the evidence. `Err` is a usage error, such as an INPUT that does not exist or a home
+/// variable that names no folder.
 pub fn find(request: &Request) -> anyhow::Result<Evidence> {
     let mut findings = SearchResult::default();
     if request.inputs.is_empty() {
@@ -183,7 +184,7 @@ impl Account {
 }
 
 impl Home {
-    /// Not the system's settings, and no folder that only goes with a home.
+    /// False for the system's settings, and for a companion folder that no INPUT named.
     pub fn is_agents_own(&self) -> bool {
         self.kind != HomeKind::System && (self.named || !self.layout.companion)
     }

@@ -24,7 +24,7 @@ struct Node {
     followed: Option<Followed>,
     /// Whether the names below it are stored percent-encoded.
     escaped: bool,
-    /// Kept for folders in which names are looked up.
+    /// The folder's listing, cached on the first lookup of a name.
     contents: OnceLock<Option<Vec<(OsString, Kind, Place)>>>,
 }
 
@@ -178,7 +178,7 @@ impl EvidencePath {
         }))
     }
 
-    /// A name below it for something that is not there.
+    /// The path of a child that does not exist.
     pub fn absent_child(&self, name: &str) -> Self {
         self.adopt((name.into(), Kind::Special, self.0.place.clone()))
     }
@@ -187,7 +187,7 @@ impl EvidencePath {
         Self(Arc::new(Node { escaped: true, ..Node::clone(&self.0) }))
     }
 
-    /// This link, as a way to `target`.
+    /// This link after it has been followed to `target`.
     pub fn leading_to(&self, target: &Self) -> Self {
         let target = target.physical().clone();
         Self(Arc::new(Node {
@@ -249,7 +249,7 @@ impl EvidencePath {
         let name: Vec<u8> = percent_encoding::percent_decode(stored.as_encoded_bytes()).collect();
         match name.strip_prefix(br"\\.\").unwrap_or(&name) {
             &[letter, b':'] => os::name_from_bytes(&[letter]).into(),
-            // A name stays one step, whatever it spells.
+            // Decoding must not turn one name into a path that leads elsewhere.
             b"." | b".." => stored.into(),
             _ if name.contains(&b'/') => stored.into(),
             _ => os::name_from_bytes(&name).into(),

@@ -48,7 +48,8 @@ impl Account {
         (homes, unread)
     }
 
-    /// The agent whose project layers count: unknown, and so both, unless the account has only one.
+    /// The agent whose project settings apply: the account's only agent, or else unknown, which
+    /// means both.
     fn project_agent(&self) -> Option<Agent> {
         let homes = self.homes.iter().filter(|home| !home.layout.companion);
         let homes = homes.filter(|home| matches!(home.kind, HomeKind::Agent | HomeKind::Desktop));
@@ -61,7 +62,8 @@ impl Account {
         volumes.filter(move |volume| seen.insert((volume.root.place(), &volume.reach)))
     }
 
-    /// The homes, with the worktrees in them, and wherever else worktrees are set to go.
+    /// The homes, which contain the worktrees, and any other folder that is configured for
+    /// worktrees.
     fn scratch_folders(&self, volume: &Volume) -> HashSet<Place> {
         let moved = self.files(Parser::Config).filter_map(|file| {
             let config = Config::read(&file.source, Parser::Config);
@@ -73,7 +75,8 @@ impl Account {
     }
 }
 
-/// Each folder from the repository's root down to `working_dir`, or outside one, that alone.
+/// Each folder from the repository's root down to `working_dir`. Outside a repository, only
+/// `working_dir`.
 fn layers<'a>(
     volume: &Volume,
     working_dir: &'a str,

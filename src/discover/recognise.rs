@@ -25,13 +25,13 @@ pub fn by_contents(file: &EvidencePath) -> io::Result<Option<Recognised>> {
     let mut head = source.head(HEAD_BYTES)?;
     if head.starts_with(&ZSTD_MAGIC) {
         head.clear();
-        // What was decoded before a failure is enough to go by.
+        // An error is ignored: the bytes decoded before it are enough to recognise the file.
         let _ = zstd::Decoder::new(source.stream()?)?.take(HEAD_BYTES).read_to_end(&mut head);
     }
     Ok(locations::by_contents(Document::decode(&head).text()))
 }
 
-/// For a file that the user named, any name that a home gives to a parsed file will do.
+/// Recognises a file that was given as an INPUT. Its name may be that of any parsed file in a home.
 pub fn named(file: &EvidencePath) -> io::Result<Option<Recognised>> {
     let name = file.name();
     let in_home = |(id, folder)| {

@@ -16,7 +16,7 @@ const MAX_SCRIPT_BYTES: u64 = 4 << 20;
 const USER_FOLDER: [&str; 8] =
     ["~", "$HOME", "${HOME}", "@{HOME}", "%h", "$env:USERPROFILE", "$env:HOME", "%USERPROFILE%"];
 
-/// Every variable that moves something.
+/// Every environment variable that relocates one of the catalog's folders.
 pub fn variables() -> Vec<&'static str> {
     let of_places =
         locations::locations().flat_map(|(_, place)| place.moves().map(|moved| moved.0));
@@ -62,7 +62,8 @@ pub fn follow_variable(
     }
 }
 
-/// Adds what the homes found so far name in their settings, or hold by another layout.
+/// Adds the folders that the homes found so far name in their settings, and those of other layouts
+/// nested in them.
 pub fn follow_settings(findings: &mut SearchResult) {
     let mut next = 0;
     while let Some(candidate) = findings.candidates.get(next) {
@@ -125,7 +126,8 @@ fn settings(home: &Candidate) -> Vec<(&'static Layout, String, String)> {
     named
 }
 
-/// The folder at `path`. If it is not to be had and `what` named it, the user is told.
+/// The folder at `path`. If it is not available and `what` says which setting named it, the user is
+/// told.
 fn locate(
     path: &str,
     base: Option<&EvidencePath>,
@@ -153,7 +155,8 @@ fn locate(
     None
 }
 
-/// A user's own files must not be able to point a privileged run at any folder they like.
+/// Adds a home that a user's file named, if the folder is that user's or looks like a home.
+/// Otherwise a user could make a privileged run read any folder.
 fn add(candidate: Candidate, findings: &mut SearchResult) {
     let volume = &candidate.owner.volume;
     let is_own = match &volume.reach {
@@ -170,7 +173,8 @@ fn add(candidate: Candidate, findings: &mut SearchResult) {
     }
 }
 
-/// Both agents obey some variables, so what those name is one's only if the user lacks the other.
+/// The agent to assume for a variable that both agents obey. It is known only if the user has just
+/// one of them.
 fn sole_agent(owner: &Owner, findings: &SearchResult) -> Agent {
     let homes = findings.candidates.iter().filter(|candidate| {
         candidate.layout.kind == HomeKind::Agent
@@ -193,7 +197,7 @@ fn assignments_in(file: &EvidencePath) -> Vec<(&'static str, String)> {
     assignments(Document::decode(&head.unwrap_or_default()).text())
 }
 
-/// The values that a script of any common shell gives to the variables that move something.
+/// The values that a script in any common shell assigns to the relocating variables.
 fn assignments(script: &str) -> Vec<(&'static str, String)> {
     let names = variables();
     let mut found = Vec::new();

@@ -244,7 +244,8 @@ impl Search<'_> {
         self.add(Candidate { parts, ..loose(folder, layout, &context.owner) });
     }
 
-    /// What a link leads to is searched where it lies, but a user's folder tells whose it is.
+    /// A link's target is normally searched at its own path. A link that is a user's folder is
+    /// followed, because it tells whose files those are.
     fn link(&mut self, link: &EvidencePath, context: &Context) {
         let mut inner = context.clone();
         inner.enter_user(link);
@@ -287,7 +288,8 @@ fn is_project_layer(candidate: &Candidate) -> bool {
         && !marks.iter().any(|mark| candidate.owner.volume.has(&candidate.folder, &mark.parts))
 }
 
-/// Whether the catalog accounts for this child of a home, so that no other home lies in it.
+/// Whether the catalog knows this child of a home, in which case it is not searched for other
+/// homes.
 fn is_known_part(layout: &Layout, name: &str) -> bool {
     let starts = |path: &String| path.split('/').next() == Some(name);
     layout.classify(name).is_some_and(|entry| !entry.is_catch_all())

@@ -21,11 +21,11 @@ pub struct Volume {
     pub machine: Option<Place>,
 }
 
-/// What may be read.
+/// Limits where paths and links may lead.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Reach {
     Inside(Place),
-    /// On this machine: through a link, only what belongs to this owner.
+    /// On this machine. A link is followed only to what belongs to this owner.
     Owner(Option<String>),
 }
 
@@ -73,7 +73,7 @@ impl Volume {
             let location = self.re_root(path, &mut { MAX_LINK_HOPS })?;
             return Ok(location.filter(|location| self.holds(location)));
         };
-        // To look at a share would be to open a network connection.
+        // Network shares are skipped, since looking at one would open a connection.
         if !Path::new(path).is_absolute() || (cfg!(windows) && HostPath::of(path).is_none()) {
             return Ok(None);
         }
@@ -102,7 +102,7 @@ impl Volume {
         }
     }
 
-    /// What the volumes have in common whose [`Volume::steps`] start from one folder.
+    /// The folder from which [`Volume::steps`] starts. The drives of one Windows machine share it.
     pub fn origin(&self) -> Option<&Place> {
         let root = if self.root_is_drive() { self.root.parent() } else { Some(&self.root) };
         root.map(EvidencePath::place)
@@ -154,7 +154,8 @@ impl Volume {
         Ok(Some(location))
     }
 
-    /// Above the INPUT there is one way to go, which is down to it.
+    /// Steps from a folder above the INPUT to its child `name`, but only if that leads towards the
+    /// INPUT.
     fn towards_input(&self, folder: &EvidencePath, name: &str) -> Option<EvidencePath> {
         let Reach::Inside(input) = &self.reach else { return None };
         folder.child(name).ok()?.filter(|child| input.is_within(child.place()))
@@ -213,7 +214,7 @@ impl Volume {
         Ok(Some(link.leading_to(&target)))
     }
 
-    /// Stops, and says so, once `each` returns true.
+    /// Stops and returns true as soon as `each` returns true.
     fn visit(
         &self,
         location: &EvidencePath,

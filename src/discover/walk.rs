@@ -32,7 +32,7 @@ pub enum FileStatus {
     Failed(String),
 }
 
-/// Walks homes so that none reads what another has.
+/// Walks homes, and assigns each file to only one of them.
 pub struct Walker<'a> {
     claimed: &'a HashSet<Place>,
     taken: HashSet<(Place, Option<Parser>)>,
@@ -165,7 +165,7 @@ impl Walk<'_, '_> {
         entry: &Entry,
     ) -> Artifact {
         let agent = entry.agent.unwrap_or(self.candidate.agent);
-        // A project's layer for one agent grants nothing to the other.
+        // One agent's project settings do not apply to the other agent.
         let applies = self.candidate.layout.kind != HomeKind::Project
             || self.candidate.agent == agent
             || self.candidate.agent == Agent::Unknown;

@@ -32,14 +32,14 @@ impl Context {
         }
     }
 
-    /// Takes `folder` for another collector's output from the machine `host`.
+    /// Treats `folder` as another collector's output from the machine `host`.
     pub fn enter_collection(&mut self, folder: &EvidencePath, host: Option<Name>) {
         let volume = Arc::make_mut(&mut self.owner.volume);
         volume.host = volume.host.take().or(host);
         volume.machine = Some(folder.place().clone());
     }
 
-    /// Takes `folder` for the root of a disk, if it looks like one.
+    /// Treats `folder` as the root of a disk, if it looks like one.
     pub fn enter_root(&mut self, folder: &EvidencePath) {
         let mut volume = Volume { root: folder.clone(), ..Volume::clone(&self.owner.volume) };
         // A disk inside a disk is a container or a backup, and part of the same machine.
@@ -73,7 +73,8 @@ impl Context {
         })
     }
 
-    /// Takes everything below `folder` for a user's, if nothing else can explain its place.
+    /// Assigns everything below `folder` to a user, if `folder` has the path of a user's folder and
+    /// no user is known yet.
     pub fn enter_user(&mut self, folder: &EvidencePath) {
         let Some((user, root)) = image::user_at(folder).filter(|_| self.owner.user.is_none())
         else {

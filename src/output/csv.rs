@@ -20,7 +20,7 @@ pub fn encode(values: &[Value], buffer: &mut OutputBuffer) -> io::Result<()> {
             buffer.put(b",");
         }
         match *value {
-            // Readers skip an empty line.
+            // A lone empty cell is quoted, because CSV readers skip an empty line.
             _ if values.len() == 1 && is_empty(value) => buffer.put(b"\"\""),
             _ if is_empty(value) => {}
             Value::Null => {}
@@ -94,7 +94,7 @@ fn is_empty(value: &Value) -> bool {
     }
 }
 
-/// Some spreadsheets drop leading spaces before they look.
+/// Whether a spreadsheet would run `text` as a formula. Some ignore leading spaces.
 fn is_formula(text: &str) -> bool {
     match text.as_bytes() {
         [b'=' | b'+' | b'-' | b'@' | b'\t' | b'\r', ..] => true,

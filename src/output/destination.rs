@@ -5,10 +5,11 @@ use std::io::{self, BufWriter, Write};
 use super::grid::Grid;
 use super::terminal;
 
-/// What encoded lines still need.
+/// The last step that encoded lines go through before they are written.
 pub enum Finish {
     Nothing,
-    /// Data on a terminal must not drive it. JSON keeps its meaning under these escapes.
+    /// Escapes control characters, so that evidence cannot control a terminal. JSON keeps its
+    /// meaning.
     Escaping,
     Layout(Grid),
 }

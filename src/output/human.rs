@@ -43,7 +43,8 @@ pub fn time(at: Timestamp) -> String {
     format!("{} {}", &text[..10], &text[11..19])
 }
 
-/// The end of a session's id, which `show` accepts. Its start is a time that its neighbours share.
+/// The end of a session's id, which `show` accepts. The start is a timestamp, and so is alike in
+/// sessions of the same period.
 pub fn short_id(id: &str) -> &str {
     &id[id.ceil_char_boundary(id.len().saturating_sub(8))..]
 }

@@ -18,7 +18,7 @@ const MEMORY: usize = 24 << 20;
 pub struct Key(u128);
 
 impl Key {
-    /// What has no time comes last.
+    /// Undated rows sort last.
     pub fn new(at: Option<Timestamp>, serial: u64) -> Self {
         let millis = at.map_or(u64::MAX, |at| at.millis().unsigned_abs());
         Self(u128::from(millis) << 64 | u128::from(serial))
@@ -31,7 +31,8 @@ pub struct Sorter {
     rows: Vec<(Key, Range<usize>)>,
     memory: usize,
     folder: PathBuf,
-    /// Sorted runs of rows, each after its key and length. It has no name, so nothing outlives us.
+    /// Sorted runs of rows, each row after its key and length. The file has no name, so it
+    /// disappears when the process ends.
     scratch: Option<File>,
     runs: Vec<Range<u64>>,
 }

@@ -121,7 +121,8 @@ pub fn cut_start(text: &str, columns: usize) -> Cow<'_, str> {
     Cow::Owned(format!("…{}", &text[kept.last().map_or(text.len(), |(at, _)| at)..]))
 }
 
-/// Never less than a character adds to a line: the emoji selector widens the one before it.
+/// An upper bound on the columns that `character` adds. The emoji selector counts as 1, because it
+/// widens the character before it.
 fn advance(character: char) -> usize {
     if character == '\u{fe0f}' { 1 } else { character.width().unwrap_or(0) }
 }

@@ -16,7 +16,7 @@ use super::values::{Selection, Values};
 use super::{Encoding, Settings, csv};
 use crate::model::table::{Column, Kind, Table};
 
-/// Rows that come seldom are not kept waiting for a full batch for longer than this.
+/// The longest that a row waits for its batch to fill before it is written.
 const FLUSH_INTERVAL: Duration = Duration::from_millis(100);
 
 #[derive(Clone, Copy, Debug, Default)]

@@ -74,7 +74,7 @@ where
         }
     }
 
-    /// The next result in order. The caller works rather than waits for it.
+    /// The next result in order. While it is not ready, the caller runs jobs itself.
     fn next(&self) -> Option<(Done, usize)> {
         let mut state = lock(&self.state);
         loop {

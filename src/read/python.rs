@@ -9,7 +9,7 @@ pub enum Kind {
     Number,
     /// With its prefix and quotes.
     String,
-    /// A string that its line or the source ends in.
+    /// A string that is still open at the end of its line or of the source.
     Unclosed,
     /// Any other single character.
     Mark,
@@ -196,8 +196,8 @@ impl Statement<'_> {
     }
 }
 
-/// A bracket left open costs only its own statement: the next begins at the next line that starts
-/// with a name for which `starts_afresh` holds.
+/// Splits `source` into statements. After an unclosed bracket, the next statement begins at the
+/// next line whose first name satisfies `starts_afresh`.
 pub fn statements(source: &str, starts_afresh: impl Fn(&str) -> bool) -> Vec<Statement<'_>> {
     let mut statements = Vec::new();
     let (mut current, mut depth, mut sound) = (Vec::new(), 0, true);

@@ -14,13 +14,13 @@ pub type Stream = Box<dyn Read + Send>;
 pub enum Bytes {
     Disk(PathBuf),
     Open(Arc<File>),
-    /// A stretch of another file.
+    /// A byte range of another file.
     Part {
         of: Arc<Bytes>,
         start: u64,
         length: u64,
     },
-    /// Bytes that come only from their start on, and are spooled for random access.
+    /// A stream that can only be read from its start. Random access copies it to the spool.
     Sequential(Arc<Sequential>),
 }
 
@@ -102,7 +102,7 @@ impl ReadAt for Window {
     }
 }
 
-/// A position of its own in a file that others read too.
+/// A reader with its own offset, over a file that other readers share.
 pub struct Cursor {
     file: Arc<dyn ReadAt>,
     at: u64,
@@ -134,7 +134,7 @@ impl Seek for Cursor {
     }
 }
 
-/// A stream that fails at its end unless what passed through it was right.
+/// A stream that checks what was read, and returns an error at its end if the check fails.
 pub struct Checked<State> {
     pub input: Stream,
     pub state: State,

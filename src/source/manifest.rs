@@ -71,7 +71,7 @@ pub struct Home {
     pub user: Option<String>,
     pub agent: Agent,
     pub layout: String,
-    /// False if only some files of the folder were meant.
+    /// False if only selected files of the folder were to be collected.
     pub whole: bool,
     /// Whether an INPUT named it, so that it is read whatever `--agent` says.
     pub named: bool,
@@ -80,14 +80,14 @@ pub struct Home {
 words! {
     Status {
         Collected = "collected",
-        /// Collected, but written to meanwhile.
+        /// Collected, but the file changed during the copy.
         Changed = "changed",
         /// Only its start was collected.
         Partial = "partial",
         Withheld = "withheld",
         Excluded = "excluded",
         Link = "link",
-        /// A limit or an interrupt came first.
+        /// Not collected, because a limit or an interrupt ended the run first.
         LeftOut = "left_out",
         Failed = "failed",
     }
@@ -97,7 +97,7 @@ words! {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Line {
     pub path: String,
-    /// Its member's name, if its status gives it one.
+    /// The name of its member in the archive. Whether that member exists depends on `status`.
     pub archive_path: String,
     pub status: Status,
     pub reason: Option<String>,
@@ -122,7 +122,8 @@ pub struct Line {
     pub gid: Option<u32>,
     pub mode: Option<String>,
     pub target: Option<String>,
-    /// The upper folders inside an excluded one, which name releases and plugins.
+    /// The top levels of subfolders in an excluded folder. Their names identify releases and
+    /// plugins.
     #[serde(default)]
     pub folders: Vec<String>,
 }

@@ -43,7 +43,7 @@ pub struct Meta {
     pub mode: Option<u32>,
     pub uid: Option<u32>,
     pub gid: Option<u32>,
-    /// As a manifest gives it.
+    /// The hash that an archive's manifest records for the file.
     pub sha256: Option<Arc<str>>,
 }
 
@@ -60,12 +60,13 @@ impl Source {
         Ok(Self { meta: os::meta(&path.symlink_metadata()?), bytes: Bytes::Disk(path) })
     }
 
-    /// A file of which only the description survives.
+    /// A file whose metadata is known but whose contents are not available, for the reason `cause`.
     pub fn absent(meta: Meta, cause: String, spool: &Spool) -> Self {
         Self { meta, bytes: Bytes::sequential(spool, move || Err(io::Error::other(cause.clone()))) }
     }
 
-    /// These bytes, described by `meta`, and failing at their end unless they have its hash.
+    /// The same bytes with the metadata `meta`. Reading fails at the end if their hash differs from
+    /// the one in `meta`.
     pub fn checked(self, meta: Meta, spool: &Spool) -> Self {
         let expected = meta.sha256.clone();
         let bytes = Bytes::sequential(spool, move || {
@@ -93,7 +94,7 @@ impl Source {
         }
     }
 
-    /// Its description at this moment, if it is a file that can change.
+    /// The file's current metadata. `None` if it is not a file that can change.
     pub fn present_meta(&self) -> Option<io::Result<Meta>> {
         let Bytes::Disk(path) = &self.bytes else { return None };
         Some(path.symlink_metadata().map(|metadata| os::meta(&metadata)))
@@ -103,8 +104,8 @@ impl Source {
         self.bytes.stream()
     }
 
-    /// As [`Source::stream`], for a rollout. Since it was listed, a running agent can have
-    /// replaced it by its compressed form, or that by the plain one.
+    /// As [`Source::stream`], for a rollout. A running agent may have compressed or decompressed
+    /// the file since it was listed, so the other form is tried too.
     pub fn stream_either_form(&self) -> io::Result<Box<dyn Read + Send>> {
         match (self.stream(), &self.bytes) {
             (Err(gone), Bytes::Disk(path)) if gone.kind() == io::ErrorKind::NotFound => {

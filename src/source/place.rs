@@ -23,7 +23,7 @@ words! {
     }
 }
 
-/// No method follows a link.
+/// A file or folder on a disk or in an archive. No method follows a link.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Place {
     Disk(PathBuf),
@@ -60,7 +60,7 @@ impl Place {
         }
     }
 
-    /// The child of a folder that cannot be listed, which on a disk may still be entered.
+    /// Looks up a child by name. On a disk this can work even if the folder cannot be listed.
     pub fn child(&self, name: &OsStr) -> io::Result<Option<(Kind, Self)>> {
         use io::ErrorKind::{InvalidFilename, InvalidInput, NotADirectory, NotFound};
         let path = match self {

@@ -7,14 +7,15 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use super::os;
 
-/// One private file, made at first need. It has no name, so it is gone however the process ends.
+/// A private scratch file, created on first use. It has no name, so it disappears however the
+/// process ends.
 #[derive(Clone)]
 pub struct Spool {
     folder: Arc<PathBuf>,
     file: Arc<Mutex<Option<Arc<File>>>>,
 }
 
-/// Where a spool keeps what one input gave.
+/// The part of a spool that holds one input.
 pub(super) struct Spooled {
     pub file: Arc<File>,
     pub start: u64,
@@ -26,7 +27,8 @@ impl Spool {
         Self { folder: folder.unwrap_or_else(std::env::temp_dir).into(), file: Arc::default() }
     }
 
-    /// What `input` gave, and its length or why it gave no more. Fails if the spool does.
+    /// Copies `input` into the spool. The inner result is its length, or the error that ended
+    /// reading; the outer error is the spool's own.
     pub(super) fn keep(&self, input: &mut dyn Read) -> io::Result<(Spooled, io::Result<u64>)> {
         let failed = |cause| {
             let folder = self.folder.display();

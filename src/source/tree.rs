@@ -25,7 +25,7 @@ pub enum Content {
     File(Source),
     Link(OsString),
     Special,
-    /// Something that could not be collected, and why. Like a link, it is known only by name.
+    /// A path that could not be collected, with the reason. Only its name is known.
     Gap(String),
 }
 
@@ -82,7 +82,8 @@ impl Tree {
         self.nodes[folder].children.get(name).copied()
     }
 
-    /// As when a tar is unpacked, the later member has the name. The earlier gets a number.
+    /// Renames an existing member by adding a number, so that a later member of the same name gets
+    /// that name, as it would if the tar were unpacked.
     fn set_aside(&mut self, folder: usize, name: &OsStr) {
         let children = &mut self.nodes[folder].children;
         if let Some(index) = children.remove(name) {

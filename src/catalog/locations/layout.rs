@@ -20,26 +20,26 @@ pub struct Layout {
     /// A folder anywhere has this layout if it holds every path of one of these lists.
     #[serde(default)]
     pub signs: Vec<Vec<Pattern>>,
-    /// Whose a folder is that only its signs gave away.
+    /// The agent to assume for a folder that was recognised only by its `signs`.
     pub implies: Option<Agent>,
     /// Names that tell a home from a project's folder of the same name.
     #[serde(default)]
     pub marks: Vec<Pattern>,
-    /// Evidence only if the user has another folder of the agent.
+    /// The folder counts as evidence only if the same user has another folder of the agent.
     #[serde(default)]
     pub companion: bool,
-    /// Text in a companion's files that makes it evidence all the same.
+    /// If a companion's files contain this text, it counts as evidence even without such a folder.
     pub telltale: Option<String>,
     /// The key in a home's `config.toml` that names such a folder.
     pub setting: Option<String>,
-    /// The variable that does so.
+    /// The environment variable that names such a folder.
     pub variable: Option<String>,
     pub nested: Option<Nested>,
     /// The file that holds the installation's id.
     pub identity: Option<String>,
     /// The folder that has a subfolder for each installed release.
     pub releases: Option<String>,
-    /// The files that can hold the default settings; the first that exists does.
+    /// The files that can hold the default settings. The first that exists is used.
     #[serde(default)]
     pub defaults: Vec<String>,
     #[serde(rename = "entry")]
@@ -59,10 +59,10 @@ pub struct Nested {
 #[derive(Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Location {
-    /// From a user's folder, `~/`, or from the root of a disk, `/`.
+    /// Starts with `~/` for a user's folder, or with `/` for the root of a disk.
     pub path: Pattern,
     pub agent: Agent,
-    /// Empty for all.
+    /// The systems on which it applies. Empty means all.
     #[serde(default)]
     pub os: Vec<Os>,
     /// Where it is instead if a variable is set, as `$NAME` or `$NAME/below`.
@@ -79,8 +79,8 @@ pub struct Entry {
     /// Names by which such a file is known outside any home.
     #[serde(default)]
     pub loose: Vec<String>,
-    /// It is known by its first bytes if they begin with the first text of one of these lists
-    /// and hold the others.
+    /// Recognises the file by its first bytes: they must start with the first string of one of
+    /// these lists, and contain that list's other strings.
     #[serde(default)]
     pub contents: Vec<Vec<String>>,
     /// What it is evidence of, or why it is excluded.
@@ -137,7 +137,7 @@ impl Layout {
     }
 }
 
-/// The globs for the folders on the way to what `path` matches.
+/// The globs that match the parent folders of whatever `path` matches.
 fn folders_of(path: &str) -> impl Iterator<Item = &str> {
     let parents = path.match_indices('/').map(|(at, _)| &path[..at]);
     parents.chain(path.ends_with("**").then_some(path))

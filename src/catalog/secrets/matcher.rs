@@ -15,7 +15,7 @@ pub struct Secret<'a> {
     pub written: &'a str,
 }
 
-/// The secrets in `text`, in order and apart from each other.
+/// The secrets in `text`, in order. Their ranges do not overlap.
 pub fn find(text: &str) -> Vec<Secret<'_>> {
     let mut found: Vec<Secret> = Vec::new();
     let mut from = 0;
@@ -33,7 +33,8 @@ pub fn find(text: &str) -> Vec<Secret<'_>> {
     found
 }
 
-/// Of two that overlap, as a label's value and the token that it is, one covers both.
+/// Adds `secret`, merged with any that it overlaps. A token that follows a label matches twice, for
+/// example.
 fn add<'a>(found: &mut Vec<Secret<'a>>, mut secret: Secret<'a>, text: &'a str) {
     let first = found.partition_point(|earlier| earlier.range.end <= secret.range.start);
     let end = found.partition_point(|earlier| earlier.range.start < secret.range.end);
@@ -50,7 +51,8 @@ fn add<'a>(found: &mut Vec<Secret<'a>>, mut secret: Secret<'a>, text: &'a str) {
 
 fn match_at<'a>(kind: &'static ValueKind, text: &'a str, at: usize) -> Option<Secret<'a>> {
     let (before, rest) = text.as_bytes().split_at(at);
-    // No secret is longer, and the bound keeps a text of nothing but labels from taking long.
+    // No secret is longer than this. The bound keeps the search fast on a text that is full of
+    // labels.
     let rest = &rest[..rest.len().min(16 << 10)];
     if kind.shape == Shape::Token && !ends_a_word(before) || !kind.regex().is_match(rest) {
         return None;
@@ -87,7 +89,7 @@ pub fn ends_a_word(before: &[u8]) -> bool {
     }
 }
 
-/// Tells a made-up value from a name in code, such as `config.oauth2_token` or `base64Secret`.
+/// Tells a generated value from an identifier such as `config.oauth2_token` or `base64Secret`.
 fn looks_random(value: &str) -> bool {
     let bytes = value.as_bytes();
     let is_name = bytes.iter().all(|byte| byte.is_ascii_alphanumeric() || b"._-/".contains(byte));

@@ -38,7 +38,7 @@ pub struct ValueKind {
     regex: OnceLock<Regex>,
 }
 
-/// What gives a secret away; the catalog's header explains each.
+/// How a secret is recognised. The header of `catalog/secrets.toml` explains each shape.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Shape {

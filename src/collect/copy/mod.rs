@@ -10,7 +10,7 @@ use crate::source::manifest::{Line, Status};
 use crate::source::{Meta, Source, hex};
 
 const CHUNK: u64 = 256 << 10;
-/// It holds the salts, which change when SQLite starts the WAL over.
+/// The length of a WAL's header, whose salts change when SQLite restarts the WAL.
 const WAL_HEADER: u64 = 32;
 
 pub struct Outcome {
@@ -20,7 +20,8 @@ pub struct Outcome {
     read: Option<(u64, String)>,
 }
 
-/// A file that has shown that it can be read, so that one that cannot gets no member.
+/// A copy in progress. Its first chunk is read before its member is created, so an unreadable file
+/// gets no member.
 pub struct Copy<'a> {
     source: &'a Source,
     input: Box<dyn Read + Send>,
@@ -31,7 +32,7 @@ pub struct Copy<'a> {
 
 impl<'a> Copy<'a> {
     pub fn start(source: &'a Source) -> Result<Self, Outcome> {
-        // A file that is being appended to is copied as far as it goes now.
+        // A file that is still growing is copied up to its current size.
         let limit = source.present_meta().transpose()?.map_or(u64::MAX, |now| now.size);
         let input = Box::new(source.stream()?.take(limit));
         let chunk = Vec::with_capacity(source.meta.size.saturating_add(1).min(CHUNK) as usize);
@@ -43,7 +44,8 @@ impl<'a> Copy<'a> {
         }
     }
 
-    /// `between` hears of each chunk written, and can end the copy. An error is one of `out`'s.
+    /// `between` is called with the size of each chunk written, and can stop the copy. `Err` means
+    /// that writing to `out` failed.
     pub fn copy_to(
         mut self,
         out: &mut dyn Write,

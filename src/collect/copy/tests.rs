@@ -5,7 +5,7 @@ use super::*;
 
 const SIZE: usize = 3 * CHUNK as usize;
 
-/// Copies a file that `meddle` gets at after the first chunk.
+/// Copies a file, and lets `meddle` change it after the first chunk.
 fn copy_while(meddle: impl Fn(&Path)) -> (Outcome, usize) {
     let folder = tempfile::tempdir().unwrap();
     let path = folder.path().join("rollout.jsonl");

@@ -13,7 +13,8 @@ const GAP: usize = 2;
 const COMFORTABLE_TEXT: usize = 30;
 const COMFORTABLE_NAME: usize = 18;
 const NARROWEST: usize = 6;
-/// With no width to fit, a longer cell pushes its neighbours along and is not padded for.
+/// If the width is unlimited, columns are padded up to this. A longer cell shifts the rest of its
+/// row.
 const WIDEST_UNFITTED: usize = 60;
 
 pub struct Layout {
@@ -99,7 +100,7 @@ impl Layout {
 }
 
 impl Slot {
-    /// A number, a time or a word that is cut would mislead.
+    /// Whether the column may be narrowed. A cut number, time or keyword would mislead.
     fn is_elastic(&self) -> bool {
         matches!(self.kind, Kind::Name | Kind::Text | Kind::List)
     }

@@ -25,7 +25,7 @@ const UNFITTED_CHARS: usize = 1 << 16;
 pub struct Heading {
     pub name: &'static str,
     pub kind: Kind,
-    /// Its turn to be left out of a narrow terminal.
+    /// Its rank among the columns that a narrow terminal leaves out.
     pub spare: Option<usize>,
     /// The user named it, so it is neither abbreviated nor left out.
     pub chosen: bool,

@@ -48,8 +48,9 @@ struct Bar {
     /// `None` for a break in the axis.
     label: Option<String>,
     activity: Activity,
-    /// Of medium level and above, and the most severe of them.
+    /// The number of findings of medium level and above.
     findings: u64,
+    /// The level of the most severe of them.
     level: Option<Level>,
 }
 

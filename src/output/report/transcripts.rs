@@ -30,12 +30,13 @@ type Place = (Name, Option<u64>, Option<u64>);
 pub struct Transcripts<'a> {
     survey: &'a Survey,
     result: &'a HuntResult,
-    /// Those that the page has room for.
+    /// The findings that fit on the page.
     pub(super) findings: Vec<&'a Finding>,
     /// Those with the most severe findings first, then the latest.
     pub(super) sessions: Vec<Transcript<'a>>,
     pub(super) numbers: HashMap<SessionKey, usize>,
-    /// The `findings` that lead to each place, until it is met.
+    /// For each record, the indexes of the `findings` that point to it. Removed once the record is
+    /// seen.
     marks: HashMap<Place, Vec<usize>>,
     /// The entries of calls that await a result.
     open_calls: Vec<(Weak<Call>, usize, usize)>,
@@ -201,7 +202,8 @@ impl Transcript<'_> {
         self.skipped += 1;
     }
 
-    /// What another store adds goes where its time says, but one store's own order stands.
+    /// Adds an entry. Entries from different files are merged by time, but those from one file keep
+    /// their order.
     fn add(&mut self, row: &Row, findings: Vec<usize>, result: &HuntResult) {
         let file = &row.origin.file.path;
         let clock = self.clock.take().filter(|(last, _)| last == file).and_then(|(_, at)| at);

@@ -6,7 +6,7 @@ use crate::output::terminal::{BOLD, CYAN, DIM, GREEN, MAGENTA, PLAIN, RED, YELLO
 
 pub fn draw(row: &Row, page: &mut Page) {
     let is_routine = match row.event {
-        // The heading has these.
+        // The transcript's heading already shows these.
         Event::SessionStart | Event::ThreadRecord => true,
         Event::Turn => row.text.starts_with("task_"),
         _ => false,

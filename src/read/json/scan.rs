@@ -307,7 +307,7 @@ fn read_long_string(bytes: &[u8], mut block: usize) -> Result<(Kind, usize), usi
                 }
                 Some(b'"') => return Ok((kind, at + 1)),
                 Some(b'\\') => kind = kind.max(read_escape(bytes, at + 1)?),
-                // A raw control is where a torn write left a hole.
+                // An unescaped control character, such as the NULs that a torn write leaves.
                 _ => return Err(at),
             }
             // The byte after a backslash is no stop, even if it opens the next block.
@@ -319,8 +319,8 @@ fn read_long_string(bytes: &[u8], mut block: usize) -> Result<(Kind, usize), usi
     }
 }
 
-/// As [`stops`] for 64 bytes, with the backslashes before an `n` apart: they are most of the escapes,
-/// and need no look.
+/// As [`stops`] for 64 bytes. The backslashes before an `n` are returned in a second mask, since
+/// they are most of the escapes and need no check.
 #[inline(always)]
 fn wide_stops(bytes: &[u8], at: usize) -> (u64, u64) {
     let Some(ahead) = bytes.get(at..).and_then(<[u8]>::first_chunk::<65>) else {

@@ -28,7 +28,7 @@ pub struct Chunk {
     encoding: &'static Encoding,
     /// What went wrong right after these lines.
     fault: Option<(Damage, String)>,
-    /// How much of the stored file they took.
+    /// How many bytes of the stored file were read for this chunk.
     pub stored: u64,
 }
 
@@ -66,7 +66,7 @@ impl Place {
     }
 }
 
-/// Gives `each` the records of a file in order, and a `damage` row for whatever is none.
+/// Gives `each` the records of a file in order, and a `damage` row for anything else.
 pub fn read<E>(
     artifact: &Artifact,
     is_record: IsRecord,

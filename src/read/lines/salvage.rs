@@ -1,4 +1,4 @@
-//! Finds the whole records in a line that is not simply one.
+//! Finds the whole records in a line that does not parse as exactly one.
 
 use std::borrow::Cow;
 use std::ops::Range;

@@ -10,7 +10,7 @@ use super::{Flow, Jump, Reach, ToolCall, Walker, children};
 const READERS: [&str; 7] = ["text", "image", "notify", "store", "String", "console", "JSON"];
 /// Methods and functions by which a script goes on after an error.
 const CATCHERS: [&str; 5] = ["catch", "then", "allSettled", "any", "race"];
-/// How deep into an argument its lists and objects are to_text out.
+/// How many levels of lists and objects in an argument are written out.
 const MAX_ARGUMENT_DEPTH: usize = 4;
 
 impl<'t> Walker<'t> {
@@ -199,7 +199,7 @@ impl<'t> Walker<'t> {
             unsure_keys.extend(unsure.map(|(key, _)| key.to_string()));
         }
         let (tool, argument) = (tool.to_owned(), self.json(&argument, 0));
-        // A loop of unknown length is followed twice, and must not give its call twice.
+        // The body of a loop of unknown length is followed twice, but its call is recorded once.
         if let Some(last) = self.last_call_at.get(&node.id()).map(|&at| &mut self.script.calls[at])
             && (last.reach, reach) == (Reach::Conditional, Reach::Conditional)
             && (&last.tool, &last.argument, &last.unsure_keys) == (&tool, &argument, &unsure_keys)

@@ -89,7 +89,8 @@ impl Value<'_> {
         }
     }
 
-    /// What is left of it once it may have been changed.
+    /// The value after code that may have changed it: known text becomes a guess, and anything else
+    /// unknown.
     pub fn as_guess(&self) -> Self {
         self.known_text().map_or(Self::Unknown, |text| Self::Guess(text.clone()))
     }
@@ -175,7 +176,7 @@ impl<'t> Walker<'t> {
         (entries.iter().map(|(_, item)| item.clone()).collect(), *is_list && !has_unknown_entries)
     }
 
-    /// `value` goes where it cannot be followed. It may be changed there, or called.
+    /// Records that `value` was passed to code that is not followed, which may change or call it.
     pub(super) fn lose_track(&mut self, value: Value<'t>) {
         let mut pending = vec![value];
         while let Some(value) = pending.pop() {

@@ -248,7 +248,8 @@ impl<'t> Walker<'t> {
         });
     }
 
-    /// The second round sees what the first has made unknown.
+    /// Follows a loop of unknown length twice, so that the second round sees the variables that the
+    /// first has changed.
     fn unknown_rounds(&mut self, mut round: impl FnMut(&mut Self)) {
         self.conditionally(&mut round);
         self.conditionally(&mut round);

@@ -14,7 +14,7 @@ use crate::read::ordered;
 pub const ALL_ROWS: RangeInclusive<i64> = i64::MIN..=i64::MAX;
 /// How much of a file one thread takes at a time.
 const SHARE_BYTES: u64 = 8 << 20;
-/// What is left of a share while it waits its turn, by a generous guess.
+/// A generous estimate of the memory that one share's summary takes while it is queued.
 const SUMMARY_BYTES: usize = 512 << 10;
 
 pub struct Database {
@@ -121,7 +121,8 @@ impl Database {
         scanned
     }
 
-    /// Ranges that cover the rowids of a large table but its last. None for a small one.
+    /// Splits a large table's rowids, except the last, into ranges for the threads. Empty for a
+    /// small table.
     fn shares(&self, table: &str) -> Vec<RangeInclusive<i64>> {
         let pages = self.pages.count - self.pages.missing();
         let count = i128::from(u64::from(pages) * self.pages.page_size as u64 / SHARE_BYTES);

@@ -66,7 +66,8 @@ impl Pages {
             pages.read(frame, 0, &mut header)?;
             pages.header = header;
         }
-        // The header's size is stale if a program that does not keep it wrote last.
+        // The page count in the header is valid only if its two change counters agree. Old releases
+        // of SQLite do not update it.
         let kept = header.starts_with(MAGIC) && header[24..28] == header[92..96];
         let stated = Some(u32_at(&header, 28)).filter(|&count| kept && count > 0);
         let committed = pages.wal.as_ref().and_then(|wal| wal.page_count);
@@ -150,7 +151,8 @@ fn stated_page_size(header: &[u8]) -> Option<usize> {
     (header.starts_with(MAGIC) && is_page_size(size)).then_some(size)
 }
 
-/// For a file that has lost its header: the largest size at whose multiples all b-tree pages lie.
+/// Guesses the page size of a file without a header: the largest size that divides the offset of
+/// every b-tree leaf found.
 fn likely_page_size(main: &dyn ReadAt) -> io::Result<usize> {
     let mut start = vec![0; 1 << 20];
     let filled = main.read_at(&mut start, 0)?;

@@ -78,7 +78,8 @@ impl Wal {
 
         let frame_size = FRAME_HEADER + self.page_size;
         let mut buffer = vec![0; READ_BYTES / frame_size * frame_size];
-        // A writer can append as fast as this reads, so the size at the start is the end.
+        // Reading stops at the size that the file has now, since a writer could otherwise keep it
+        // going for ever.
         let size = self.file.size()?;
         for offset in (HEADER as u64..size).step_by(buffer.len()) {
             let filled = self.file.read_at(&mut buffer, offset)?;

@@ -39,7 +39,8 @@ fn convert(json: Json, document: &Document) -> Node {
     Node { at: document.position_of(json.raw()), value }
 }
 
-/// Takes a value off `rest`, or what is sound of it. Commas may be missing or spare.
+/// Reads one value from the start of `rest`, or the intact part of it. Missing and extra commas are
+/// tolerated.
 fn salvage(rest: &mut &str, document: &Document, depth: usize) -> Option<Node> {
     *rest = rest.trim_start_matches([',', ':', ' ', '\t', '\n']);
     let (text, mut tape) = (*rest, Tape::default());
@@ -58,7 +59,7 @@ fn salvage(rest: &mut &str, document: &Document, depth: usize) -> Option<Node> {
     };
     let after = rest.strip_prefix(['}', ']']);
     *rest = after.unwrap_or_default();
-    // Half a list of arguments would be a command that nobody wrote.
+    // A cut list of arguments is dropped, since it would show a command that nobody wrote.
     let is_half =
         matches!(&value, Value::List(items) if items.iter().any(|item| item.scalar().is_some()));
     (after.is_some() || !is_half).then(|| Node { at: document.position_of(text), value })

@@ -40,7 +40,7 @@ pub struct Fault {
 }
 
 impl Fault {
-    /// One at the end of the file belongs to the last line that holds anything.
+    /// A fault at the end of the file is assigned to the last line that is not blank.
     fn new(document: &Document, at: usize, cause: &str) -> Self {
         let last = document.text().trim_end().len().saturating_sub(1);
         Self { at: at.min(last), cause: cause.to_owned() }

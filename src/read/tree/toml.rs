@@ -20,7 +20,7 @@ impl Tree {
             Ok(table) => table,
             Err(_) => {
                 sound = sound_entries(document, &mut faults);
-                // What is still wrong is a name that is set twice. The first value stays.
+                // The only errors left are names that are set twice. The first value is kept.
                 let (table, clashes) = DeTable::parse_recoverable(&sound);
                 faults.extend(clashes.iter().map(|clash| {
                     Fault::new(document, clash.span().map_or(0, |span| span.start), clash.message())

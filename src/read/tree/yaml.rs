@@ -8,7 +8,8 @@ use super::{Fault, Node, Tree, Value};
 use crate::read::document::Document;
 use crate::read::json::MAX_DEPTH;
 
-/// A name that is escaped or comes from an alias is not found, at the cost of a whole search.
+/// How many names may go unlocated before we stop looking. Each costs a search of the whole text,
+/// and happens if a name is escaped or comes from an alias.
 const MAX_MISSES: usize = 100;
 
 impl Tree {

@@ -8,12 +8,14 @@ use std::io::{self, BufReader, Read};
 use super::bytes::Stream;
 use super::{Place, Source, Spool};
 
-/// Reaches the signature of a disk's or filesystem's second sector, and of ext4.
+/// How much of a file is read to identify it. This covers the signatures in a disk's or
+/// filesystem's second sector, and that of ext4.
 const HEAD_BYTES: u64 = 2048;
 const MOUNT: &str = "mount it read-only and give the mount point as the INPUT";
 const UNPACK: &str = "unpack it and give the folder as the INPUT";
 
-/// What cannot be opened: the offset and bytes that show it, its name and what to do.
+/// Containers that we recognise but cannot open: the signature's offset and bytes, the format's
+/// name, and advice for the user.
 const FOREIGN: [(usize, &[u8], &str, &str); 19] = [
     (0, b"EVF", "an EWF (E01) disk image", MOUNT),
     (0, b"LVF", "an EWF (L01) logical image", MOUNT),
@@ -38,7 +40,7 @@ const FOREIGN: [(usize, &[u8], &str, &str); 19] = [
 
 pub struct Archive {
     pub root: Place,
-    /// Why the folder may not hold all that the archive did.
+    /// Why some of the archive's members may be missing from the tree.
     pub flaw: Option<String>,
 }
 
@@ -60,7 +62,7 @@ pub fn open(file: &Source, spool: &Spool, needed: fn(&str) -> bool) -> io::Resul
         _ => Codec::Plain,
     };
     let mut unpacked = Vec::new();
-    // What was decoded before a failure is enough to go by.
+    // An error is ignored: the bytes decoded before it are enough to identify the format.
     let _ = codec.decode(file)?.take(HEAD_BYTES).read_to_end(&mut unpacked);
     if tar::is_header(&unpacked) {
         return tar::open(file, codec, spool, needed).map(Some);

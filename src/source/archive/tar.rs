@@ -88,7 +88,7 @@ impl Index<'_> {
         let mut outcome = Ok(0);
         let content = match kind {
             EntryType::XGlobalHeader => return Ok(()),
-            // macOS stores a file's attributes as a member of this name beside it.
+            // macOS stores a file's extended attributes in an extra member with this kind of name.
             _ if name
                 .rsplit(|&byte| byte == b'/')
                 .next()

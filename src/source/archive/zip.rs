@@ -62,7 +62,7 @@ fn content(member: &ZipFile<impl Read>, whole: &Arc<Bytes>, spool: &Spool) -> Co
     let (method, crc, size) = (member.compression(), member.crc32(), member.size());
     let bytes = Bytes::sequential(spool, move || {
         Ok(Box::new(Checked {
-            // One byte more than promised is enough to fail the check.
+            // Reading one byte past the stated size is enough to detect a member that is too long.
             input: Box::new(decode(stored.stream()?, method)?.take(size.saturating_add(1))),
             state: (crc32fast::Hasher::new(), crc),
             update: |state, bytes| state.0.update(bytes),

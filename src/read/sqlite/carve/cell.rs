@@ -9,7 +9,7 @@ const MAX_COLUMNS: usize = 96;
 const MAX_PAYLOAD: usize = 1_000_000_000;
 /// Below this, a cell's payload length takes one byte.
 const SHORT_PAYLOAD: usize = 128;
-/// What overwrote a record can begin with this many bytes that pass for text.
+/// Data that overwrote a record can start with up to this many bytes that look like text.
 const DISGUISED: usize = 8;
 
 /// How much of a record's header is gone. A freeblock overwrites a cell's first four bytes: its
@@ -17,7 +17,7 @@ const DISGUISED: usize = 8;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Lost {
     Nothing,
-    /// So the number of values is unknown.
+    /// The header's length is lost, so the number of values is unknown.
     Length,
     FirstType,
 }
@@ -53,7 +53,8 @@ impl Cell {
         fits.then_some(cell)
     }
 
-    /// The likeliest reading that `is_right`, of a record whose serial types start at `types_at`.
+    /// Reconstructs a cell whose start is lost and whose serial types begin at `types_at`. Returns
+    /// the likeliest reading that `is_right` accepts.
     pub fn guessed(
         page: &[u8],
         types_at: usize,
@@ -89,7 +90,8 @@ impl Cell {
         possible.find(|cell| is_right(cell))
     }
 
-    /// A cell that was found before, from its measures.
+    /// Reads a cell again, from the position and number of values that were recorded when it was
+    /// found.
     pub fn again(
         page: &[u8],
         at: usize,
@@ -131,7 +133,8 @@ impl Cell {
         u32_at(page, self.local_end)
     }
 
-    /// Where the record stops being itself: at `limit`, or where its text turns to other bytes.
+    /// Where the intact part of the record ends: at `limit`, or where a text value stops being
+    /// valid text.
     pub fn intact_until(&self, page: &[u8], limit: usize) -> usize {
         let local = &page[..self.local_end.min(limit).max(self.body_at)];
         let flaw = self.first_flaw(&local[self.body_at..]).map(|flaw| self.body_at + flaw);
@@ -158,7 +161,7 @@ impl Cell {
         None
     }
 
-    /// Gives `read` the record whose `body` this is, or whose body starts so.
+    /// Decodes `body`, which may be cut short, and passes the record to `read`.
     pub fn read<T>(&self, body: &[u8], layout: &Layout, read: impl FnOnce(&Record) -> T) -> T {
         let (mut values, mut rest, mut cut) = (SmallVec::<[Value; 16]>::new(), body, None);
         for (column, &kind) in self.types.iter().enumerate() {

@@ -13,11 +13,12 @@ use super::space::Space;
 use crate::read::sqlite::pages::Image;
 use crate::read::sqlite::u32_at;
 
-/// Where to look for a page that the log of the record's own time does not hold.
+/// Where to look for an overflow page that is not in the same generation of the WAL as its record.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Fallback {
     File,
-    /// Frames left from earlier logs, whose pages the file may have lost since.
+    /// Frames from earlier generations of the WAL. The database file may have overwritten those
+    /// pages since.
     EarlierFrames,
 }
 
@@ -26,7 +27,7 @@ pub struct Chain {
     pub body: Vec<u8>,
     /// The last page. Two chains that share any page share this one.
     pub last: Image,
-    /// Every page is known to be of the same moment as the cell.
+    /// Every page is known to be the version that existed when the cell was written.
     pub certain: bool,
 }
 

@@ -21,7 +21,7 @@ pub struct Choice<'a, K> {
     by_key: HashMap<u64, u32>,
     /// For the last page of each chain, the key of the first row that led to it.
     claims: HashMap<u64, u64>,
-    /// Rows that lead to the same pages as another.
+    /// The rows whose overflow chains share pages with another row's.
     rivals: HashSet<u64>,
     /// The hashes of the overflow pages in each chain, with its row's key.
     chained: Vec<(u64, u64)>,
@@ -60,7 +60,7 @@ impl<'a, K: Knowledge> Choice<'a, K> {
         let Identity::Row { key, version } = identity else {
             return Ok(());
         };
-        // At first, the best that this copy can turn out to be.
+        // Starts from the best case for this copy, before its overflow pages are read.
         let mut find =
             Find { key, address, version, whole: intact, chain: None, certain: address.linked };
         let held = self.by_key.get(&key).map(|&index| index as usize);

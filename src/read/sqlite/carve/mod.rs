@@ -55,7 +55,7 @@ pub enum Identity {
 #[derive(Clone, Copy, Debug)]
 pub struct Reach {
     pub deleted: bool,
-    /// For a database that SQLite refuses.
+    /// Also carve the rows in use, for a database that SQLite cannot read.
     pub live: bool,
 }
 
@@ -79,7 +79,7 @@ struct CellAddress {
     first_type_lost: bool,
     /// The page's header points to it, so that nothing has overwritten it.
     linked: bool,
-    /// And that page is in use.
+    /// It is `linked`, and its page is in use.
     live: bool,
 }
 
@@ -118,7 +118,7 @@ impl Find {
 pub struct Fragment {
     image: Image,
     range: Range<u32>,
-    /// Of the page's contents, were it an overflow page.
+    /// The hash that the page would have as an overflow page.
     page_hash: u64,
     text_hash: u64,
 }

@@ -11,9 +11,11 @@ use crate::read::sqlite::pages::{FILE_HEADER, Image};
 use crate::read::sqlite::{Layout, u16_at};
 
 const TABLE_LEAF: u8 = 0x0d;
-/// A record's header has the type of a number or a null among its first bytes; text has none.
+/// A record's header has the serial type of a number or a null within this many bytes. Text
+/// contains no such byte.
 const NUMBER_WITHIN: usize = 24;
-/// Any record of use has an id or a name of this many bytes, at most so far behind that number.
+/// Any useful record has an id or a name of at least this many bytes, shortly after that serial
+/// type.
 const TEXT_RUN: usize = 8;
 const TEXT_WITHIN: usize = 128;
 /// The most that precedes a record's serial types in its cell, for any likely rowid.
@@ -74,7 +76,7 @@ impl<K: Knowledge> Page<'_, K> {
             if number == gap.end {
                 break;
             }
-            // Stale cell pointers are full of such numbers, but no text follows them.
+            // Stale cell pointers also look like such serial types, but no text follows them.
             if text_at <= number {
                 let is_text = |run: &[u8; TEXT_RUN]| run.iter().all(|&byte| byte >= 0x20);
                 let Some(text) = self.bytes[number..gap.end].array_windows().position(is_text)
