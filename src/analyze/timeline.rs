@@ -55,6 +55,8 @@ impl Table for Row {
             |row| Cell::Flags(row.flags);
         "turn_id": Kind::Name, "The turn, where recorded",
             |row| Cell::name(&row.scope.turn_id);
+        "event_id": Kind::Name, "Names the event within its host, in whichever store it is found",
+            |row| Cell::event_id(&row.event_id);
     };
     const BRIEF: &[&str] =
         &["timestamp_utc", "user", "session_id", "kind", "recovered_from", "what"];

@@ -108,6 +108,7 @@ impl Archive {
             let root = root_of(path)?;
             let volume = Volume {
                 root: at(&root.archive_path)?,
+                collected: self.collection.started,
                 reach: Reach::Inside(top.place().clone()),
                 host: outer.volume.host.clone().or_else(|| root.host.as_deref().map(Name::from)),
                 zone: outer.volume.zone.clone().or_else(|| root.zone()),

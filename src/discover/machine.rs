@@ -28,6 +28,7 @@ pub fn look(request: &Request, findings: &mut SearchResult) -> anyhow::Result<()
     let root =
         EvidencePath::on_disk(&os::system_root()).context("cannot read this machine's root")?;
     let mut volume = Volume {
+        collected: None,
         reach: reach_of(&root),
         root,
         host: request.host_label.clone().or_else(|| os::host_name().map(Name::from)),

@@ -5,7 +5,7 @@ use std::path::Path;
 
 use super::path::{EvidencePath, Fault};
 use crate::catalog::locations::Part;
-use crate::model::{Name, Zone};
+use crate::model::{Name, Timestamp, Zone};
 use crate::source::{Kind, Place, printable};
 
 const MAX_LINK_HOPS: usize = 40;
@@ -19,6 +19,8 @@ pub struct Volume {
     pub zone: Option<Zone>,
     /// The image or collection that it is part of, which can hold several disks and snapshots.
     pub machine: Option<Place>,
+    /// When `collect` took it, if it is in an archive.
+    pub collected: Option<Timestamp>,
 }
 
 /// Limits where paths and links may lead.

@@ -23,7 +23,7 @@ impl Context {
     /// At the top of an INPUT or an archive, beyond which nothing is read.
     pub fn new(top: &EvidencePath, host: Option<Name>, zone: Option<Zone>) -> Self {
         let (root, reach) = (top.top().clone(), Reach::Inside(top.place().clone()));
-        let volume = Volume { root, reach, host, zone, machine: None }.into();
+        let volume = Volume { root, reach, host, zone, machine: None, collected: None }.into();
         Self {
             owner: Owner { volume, user: None, folder: None },
             logins: None,

@@ -2,7 +2,7 @@
 
 use std::sync::atomic::{AtomicU64, Ordering};
 
-use super::{Event, Name, Process, Status, Text, words};
+use super::{Event, Forms, Name, Process, Status, Text, words};
 
 /// What a call and its results have in common. A provider's ids repeat; no two calls of one run
 /// have the same number. It is never printed.
@@ -84,6 +84,8 @@ pub struct Call {
     pub task: Option<Text>,
     /// How it ended, for a kind of call that never gets a result.
     pub own_status: Option<Box<Status>>,
+    /// Of its arguments.
+    pub forms: Forms,
 }
 
 impl Call {
@@ -106,6 +108,7 @@ impl Call {
             wait_ms: None,
             task: None,
             own_status: None,
+            forms: Forms::default(),
         }
     }
 

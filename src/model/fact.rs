@@ -47,8 +47,12 @@ pub enum Observation {
     Setting(Setting),
     /// A database has projected more of a transcript than the file holds.
     TranscriptShort { session_id: Name, projected_bytes: u64, transcript_bytes: u64 },
-    /// A database's copy of a prompt, reply or command is not what the transcript has in its place.
-    TranscriptDiffers { session_id: Name, item_id: Name },
+    /// A home has no transcript of a session that it had, by its own index or an earlier collection.
+    TranscriptRemoved { session_id: Name },
+    /// One copy of a transcript lacks this many events from the middle of another.
+    CopyLacksEvents { session_id: Name, events: u64 },
+    /// An event as its transcript has it, and as another source does.
+    Conflict(Box<[Row; 2]>),
 }
 
 words! {

@@ -1,5 +1,7 @@
 //! Fingerprints, by which an event is known again without keeping its text.
 
+use std::num::NonZeroU32;
+
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 use super::{Call, Detail, Event, Row, Text, TurnType};
@@ -7,12 +9,26 @@ use super::{Call, Detail, Event, Row, Text, TurnType};
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Fingerprint(u64);
 
+/// A short fingerprint, for comparing two records that are known to be of one event.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Digest(NonZeroU32);
+
+/// A call's arguments or its output, in the two forms that the agent records. A store can have
+/// either, and the two cannot be compared with each other.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Forms {
+    /// As the model wrote or received it.
+    pub sent: Option<Digest>,
+    /// As the item for the user interface has it.
+    pub item: Option<Digest>,
+}
+
 /// Markup that the model writes and the agent strips from every other record of a reply.
 const CITATION: (&str, &str) = ("<oai-mem-citation>", "</oai-mem-citation>");
 const PLAN: (&str, &str) = ("<proposed_plan>", "</proposed_plan>");
 
 impl Fingerprint {
-    /// The same for an event's row from any store.
+    /// The same for an event's row and for its copy in a fork.
     pub fn of(row: &Row) -> Self {
         if let Detail::Decision(decision) = &row.detail
             && let Some(review) = decision.review
@@ -27,86 +43,81 @@ impl Fingerprint {
                     Self::words(Event::Prompt, row.words())
                 }
                 Event::Reply | Event::Reasoning => Self::words(row.event, row.words()),
-                event => Self::kind(event).and(row.words().escaped()),
+                event => Self::kind(event).and_text(row.words()),
             },
         }
     }
 
-    /// Of a prompt, reply or call, by what it says or does and not by its id.
-    pub fn of_contents(row: &Row) -> Option<Self> {
-        match (row.turn_type(), row.call()) {
-            (TurnType::ToolUse, Some(call)) if call.event == Event::FileWrite => {
-                // One store has a patch's paths as they were written, another in full.
-                let names = call.paths.iter().filter_map(|path| path.rsplit(['/', '\\']).next());
-                Some(Self::kind(call.event).and(names.min().unwrap_or_default()))
-            }
-            (TurnType::ToolUse, Some(call)) => {
-                Some(Self::words(Event::Tool, call.line().unwrap_or(&row.text)))
-            }
-            (TurnType::User | TurnType::Assistant, _) => Some(Self::of(row)),
-            _ => (row.event == Event::SubagentTask).then(|| Self::of(row)),
-        }
-    }
-
+    /// By its name, so that event ids stay the same when a kind is added.
     pub fn kind(event: Event) -> Self {
-        Self(event as u64)
+        Self(0).and(event.as_str())
     }
 
     pub fn and(self, more: impl AsRef<[u8]>) -> Self {
         Self(xxh3_64_with_seed(more.as_ref(), self.0))
     }
 
+    pub fn and_text(self, text: &Text) -> Self {
+        Self(text.hash_with(self.0))
+    }
+
+    pub fn bytes(self) -> [u8; 8] {
+        self.0.to_le_bytes()
+    }
+
+    /// The same whichever of the two comes first.
+    pub fn with_unordered(self, other: Self) -> Self {
+        Self(self.0.wrapping_add(other.0))
+    }
+
     /// Blind to white space, because each store joins and trims a message's parts in its own way.
     pub fn words(event: Event, text: &Text) -> Self {
-        let mut squeezed = squeeze(text.escaped().as_bytes());
-        if event == Event::Reply && memchr::memchr(b'<', &squeezed).is_some() {
-            remove(&mut squeezed, CITATION);
-            remove(&mut squeezed, PLAN);
-        }
-        Self::kind(event).and(squeezed)
+        let left_out = if event == Event::Reply { &[CITATION, PLAN][..] } else { &[] };
+        Self(text.hash_of_words(Self::kind(event).0, left_out))
     }
 
     /// A person's own command has a different id, or none, in each store.
-    pub fn call(call: &Call, text: &Text) -> Self {
+    fn call(call: &Call, text: &Text) -> Self {
         match (&call.id, call.line()) {
             (_, Some(command)) if call.event == Event::UserCommand => {
                 Self::words(Event::UserCommand, command)
             }
             (Some(id), _) => Self::kind(Event::Tool).and(&**id),
-            (None, _) => Self::kind(Event::Tool).and(text.escaped()),
+            (None, _) => Self::kind(Event::Tool).and_text(text),
         }
     }
 }
 
-/// Escaped text without its spaces, tabs and line ends.
-fn squeeze(escaped: &[u8]) -> Vec<u8> {
-    let mut kept = vec![0; escaped.len()];
-    let (mut length, mut at) = (0, 0);
-    while let Some(&byte) = escaped.get(at) {
-        at += 1;
-        if byte == b'\\' {
-            let letter = escaped.get(at).copied().unwrap_or_default();
-            at += 1;
-            kept[length] = letter;
-            length += usize::from(!matches!(letter, b'n' | b'r' | b't'));
-        } else {
-            kept[length] = byte;
-            length += usize::from(byte != b' ');
-        }
+impl Digest {
+    pub fn of(bytes: impl AsRef<[u8]>) -> Self {
+        Fingerprint::kind(Event::Tool).and(bytes).into()
     }
-    kept.truncate(length);
-    kept
+
+    pub fn of_text(text: &Text) -> Self {
+        Fingerprint::kind(Event::Tool).and_text(text).into()
+    }
+
+    pub fn bytes(self) -> [u8; 4] {
+        self.0.get().to_le_bytes()
+    }
 }
 
-fn remove(text: &mut Vec<u8>, (open, close): (&str, &str)) {
-    let find = |text: &[u8], tag: &str| memchr::memmem::find(text, tag.as_bytes());
-    let (mut kept, mut rest) = (Vec::new(), &text[..]);
-    while let Some(start) = find(rest, open) {
-        kept.extend(&rest[..start]);
-        rest = find(&rest[start..], close).map_or(&[], |end| &rest[start + end + close.len()..]);
+impl From<Fingerprint> for Digest {
+    fn from(fingerprint: Fingerprint) -> Self {
+        Self(NonZeroU32::new(fingerprint.0 as u32).unwrap_or(NonZeroU32::MIN))
     }
-    kept.extend(rest);
-    *text = kept;
+}
+
+impl From<Digest> for Fingerprint {
+    fn from(digest: Digest) -> Self {
+        Self::kind(Event::Tool).and(digest.bytes())
+    }
+}
+
+impl Forms {
+    pub fn or(self, other: Self) -> Self {
+        Self { sent: self.sent.or(other.sent), item: self.item.or(other.item) }
+    }
 }
 
 #[cfg(test)]

@@ -3,6 +3,7 @@
 mod call;
 mod damage;
 mod decision;
+mod event_key;
 mod fact;
 mod fingerprint;
 mod permissions;
@@ -18,12 +19,13 @@ mod words;
 pub use call::{Call, CallNumber, Escalation, Execution};
 pub use damage::Damage;
 pub use decision::*;
+pub use event_key::{EventId, EventKey};
 pub use fact::{Fact, Launch, Observation, Session, Sink, Tokens, Transcript, Usage};
-pub use fingerprint::Fingerprint;
+pub use fingerprint::{Digest, Fingerprint, Forms};
 pub use permissions::{Asking, Permissions, Sandbox};
 pub use request::{MachineMessage, Requester};
 pub use row::{
-    Agent, Detail, Event, Flag, Flags, Origin, Recovery, Row, Scope, SourceFile, TurnType,
+    Agent, Boundary, Detail, Event, Flag, Flags, Origin, Recovery, Row, Scope, SourceFile, TurnType,
 };
 pub use setting::*;
 pub use status::{InnerRefusal, Outcome, Process, ProcessKind, Started, Status};

@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use super::{
-    Call, Damage, Decision, MachineMessage, Name, Permissions, Setting, Status, Text, Time,
-    TimeSource, Timestamp, words,
+    Call, Damage, Decision, EventId, EventKey, MachineMessage, Name, Permissions, Setting, Status,
+    Text, Time, TimeSource, Timestamp, words,
 };
 
 words! {
@@ -83,6 +83,8 @@ words! {
         Compaction = "compaction",
         Wal = "wal",
         FreeSpace = "free_space",
+        /// Another copy of the transcript.
+        Copy = "copy",
     }
 }
 
@@ -94,6 +96,8 @@ words! {
         Redacted = "redacted",
         /// A script runs commands that cannot be told from its text.
         Unresolved = "unresolved",
+        /// An earlier row is another version of the same event.
+        Conflict = "conflict",
     }
 }
 
@@ -144,6 +148,12 @@ impl Origin {
     pub fn whole(file: &Arc<SourceFile>) -> Self {
         Self { file: file.clone(), line: None, offset: None }
     }
+
+    /// Whether both lead to one record.
+    pub fn is_at(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.file, &other.file)
+            && (self.line, self.offset) == (other.line, other.offset)
+    }
 }
 
 /// What was in force at an event. Rows share one until something changes.
@@ -156,6 +166,15 @@ pub struct Scope {
     pub provider: Option<Name>,
     pub turn_id: Option<Name>,
     pub permissions: Option<Arc<Permissions>>,
+}
+
+/// Of a turn.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Boundary {
+    Start,
+    End,
+    /// An end that was not the model's own.
+    Abort,
 }
 
 /// What a row knows beyond its printed fields, so that nothing parses `text` back.
@@ -173,6 +192,9 @@ pub enum Detail {
     SavedPrefixes(Vec<Vec<String>>),
     /// On a `context` row.
     Machine(Box<MachineMessage>),
+    Boundary(Boundary),
+    /// On a `turn` row: the session of a subagent that has started.
+    Spawned(Name),
     Decision(Box<Decision>),
     Setting(Box<Setting>),
     /// `cause` is in the reader's words, without what `text` puts around it.
@@ -192,6 +214,10 @@ pub struct Row {
     pub recovered_from: Option<Recovery>,
     pub flags: Flags,
     pub detail: Detail,
+    /// Set when the row is emitted.
+    pub event_id: Option<EventId>,
+    /// For a row that is flagged as a conflict, the other version.
+    pub conflicts_with: Option<Box<EventKey>>,
 }
 
 impl Row {
@@ -201,8 +227,18 @@ impl Row {
     }
 
     pub fn in_scope(event: Event, text: Text, origin: Origin, scope: Arc<Scope>) -> Self {
-        let (flags, detail) = Default::default();
-        Self { time: None, scope, event, text, origin, recovered_from: None, flags, detail }
+        Self {
+            time: None,
+            scope,
+            event,
+            text,
+            origin,
+            recovered_from: None,
+            flags: Flags::default(),
+            detail: Detail::None,
+            event_id: None,
+            conflicts_with: None,
+        }
     }
 
     pub fn damage(kind: Damage, cause: impl std::fmt::Display, origin: Origin) -> Self {

@@ -2,7 +2,7 @@
 
 use xxhash_rust::xxh3::xxh3_64;
 
-use super::{Decider, Fingerprint, words};
+use super::{Decider, Digest, Fingerprint, Forms, words};
 
 words! {
     #[derive(Default)]
@@ -83,6 +83,9 @@ pub struct Status {
     /// The refusal is one that can follow a request for approval.
     pub may_have_asked: bool,
     pub inner_refusal: Option<InnerRefusal>,
+    pub output: Forms,
+    /// Of the call's arguments as its item has them.
+    pub call_item: Option<Digest>,
 }
 
 impl Status {
@@ -126,6 +129,11 @@ impl Status {
             _ if self.is_ending() || !item.is_ending() => self,
             _ => Self { outcome: item.outcome, process: None, ..self },
         };
-        Self { duration_ms: item.duration_ms.or(self.duration_ms), ..status }
+        Self {
+            duration_ms: item.duration_ms.or(self.duration_ms),
+            output: item.output.or(self.output),
+            call_item: item.call_item.or(self.call_item),
+            ..status
+        }
     }
 }

@@ -1,6 +1,6 @@
 //! The one trait behind every table: formats, `--fields` and `schema` all follow from it.
 
-use super::{Flags, Name, Text, Timestamp};
+use super::{EventId, Flags, Name, Text, Timestamp};
 
 pub trait Table: Sized + 'static {
     const NAME: &'static str;
@@ -75,6 +75,10 @@ impl<'a> Cell<'a> {
 
     pub fn name(value: &'a Option<Name>) -> Self {
         Self::str(value.as_deref())
+    }
+
+    pub fn event_id(value: &'a Option<EventId>) -> Self {
+        Self::str(value.as_ref().map(EventId::as_str))
     }
 
     pub fn text(value: Option<&'a Text>) -> Self {

@@ -8,7 +8,7 @@ use super::draft::Draft;
 use super::item::{self, Item};
 use super::message::UserMessage;
 use super::tool;
-use crate::model::{Call, Event, Execution, Name, Outcome, Scope, Started, Status, Text};
+use crate::model::{Call, Event, Execution, Forms, Name, Outcome, Scope, Started, Status, Text};
 use crate::read::json::Json;
 
 /// What the app puts in place of a secret before it logs a text.
@@ -75,7 +75,7 @@ fn notification(line: Json) -> Entry {
     let item = params.get("item");
     let [thread, turn] = ["threadId", "turnId"].map(|key| params.get(key).name());
     let id = ItemId { thread, turn, item: item.get("id").name() };
-    Entry::Item { id, is_complete, item: Item::decode(item) }
+    Entry::Item { id, is_complete, item: Item::decode(item).into_stored() }
 }
 
 fn transcript(line: Json) -> Entry {
@@ -106,6 +106,7 @@ fn call(name: &str, input: Json) -> TranscriptLine {
     let mut call = tool::call(name, None, None, &arguments);
     match name {
         "command_execution" => {
+            call.forms = Forms::default();
             call.event = Event::Command;
             call.execution = Execution::Shell;
             call.cwd = input.get("cwd").name();
@@ -114,6 +115,7 @@ fn call(name: &str, input: Json) -> TranscriptLine {
         }
         "file_change" => {
             let paths = input.get("changes").items().filter_map(|change| change.get("path").str());
+            call.forms = Forms::default();
             call.event = Event::FileWrite;
             call.execution = Execution::Patch;
             call.paths = paths.map(Into::into).collect();

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use crate::model::{Call, Detail, Event, Origin, Row, Scope, Status, Text};
+use crate::model::{Boundary, Call, Detail, Event, Origin, Row, Scope, Status, Text};
 
 /// What a record says by itself.
 #[derive(Clone, Debug)]
@@ -20,6 +20,10 @@ impl Draft {
     /// A system row that quotes `words` after `prefix`.
     pub fn quoting(event: Event, prefix: &str, words: Text) -> Self {
         Self { event, text: words.prefixed(prefix), detail: Detail::Quote(words) }
+    }
+
+    pub fn boundary(boundary: Boundary, text: impl Into<Text>) -> Self {
+        Self { detail: Detail::Boundary(boundary), ..Self::new(Event::Turn, text) }
     }
 
     pub fn context(label: &str, text: &Text) -> Self {

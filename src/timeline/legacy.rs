@@ -11,12 +11,13 @@ use crate::model::{Fact, Name, Row, Sink, Zone};
 use crate::parse::legacy::{self, CodeHash, Conversation, Kernel};
 use crate::read::sqlite::{Database, Error, Pages, journal_damage, wal_damage};
 use crate::source::Artifact;
-use crate::timeline::stream::{Disposition, Stream};
+use crate::timeline::driver::Driver;
+use crate::timeline::stats::Disposition;
 
-pub fn run(account: &Account, stream: &mut Stream) -> io::Result<()> {
+pub fn read(account: &Account, driver: &mut Driver) -> io::Result<()> {
     let mut saved = Saved::default();
     for copies in conversations(account) {
-        saved.read(&copies, account.zone.as_ref(), stream)?;
+        saved.read(&copies, account.zone.as_ref(), driver)?;
     }
     let files: BTreeMap<_, _> =
         account.files(Parser::KernelHistory).map(|file| (&*file.file.path, file)).collect();
@@ -26,11 +27,11 @@ pub fn run(account: &Account, stream: &mut Stream) -> io::Result<()> {
             if let Some(row) =
                 files.get(&*format!("{path}-journal")).and_then(|it| journal_damage(it))
             {
-                stream.give([row])?;
+                driver.emit([row])?;
             }
-            saved.recover(artifact, wal, account.zone.as_ref(), stream)?;
+            saved.recover(artifact, wal, account.zone.as_ref(), driver)?;
         }
-        (stream.progress)(artifact.source.meta.size);
+        (driver.progress)(artifact.source.meta.size);
     }
     Ok(())
 }
@@ -72,15 +73,15 @@ impl Saved {
         &mut self,
         copies: &[&Artifact],
         zone: Option<&Zone>,
-        stream: &mut Stream,
+        driver: &mut Driver,
     ) -> io::Result<()> {
         let mut readable = Vec::new();
         for artifact in copies {
             match Conversation::read(artifact, zone) {
                 Ok(conversation) => readable.push(conversation),
-                Err(failure) => stream.give([failure.row(&artifact.file)])?,
+                Err(failure) => driver.emit([failure.row(&artifact.file)])?,
             }
-            (stream.progress)(artifact.source.meta.size);
+            (driver.progress)(artifact.source.meta.size);
         }
         readable.sort_by_key(|conversation| std::cmp::Reverse(conversation.messages.len()));
         let is_export = legacy::is_export(copies[0]);
@@ -93,20 +94,20 @@ impl Saved {
             let common = self.files[first_related..].iter().map(common).max().unwrap_or(0);
             // A prompt alone does not show that an export is of that conversation.
             let common = if is_export && common < 2 { 0 } else { common };
-            stream.count(Disposition::Duplicate, common as u64);
+            driver.count(Disposition::Duplicate, common as u64);
             let id = session.id.clone();
             if !is_announced && (common == 0 || common < messages.len()) {
                 is_announced = true;
-                stream.fact(Fact::Session(Box::new(session)))?;
-                stream.row(start)?;
+                driver.fact(Fact::Session(Box::new(session)))?;
+                driver.row(start)?;
             }
             for message in messages.into_iter().skip(common) {
                 message.python.into_iter().for_each(|python| self.note(python, &id));
-                stream.give(message.rows)?;
+                driver.emit(message.rows)?;
             }
             self.files.push(digests);
         }
-        stream.fact(Fact::Break)
+        driver.fact(Fact::Break)
     }
 
     fn note(&mut self, python: CodeHash, session: &Name) {
@@ -121,36 +122,36 @@ impl Saved {
         artifact: &Artifact,
         wal: Option<&Artifact>,
         zone: Option<&Zone>,
-        stream: &mut Stream,
+        driver: &mut Driver,
     ) -> io::Result<()> {
         let pages = Pages::open(Some(&artifact.source), wal.map(|wal| &wal.source));
         if let Some(row) = pages.as_ref().ok().and_then(|pages| wal_damage(pages, wal?)) {
-            stream.give([row])?;
+            driver.emit([row])?;
         }
         let history = match pages.map_err(Error::from).and_then(Database::open) {
             Ok(mut database) => legacy::read_kernels(&mut database, zone),
-            Err(cause) => return stream.give([Row::unreadable(cause, &artifact.file)]),
+            Err(cause) => return driver.emit([Row::unreadable(cause, &artifact.file)]),
         };
-        stream.count(Disposition::Bookkeeping, history.other_cells);
+        driver.count(Disposition::Bookkeeping, history.other_cells);
         for kernel in &history.kernels {
             let session = self.session_of(kernel);
             for cell in &kernel.cells {
                 match self.python.get_mut(&cell.fingerprint).filter(|block| block.unmatched > 0) {
                     Some(block) => {
                         block.unmatched -= 1;
-                        stream.count(Disposition::Duplicate, 1);
+                        driver.count(Disposition::Duplicate, 1);
                     }
                     None => {
-                        stream.give([kernel.recovered(cell, session.clone(), &artifact.file)])?
+                        driver.emit([kernel.recovered(cell, session.clone(), &artifact.file)])?
                     }
                 }
             }
-            stream.fact(Fact::Break)?;
+            driver.fact(Fact::Break)?;
         }
         let cause = history.error.into_iter();
         cause
             .map(|cause| Row::unreadable(cause, &artifact.file))
-            .try_for_each(|row| stream.give([row]))
+            .try_for_each(|row| driver.emit([row]))
     }
 
     /// A kernel serves one conversation, which its saved blocks name if they all agree.

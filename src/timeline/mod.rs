@@ -1,23 +1,41 @@
-//! Every event once, in order: transcripts first, then what only other stores hold.
+//! Every event once, in order: transcripts first, then what only other sources hold.
 
+mod dedup;
 mod desktop;
-mod ledger;
+mod driver;
+mod history;
+mod integrity;
 mod legacy;
 mod rollouts;
+mod sessions;
 mod settings;
 mod sqlite;
-mod stream;
+mod stats;
 mod unanswered;
-mod unseen;
 
 use std::collections::BTreeSet;
 use std::io;
 
+use foldhash::HashSet;
+
 use crate::catalog::locations::Parser;
 use crate::discover::{Account, Evidence};
 use crate::model::{Fact, Name, Row, Sink};
-use ledger::Ledger;
-use stream::Stream;
+use driver::Driver;
+use sessions::Sessions;
+pub use stats::{NotRead, Records, Stats};
+
+type Source = fn(&Account, &mut Driver) -> io::Result<()>;
+
+/// In order of trust. Each is compared with what those before it have given.
+const SOURCES: [Source; 6] = [
+    rollouts::read,
+    sqlite::read,
+    rollouts::read_saved_outputs,
+    legacy::read,
+    desktop::read,
+    settings::read,
+];
 
 #[derive(Clone, Debug)]
 pub struct Options {
@@ -25,40 +43,11 @@ pub struct Options {
     pub carve: bool,
     /// Whether the sink wants `Fact::Preview`, which costs another pass over the logs.
     pub previews: bool,
-    /// If any, transcripts that have no bearing on a session whose id contains one of these are
-    /// skipped. Rows of other sessions can still come.
+    /// If any, only the transcripts that can affect a session whose id contains one of these
+    /// are read. Rows of other sessions can still come.
     pub sessions: Vec<String>,
     /// Larger databases are skipped.
     pub max_store_bytes: u64,
-}
-
-/// What became of the records that were read. The five fates add up to `read`.
-#[derive(Clone, Copy, Debug, Default, serde::Serialize)]
-pub struct Records {
-    pub read: u64,
-    pub events: u64,
-    pub duplicates: u64,
-    pub bookkeeping: u64,
-    pub damaged: u64,
-    pub unknown: u64,
-}
-
-#[derive(Clone, Debug, serde::Serialize)]
-pub struct NotRead {
-    pub path: String,
-    pub cause: String,
-}
-
-/// The run's accounting.
-#[derive(Clone, Debug, Default)]
-pub struct Stats {
-    pub sessions: u64,
-    pub records: Records,
-    pub rows: u64,
-    pub recovered_rows: u64,
-    pub damage_rows: u64,
-    /// Any entry makes the run incomplete.
-    pub not_read: Vec<NotRead>,
 }
 
 /// Gives `sink` the facts in `evidence`, and `progress` each further amount of stored bytes read.
@@ -71,50 +60,47 @@ pub fn run(
     stats: &mut Stats,
     sink: &mut dyn Sink,
 ) -> io::Result<()> {
+    let id_seeds = &mut HashSet::default();
     for account in &evidence.accounts {
-        let stream = &mut Stream::new(options, progress, ledger(account), stats, sink);
-        read_homes(account, stream)?;
-        settings::read_projects(account, stream)?;
-        stream.fact(Fact::AccountEnd)?;
+        let sessions = Sessions::new(Some(account), &options.sessions, id_seeds);
+        let driver = &mut Driver::new(options, progress, sessions, stats, sink);
+        read_homes(account, driver)?;
+        settings::read_projects(account, driver)?;
+        integrity::report(account, driver)?;
+        driver.fact(Fact::AccountEnd)?;
     }
-    let mut stream = Stream::new(options, progress, Ledger::default(), stats, sink);
-    evidence
-        .unread
-        .iter()
-        .try_for_each(|unread| stream.row(Row::unreadable(&unread.cause, &unread.file)))
+    let mut driver =
+        Driver::new(options, progress, Sessions::new(None, &[], id_seeds), stats, sink);
+    let mut unread = evidence.unread.iter();
+    unread.try_for_each(|unread| driver.row(Row::unreadable(&unread.cause, &unread.file)))
 }
 
 /// The folders that an account's sessions worked in or its settings name, as far as they are found
 /// before `sink` fails. No project's files are touched.
 pub fn working_dirs(account: &Account, options: &Options, sink: &mut dyn Sink) -> BTreeSet<Name> {
-    let stats = &mut Stats::default();
-    let mut stream = Stream::new(options, &|_| (), ledger(account), stats, sink);
-    let _ = read_homes(account, &mut stream);
-    settings::with_named_projects(account, stream.working_dirs)
+    let (stats, id_seeds) = (&mut Stats::default(), &mut HashSet::default());
+    let sessions = Sessions::new(Some(account), &options.sessions, id_seeds);
+    let mut driver = Driver::new(options, &|_| (), sessions, stats, sink);
+    let _ = read_homes(account, &mut driver);
+    settings::with_named_projects(account, driver.working_dirs)
 }
 
-fn ledger(account: &Account) -> Ledger {
-    Ledger::new(has_stores(account))
-}
-
-/// Whether anything but transcripts can hold calls and results.
-fn has_stores(account: &Account) -> bool {
-    account.files(Parser::Store).chain(account.files(Parser::DesktopEvents)).next().is_some()
-}
-
-fn read_homes(account: &Account, stream: &mut Stream) -> io::Result<()> {
-    stream.unseen = unseen::Unseen::of(account);
-    settings::prepare(account, stream);
-    if has_stores(account) {
-        stream.fact(Fact::StoresFollow)?;
+fn read_homes(account: &Account, driver: &mut Driver) -> io::Result<()> {
+    let has_copies =
+        account.named_threads().collect::<HashSet<_>>().len() < account.named_threads().count();
+    if has_copies || has_any(account, &REPEAT_TURNS) {
+        driver.fact(Fact::StoresFollow)?;
     }
-    if stream.options.previews {
-        sqlite::preview(account, stream)?;
-        settings::preview(account, stream)?;
+    if driver.options.previews {
+        sqlite::preview(account, driver)?;
+        settings::preview(account, driver)?;
     }
-    let mut saved_outputs = rollouts::SavedOutputs::of(account);
-    rollouts::run(account, &mut saved_outputs, stream)?;
-    sqlite::run(account, stream)?;
-    saved_outputs.give_unclaimed(stream)?;
-    settings::run(account, stream)
+    SOURCES.iter().try_for_each(|read| read(account, driver))
+}
+
+/// The files other than transcripts that can hold replies, calls or results.
+const REPEAT_TURNS: [Parser; 3] = [Parser::Store, Parser::DesktopEvents, Parser::ToolOutput];
+
+fn has_any(account: &Account, parsers: &[Parser]) -> bool {
+    parsers.iter().any(|&parser| account.files(parser).next().is_some())
 }

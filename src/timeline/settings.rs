@@ -1,10 +1,10 @@
-//! Settings, small files, the desktop app's logs and the legacy tool's conversations.
+//! Settings and other small files.
 
 use std::collections::BTreeSet;
 use std::io;
 
-use super::stream::{Disposition, Stream};
-use super::{desktop, legacy};
+use super::driver::{Comparison, Driver};
+use super::stats::Disposition;
 use crate::catalog::locations::{HomeKind, Parser};
 use crate::discover::{Account, Home};
 use crate::model::{Event, Fact, Layer, Name, Origin, Row, Sink};
@@ -12,23 +12,16 @@ use crate::parse::files::{self, Config, Reach};
 use crate::read::lines;
 use crate::source::Artifact;
 
-/// Must come before any transcript is read.
-pub fn prepare(account: &Account, stream: &mut Stream) {
-    if account.files(Parser::DesktopEvents).next().is_some() {
-        stream.ledger.keep_contents();
-    }
-}
-
 /// Shows the rules that can have allowed a call. A project's apply only if it is trusted, so the
 /// projects that matter are those that the settings name.
-pub fn preview(account: &Account, stream: &mut Stream) -> io::Result<()> {
+pub fn preview(account: &Account, driver: &mut Driver) -> io::Result<()> {
     let (projects, _) = account.projects(&with_named_projects(account, BTreeSet::new()));
     for home in account.homes.iter().chain(&projects) {
         for artifact in home.files(Parser::Rules) {
             for fact in files::parse(artifact, &reach(home, artifact)) {
                 match fact {
                     Fact::Row(row) if row.event == Event::PermissionSetting => {
-                        stream.fact(Fact::Preview(row))?;
+                        driver.fact(Fact::Preview(row))?;
                     }
                     _ => {}
                 }
@@ -38,19 +31,17 @@ pub fn preview(account: &Account, stream: &mut Stream) -> io::Result<()> {
     Ok(())
 }
 
-pub fn run(account: &Account, stream: &mut Stream) -> io::Result<()> {
-    legacy::run(account, stream)?;
-    desktop::run(account, stream)?;
-    account.homes.iter().try_for_each(|home| read_home(account, home, stream))
+pub fn read(account: &Account, driver: &mut Driver) -> io::Result<()> {
+    account.homes.iter().try_for_each(|home| read_home(account, home, driver))
 }
 
-pub fn read_projects(account: &Account, stream: &mut Stream) -> io::Result<()> {
-    let working_dirs = with_named_projects(account, stream.working_dirs.clone());
+pub fn read_projects(account: &Account, driver: &mut Driver) -> io::Result<()> {
+    let working_dirs = with_named_projects(account, driver.working_dirs.clone());
     let (projects, unread) = account.projects(&working_dirs);
     for project in &projects {
-        read_home(account, project, stream)?;
+        read_home(account, project, driver)?;
     }
-    unread.iter().try_for_each(|unread| stream.row(Row::unreadable(&unread.cause, &unread.file)))
+    unread.iter().try_for_each(|unread| driver.row(Row::unreadable(&unread.cause, &unread.file)))
 }
 
 /// Adds the folders that the settings name.
@@ -62,28 +53,28 @@ pub fn with_named_projects(account: &Account, mut working_dirs: BTreeSet<Name>) 
     working_dirs
 }
 
-fn read_home(account: &Account, home: &Home, stream: &mut Stream) -> io::Result<()> {
+fn read_home(account: &Account, home: &Home, driver: &mut Driver) -> io::Result<()> {
     // A home can be a copy of another.
-    stream.ledger.begin_store();
+    let mut comparison = Comparison::default();
     for artifact in &home.files {
         let reach = reach(home, artifact);
         match artifact.parser {
-            Some(parser) if reads(parser) && is_repeat(account, home, artifact, stream) => {
-                stream.count(Disposition::Duplicate, 1);
+            Some(parser) if reads(parser) && is_repeat(account, home, artifact, driver) => {
+                driver.count(Disposition::Duplicate, 1);
             }
-            Some(Parser::CloudTaskLog) => read_log(artifact, stream, |line, origin| {
+            Some(Parser::CloudTaskLog) => read_log(artifact, driver, |line, origin| {
                 files::cloud_task(line, origin, reach.project.clone())
             })?,
-            Some(Parser::DesktopLog) => read_log(artifact, stream, files::session_grant)?,
+            Some(Parser::DesktopLog) => read_log(artifact, driver, files::session_grant)?,
             Some(parser) if files::reads(parser) => {
                 files::parse(artifact, &reach)
                     .into_iter()
-                    .try_for_each(|fact| give(fact, stream))?;
+                    .try_for_each(|fact| emit(fact, &mut comparison, driver))?;
             }
             _ => continue,
         }
         if home.kind != HomeKind::Project {
-            (stream.progress)(artifact.source.meta.size);
+            (driver.progress)(artifact.source.meta.size);
         }
     }
     Ok(())
@@ -94,11 +85,11 @@ fn reads(parser: Parser) -> bool {
 }
 
 /// Whether another collection of the same machine has given this very file.
-fn is_repeat(account: &Account, home: &Home, artifact: &Artifact, stream: &mut Stream) -> bool {
+fn is_repeat(account: &Account, home: &Home, artifact: &Artifact, driver: &mut Driver) -> bool {
     let has_other_disk = account.homes.iter().any(|other| other.volume.root != home.volume.root);
     let hash = has_other_disk.then(|| artifact.source.sha256().ok()).flatten();
     let path = || format!("{}/{}", home.volume.host_path(&home.folder), artifact.relative);
-    hash.is_some_and(|hash| !stream.files_read.insert((path(), hash)))
+    hash.is_some_and(|hash| !driver.files_read.insert(format!("{} {hash}", path())))
 }
 
 fn reach(home: &Home, artifact: &Artifact) -> Reach {
@@ -113,23 +104,23 @@ fn reach(home: &Home, artifact: &Artifact) -> Reach {
 }
 
 /// A setting is one in each file that holds it; anything else happened once.
-fn give(fact: Fact, stream: &mut Stream) -> io::Result<()> {
+fn emit(fact: Fact, comparison: &mut Comparison, driver: &mut Driver) -> io::Result<()> {
     match fact {
-        Fact::Row(row) if row.scope.session_id.is_some() => stream.offer([row]).map(drop),
-        Fact::Row(row) => stream.give([row]),
+        Fact::Row(row) if row.scope.session_id.is_some() => driver.emit_if_new([row], comparison),
+        Fact::Row(row) => driver.emit([row]),
         observation => {
-            stream.count(Disposition::Bookkeeping, 1);
-            stream.fact(observation)
+            driver.count(Disposition::Bookkeeping, 1);
+            driver.fact(observation)
         }
     }
 }
 
 fn read_log(
     artifact: &Artifact,
-    stream: &mut Stream,
+    driver: &mut Driver,
     parse: impl Fn(&str, Origin) -> Option<Row>,
 ) -> io::Result<()> {
     lines::read_text(artifact, |line| {
-        stream.give(line.map_or_else(Some, |(text, origin)| parse(text, origin)))
+        driver.emit(line.map_or_else(Some, |(text, origin)| parse(text, origin)))
     })
 }

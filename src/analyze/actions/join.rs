@@ -14,7 +14,7 @@ use super::rules::{self, Rules};
 use crate::analyze::shell::has_drive;
 use crate::analyze::waiting::{Item, Ticket, Wait, Waiting, weight_of};
 use crate::model::{
-    Call, CallNumber, Detail, Event, Execution, Fact, Fingerprint, Name, Outcome, Process,
+    Call, CallNumber, Detail, Event, Execution, Fact, Fingerprint, Flag, Name, Outcome, Process,
     Requester, Row, Status, TimeSource, Timestamp,
 };
 
@@ -207,7 +207,9 @@ impl Actions {
                 this.for_each(|this| this.status = Some(status));
             });
         }
-        if !is_known && call.tool.is_none() && row.event != Event::LateResult {
+        // Another version of a result is an action of its own, like a result whose call is lost.
+        let stands_alone = call.tool.is_none() || row.flags.contains(Flag::Conflict);
+        if !is_known && stands_alone && row.event != Event::LateResult {
             self.call(row, call);
             self.update(call, |action| action.add_result(row, call, status));
         }
@@ -314,7 +316,7 @@ impl Action {
             None => new,
         });
         self.result_at = self.result_at.or(result.timestamp());
-        if self.output().is_none_or(|old| old.escaped().len() < result.words().escaped().len()) {
+        if self.output().is_none_or(|old| old.size() < result.words().size()) {
             self.result = Some(result.clone());
         }
     }

@@ -115,6 +115,8 @@ impl Table for Action {
             |action| Cell::str(action.permission().decided_by.map(Decider::as_str));
         "decision_ms": Kind::Integer, "The time from the call to the recorded answer",
             |action| Cell::integer(action.permission().decision_ms);
+        "event_id": Kind::Name, "That of the call in the timeline; of its result, if only that survives",
+            |action| Cell::event_id(&action.row.event_id);
     };
     const BRIEF: &[&str] = &[
         "timestamp_utc",

@@ -23,6 +23,14 @@ impl<'a> Excerpts<'a> {
         self.cut(0, self.masked.len())
     }
 
+    /// Of two versions of a text, each from shortly before the first difference.
+    pub fn of_versions(texts: [Cow<'a, str>; 2]) -> [Text; 2] {
+        let [one, other] = texts.map(Self::of);
+        let same = one.masked.bytes().zip(other.masked.bytes()).take_while(|(a, b)| a == b).count();
+        let start = one.masked.floor_char_boundary(same.saturating_sub(LENGTH / 3));
+        [one, other].map(|version| version.cut(start, version.masked.len()))
+    }
+
     /// The line that next holds `subject`, in any case.
     pub fn around(&mut self, subject: &str) -> Text {
         let find = |from: usize| {

@@ -9,7 +9,7 @@ use crate::catalog::findings::Check;
 use crate::catalog::rules::{Category, Level, Rule};
 use crate::model::table::{Cell, Column, Kind, Table, columns};
 use crate::model::{
-    Agent, Event, Flag, Flags, Name, Origin, Recovery, Row, Scope, Text, Timestamp, words,
+    Agent, Event, EventId, Flag, Flags, Name, Origin, Recovery, Row, Scope, Text, Timestamp, words,
 };
 
 /// Findings are held until all are known, so they keep only the start of a long text.
@@ -24,6 +24,7 @@ pub struct Finding {
     pub scope: Arc<Scope>,
     pub origin: Origin,
     pub event: Option<Event>,
+    pub event_id: Option<EventId>,
     pub recovered_from: Option<Recovery>,
     pub flags: Flags,
     pub excerpt: Text,
@@ -83,6 +84,7 @@ impl Finding {
             scope: Arc::default(),
             origin,
             event: None,
+            event_id: None,
             recovered_from: None,
             flags: Flags::default(),
             excerpt,
@@ -104,6 +106,7 @@ impl Finding {
             at: row.timestamp(),
             scope: row.scope.clone(),
             event: Some(row.event),
+            event_id: row.event_id,
             recovered_from: row.recovered_from,
             flags: row.flags,
             ..Self::new(rule, row.origin.clone(), excerpt)
@@ -247,6 +250,8 @@ impl Table for Finding {
             |finding| Cell::str(finding.recovered_from.map(Recovery::as_str));
         "flags": Kind::Flags, "How the row differs from a whole, first-hand record",
             |finding| Cell::Flags(finding.flags);
+        "event_id": Kind::Name, "That of the timeline event that it is about, if it is about one",
+            |finding| Cell::event_id(&finding.event_id);
     };
     const BRIEF: &[&str] =
         &["level", "timestamp_utc", "user", "session_id", "rule", "outcome", "excerpt"];

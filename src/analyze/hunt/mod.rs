@@ -58,6 +58,7 @@ pub struct HuntResult {
     pub not_read: Vec<NotRead>,
 }
 
+#[expect(clippy::large_enum_variant, reason = "most items are facts")]
 enum Item {
     Fact(Fact),
     Action(Box<Action>),

@@ -7,7 +7,7 @@ use foldhash::{HashMap, HashSet};
 
 use super::exposures::Exposures;
 use super::finding::Finding;
-use super::threads::Threads;
+use super::threads::{self, Threads};
 use super::{HuntResult, Signal, configuration};
 use crate::analyze::filter::Filter;
 use crate::analyze::secrets::KnownSecrets;
@@ -77,10 +77,15 @@ impl<'a> Review<'a> {
                 let excerpt = format!("{transcript_bytes} bytes are left of {projected_bytes}");
                 self.threads.mismatch(session_id, Check::TranscriptShort, excerpt, origin);
             }
-            Observation::TranscriptDiffers { session_id, item_id } => {
-                let excerpt = format!("item {item_id} is not the same in both");
-                self.threads.mismatch(session_id, Check::TranscriptDiffers, excerpt, origin);
+            Observation::TranscriptRemoved { session_id } => {
+                let excerpt = "only another copy of the home has it".to_owned();
+                self.threads.mismatch(session_id, Check::TranscriptMissing, excerpt, origin);
             }
+            Observation::CopyLacksEvents { session_id, events } => {
+                let excerpt = format!("events that another copy has and this one skips: {events}");
+                self.threads.mismatch(session_id, Check::TranscriptLacksEvents, excerpt, origin);
+            }
+            Observation::Conflict(versions) => self.findings.push(threads::conflict(&versions)),
         }
     }
 

@@ -3,10 +3,12 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use super::excerpt::Excerpts;
 use super::finding::Finding;
 use crate::catalog::findings::Check;
 use crate::model::{
-    Event, Launch, Name, Origin, Recovery, Row, Sandbox, Scope, Session, Transcript, TurnType,
+    Event, Flag, Launch, Name, Origin, Recovery, Row, Sandbox, Scope, Session, Text, Transcript,
+    TurnType,
 };
 
 /// One account's sessions.
@@ -22,7 +24,7 @@ struct Thread {
     sandbox: Option<Sandbox>,
     /// Each time that it came to have full access, and whether it had a sandbox until then.
     unsandboxed: Vec<(Row, bool)>,
-    /// The first of its events that only a live database or log holds, with their count.
+    /// The first of its events that only another store holds, with their count.
     only_projected: Option<Finding>,
     /// The earliest of its events that any other store holds.
     first_recovered: Option<Finding>,
@@ -46,8 +48,12 @@ impl Threads {
     pub fn row(&mut self, row: Row) {
         let Some(id) = &row.scope.session_id else { return };
         let thread = self.0.entry(id.clone()).or_default();
-        let is_live = matches!(row.recovered_from, Some(Recovery::Database | Recovery::Log));
-        if is_live && row.turn_type() != TurnType::System {
+        // A fork or a compaction also holds what was before the session's own transcript.
+        let is_from_store = row
+            .recovered_from
+            .is_some_and(|it| !matches!(it, Recovery::Fork | Recovery::Compaction));
+        let is_whole = !row.flags.contains(Flag::Partial) && !row.flags.contains(Flag::Conflict);
+        if is_from_store && is_whole && row.turn_type() != TurnType::System {
             match &mut thread.only_projected {
                 Some(first) => first.occurrences += 1,
                 none => *none = Some(Finding::of_row(Check::TranscriptLacksEvents, &row)),
@@ -73,7 +79,8 @@ impl Threads {
     pub fn mismatch(&mut self, id: Name, check: Check, excerpt: String, origin: Origin) {
         let thread = self.0.entry(id.clone()).or_default();
         if let Some(first) = thread.mismatches.iter_mut().find(|first| first.is(check)) {
-            return first.occurrences += 1;
+            first.occurrences += 1;
+            return;
         }
         let scope = scope_of(id, thread.header.as_deref());
         thread
@@ -113,6 +120,26 @@ impl Thread {
         });
         findings
     }
+}
+
+/// Shows the transcript's version of an event and the other's, from shortly before they part.
+pub fn conflict([first, later]: &[Row; 2]) -> Finding {
+    let commands = [first, later].map(|row| {
+        row.call().filter(|_| row.status().is_none()).and_then(|call| call.command.as_ref())
+    });
+    let texts = match commands {
+        [Some(one), Some(other)] if one != other => [one, other],
+        _ => [&first.text, &later.text],
+    };
+    let [one, other] = Excerpts::of_versions(texts.map(Text::decode));
+    let version = |row: &Row, text: Text| {
+        let code = row.status().and_then(|status| status.exit_code);
+        let code = code.map(|code| format!(" (exit {code})")).unwrap_or_default();
+        let source = row.recovered_from.map_or("transcript", Recovery::as_str);
+        format!("{source}{code}: {text}")
+    };
+    let excerpt = format!("{}\n{}", version(first, one), version(later, other));
+    Finding::at_row(Check::TranscriptDiffers.rule(), later, excerpt.into())
 }
 
 fn missing(header: Session, first_recovered: Option<Finding>) -> Finding {

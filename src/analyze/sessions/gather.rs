@@ -10,7 +10,8 @@ use super::{Counts, SessionRow};
 use crate::analyze::actions::{Action, Actions};
 use crate::analyze::filter::{Criteria, Filter, Period};
 use crate::model::{
-    Event, Fact, Name, Origin, Outcome, Row, Scope, Session, TimeSource, Timestamp, Transcript,
+    Event, Fact, Flag, Name, Origin, Outcome, Row, Scope, Session, TimeSource, Timestamp,
+    Transcript,
 };
 
 /// Takes facts, and at the end of each account gives those of its sessions in which some row passes
@@ -119,6 +120,7 @@ impl AccountSessions {
         self.entries[place].session.note_row(row);
         self.entries[place].try_row(row, &self.filter);
         let counts = match row.event {
+            _ if row.flags.contains(Flag::Conflict) => return,
             Event::Prompt => Counts { prompts: 1, ..Counts::default() },
             Event::Reply => Counts { replies: 1, ..Counts::default() },
             _ => return,
@@ -130,6 +132,9 @@ impl AccountSessions {
         let row = &action.row;
         let Some(place) = self.place(&row.scope, &row.origin) else { return };
         self.entries[place].session.note_action(action);
+        if row.flags.contains(Flag::Conflict) {
+            return;
+        }
         let ended = |outcome| u64::from(action.outcome() == Some(outcome));
         let (failed, declined) = (ended(Outcome::Failed), ended(Outcome::Declined));
         let counts = Counts { tool_calls: 1, failed, declined, ..Counts::default() };

@@ -7,6 +7,7 @@
 
 mod csv;
 mod escapes;
+mod hash;
 mod slice;
 #[cfg(test)]
 mod tests;
@@ -57,11 +58,6 @@ impl Text {
 
     fn new(escaped: &str) -> Self {
         Self { shared: escaped.into(), start: 0 }
-    }
-
-    // TO REMOVE
-    pub fn escaped(&self) -> &str {
-        self.stored()
     }
 
     #[inline]

@@ -1,14 +1,14 @@
 //! A transcript's entry for a row that is no call.
 
 use super::page::{Fold, Page, caveats};
-use crate::model::{Event, Row};
+use crate::model::{Boundary, Detail, Event, Row};
 use crate::output::terminal::{BOLD, CYAN, DIM, GREEN, MAGENTA, PLAIN, RED, YELLOW};
 
 pub fn draw(row: &Row, page: &mut Page) {
     let is_routine = match row.event {
         // The transcript's heading already shows these.
         Event::SessionStart | Event::ThreadRecord => true,
-        Event::Turn => row.text.starts_with("task_"),
+        Event::Turn => matches!(row.detail, Detail::Boundary(Boundary::Start | Boundary::End)),
         _ => false,
     };
     if is_routine && !page.full {

@@ -10,7 +10,8 @@ use smallvec::{SmallVec, smallvec};
 use super::content::{self, Block};
 use super::draft::Draft;
 use super::message::{self, Claim, UserMessage};
-use crate::model::{Call, Event, Status, Text};
+use super::tool;
+use crate::model::{Call, Detail, Event, Status, Text};
 use crate::read::json::Json;
 
 #[derive(Clone, Debug)]
@@ -81,6 +82,17 @@ impl Item {
         Self::Reasoning(texts)
     }
 
+    /// This item as another store than the transcript has it. That may have clipped its output.
+    pub fn into_stored(mut self) -> Self {
+        if let Self::Tool(tool) = &mut self
+            && let Some((output, status)) = &mut tool.result
+            && tool::clipped_at(output).is_some()
+        {
+            status.output.item = None;
+        }
+        self
+    }
+
     /// Its rows, where it is the only record of what it tells. An empty message has none.
     pub fn into_drafts(self) -> SmallVec<[Draft; 1]> {
         match self {
@@ -134,7 +146,10 @@ impl Item {
                     field(&["agent_path", "agentPath"]),
                     field(&["agent_thread_id", "agentThreadId"]),
                 );
-                Self::Note(Draft::new(Event::Turn, text))
+                let started = item.get("kind").word().eq_ignore_ascii_case("started");
+                let id = item.any(&["agent_thread_id", "agentThreadId"]).name().filter(|_| started);
+                let detail = id.map_or(Detail::None, Detail::Spawned);
+                Self::Note(Draft { detail, ..Draft::new(Event::Turn, text) })
             }
             "EnteredReviewMode" => Self::Note(review("entered")),
             "ExitedReviewMode" => Self::Note(review("exited")),

@@ -1,11 +1,29 @@
 //! The items that hold a tool's call together with its result.
 
 use super::ToolUse;
-use crate::model::{Call, Event, Execution, Name, Outcome, Started, Status, Text};
+use crate::model::{
+    Call, Digest, Event, Execution, Fingerprint, Name, Outcome, Started, Status, Text,
+};
 use crate::parse::{content, tool};
 use crate::read::json::Json;
 
 pub(super) fn decode(kind: &str, item: Json) -> Option<ToolUse> {
+    let mut tool = of_kind(kind, item)?;
+    let forms = &mut tool.call.forms;
+    forms.item = forms.item.or(forms.sent).or_else(|| Some(Digest::of_text(&tool.arguments)));
+    if let Some((output, status)) = &mut tool.result {
+        status.call_item = forms.item;
+        // A database keeps no output of a patch, and spells a subagent's state in its own way.
+        if !matches!(tool.call.execution, Execution::Patch | Execution::Internal)
+            || kind == "CommandExecution"
+        {
+            status.output.item = Some(Digest::of_text(output));
+        }
+    }
+    Some(tool)
+}
+
+fn of_kind(kind: &str, item: Json) -> Option<ToolUse> {
     let id = item.any(&["call_id", "id"]).name();
     let extension = if kind == "Extension" { item.get("kind").word() } else { kind.into() };
     Some(match &*extension {
@@ -58,7 +76,9 @@ pub fn web_search(id: Option<Name>, item: Json) -> ToolUse {
         let ending = ended(item, Text::default()).map(|(_, status)| status);
         call.own_status = ending.filter(Status::is_ending).map(Box::new);
     }
-    ToolUse { call, arguments: Text::join(&parts, "\n"), result: None }
+    let arguments = Text::join(&parts, "\n");
+    call.forms.sent = Some(Fingerprint::words(Event::Web, &arguments).into());
+    ToolUse { call, arguments, result: None }
 }
 
 pub fn image_generation(id: Option<Name>, item: Json) -> ToolUse {
@@ -85,6 +105,9 @@ fn command(id: Option<Name>, item: Json) -> ToolUse {
         (None, None) => tool::typed_form(item.get("command")).unwrap_or_default(),
     };
     let arguments = command.command.clone();
+    // A database quotes the words of a command in another way than we do.
+    let unquoted: String = arguments.decode().chars().filter(|it| !"'\"\\".contains(*it)).collect();
+    call.forms.item = Some(Digest::of(unquoted));
     tool::set_command(&mut call, command);
     call.cwd = item.get("cwd").str().map(|cwd| local_path(&cwd).into());
     let whole = item.any(&["aggregated_output", "aggregatedOutput"]).text();
@@ -121,6 +144,9 @@ fn file_change(id: Option<Name>, item: Json) -> ToolUse {
             call.paths.push(target.into_owned());
         }
         let body = change.any(&["unified_diff", "content", "diff"]).word();
+        // A database adds this to the lines of a file that has moved.
+        let moved = call.paths.last().map(|target| format!("\n\nMoved to: {target}"));
+        let body = moved.and_then(|moved| body.strip_suffix(&moved)).unwrap_or(&body);
         patch.extend(body.lines().map(|line| format!("{sign}{line}")));
     }
     ToolUse { call, arguments: patch.join("\n").into(), result: ended(item, streams(item)) }
@@ -129,7 +155,8 @@ fn file_change(id: Option<Name>, item: Json) -> ToolUse {
 fn mcp(id: Option<Name>, item: Json) -> ToolUse {
     let invocation = item.get("invocation").or(item);
     let name = format!("{}.{}", invocation.get("server").word(), invocation.get("tool").word());
-    let call = Call::new(Event::Mcp, Execution::Mcp, Some(name.into()), id);
+    let mut call = Call::new(Event::Mcp, Execution::Mcp, Some(name.into()), id);
+    call.forms.sent = tool::digest(invocation.get("arguments"));
     let reply = item.get("result").get("Ok").or(item.get("result"));
     let error = reply.get("Err").or(item.get("error").get("message")).or(item.get("error"));
     let blocks = Some(reply.get("content")).filter(|blocks| blocks.items().count() > 0);

@@ -9,8 +9,8 @@ use super::RolloutParser;
 use super::record::Side;
 use super::reorder::{Kind, Seq, Wait};
 use crate::model::{
-    Asking, Call, Decider, Decision, Detail, Event, Execution, Name, Outcome, Process, ProcessKind,
-    Row, Started, Status, Text, TimeSource, Timestamp, Verdict,
+    Asking, Call, Decider, Decision, Detail, Digest, Event, Execution, Name, Outcome, Process,
+    ProcessKind, Row, Started, Status, Text, TimeSource, Timestamp, Verdict,
 };
 use crate::parse::draft::Draft;
 use crate::parse::item::{Item, ToolUse};
@@ -160,7 +160,7 @@ impl RolloutParser {
             let status = result.row.status().copied().unwrap_or_default();
             (result.row.event, result.row.detail) =
                 (call.event, Detail::Result(call.clone(), status));
-            let row = self.buffer.push(result, Wait::TurnEnd, self.at.place.offset);
+            let row = self.buffer.put_back(result, Wait::TurnEnd, self.at.place.offset);
             if let Some(open) = self.calls.of(call.id.as_ref()).last_mut() {
                 open.result_row = Some(row);
             }
@@ -203,7 +203,8 @@ impl RolloutParser {
         let open = &mut calls[index];
         let times = open.made.zip(self.at.created.or(self.at.written));
         let elapsed = times.and_then(|(made, now)| (now.millis() - made.millis()).try_into().ok());
-        let (text, status) = read_output(&open.call, output, elapsed);
+        let (text, mut status) = read_output(&open.call, output, elapsed);
+        status.output.sent = Some(Digest::of_text(output));
         if is_only_call
             && status.started == Started::No
             && let Some(command) = tool::refused_command(&open.call, output)
@@ -372,7 +373,8 @@ fn complete(result: &mut Row, item: Row) {
     // An output that is just what the command printed says nothing of how it ended.
     let is_printed =
         result.text == item.text && !status.is_from_agent && shown.started == Started::Yes;
-    *status = if is_printed { Status::ran() } else { *status }.with_item(*shown);
+    *status = if is_printed { Status { output: status.output, ..Status::ran() } } else { *status }
+        .with_item(*shown);
     let comparable = call.event == Event::Command || is_truncated(&result.text);
     let replaced = status.outcome == Outcome::Interrupted && !item.text.is_blank();
     if comparable && (replaced || item.text.size() > result.text.size()) {

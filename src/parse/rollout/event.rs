@@ -6,7 +6,7 @@ use super::record::{Record, Side};
 use super::settings::Settings;
 use super::values::{time, tokens};
 use crate::catalog::markers::MARKERS;
-use crate::model::{Event, Timestamp};
+use crate::model::{Boundary, Event, Timestamp};
 use crate::parse::draft::Draft;
 use crate::parse::item::Item;
 use crate::parse::{content, review};
@@ -45,10 +45,11 @@ pub fn decode(event: Json) -> Option<Record> {
                 let _ = write!(text, " error: {error}");
             }
             let last_reply = event.get("last_agent_message").text();
-            Record::TurnEnded { summary: Draft::new(Event::Turn, text), last_reply }
+            Record::TurnEnded { summary: Draft::boundary(Boundary::End, text), last_reply }
         }
         "turn_aborted" => {
-            let summary = Draft::new(Event::Turn, format!("turn aborted: {}", field("reason")));
+            let summary =
+                Draft::boundary(Boundary::Abort, format!("turn aborted: {}", field("reason")));
             Record::TurnEnded { summary, last_reply: None }
         }
         "thread_settings_applied" => {

@@ -27,7 +27,7 @@ pub struct Header {
     git_commit: Option<Name>,
     git_remote: Option<Name>,
     /// As ` key=value`, for the ones that are present.
-    stats: String,
+    account: String,
     agent: String,
 }
 
@@ -45,6 +45,11 @@ pub enum Role {
 }
 
 impl Header {
+    /// Whether its file begins with a copy of the session that it forks.
+    pub fn copies_ancestor(&self) -> bool {
+        self.forked_from.is_some() && self.base.is_none()
+    }
+
     pub fn decode(meta: Json, bare: bool) -> Option<Self> {
         let (source, git, base) = (meta.get("source"), meta.get("git"), meta.get("history_base"));
         let subagent = source.any(&["subagent", "subAgent", "internal"]);
@@ -92,7 +97,7 @@ impl Header {
             client: meta.get("originator").name(),
             git_commit: git.get("commit_hash").name(),
             git_remote: git.get("repository_url").name().map(|url| masked_remote(&url).into()),
-            stats: labelled(&[
+            account: labelled(&[
                 ("account", &["creator_account_id"]),
                 ("user", &["creator_user_id"]),
             ]),
@@ -149,7 +154,7 @@ impl Header {
                 .map(|field| field.as_deref().unwrap_or("-"));
         let mut text = format!(
             "session start: {client} {version} provider={provider} cwd={cwd}{}",
-            self.stats
+            self.account
         );
         if let Some(remote) = &self.git_remote {
             let _ = write!(text, "\ngit remote: {remote}");

@@ -6,7 +6,7 @@ use super::settings::Settings;
 use super::values::{time, tokens};
 use super::{event, response};
 use crate::catalog::markers::MARKERS;
-use crate::model::{Event, Fingerprint, Name, Timestamp};
+use crate::model::{Event, Name, Timestamp};
 use crate::parse::content;
 use crate::parse::draft::Draft;
 use crate::parse::item::unknown;
@@ -123,8 +123,7 @@ fn compacted(payload: Json) -> Record {
         let words = prompt.text.trim_start();
         let is_summary = MARKERS.summaries.iter().any(|start| words.starts_with(start));
         let (created, turn) = response::provenance(item);
-        let fingerprint = Fingerprint::words(Event::Prompt, prompt.words());
-        (!is_summary).then(|| CompactedPrompt { prompt, fingerprint, created, turn: turn.name() })
+        (!is_summary).then(|| CompactedPrompt { prompt, created, turn: turn.name() })
     };
     let kept = &history[..history.len() - usize::from(closing.is_some())];
     let prompts = kept.iter().filter(|item| is_user(item)).filter_map(recall).collect();

@@ -25,7 +25,7 @@ use foldhash::HashSet;
 
 use super::draft::Draft;
 use crate::model::{
-    Damage, Event, Flag, Name, Row, Scope, SourceFile, Text, Time, TimeSource, Timestamp,
+    Boundary, Damage, Event, Flag, Name, Row, Scope, SourceFile, Text, Time, TimeSource, Timestamp,
 };
 use crate::read::lines::Place;
 use continuity::Continuity;
@@ -35,6 +35,7 @@ use record::{CompactedPrompt, Record, Side};
 pub use reorder::{Entry, Kind};
 use reorder::{ReorderBuffer, Seq, Wait};
 use turns::Turn;
+pub use values::time;
 
 pub struct RolloutParser {
     file: Arc<SourceFile>,
@@ -65,12 +66,13 @@ struct Position {
     counted: bool,
 }
 
-/// What a file held. The records that are neither bookkeeping nor counted by an entry were twins.
+/// What a file held. Any record that is neither bookkeeping nor a twin is counted by an entry.
 #[derive(Clone, Copy, Default)]
 pub struct FileStats {
     pub records: u64,
     pub bookkeeping: u64,
-    pub entries: u64,
+    /// The records that only repeat another in the file.
+    pub twins: u64,
     pub damaged: bool,
     pub last_ordinal: Option<u64>,
     pub last_written: Option<Timestamp>,
@@ -116,13 +118,12 @@ impl RolloutParser {
         }
         self.enter_turn(turn, &record);
         self.record(record);
+        self.stats.twins += u64::from(!self.at.counted);
     }
 
     /// The next entry that no later line can change.
     pub fn next_entry(&mut self) -> Option<Entry> {
-        let entry = self.buffer.release(self.at.place.offset)?;
-        self.stats.entries += u64::from(entry.counts);
-        Some(entry)
+        self.buffer.release(self.at.place.offset)
     }
 
     /// The file has ended: every entry can go.
@@ -131,7 +132,12 @@ impl RolloutParser {
     }
 
     pub fn stats(&self) -> FileStats {
-        self.stats
+        FileStats { twins: self.stats.twins + self.buffer.withdrawn, ..self.stats }
+    }
+
+    fn bookkeeping(&mut self) {
+        self.stats.bookkeeping += 1;
+        self.at.counted = true;
     }
 
     fn record(&mut self, record: Record) {
@@ -139,7 +145,7 @@ impl RolloutParser {
             Record::Header(header) => self.header(header),
             Record::TurnContext(settings) => self.turn_context(*settings),
             Record::SettingsChange(settings) => self.settings_change(*settings),
-            Record::TurnStarted(text) => self.note(Draft::new(Event::Turn, text)),
+            Record::TurnStarted(text) => self.note(Draft::boundary(Boundary::Start, text)),
             Record::TurnEnded { summary, last_reply } => self.end_turn(summary, last_reply),
             Record::User(side, message) => {
                 self.user(side, *message);
@@ -168,7 +174,7 @@ impl RolloutParser {
                 }
             }
             Record::Note(draft) => self.note(draft),
-            Record::Bookkeeping => self.stats.bookkeeping += 1,
+            Record::Bookkeeping => self.bookkeeping(),
             Record::Repeat | Record::Damage(..) => {}
         }
     }
@@ -188,8 +194,8 @@ impl RolloutParser {
 
     fn compacted(&mut self, summary: Draft, prompts: Vec<CompactedPrompt>) {
         self.note(summary);
-        for CompactedPrompt { prompt, fingerprint, created, turn } in prompts {
-            let row = self.push(prompt, Kind::CompactedPrompt(fingerprint), Wait::Nothing);
+        for CompactedPrompt { prompt, created, turn } in prompts {
+            let row = self.push(prompt, Kind::CompactedPrompt, Wait::Nothing);
             if let Some(entry) = self.buffer.get(row) {
                 (entry.created, entry.turn_started) =
                     (created, turn.as_deref().and_then(Timestamp::from_uuid));

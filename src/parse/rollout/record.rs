@@ -65,7 +65,6 @@ pub struct Message {
 /// A prompt that a compaction kept in the model's memory.
 pub struct CompactedPrompt {
     pub prompt: Draft,
-    pub fingerprint: Fingerprint,
     pub created: Option<Timestamp>,
     pub turn: Option<Name>,
 }

@@ -29,7 +29,7 @@ pub enum Kind {
     /// A row of which a copy can hold the whole or one part, by these fingerprints.
     Message(SmallVec<[Fingerprint; 1]>),
     /// A prompt as a compaction kept it.
-    CompactedPrompt(Fingerprint),
+    CompactedPrompt,
     /// The row is the header's `session_start`.
     Header(Box<Header>),
     /// Only the row's scope and place matter.
@@ -64,6 +64,8 @@ pub struct ReorderBuffer {
     released: Seq,
     last_output: Seq,
     last_turn_end: Seq,
+    /// How many records have had their entries replaced by a twin's.
+    pub withdrawn: u64,
 }
 
 impl ReorderBuffer {
@@ -82,7 +84,15 @@ impl ReorderBuffer {
     }
 
     pub fn withdraw(&mut self, seq: Seq) -> Option<Entry> {
-        self.slot(seq)?.0.take()
+        let entry = self.slot(seq)?.0.take()?;
+        self.withdrawn += u64::from(entry.counts);
+        Some(entry)
+    }
+
+    /// Adds an entry that was withdrawn, behind all others.
+    pub fn put_back(&mut self, entry: Entry, wait: Wait, offset: u64) -> Seq {
+        self.withdrawn -= u64::from(entry.counts);
+        self.push(entry, wait, offset)
     }
 
     /// The entry has what it waited for.

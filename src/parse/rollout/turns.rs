@@ -23,6 +23,8 @@ pub struct Turn {
     pub last_reply: Option<Fingerprint>,
     /// A prompt that has had no twin, with no output since.
     pub last_prompt: Option<Text>,
+    /// A prompt that has had its twin, with no output since.
+    pub twinned_prompt: Option<Fingerprint>,
     pub imported_calls: VecDeque<Arc<Call>>,
 }
 
@@ -87,7 +89,7 @@ impl RolloutParser {
         match current.permissions {
             Some(_) => self.mention(Kind::Settings),
             // Before the first turn it changes nothing, and that turn's rows tell of it.
-            None => self.stats.bookkeeping += 1,
+            None => self.bookkeeping(),
         }
         if self.turn.open && self.turn.awaiting_context.is_none() {
             self.turn.changed = Some(std::mem::replace(&mut self.scope, current));
@@ -102,7 +104,9 @@ impl RolloutParser {
     }
 
     pub(super) fn output_seen(&mut self) {
-        (self.turn.awaiting_context, self.turn.last_prompt) = (None, None);
+        self.turn.awaiting_context = None;
+        self.turn.last_prompt = None;
+        self.turn.twinned_prompt = None;
         self.buffer.output_seen();
         self.has_model_output = true;
     }

@@ -65,7 +65,7 @@ impl RolloutParser {
             paired = true;
             // Some providers' raw reasoning is kept only in the twin.
             let fuller = |entry: &mut super::Entry| {
-                event == Event::Reasoning && entry.row.text.escaped().len() > text.escaped().len()
+                event == Event::Reasoning && entry.row.text.size() > text.size()
             };
             stands |= side == Side::Twin
                 || self.buffer.get(other.rows.start).is_some_and(fuller)
@@ -100,9 +100,16 @@ impl RolloutParser {
             self.calls.end_round();
         }
         let other = self.unpaired.take(message.fingerprint, side);
+        // A migration to the paginated format can write a second twin.
+        let twinned = self.turn.twinned_prompt.take();
+        if other.is_some() {
+            self.turn.twinned_prompt = Some(message.fingerprint);
+        } else if side == Side::Twin && twinned == Some(message.fingerprint) {
+            return;
+        }
         let resembles = |typed: &Text| {
-            let words = message.prompt().map(|prompt| prompt.words().escaped().trim());
-            words.is_some_and(|words| typed.escaped().contains(words))
+            let words = message.prompt().map(|prompt| prompt.words().trim_start().trim_end());
+            words.is_some_and(|words| typed.contains(words))
         };
         let near = self.turn.last_prompt.take().is_some_and(|typed| resembles(&typed));
         match (side, &other) {

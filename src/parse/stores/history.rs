@@ -7,12 +7,17 @@ use regex::Regex;
 use super::{in_session, notes};
 use crate::model::{Call, Detail, Event, Origin, Recovery, Row, Text, TimeSource, Timestamp};
 use crate::parse::draft::Draft;
-use crate::parse::item;
+use crate::parse::{item, rollout};
 use crate::read::json::Json;
 
 /// `[$name](app://…)`, which is how the history spells what a transcript has as `$name`.
 static MENTION: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r"\[([$@][\w.:@/-]+)\]\([^()\n]+\)").expect("a valid pattern"));
+
+/// What the client shows in place of a long paste or an image.
+static PLACEHOLDER: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r"\[(Pasted Content \d+ chars|Image #\d+|image \d+x\d+)").expect("a valid pattern")
+});
 
 pub fn is_entry(line: Json) -> bool {
     line.get("text").exists() && line.get("ts").exists()
@@ -34,9 +39,12 @@ pub fn entry(line: Json, origin: Origin) -> Row {
             detail: Detail::Quote(rest.trim().into()),
             ..Draft::new(Event::Goal, text.prefixed("slash command: "))
         },
-        _ => Draft::new(Event::Prompt, text.clone()),
+        _ => Draft {
+            detail: without_links(&text).map_or(Detail::None, Detail::Quote),
+            ..Draft::new(Event::Prompt, text.clone())
+        },
     };
-    let at = line.get("ts").float().and_then(|secs| Timestamp::from_millis((secs * 1000.0) as i64));
+    let at = rollout::time(line.get("ts"));
     let scope = in_session(line.any(&["session_id", "conversation_id"]).name());
     let row = draft.place(origin, scope).dated(at, TimeSource::Record);
     Row { recovered_from: (row.event != Event::Goal).then_some(Recovery::History), ..row }
@@ -49,9 +57,23 @@ pub fn unsent(entry: Row) -> Row {
     Row { time: entry.time, ..draft.place(entry.origin, entry.scope) }
 }
 
+/// Whether the client acts on the line itself, as on `/review`.
+pub fn is_client_command(entry: &Row) -> bool {
+    entry.event == Event::Prompt && entry.text.head(1) == "/"
+}
+
+/// The same line as context, if the client will have sent other words for it.
+pub fn as_expanded(entry: &Row) -> Option<Row> {
+    let has_placeholder = || PLACEHOLDER.is_match(&entry.text.decode());
+    (is_client_command(entry) || entry.event == Event::Prompt && has_placeholder()).then(|| {
+        let draft = Draft::context("typed", &entry.text);
+        Row { time: entry.time, ..draft.place(entry.origin.clone(), entry.scope.clone()) }
+    })
+}
+
 /// A prompt as its transcript would spell it, if that differs.
-pub fn without_links(text: &Text) -> Option<Text> {
-    let linked = text.escaped().contains("[$") || text.escaped().contains("[@");
+fn without_links(text: &Text) -> Option<Text> {
+    let linked = text.contains("[$") || text.contains("[@");
     linked.then(|| Text::from(&*MENTION.replace_all(&text.decode(), "$1")))
 }
 

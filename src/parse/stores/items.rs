@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use smallvec::SmallVec;
 
-use super::{Found, millis, partial_if, secs};
-use crate::model::{Detail, Event, Outcome, Row, Scope, Text, Timestamp};
+use super::{Found, Table, millis, partial_if, secs};
+use crate::model::{Boundary, Detail, Event, Outcome, Row, Scope, Text, Timestamp};
 use crate::parse::draft::Draft;
 use crate::parse::item::Item;
 use crate::parse::tool;
@@ -24,8 +24,27 @@ pub fn may_be_prompt(record: &Record) -> bool {
     kind.is_none_or(|kind| kind.starts_with(b"userMessage"))
 }
 
-/// The rows of a record of `thread_items`.
-pub fn rows(record: &Record, found: &Found, scope: &Arc<Scope>, tape: &mut Tape) -> Rows {
+/// Whether a migration made the item, and numbered it for want of an id.
+pub fn is_migrated(record: &Record) -> bool {
+    record.get("item_id").bytes().is_some_and(|id| id.starts_with(b"item-"))
+}
+
+/// The rows of a record of `thread_turns` or `thread_items`.
+pub fn rows(
+    table: Table,
+    record: &Record,
+    found: &Found,
+    scope: &Arc<Scope>,
+    tape: &mut Tape,
+) -> Rows {
+    if table == Table::Turns {
+        turn(record, found, scope)
+    } else {
+        item(record, found, scope, tape)
+    }
+}
+
+fn item(record: &Record, found: &Found, scope: &Arc<Scope>, tape: &mut Tape) -> Rows {
     let text = record.get("item_json").str().unwrap_or_default();
     let is_cut = record.is_cut("item_json");
     let closed = is_cut.then(|| json::close(&text)).flatten();
@@ -59,7 +78,7 @@ pub fn rows(record: &Record, found: &Found, scope: &Arc<Scope>, tape: &mut Tape)
             .map(|(draft, is_partial)| partial_if(is_partial, place(draft)))
             .collect();
     }
-    Item::decode(item).into_drafts().into_iter().map(place).collect()
+    Item::decode(item).into_stored().into_drafts().into_iter().map(place).collect()
 }
 
 /// What the head of an item tells, and whether each part of that is cut short.
@@ -72,7 +91,7 @@ fn heads(item: Json) -> impl Iterator<Item = (Draft, bool)> {
         // The cut leaves the wrapper's quote open.
         let closed = ["", "'", "\""]
             .map(|quote| tool::unquote(&Text::join(&[cut.clone(), quote.into()], "")));
-        if let Some(command) = closed.into_iter().min_by_key(|it| it.command.escaped().len()) {
+        if let Some(command) = closed.into_iter().min_by_key(|it| it.command.size()) {
             tool.arguments = command.command.clone();
             tool::set_command(&mut tool.call, command);
         }
@@ -109,16 +128,11 @@ pub(super) fn is_of_its_type(record: &Record) -> bool {
     tape.parse(&text).is_ok_and(|item| stated.is_none_or(|stated| item.get("type").is(&stated)))
 }
 
-/// A record of `thread_turns`.
-pub struct Turn {
-    pub start: Row,
-    pub end: Option<Row>,
-    pub end_ordinal: Option<u64>,
-}
-
-pub fn turn(record: &Record, found: &Found, scope: &Arc<Scope>) -> Turn {
+/// Its start, and its end if it has one.
+fn turn(record: &Record, found: &Found, scope: &Arc<Scope>) -> Rows {
     let id = scope.turn_id.as_deref().unwrap_or("-");
-    let row = |text: String, at| found.recovered(Draft::new(Event::Turn, text), scope, at);
+    let row =
+        |boundary, text: String, at| found.recovered(Draft::boundary(boundary, text), scope, at);
     // The table has whole seconds, which would sort a turn's end before its last reply.
     let refined = |column, millis: Option<i64>| {
         let within = |millis: &i64| Some(millis / 1000) == record.get(column).int();
@@ -137,14 +151,13 @@ pub fn turn(record: &Record, found: &Found, scope: &Arc<Scope>) -> Turn {
             text.extend(
                 error.get("message").or(error).display().map(|error| format!(" error: {error}")),
             );
-            Some(text)
+            Some((Boundary::End, text))
         }
-        Some(b"interrupted") => Some("turn aborted: interrupted".into()),
+        Some(b"interrupted") => Some((Boundary::Abort, "turn aborted: interrupted".into())),
         _ => None,
     };
-    Turn {
-        start: row(format!("task_started turn={id}"), refined("started_at", began)),
-        end: end.map(|text| row(text, refined("completed_at", ended))),
-        end_ordinal: record.get("rollout_end_ordinal").int().and_then(|end| end.try_into().ok()),
-    }
+    let start =
+        row(Boundary::Start, format!("task_started turn={id}"), refined("started_at", began));
+    let end = end.map(|(boundary, text)| row(boundary, text, refined("completed_at", ended)));
+    std::iter::once(start).chain(end).collect()
 }

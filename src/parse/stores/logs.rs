@@ -9,7 +9,7 @@ use std::sync::Arc;
 use super::debug::Printed;
 use super::history;
 use crate::catalog::tools;
-use crate::model::{Event, Name, Scope, Text, Timestamp, Verdict};
+use crate::model::{Event, Forms, Name, Scope, Text, Timestamp, Verdict};
 use crate::parse::draft::Draft;
 use crate::parse::message::UserMessage;
 use crate::parse::rollout::is_uuid;
@@ -17,12 +17,22 @@ use crate::parse::tool;
 use crate::read::json;
 use crate::read::sqlite::Record;
 
+/// What a line has in place of the arguments of a message between agents.
+const WITHHELD: &str = "[plaintext arguments]";
+
 pub struct Line {
     pub at: Option<Timestamp>,
     pub scope: Scope,
-    pub message_kind: Message,
+    pub message: Message,
     /// The end of what it says is lost.
     pub partial: bool,
+}
+
+impl Line {
+    /// Whether it repeats what a transcript holds.
+    pub fn is_conversation(&self) -> bool {
+        matches!(self.message, Message::Conversation(_) | Message::Request)
+    }
 }
 
 pub enum Message {
@@ -120,18 +130,22 @@ pub fn parse(record: &Record) -> Option<Line> {
             .and_then(|(_, cwd)| Some(cwd.split_once("}:")?.0.into())),
         ..Scope::default()
     };
-    let message_kind = read(body, &mut scope)?;
-    let partial = record.is_cut(column)
-        && match &message_kind {
-            Message::Request => false,
-            Message::Conversation(_) if message.starts_with("ToolCall") => {
-                !message.contains(" thread_id=")
-            }
-            // An approval that ends before its decision could pass for one that has none.
-            Message::Approval { choice, .. } => choice.is_none() || !message.contains("}, trace"),
-            _ => Printed(message).ends_in_string(),
-        };
-    Some(Line { at: time(record), scope, message_kind, partial })
+    let kind = read(body, &mut scope)?;
+    let is_withheld = matches!(&kind, Message::Conversation(call) if call.text == WITHHELD.into() && call.event != Event::Prompt);
+    let partial = is_withheld
+        || record.is_cut(column)
+            && match &kind {
+                Message::Request => false,
+                Message::Conversation(_) if message.starts_with("ToolCall") => {
+                    !message.contains(" thread_id=")
+                }
+                // An approval that ends before its decision could pass for one that has none.
+                Message::Approval { choice, .. } => {
+                    choice.is_none() || !message.contains("}, trace")
+                }
+                _ => Printed(message).ends_in_string(),
+            };
+    Some(Line { at: time(record), scope, message: kind, partial })
 }
 
 pub fn body<'a>(record: &Record<'a>) -> Option<Cow<'a, str>> {
@@ -261,7 +275,11 @@ fn tool_call(Body { message, .. }: Body, scope: &mut Scope) -> Option<Message> {
         .filter(|_| tool.contains("agent") || tool.starts_with("collaboration"));
     let tool = &tool[unqualified.unwrap_or(0)..];
     let closed = arguments.starts_with('{').then(|| json::close(arguments)).flatten();
-    let call = tool::call(tool, None, None, &closed.as_deref().unwrap_or(arguments).into());
+    let mut call = tool::call(tool, None, None, &closed.as_deref().unwrap_or(arguments).into());
+    // Of a tool search, the line has only the query.
+    if arguments == WITHHELD || tool == "tool_search" {
+        call.forms = Forms::default();
+    }
     Some(Message::Conversation(Draft::call(&Arc::new(call), arguments.into())))
 }
 

@@ -4,6 +4,7 @@
 mod debug;
 pub mod history;
 pub mod items;
+pub mod log_events;
 pub mod logs;
 pub mod notes;
 pub mod requests;

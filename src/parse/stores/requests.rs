@@ -11,7 +11,7 @@ use foldhash::HashMap;
 use xxhash_rust::xxh3::xxh3_64;
 
 use crate::catalog::markers::MARKERS;
-use crate::model::{Call, Event, Fingerprint, Name, Text};
+use crate::model::{Call, Event, Fingerprint, Forms, Name, Text};
 use crate::parse::draft::Draft;
 use crate::parse::item::Item;
 use crate::parse::{content, tool};
@@ -172,7 +172,8 @@ fn call(id: Json, function: Json) -> Part {
     let namespace = function.get("namespace").str();
     let call =
         tool::call(&function.get("name").word(), namespace.as_deref(), id.name(), &arguments);
-    Part::Call(call, arguments)
+    // A harness adds and drops arguments when it repeats a call.
+    Part::Call(Call { forms: Forms::default(), ..call }, arguments)
 }
 
 fn result(id: Json, output: Json) -> Option<Part> {

@@ -46,7 +46,7 @@ impl Table {
             Self::Reviews => "id thread_id record",
             Self::Projections => "thread_id next_rollout_byte_offset next_rollout_ordinal",
             Self::Turns => {
-                "thread_id turn_id rollout_ordinal rollout_end_ordinal status error_json \
+                "thread_id turn_id rollout_ordinal status error_json \
                  started_at completed_at duration_ms"
             }
             Self::Items => {

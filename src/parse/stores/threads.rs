@@ -19,14 +19,8 @@ pub struct Thread {
     pub rollout_id: Option<Name>,
     /// That of its last turn.
     pub model: Option<Name>,
-    /// Of its first prompt, which a fork shares with its parent.
-    pub first_fingerprint: Option<Fingerprint>,
-    /// What only matters if the transcript is gone.
-    pub remains: Option<Box<Remains>>,
-}
-
-pub struct Remains {
-    summary: Text,
+    /// The text of its own row, which only a session without a transcript gets.
+    pub summary: Option<Text>,
     first_message: Option<Text>,
     first_message_is_cut: bool,
 }
@@ -46,7 +40,8 @@ impl Thread {
         (session.launch, session.parent) = launch(&name("source").unwrap_or_default());
 
         let first = record.get("first_user_message").name();
-        // A thread without pages keeps its name as its title, which is else its first prompt.
+        // For a non-paginated session, `title` is the name if one was set, and otherwise the first
+        // prompt.
         let is_name = |title: &Name| {
             first
                 .as_ref()
@@ -56,45 +51,42 @@ impl Thread {
         session.name = name("name").or(name("title").filter(is_name)).map(|name| (*name).into());
 
         let path = name("rollout_path").unwrap_or_default();
-        let remains = Remains {
-            summary: summary(record, &session.id),
-            first_message: first
-                .filter(|first| !matches!(&**first, "[Image]" | "[Audio]"))
-                .map(|first| (*first).into()),
-            first_message_is_cut: record.is_cut("first_user_message"),
-        };
         Some(Self {
             rollout_id: path
                 .rsplit(['/', '\\'])
                 .next()
                 .and_then(|name| FileName::parse(name).rollout),
             model: name("model"),
-            first_fingerprint: remains
-                .first_message
-                .as_ref()
-                .map(|first| Fingerprint::words(Event::Prompt, first)),
-            remains: Some(Box::new(remains)),
+            summary: Some(summary(record, &session.id)),
+            first_message: first
+                .filter(|first| !matches!(&**first, "[Image]" | "[Audio]"))
+                .map(|first| (*first).into()),
+            first_message_is_cut: record.is_cut("first_user_message"),
             session,
             found,
         })
     }
 
-    pub fn record_row(&self, scope: &Arc<Scope>) -> Option<Row> {
-        let draft = Draft::new(Event::ThreadRecord, self.remains.as_ref()?.summary.clone());
-        Some(self.found.native(draft, scope, self.session.started))
+    /// Of its first prompt, which a fork shares with its parent.
+    pub fn first_fingerprint(&self) -> Option<Fingerprint> {
+        self.first_message.as_ref().map(|first| Fingerprint::words(Event::Prompt, first))
     }
 
-    pub fn name_row(&self, scope: &Arc<Scope>) -> Option<Row> {
-        Some(self.found.native(super::notes::name(self.session.name.clone()?), scope, None))
-    }
-
-    /// The first prompt, which has no time of its own.
-    pub fn first_prompt(&self, scope: &Arc<Scope>) -> Option<Row> {
-        let remains = self.remains.as_ref()?;
-        let prompt = UserMessage::submitted(remains.first_message.clone()?).prompt()?.clone();
-        let row = self.found.recovered(prompt, scope, None);
-        let row = row.dated(self.session.started, TimeSource::Session);
-        Some(partial_if(remains.first_message_is_cut, row))
+    /// Its own row, its first prompt if that is wanted, and its name.
+    pub fn rows(&self, scope: &Arc<Scope>, with_first_prompt: bool) -> Vec<Row> {
+        let started = self.session.started;
+        let record = self.summary.clone().map(|text| Draft::new(Event::ThreadRecord, text));
+        let record = record.map(|draft| self.found.native(draft, scope, started));
+        let first = self.first_message.clone().filter(|_| with_first_prompt);
+        let first = first.and_then(|text| UserMessage::submitted(text).prompt().cloned());
+        let first = first.map(|prompt| {
+            // It has no time of its own.
+            let row = self.found.recovered(prompt, scope, None).dated(started, TimeSource::Session);
+            partial_if(self.first_message_is_cut, row)
+        });
+        let name = self.session.name.clone().map(super::notes::name);
+        let name = name.map(|draft| self.found.native(draft, scope, None));
+        [record, first, name].into_iter().flatten().collect()
     }
 }
 

@@ -103,7 +103,11 @@ fn is_only_patch(command: &str) -> bool {
     let Some((opener, body)) =
         patch.trim_start().strip_prefix("<<").and_then(|document| document.split_once('\n'))
     else {
-        return shell::split(patch).is_some_and(|words| words.len() == 1);
+        let parsed = shell::parse(rest, false);
+        let is_plain = |it: &shell::Command| {
+            it.words.len() == 2 && it.nested.is_empty() && it.redirects.is_empty()
+        };
+        return matches!(&parsed.pipelines[..], [only] if matches!(&only[..], [it] if is_plain(it)));
     };
     let delimiter = opener.trim().trim_matches(['\'', '"']);
     let mut after = body.lines().skip_while(|&line| line != delimiter).skip(1);

@@ -9,19 +9,26 @@ mod signs;
 use std::borrow::Cow;
 
 use crate::catalog::tools::{self, TOOLS, Tool};
-use crate::model::{Call, Escalation, Event, Execution, Name, Outcome, Process, Status, Text};
+use crate::model::{
+    Call, Detail, Digest, Escalation, Event, Execution, Fingerprint, Name, Outcome, Process, Row,
+    Status, Text,
+};
 use crate::read::json::{Json, Tape};
 pub use command::{Typed, join, set_command, typed_form, unquote};
-pub use output::{Grant, can_imitate, is_truncated, read_mcp_error, read_output, refused_command};
+pub use output::{
+    Grant, can_imitate, clipped_at, is_truncated, read_mcp_error, read_output, refused_command,
+};
 
 /// Classifies a call whose arguments are model-written JSON or free text.
 pub fn call(name: &str, namespace: Option<&str>, id: Option<Name>, input: &Text) -> Call {
     let (mut call, tool) = named(name, namespace, id);
+    let mut tape = Tape::default();
+    let decoded =
+        if input.trim_start().starts_with("{") { input.decode() } else { Cow::Borrowed("") };
+    let arguments = tape.parse(&decoded).unwrap_or_default();
+    call.forms.sent =
+        digest(arguments).or_else(|| Some(Fingerprint::words(Event::Tool, input).into()));
     if let Some(tool) = tool {
-        let mut tape = Tape::default();
-        let decoded =
-            if input.trim_start().starts_with("{") { input.decode() } else { Cow::Borrowed("") };
-        let arguments = tape.parse(&decoded).unwrap_or_default();
         fill(&mut call, tool, arguments, (!arguments.exists()).then_some(input));
     }
     call
@@ -30,10 +37,40 @@ pub fn call(name: &str, namespace: Option<&str>, id: Option<Name>, input: &Text)
 /// As [`call`], for arguments that are stored as an object.
 pub fn call_with(name: &str, namespace: Option<&str>, id: Option<Name>, arguments: Json) -> Call {
     let (mut call, tool) = named(name, namespace, id);
+    call.forms.sent = digest(arguments);
     if let Some(tool) = tool {
         fill(&mut call, tool, arguments, None);
     }
     call
+}
+
+/// The same for equal arguments, however their keys are ordered and their text is spaced.
+pub fn digest(arguments: Json) -> Option<Digest> {
+    fn of(value: Json) -> Fingerprint {
+        let start = Fingerprint::kind(Event::Tool);
+        if let Some(text) = value.text() {
+            start.and_text(&text)
+        } else if value.is_object() {
+            let entries = value.entries().map(|(key, value)| of(value).and(&*key));
+            entries.fold(start, Fingerprint::with_unordered)
+        } else if value.is_array() {
+            value.items().fold(start, |all, item| all.and(of(item).bytes()))
+        } else {
+            value.float().map_or_else(|| start.and(value.raw()), |it| start.and(it.to_le_bytes()))
+        }
+    }
+    arguments.exists().then(|| of(arguments).into())
+}
+
+/// The session of the subagent that a row says has been started.
+pub fn spawned_session(row: &Row) -> Option<Name> {
+    match &row.detail {
+        Detail::Spawned(id) => Some(id.clone()),
+        Detail::Result(call, _) if call.tool.as_deref() == Some("spawn_agent") => {
+            Tape::default().parse(&row.text.decode()).ok()?.get("agent_id").name()
+        }
+        _ => None,
+    }
 }
 
 /// The call that a `local_shell_call` record makes with its `action`.

@@ -1,6 +1,10 @@
 //! What a tool's result says of how its call ended: by the agent's header, else by a whole sign of
 //! that tool. A result that is neither shows that a known tool ran, and nothing of any other.
 
+use std::sync::LazyLock;
+
+use regex::Regex;
+
 use super::header;
 use super::signs::SignReader;
 use crate::catalog::tools::{self, Output, Tool};
@@ -67,6 +71,14 @@ pub fn read_mcp_error(call: &Call, error: &Text) -> Option<Status> {
 /// Whether the agent cut something out before the model saw it.
 pub fn is_truncated(output: &Text) -> bool {
     output.contains(" truncated")
+}
+
+/// Where the agent's own mark stands for what it has cut out of a text, in decoded bytes.
+pub fn clipped_at(text: &Text) -> Option<usize> {
+    static MARK: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r"(…|\.\.\.) ?\[?\d+ (tokens|chars|bytes) truncated").expect("a valid pattern")
+    });
+    is_truncated(text).then(|| Some(MARK.find(&text.decode())?.start())).flatten()
 }
 
 fn with_header(reader: SignReader, tool: &Tool, output: &Text) -> (Text, Status) {

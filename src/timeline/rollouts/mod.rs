@@ -1,22 +1,24 @@
 //! The transcripts of an account: surveyed, decoded in parallel, and read in order by family.
 
-mod copies;
 mod family;
+mod lineage;
 mod saved_output;
 mod survey;
 mod typed;
 
 use std::io;
 
-use super::ledger::RolloutFile;
-use super::stream::{Disposition, Stream};
+use super::driver::Driver;
+use super::sessions::TranscriptFile;
+use super::stats::Disposition;
 use crate::discover::Account;
 use crate::model::{Damage, Fact, Origin, Row, Sink};
 use crate::parse::rollout::{self, Line, RolloutParser};
 use crate::read::lines::{Chunk, Chunks};
 use crate::read::ordered;
 use family::{Family, Reading};
-pub use saved_output::SavedOutputs;
+use saved_output::SavedOutputs;
+pub use saved_output::read as read_saved_outputs;
 use survey::Member;
 use typed::TypedLines;
 
@@ -29,20 +31,26 @@ type Address = (usize, usize);
 struct Reader<'a> {
     families: &'a [survey::Family<'a>],
     typed: TypedLines<'a>,
+    saved: SavedOutputs<'a>,
+    /// A later source can hold replies, calls and results.
+    keeps_turns: bool,
     family: Option<Family<'a>>,
     file: Option<(Address, Reading<'a>, RolloutParser)>,
     /// How much of that file has been read, once decompressed.
     length: u64,
 }
 
-pub fn run(account: &Account, saved: &mut SavedOutputs, stream: &mut Stream) -> io::Result<()> {
-    let mut families = survey::families(account, stream.options.threads);
-    let wanted = &stream.options.sessions;
-    let names = |id: &str| wanted.iter().any(|part| id.contains(part));
-    let bears = |Member { header, .. }: &Member| {
-        names(&header.id) || header.ancestor().is_some_and(|id| names(id))
-    };
-    families.retain(|family| wanted.is_empty() || family.iter().any(bears));
+pub fn read(account: &Account, driver: &mut Driver) -> io::Result<()> {
+    let mut families = survey::families(account, driver.options.threads);
+    families.retain(|family| {
+        let is_selected = |member: &Member| {
+            let mut ids = member.header.ancestor().into_iter().chain([&member.header.id]);
+            ids.any(|id| driver.sessions.is_selected(id))
+        };
+        // A fork whose parent is gone can hold the only copy of any earlier session.
+        family.iter().any(is_selected)
+            || family.first().is_some_and(|it| it.header.copies_ancestor())
+    });
 
     let files = families.iter().enumerate().flat_map(|(family, members)| {
         members
@@ -59,30 +67,31 @@ pub fn run(account: &Account, saved: &mut SavedOutputs, stream: &mut Stream) -> 
     let decode = |(address, chunk): (Address, Chunk)| {
         (address, chunk.stored, chunk.end(), rollout::decode(&chunk))
     };
-    let typed = TypedLines::of(account);
-    let mut reader = Reader { families: &families, typed, family: None, file: None, length: 0 };
-    ordered::map(chunks, stream.options.threads, decode, |(address, stored, end, lines)| {
-        (stream.progress)(stored);
-        reader.read(address, lines, saved, stream)?;
+    let mut reader = Reader {
+        families: &families,
+        typed: TypedLines::of(account),
+        saved: SavedOutputs::of(account),
+        keeps_turns: super::has_any(account, &super::REPEAT_TURNS),
+        family: None,
+        file: None,
+        length: 0,
+    };
+    ordered::map(chunks, driver.options.threads, decode, |(address, stored, end, lines)| {
+        (driver.progress)(stored);
+        reader.read(address, lines, driver)?;
         reader.length = end;
         Ok::<_, io::Error>(())
     })?;
-    reader.close(true, saved, stream)
+    reader.close(true, driver)
 }
 
 impl Reader<'_> {
-    fn read(
-        &mut self,
-        address: Address,
-        lines: Vec<Line>,
-        saved: &mut SavedOutputs,
-        stream: &mut Stream,
-    ) -> io::Result<()> {
+    fn read(&mut self, address: Address, lines: Vec<Line>, driver: &mut Driver) -> io::Result<()> {
         if self.file.as_ref().is_none_or(|(open, ..)| *open != address) {
             let (family, index) = address;
-            self.close(index == 0, saved, stream)?;
+            self.close(index == 0, driver)?;
             let family = self.family.get_or_insert_with(|| Family::new(&self.families[family]));
-            let reading = family.open(index, stream)?;
+            let reading = family.open(index, driver)?;
             let parser =
                 RolloutParser::new(reading.member.file.clone(), reading.member.header.clone());
             self.file = Some((address, reading, parser));
@@ -91,58 +100,52 @@ impl Reader<'_> {
             if let Some((.., parser)) = &mut self.file {
                 parser.read(line);
             }
-            self.drain(saved, stream)?;
+            self.drain(driver)?;
         }
         Ok(())
     }
 
-    fn drain(&mut self, saved: &mut SavedOutputs, stream: &mut Stream) -> io::Result<()> {
+    fn drain(&mut self, driver: &mut Driver) -> io::Result<()> {
         if let (Some(family), Some((_, reading, parser))) = (&mut self.family, &mut self.file) {
             while let Some(mut entry) = parser.next_entry() {
                 self.typed.restore(&mut entry.row);
-                saved.restore(&mut entry.row, stream)?;
-                family.take(reading, entry, stream)?;
+                self.saved.restore(&mut entry.row, driver)?;
+                family.take(reading, entry, driver)?;
             }
         }
         Ok(())
     }
 
-    fn close(
-        &mut self,
-        ends_family: bool,
-        saved: &mut SavedOutputs,
-        stream: &mut Stream,
-    ) -> io::Result<()> {
+    fn close(&mut self, ends_family: bool, driver: &mut Driver) -> io::Result<()> {
         if let Some((.., parser)) = &mut self.file {
             parser.finish();
         }
-        self.drain(saved, stream)?;
-        if let Some((_, Reading { member, .. }, parser)) = self.file.take() {
-            let account = parser.stats();
-            if account.records == 0 {
-                let (cause, scope) =
-                    (format!("{} is empty", member.file.name()), member.header.scope());
+        self.drain(driver)?;
+        if let (Some(family), Some((_, reading, parser))) = (&mut self.family, self.file.take()) {
+            let (member, stats) = (reading.member, parser.stats());
+            if stats.records == 0 {
+                let cause = format!("{} is empty", member.file.name());
                 let row = Row::damage(Damage::BadRecord, cause, Origin::whole(&member.file));
-                stream.give([Row { scope: scope.into(), ..row }])?;
+                driver.emit([Row { scope: member.header.scope().into(), ..row }])?;
             }
-            stream.count(Disposition::Bookkeeping, account.bookkeeping);
-            stream.count(
-                Disposition::Duplicate,
-                account.records - account.bookkeeping - account.entries,
-            );
-            let file = RolloutFile {
-                session_id: member.header.id.clone(),
+            driver.count(Disposition::Bookkeeping, stats.bookkeeping);
+            driver.count(Disposition::Duplicate, stats.twins);
+            family.close(&reading, driver)?;
+            let file = TranscriptFile {
+                rollout: member.rollout.clone(),
+                home: member.home,
+                file: member.file.clone(),
                 source: member.artifact.source.clone(),
                 length: self.length,
-                last_ordinal: account.last_ordinal,
-                last_written: account.last_written,
-                intact: account.records > 0 && !account.damaged,
+                last_ordinal: stats.last_ordinal,
             };
-            stream.ledger.note_rollout(member.rollout.clone(), file);
+            let is_intact = stats.records > 0 && !stats.damaged;
+            driver.sessions.add_file(&member.header.id, file, is_intact, stats.last_written);
         }
-        match self.family.take_if(|_| ends_family) {
-            Some(_) => stream.fact(Fact::Break),
-            None => Ok(()),
+        if self.family.take_if(|_| ends_family).is_none() {
+            return Ok(());
         }
+        driver.sessions.shrink(|_| self.keeps_turns);
+        driver.fact(Fact::Break)
     }
 }

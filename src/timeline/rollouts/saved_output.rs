@@ -10,26 +10,22 @@ use crate::model::{Call, Origin, Recovery, Row, Scope, Sink, Status, Text, TimeS
 use crate::parse::draft::Draft;
 use crate::read::document::Document;
 use crate::source::Artifact;
-use crate::timeline::stream::{Disposition, Stream};
+use crate::timeline::driver::{Comparison, Driver};
+use crate::timeline::stats::Disposition;
 
 const PREVIEW: &str = "<persisted-output>";
 const AFTER_CALL_ID: &str = "-tool-result-";
 
-/// By file name, each with whether a transcript has claimed it.
-pub struct SavedOutputs<'a>(BTreeMap<&'a str, (&'a Artifact, bool)>);
+/// By file name.
+pub struct SavedOutputs<'a>(BTreeMap<&'a str, &'a Artifact>);
 
 impl<'a> SavedOutputs<'a> {
     pub fn of(account: &'a Account) -> Self {
-        Self(
-            account
-                .files(Parser::ToolOutput)
-                .map(|file| (file.file_name(), (file, false)))
-                .collect(),
-        )
+        Self(account.files(Parser::ToolOutput).map(|file| (file.file_name(), file)).collect())
     }
 
     /// Any command can print a preview, so only a file of this very call is taken for its output.
-    pub fn restore(&mut self, result: &mut Row, stream: &mut Stream) -> io::Result<()> {
+    pub fn restore(&self, result: &mut Row, driver: &mut Driver) -> io::Result<()> {
         if self.0.is_empty()
             || result.status().is_none()
             || !result.text.trim_start().starts_with(PREVIEW)
@@ -42,48 +38,49 @@ impl<'a> SavedOutputs<'a> {
         let id = result.tool_use_id().map_or("", |id| id);
         let is_own =
             |name: &&str| name.split_once(AFTER_CALL_ID).is_some_and(|(call, _)| call == id);
-        let Some((artifact, claimed)) =
-            Some(name).filter(is_own).and_then(|name| self.0.get_mut(name))
-        else {
+        let Some(artifact) = Some(name).filter(is_own).and_then(|name| self.0.get(name)) else {
             return Ok(());
         };
-        match read(artifact) {
-            Ok(text) => (result.text, result.origin) = (text, Origin::whole(&artifact.file)),
-            Err(damage) if !*claimed => stream.row(*damage)?,
-            Err(_) => {}
+        let is_first_use = driver.files_read.insert(name.to_owned());
+        let (text, damage) = text_of(artifact);
+        if let Some(text) = text {
+            result.text = text;
+            result.origin = Origin::whole(&artifact.file);
         }
-        stream.count(Disposition::Duplicate, (!std::mem::replace(claimed, true)).into());
-        Ok(())
-    }
-
-    /// They outlive their sessions.
-    pub fn give_unclaimed(self, stream: &mut Stream) -> io::Result<()> {
-        stream.ledger.begin_store();
-        for (name, (artifact, _)) in self.0.into_iter().filter(|(_, (_, claimed))| !claimed) {
-            let session =
-                artifact.relative.split('/').find_map(|folder| folder.strip_prefix("sess_"));
-            let scope = Scope { session_id: session.map(Into::into), ..Scope::default() };
-            let id = name.split_once(AFTER_CALL_ID).map(|(id, _)| id.into());
-            let call = Arc::new(Call::lost(id));
-            let row = read(artifact).map_or_else(
-                |damage| *damage,
-                |text| {
-                    let row = Draft::result(&call, text, Status::ran())
-                        .place(Origin::whole(&artifact.file), Arc::new(scope));
-                    Row {
-                        recovered_from: Some(Recovery::Backup),
-                        ..row.dated(artifact.source.meta.modified, TimeSource::FileMtime)
-                    }
-                },
-            );
-            stream.offer([row])?;
+        if let (Some(damage), true) = (damage, is_first_use) {
+            driver.row(damage)?;
         }
+        driver.count(Disposition::Duplicate, is_first_use.into());
         Ok(())
     }
 }
 
-fn read(artifact: &Artifact) -> Result<Text, Box<Row>> {
-    let document =
-        Document::read(&artifact.source).map_err(|failure| failure.row(&artifact.file))?;
-    Ok(document.text().into())
+/// The saved outputs that no transcript refers to. They outlive their sessions.
+pub fn read(account: &Account, driver: &mut Driver) -> io::Result<()> {
+    let mut comparison = Comparison::default();
+    for (name, artifact) in SavedOutputs::of(account).0 {
+        if driver.files_read.contains(name) {
+            continue;
+        }
+        let session = artifact.relative.split('/').find_map(|folder| folder.strip_prefix("sess_"));
+        let scope = Scope { session_id: session.map(Into::into), ..Scope::default() };
+        let call = Arc::new(Call::lost(name.split_once(AFTER_CALL_ID).map(|(id, _)| id.into())));
+        let result = |text| {
+            let row = Draft::result(&call, text, Status::ran())
+                .place(Origin::whole(&artifact.file), Arc::new(scope))
+                .dated(artifact.source.meta.modified, TimeSource::FileMtime);
+            Row { recovered_from: Some(Recovery::Backup), ..row }
+        };
+        let (text, damage) = text_of(artifact);
+        driver.emit_if_new(text.map(result).into_iter().chain(damage), &mut comparison)?;
+    }
+    Ok(())
+}
+
+/// With a row for what could not be read or decoded.
+fn text_of(artifact: &Artifact) -> (Option<Text>, Option<Row>) {
+    match Document::read(&artifact.source) {
+        Ok(document) => (Some(document.text().into()), document.damage(&artifact.file)),
+        Err(failure) => (None, Some(failure.row(&artifact.file))),
+    }
 }

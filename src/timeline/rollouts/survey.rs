@@ -1,5 +1,6 @@
 //! Reads each transcript's header, and groups the files that can repeat one another into families.
 
+use std::cmp::Reverse;
 use std::convert::Infallible;
 use std::sync::Arc;
 
@@ -7,7 +8,7 @@ use foldhash::{HashMap, HashSet};
 
 use crate::catalog::locations::Parser;
 use crate::discover::Account;
-use crate::model::{Agent, Damage, LocalTime, Name, SourceFile, Timestamp, Transcript, Zone};
+use crate::model::{Agent, Damage, LocalTime, Name, SourceFile, Timestamp, Transcript};
 use crate::parse::rollout::{self, FileName, Header};
 use crate::read::lines::{Chunks, Piece};
 use crate::read::ordered;
@@ -23,7 +24,10 @@ pub struct Member<'a> {
     pub header: Header,
     /// The id that a revert gave this file, else the thread's.
     pub rollout: Name,
-    home: usize,
+    /// Its place among the account's homes.
+    pub home: usize,
+    /// When its archive was made, if that is known of every home with transcripts.
+    pub collected: Option<Timestamp>,
     /// Why the file is no transcript, if it gives no record at all.
     pub lack: Option<Transcript>,
 }
@@ -54,20 +58,23 @@ pub fn families(account: &Account, threads: usize) -> Vec<Family<'_>> {
     });
     let mut members = Vec::new();
     let named: HashSet<Name> = account.named_threads().collect();
-    let survey = |(home, artifact)| survey(home, artifact, &named, account.zone.as_ref());
+    let survey = |(home, artifact)| survey(account, home, artifact, &named);
     let Ok(()) = ordered::map(files, threads, survey, |member| {
         members.push(member);
         Ok::<(), Infallible>(())
     });
+    if members.iter().any(|member| member.collected.is_none()) {
+        members.iter_mut().for_each(|member| member.collected = None);
+    }
     group(members)
 }
 
 /// `named` has the threads that the account's files are named after.
 fn survey<'a>(
+    account: &Account,
     home: usize,
     artifact: &'a Artifact,
     named: &HashSet<Name>,
-    zone: Option<&Zone>,
 ) -> Member<'a> {
     let name = FileName::parse(artifact.file_name());
     let opening = Opening::of(artifact);
@@ -77,7 +84,7 @@ fn survey<'a>(
     let shown =
         |started: Timestamp| LocalTime::shown_in_utc(started).as_utc().map(|at| at.millis() / 1000);
     let named = name.clock.and_then(LocalTime::as_utc).map(|at| at.millis() / 1000);
-    if let (true, Some(started), Some(zone)) = (header.bare, header.started, zone)
+    if let (true, Some(started), Some(zone)) = (header.bare, header.started, &account.zone)
         && shown(started) == named
     {
         header.started = LocalTime::shown_in_utc(started).in_zone(zone);
@@ -94,6 +101,7 @@ fn survey<'a>(
         rollout: name.rollout.unwrap_or_else(|| header.id.clone()),
         header,
         home,
+        collected: account.homes[home].volume.collected,
         lack,
     }
 }
@@ -174,15 +182,20 @@ fn group(mut members: Vec<Member>) -> Vec<Family> {
             parents.entry(header.id.clone()).or_insert_with(|| parent.clone());
         }
     }
-    // Of the copies of one file, the fullest comes first, and a plain one before a compressed one.
+    // Of the copies of one file, the first is the one that the agent itself would read, as it was
+    // when it was last collected. The size only decides among equals, since anyone can pad a copy.
     members.sort_by_cached_key(|member| {
-        let plain = member.artifact.file_name().ends_with(".jsonl");
+        let is_compressed = !member.artifact.file_name().ends_with(".jsonl");
         let reverted = (member.rollout != member.header.id).then(|| member.rollout.clone());
+        let is_archived = member.state() == Transcript::Archived;
+        let (collected, size) = (member.collected, member.artifact.source.meta.size);
         (
             member.lack.is_some(),
             reverted,
-            !plain,
-            std::cmp::Reverse(member.artifact.source.meta.size),
+            Reverse(collected),
+            is_archived,
+            is_compressed,
+            Reverse(size),
         )
     });
     let mut threads: HashMap<Name, Vec<Member>> = HashMap::default();

@@ -2,15 +2,13 @@
 //! typed, then shows it.
 
 use std::cell::OnceCell;
-use std::convert::Infallible;
 
 use foldhash::HashSet;
 
 use crate::catalog::locations::Parser;
 use crate::discover::Account;
 use crate::model::{Detail, Event, Fingerprint, Name, Row};
-use crate::parse::stores::history;
-use crate::read::lines;
+use crate::timeline::history;
 
 pub struct TypedLines<'a> {
     account: &'a Account,
@@ -38,14 +36,10 @@ impl<'a> TypedLines<'a> {
     /// Damage is reported when the history is read as a store.
     fn read(&self) -> HashSet<(Option<Name>, Fingerprint)> {
         let mut fingerprints = HashSet::default();
-        for file in self.account.files(Parser::History) {
-            let Ok(()) = lines::read(file, history::is_entry, |line| {
-                let row = line.ok().map(|(json, origin)| history::entry(json, origin));
-                fingerprints
-                    .extend(row.map(|row| (row.scope.session_id.clone(), Fingerprint::of(&row))));
-                Ok::<_, Infallible>(())
-            });
-        }
+        history::read(self.account, Parser::History, |row| {
+            let typed = Fingerprint::words(Event::Prompt, &row.text);
+            fingerprints.insert((row.scope.session_id.clone(), typed));
+        });
         fingerprints
     }
 }

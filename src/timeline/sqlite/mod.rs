@@ -1,126 +1,85 @@
-//! What only the databases, the prompt history and the session index hold.
+//! What only the databases, the prompt history and the index of sessions hold.
 //!
-//! Every store is surveyed first, and each record held against the transcripts. What is left is
-//! then given session by session, each event from the best source that has it.
+//! Every store is scanned first, and its records are sorted by session. Each session's records are
+//! then compared and emitted together.
 
-mod findings;
-mod judge;
-mod log_events;
-mod logged;
-mod outlet;
+mod classify;
+mod logs;
+mod projection;
+mod records;
 mod remnants;
-mod replay;
-mod seen;
+mod scan;
 mod session;
 mod store;
-mod survey;
-mod tail;
+mod typed;
+mod writer;
 
-use std::convert::Infallible;
 use std::io;
 
-use foldhash::HashMap;
-
-use super::stream::{Disposition, Stream};
+use super::driver::Driver;
+use super::history;
+use super::stats::Disposition;
 use crate::catalog::locations::Parser;
 use crate::discover::Account;
-use crate::model::{Event, Fact, Name, Origin, Row, Sink};
-use crate::parse::stores::{Table, history};
-use crate::read::json::Json;
-use crate::read::lines::{self, IsRecord};
-use crate::source::Artifact;
-use findings::{Dossier, Findings};
-use judge::Judge;
+use crate::model::{Event, Fact, Sink};
+use crate::parse::stores::Table;
+use classify::Classifier;
+use scan::Scan;
 use store::Reader;
-use survey::Survey;
 
 /// Shows the account's permission decisions ahead of its transcripts.
-pub fn preview(account: &Account, stream: &mut Stream) -> io::Result<()> {
-    let judge = Judge { ledger: &stream.ledger, options: stream.options, only_decisions: true };
-    let mut findings = Survey::of(account, &[Table::Logs, Table::Reviews], judge, &|_| ()).findings;
-    log_events::resolve(&mut findings);
-    let rows = in_order(&mut findings).into_iter().flat_map(|(_, dossier)| dossier.notes);
-    rows.filter(|row| row.event == Event::PermissionDecision)
-        .try_for_each(|row| stream.fact(Fact::Preview(row)))
+pub fn preview(account: &Account, driver: &mut Driver) -> io::Result<()> {
+    let classifier = Classifier { account, sessions: &driver.sessions, only_decisions: true };
+    let tables = [Table::Logs, Table::Reviews];
+    let mut records = Scan::of(&tables, classifier, driver.options, &|_| ()).records;
+    let rows = records.take_in_order().into_iter().flat_map(|(_, records)| records.notes);
+    let mut decisions = rows.filter(|row| row.event == Event::PermissionDecision);
+    decisions.try_for_each(|row| driver.fact(Fact::Preview(row)))
 }
 
-pub fn run(account: &Account, stream: &mut Stream) -> io::Result<()> {
-    let judge = Judge { ledger: &stream.ledger, options: stream.options, only_decisions: false };
-    let Survey { mut stores, mut findings, remnants, .. } =
-        Survey::of(account, Table::ALL, judge, stream.progress);
-    log_events::resolve(&mut findings);
-    findings.assign_projections(|id| Some(stream.ledger.rollout(id)?.session_id.clone()));
-    read_line_files(account, &mut findings, stream.progress);
-    let (dossiers, others): (Vec<_>, Vec<_>) = in_order(&mut findings)
-        .into_iter()
-        .partition(|(id, _)| id.as_ref().is_none_or(|id| judge.is_selected(id)));
-    stream
-        .count(Disposition::Bookkeeping, others.iter().map(|(_, dossier)| dossier.records()).sum());
-    stream.count_all(findings.counts);
-    findings.damage.into_iter().try_for_each(|row| stream.give([row]))?;
+pub fn read(account: &Account, driver: &mut Driver) -> io::Result<()> {
+    let classifier = Classifier { account, sessions: &driver.sessions, only_decisions: false };
+    let Scan { mut stores, mut records, remnants, .. } =
+        Scan::of(Table::ALL, classifier, driver.options, driver.progress);
+    records.assign_projections(|id| Some(driver.sessions.of_rollout(id)?.0.clone()));
+    for parser in [Parser::History, Parser::SessionIndex] {
+        history::read(account, parser, |row| match Disposition::of(&row) {
+            Disposition::Event if parser == Parser::History => {
+                records.of(row.scope.session_id.as_ref()).typed.push(row);
+            }
+            Disposition::Event => records.add_note(row),
+            _ => records.damage.push(row),
+        });
+        account.files(parser).for_each(|file| (driver.progress)(file.source.meta.size));
+    }
+    driver.count(Disposition::Bookkeeping, records.bookkeeping);
+    driver.count(Disposition::Duplicate, records.superseded);
+    let sessions = records.take_in_order();
+    records.damage.into_iter().try_for_each(|row| driver.emit([row]))?;
 
     for store in &mut stores {
         // If this fails, so does each read below, which is then reported.
         let _ = store.database.as_mut().map(|database| database.refresh());
     }
-    let (mut reader, mut earlier) = (Reader::new(&stores), session::Earlier::default());
-    for (id, dossier) in dossiers {
-        session::give(id, dossier, &mut reader, &mut earlier, stream)?;
+    let loose = remnants::loose_contents(&stores, &remnants);
+    let is_last_source = !super::has_any(account, &[Parser::DesktopEvents, Parser::ToolOutput]);
+    let (mut reader, mut first_prompts) = (Reader::new(&stores), Default::default());
+    for (id, records) in sessions {
+        if id.as_ref().is_some_and(|id| !driver.sessions.is_selected(id)) {
+            driver.count(Disposition::Bookkeeping, records.count());
+            continue;
+        }
+        // A fork's log and its projection can repeat a session that has a log or a transcript.
+        let is_done = is_last_source
+            && records.logged.is_empty()
+            && id.as_ref().is_some_and(|id| driver.sessions.get(id).is_none());
+        session::emit(id, records, &mut reader, &mut first_prompts, driver)?;
+        driver.sessions.shrink(|key| !is_done || loose.contains(&key.content));
     }
-    for (store, remnants) in stores.iter().zip(remnants) {
-        remnants.give(store, stream)?;
-    }
+    remnants::emit(&stores, &remnants, &loose, driver)?;
     let failures =
         reader.failures.iter().map(|(&number, cause)| (&stores[usize::from(number)], cause));
     failures
         .filter(|(store, _)| store.fault.is_none())
-        .try_for_each(|(store, cause)| stream.row(store.sites.unreadable(cause)))
-}
-
-/// By the time at which each session started; what names no session comes last.
-fn in_order(findings: &mut Findings) -> Vec<(Option<Name>, Dossier)> {
-    let mut dossiers: Vec<_> = findings.dossiers.drain().collect();
-    dossiers.sort_by_cached_key(|(id, dossier)| {
-        (id.is_none(), dossier.started(id.as_ref()), id.clone())
-    });
-    dossiers
-}
-
-fn read_line_files(account: &Account, findings: &mut Findings, progress: &dyn Fn(u64)) {
-    for file in account.files(Parser::History) {
-        let mut by_session = HashMap::<_, Vec<Row>>::default();
-        for row in rows_of(file, history::is_entry, history::entry, findings) {
-            by_session.entry(row.scope.session_id.clone()).or_default().push(row);
-        }
-        for (session, typed) in by_session {
-            findings.of(session.as_ref()).typed.push(typed);
-        }
-        progress(file.source.meta.size);
-    }
-    for file in account.files(Parser::SessionIndex) {
-        let names = rows_of(file, history::is_naming, history::naming, findings);
-        names.into_iter().for_each(|row| findings.add_row(row));
-        progress(file.source.meta.size);
-    }
-}
-
-/// The rows of a file's good lines. Those of the others go to `findings`.
-fn rows_of(
-    file: &Artifact,
-    is_record: IsRecord,
-    read: fn(Json, Origin) -> Row,
-    findings: &mut Findings,
-) -> Vec<Row> {
-    let mut rows = Vec::new();
-    let Ok(()) = lines::read(file, is_record, |line| {
-        let row = line.map_or_else(|damage| damage, |(json, origin)| read(json, origin));
-        (if Disposition::of(&row) == Disposition::Event {
-            &mut rows
-        } else {
-            &mut findings.damage
-        })
-        .push(row);
-        Ok::<_, Infallible>(())
-    });
-    rows
+        .try_for_each(|(store, cause)| driver.row(store.sites.unreadable(cause)))
 }

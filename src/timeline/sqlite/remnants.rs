@@ -6,14 +6,17 @@
 use std::io;
 use std::sync::atomic::{AtomicBool, AtomicU32, Ordering::Relaxed};
 
+use foldhash::HashSet;
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::store::Store;
-use crate::model::{Fact, Row, Sink};
-use crate::parse::stores::{Table, in_session, items, partial_if};
+use crate::model::{EventKey, Fact, Fingerprint, Row, Sink};
+use crate::parse::stores::{Found, Table, in_session, items, partial_if};
 use crate::read::sqlite::Record;
 use crate::read::sqlite::carve::Fragment;
-use crate::timeline::stream::{Disposition, Stream};
+use crate::timeline::dedup::{EventIndex, Verdict};
+use crate::timeline::driver::Driver;
+use crate::timeline::stats::Disposition;
 
 /// A row is sampled at every `WORD` bytes, so a piece is indexed at that many successive offsets.
 const WORD: usize = 16;
@@ -110,32 +113,59 @@ impl Remnants {
         ((hash as usize >> 6) & (self.filter.len() - 1), 1 << (hash % 64) | 1 << (hash >> 26))
     }
 
-    /// Gives the pieces that no record holds.
-    pub fn give(&self, store: &Store, stream: &mut Stream) -> io::Result<()> {
-        let scope = in_session(None);
-        for piece in &self.pieces {
-            let read = || store.carver.as_ref()?.text(&piece.fragment).ok();
-            let Some((text, place)) = (!piece.is_known.load(Relaxed)).then(read).flatten() else {
-                stream.count(Disposition::Duplicate, 1);
+    /// The text of each piece that no record is known to hold, and where it is.
+    fn unknown<'s>(&'s self, store: &'s Store) -> impl Iterator<Item = Option<(String, Found)>> {
+        self.pieces.iter().map(|piece| {
+            let carver = store.carver.as_ref().filter(|_| !piece.is_known.load(Relaxed))?;
+            let (text, place) = carver.text(&piece.fragment).ok()?;
+            Some((text, store.sites.carved(place)))
+        })
+    }
+}
+
+/// The contents of the whole items among the pieces. They have lost only their session, and another
+/// source may have them there.
+pub fn loose_contents(stores: &[Store], all: &[Remnants]) -> HashSet<Fingerprint> {
+    let pieces = stores.iter().zip(all).flat_map(|(store, it)| it.unknown(store)).flatten();
+    let rows = pieces.flat_map(|(text, found)| item_rows(&text, &found)).flatten();
+    rows.map(|row| EventKey::of(&row).content).collect()
+}
+
+pub fn emit(
+    stores: &[Store],
+    all: &[Remnants],
+    loose: &HashSet<Fingerprint>,
+    driver: &mut Driver,
+) -> io::Result<()> {
+    let emitted = driver.sessions.all().flat_map(|(_, state)| &state.keys);
+    let mut index = EventIndex::new(emitted.filter(|key| loose.contains(&key.content)).copied());
+    for (store, remnants) in stores.iter().zip(all) {
+        for piece in remnants.unknown(store) {
+            let Some((text, found)) = piece else {
+                driver.count(Disposition::Duplicate, 1);
                 continue;
             };
-            self.strike_out_in(text.as_bytes());
-            let found = store.sites.carved(place);
-            let drafts = items::loose_item(&text).unwrap_or_else(|| [items::remnant(&text)].into());
-            let rows: Vec<Row> = drafts
-                .into_iter()
-                .map(|draft| partial_if(true, found.recovered(draft, &scope, None)))
-                .collect();
-            // A whole item has lost only its session, and another store may have given it there.
-            if rows.first().is_some_and(|row| stream.ledger.has_anywhere(row)) {
-                stream.count(Disposition::Duplicate, 1);
+            remnants.strike_out_in(text.as_bytes());
+            let remnant = || vec![found.recovered(items::remnant(&text), &in_session(None), None)];
+            let rows = item_rows(&text, &found).unwrap_or_else(remnant);
+            // Nothing tells a second event from a second copy here, so each piece is a source.
+            index.begin_source();
+            let keys: Vec<_> = rows.iter().map(EventKey::of).collect();
+            if keys.first().is_some_and(|key| index.verdict(key) == Verdict::Duplicate) {
+                driver.count(Disposition::Duplicate, 1);
             } else {
-                stream.give(rows)?;
-                stream.fact(Fact::Break)?;
+                index.extend(keys);
+                driver.emit(rows.into_iter().map(|row| partial_if(true, row)))?;
+                driver.fact(Fact::Break)?;
             }
         }
-        Ok(())
     }
+    Ok(())
+}
+
+fn item_rows(text: &str, found: &Found) -> Option<Vec<Row>> {
+    let (drafts, scope) = (items::loose_item(text)?, in_session(None));
+    Some(drafts.into_iter().map(|draft| found.recovered(draft, &scope, None)).collect())
 }
 
 impl Piece {

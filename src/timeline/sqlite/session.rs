@@ -1,169 +1,166 @@
-//! Gives what the stores add to one session, in the order in which it happened.
+//! Compares what the stores hold of one session, and emits the rest in the order of the session.
 
+use std::cell::LazyCell;
 use std::io;
 
 use foldhash::HashSet;
 
-use super::findings::Dossier;
-use super::logged;
-use super::outlet::Outlet;
-use super::replay::Replay;
-use super::seen::{Gist, Seen};
+use super::logs;
+use super::projection::Projection;
+use super::records::SessionRecords;
 use super::store::Reader;
-use super::tail::Tail;
+use super::typed::{Judged, explain_expansions, mark_unsent};
+use super::writer::SessionWriter;
 use crate::model::{
-    Detail, Event, Fact, Fingerprint, Launch, Name, Recovery, Row, Sink, Timestamp,
+    Event, EventKey, Fact, Fingerprint, Launch, Name, Observation, Recovery, Row, Scope, Sink,
+    Timestamp, TurnType,
 };
-use crate::parse::stores::history;
-use crate::timeline::ledger::likeness;
-use crate::timeline::stream::{Disposition, Stream};
+use crate::parse::stores::threads::Thread;
+use crate::timeline::dedup::{self, EventIndex, Verdict};
+use crate::timeline::driver::Driver;
+use crate::timeline::stats::Disposition;
 
-/// What sessions need to know of each other.
-#[derive(Default)]
-pub struct Earlier {
-    /// The first prompts of the index, each with its thread's directory.
-    first_prompts: HashSet<(Fingerprint, Option<Name>)>,
-}
+/// The first prompts in the index of threads so far, each with its session's directory.
+pub type FirstPrompts = HashSet<(Fingerprint, Option<Name>)>;
 
-impl Dossier {
-    pub fn started(&self, id: Option<&Name>) -> Option<Timestamp> {
-        let first_row = || self.typed.iter().flatten().chain(&self.notes).find_map(Row::timestamp);
-        let indexed = self.thread.as_ref().and_then(|thread| thread.session.started);
-        indexed.or_else(|| Timestamp::from_uuid(id?)).or_else(first_row)
-    }
-}
-
-pub fn give(
+pub fn emit(
     id: Option<Name>,
-    mut dossier: Dossier,
+    mut records: SessionRecords,
     reader: &mut Reader,
-    earlier: &mut Earlier,
-    stream: &mut Stream,
+    first_prompts: &mut FirstPrompts,
+    driver: &mut Driver,
 ) -> io::Result<()> {
-    let has_transcript = id.as_ref().is_some_and(|id| stream.ledger.has_transcript(id));
-    let mut outlet = Outlet::new(id.as_ref(), &dossier, stream);
-    let mut replay =
-        Replay::new(id.as_ref(), std::mem::take(&mut dossier.projections), &mut outlet);
-    if dossier.is_internal {
-        outlet.stream.count(Disposition::Bookkeeping, dossier.logged.drain(..).count() as u64);
+    let name = id.clone().unwrap_or_default();
+    let has_transcript = driver.sessions.has_transcript(&name);
+    let mut writer = SessionWriter::new(id.as_ref(), &records, driver);
+    let mut projection = Projection::new(id.as_ref(), std::mem::take(&mut records.projections));
+    if records.is_internal {
+        writer.driver.count(Disposition::Bookkeeping, records.logged.drain(..).count() as u64);
     }
-    let mut logged = logged::rows(std::mem::take(&mut dossier.logged), reader, &mut outlet)?;
-    let tail = id.as_ref().and_then(|id| keep_tail(id, &mut logged, outlet.stream));
-    let scope = outlet.scope(None);
-    let thread = dossier.thread.take();
-    let record = thread.as_ref().and_then(|thread| thread.record_row(&scope));
-    if let Some(thread) = &thread {
-        outlet
-            .stream
-            .count(if has_transcript { Disposition::Duplicate } else { Disposition::Event }, 1);
-        replay.assume_last_model(thread.model.clone(), reader, &mut outlet);
+    let log = logs::read(&name, std::mem::take(&mut records.logged), reader, &mut writer)?;
+    let thread = records.thread.as_deref();
+    if let Some(model) = thread.and_then(|thread| thread.model.clone()).filter(|_| !has_transcript)
+    {
+        // The index names only the model that was used last.
+        let turn_id = projection.last_turn(reader);
+        writer.learn(&Scope { turn_id, model: Some(model), ..Scope::default() });
     }
 
-    let Outlet { stream, .. } = &mut outlet;
-    let known = stream.ledger.session(id.as_deref().unwrap_or_default());
-    let mut seen = Seen::new(known);
-    if !dossier.typed.is_empty() || !logged.is_empty() || record.is_some() {
-        let mut others = dossier.typed.iter().flatten().chain(&logged);
-        seen.add(replay.summary(reader, &scope, others.all(|row| row.event == Event::Prompt)));
-    }
-    let offered =
-        dossier.typed.iter().map(Vec::len).sum::<usize>() + logged.len() + dossier.notes.len();
-    let is_whole = !dossier.is_short && id.as_ref().is_some_and(|id| stream.ledger.is_whole(id));
-    let mut rows = Vec::new();
-    for typed in dossier.typed {
-        let unsent = |row: Row| {
-            let was_sent = tail.is_some_and(|tail| tail.holds(&row));
-            if is_whole && !was_sent && row.recovered_from.is_some() {
-                history::unsent(row)
-            } else {
-                row
-            }
+    // After the projection, in order of trust.
+    let mut sources: Vec<Vec<Row>> = by_file(std::mem::take(&mut records.typed));
+    let first_log = sources.len();
+    sources.extend(log.stores);
+    sources.extend(by_file(std::mem::take(&mut records.notes)));
+    let emitted = writer.driver.sessions.keys(id.as_ref());
+    let is_fork = !writer.driver.sessions.ancestors(&name).is_empty();
+    sources.extend(thread.map(|thread| {
+        let has_prompts = !projection.stores().is_empty() || !sources.is_empty();
+        let is_shared =
+            shares_first_prompt(thread, first_prompts, has_prompts || records.parent.is_some());
+        thread.rows(&writer.scope(None), if has_transcript { !is_fork } else { !is_shared })
+    }));
+
+    let stores = projection.stores();
+    let is_turn = |row: &Row| !matches!(row.turn_type(), TurnType::User | TurnType::System);
+    let only_prompts =
+        emitted.is_empty() && stores.len() == 1 && !sources.iter().flatten().any(is_turn);
+    projection.load_keys(&name, only_prompts, reader);
+    let twins = projection.drop_migrated_twins();
+    let keys_of = |(number, rows): (usize, &Vec<Row>)| {
+        let inherited =
+            number.checked_sub(first_log).and_then(|log_number| log.inherited.get(log_number));
+        let key = |(at, row)| {
+            EventKey::of(row).inherited_if(inherited.is_some_and(|it| it.contains(&at)))
         };
-        rows.extend(seen.news(typed).into_iter().map(unsent));
-    }
-    rows.extend(seen.news(logged));
-    rows.extend(notes(dossier.notes, &mut seen, has_transcript));
-    let copies = offered - rows.len();
-
-    // These belong to the index's record, which has been counted.
-    let mut indexed = Vec::from_iter(record);
-    if let Some(thread) = &thread {
-        let first = thread
-            .first_prompt(&scope)
-            .filter(|first| !earlier.shares(first, thread.session.launch, &seen, &dossier.parent));
-        let first = first.filter(|first| !seen.resembles(&Gist::of(first)));
-        indexed.extend(seen.news(first.into_iter().chain(thread.name_row(&scope)).collect()));
-        earlier.first_prompts.extend(
-            thread.first_fingerprint.map(|fingerprint| (fingerprint, scope.project_path.clone())),
+        rows.iter().enumerate().map(key).collect()
+    };
+    let projected = stores.iter().map(|&store| projection.keys_in(store));
+    let keys: Vec<Vec<_>> = projected.chain(sources.iter().enumerate().map(keys_of)).collect();
+    let mut index = EventIndex::new(emitted.iter().copied());
+    let mut inherited = EventIndex::new([]);
+    if keys.iter().flatten().any(|key| key.may_be_inherited) {
+        let sessions = &writer.driver.sessions;
+        inherited.extend(
+            sessions.ancestors(&name).iter().flat_map(|it| sessions.keys(Some(it))).copied(),
         );
     }
-    let copies = copies + replay.drop_partials_within(&[&rows[..], &indexed].concat());
+    let mut verdicts = dedup::compare_sources(&mut index, &mut inherited, &keys);
 
-    stream.count(Disposition::Duplicate, copies as u64);
+    let others = verdicts.split_off(stores.len());
+    let mut judged: Vec<Judged> =
+        sources.into_iter().flatten().zip(others.into_iter().flatten()).collect();
+    let is_short = |(it, _): &(Observation, _)| matches!(it, Observation::TranscriptShort { .. });
+    if let Some(state) = writer.driver.sessions.get(&name).filter(|_| has_transcript) {
+        explain_expansions(&mut judged, state);
+        if state.is_intact && !records.observations.iter().any(is_short) {
+            mark_unsent(&mut judged, state, index.keys());
+        }
+    }
+    settle_notes(&mut judged, index.keys(), has_transcript);
+
+    writer.driver.count(Disposition::Duplicate, twins);
+    let mut rows = Vec::new();
+    let is_one_record = |(one, _): &Judged, (next, _): &Judged| one.origin.is_at(&next.origin);
+    for record in judged.chunk_by(is_one_record) {
+        rows.extend(writer.driver.admit(record.iter().cloned()));
+    }
+    let of_index = |row: &mut Row| thread.is_some_and(|it| it.found.origin.is_at(&row.origin));
+    let opening: Vec<_> =
+        rows.extract_if(.., |row| of_index(row) && row.event != Event::ThreadName).collect();
     rows.sort_by_key(|row| row.timestamp().map_or(i64::MAX, Timestamp::millis));
-    rows.iter().for_each(|row| stream.count(Disposition::of(row), 1));
-    let (undated, opening): (Vec<_>, Vec<_>) =
-        indexed.into_iter().partition(|row| row.event == Event::ThreadName);
-    outlet.waiting = rows.into_iter().chain(undated).collect();
-    if thread.is_some() || dossier.parent.is_some() && has_transcript {
-        outlet.open(None)?;
+    writer.waiting = rows.into();
+    if let Some(thread) = thread {
+        writer.driver.count(
+            Disposition::Bookkeeping,
+            u64::from(!judged.iter().any(|(row, _)| thread.found.origin.is_at(&row.origin))),
+        );
     }
-    opening.into_iter().try_for_each(|row| outlet.send(row))?;
-    replay.give(reader, &mut outlet)?;
-    outlet.flush(None)?;
-    for (observation, origin) in dossier.observations {
-        outlet.stream.fact(Fact::Observation(observation, origin))?;
+    if thread.is_some() || records.parent.is_some() && has_transcript {
+        writer.open(None)?;
     }
-    outlet.stream.fact(Fact::Break)
+    opening.into_iter().try_for_each(|row| writer.send(row))?;
+    projection.emit(verdicts, reader, &mut writer)?;
+    writer.flush(None)?;
+    for (observation, origin) in records.observations {
+        writer.driver.fact(Fact::Observation(observation, origin))?;
+    }
+    writer.driver.fact(Fact::Break)
 }
 
-impl Earlier {
-    /// Whether the index's first prompt is one that a fork or a subagent has from its parent.
-    ///
-    /// The index does not mark a fork. A script's runs begin alike without being forks.
-    fn shares(
-        &self,
-        first: &Row,
-        launch: Option<Launch>,
-        seen: &Seen,
-        parent: &Option<Name>,
-    ) -> bool {
-        let key = (likeness(first), first.scope.project_path.clone());
-        (launch != Some(Launch::Headless) || parent.is_some() || seen.has_prompts())
-            && self.first_prompts.contains(&key)
-    }
-}
-
-/// Of a session with an intact transcript, keeps what the log has from after its end, if anything.
-fn keep_tail(id: &str, logged: &mut Vec<Row>, stream: &mut Stream) -> Option<Tail> {
-    let tail = Tail::after(stream.ledger.end_of_whole(id)?);
-    let known = stream.ledger.session(id)?;
-    let goes_on = logged.iter().any(|row| tail.is_shown_by(row) && known.given(likeness(row)) == 0);
-    let copies = logged.extract_if(.., |row| !goes_on || !tail.holds(row)).count();
-    stream.count(Disposition::Duplicate, copies as u64);
-    goes_on.then_some(tail)
-}
-
-/// Those of the `rows` that stand alone which no other file has given.
-fn notes(rows: Vec<Row>, seen: &mut Seen, has_transcript: bool) -> Vec<Row> {
-    // Log lines have been made unique already.
-    let is_unique = |row: &Row| match &row.detail {
-        Detail::Decision(decision) => decision.review.is_none(),
-        _ => matches!(row.event, Event::DeleteRequest | Event::Sync),
+/// Each file is a source of its own.
+fn by_file(rows: Vec<Row>) -> Vec<Vec<Row>> {
+    // A database and its WAL are one source.
+    let is_one = |one: &Row, next: &Row| {
+        let [one, next] = [one, next].map(|row| row.origin.file.path.trim_end_matches("-wal"));
+        one == next
     };
-    let (mut news, rows): (Vec<_>, Vec<_>) = rows.into_iter().partition(is_unique);
-    for file in rows.chunk_by(|one, next| one.origin.file == next.origin.file) {
-        // A prompt leaves the queue when it is run.
-        let was_run = |row: &Row| {
-            row.event == Event::Queued
-                && row.recovered_from.is_some()
-                && seen.has(Fingerprint::words(Event::Prompt, row.words()))
-        };
-        let waiting = file.iter().filter(|row| !was_run(row)).cloned().collect();
-        news.extend(seen.news(waiting));
+    rows.chunk_by(is_one).map(<[Row]>::to_vec).collect()
+}
+
+/// Whether the index's first prompt is one that a fork or a subagent has from its parent.
+///
+/// The index does not mark a fork. A script's runs begin alike without being forks, and have no
+/// other prompts.
+fn shares_first_prompt(
+    thread: &Thread,
+    earlier: &mut FirstPrompts,
+    has_other_records: bool,
+) -> bool {
+    let Some(first) = thread.first_fingerprint() else { return false };
+    let is_repeat = !earlier.insert((first, thread.session.project_path.clone()));
+    is_repeat && (thread.session.launch != Some(Launch::Headless) || has_other_records)
+}
+
+fn settle_notes(judged: &mut [Judged], keys: &[EventKey], has_transcript: bool) {
+    let prompts = LazyCell::new(|| keys.iter().map(|key| key.content).collect::<HashSet<_>>());
+    for (row, verdict) in judged {
+        // A prompt leaves the queue when it is run, and stays in the free space.
+        let was_run = || prompts.contains(&Fingerprint::words(Event::Prompt, row.words()));
+        if row.event == Event::Queued && row.recovered_from.is_some() && was_run() {
+            *verdict = Verdict::Duplicate;
+        }
+        if row.event == Event::Goal && !has_transcript && row.origin.offset.is_none() {
+            row.recovered_from.get_or_insert(Recovery::Database);
+        }
     }
-    for goal in news.iter_mut().filter(|row| row.event == Event::Goal && !has_transcript) {
-        goal.recovered_from.get_or_insert(Recovery::Database);
-    }
-    news
 }

@@ -149,8 +149,8 @@ fn copies_of_one_file_give_the_events_of_both() {
 
 #[test]
 fn a_prompt_that_only_compactions_hold_is_recovered_once() {
-    let history = ["lost", "go on", "go…2 tokens truncated…", "So far: grafting."]
-        .map(|text| message("user", text));
+    let history =
+        ["lost", "go…2 tokens truncated…", "So far: grafting."].map(|text| message("user", text));
     let compacted = json!({"message": "", "replacement_history": history});
     let rollout = parent().line("compacted", compacted.clone()).line("compacted", compacted);
     let run = timeline(&[&rollout]);

@@ -6,33 +6,31 @@ use std::sync::Arc;
 
 use foldhash::HashMap;
 
-use super::findings::Dossier;
+use super::records::SessionRecords;
 use crate::model::{
     Event, Fact, Launch, Name, Origin, Recovery, Row, Scope, Session, Sink, Text, Timestamp,
     Transcript,
 };
 use crate::parse::draft::Draft;
-use crate::timeline::stream::Stream;
+use crate::timeline::driver::Driver;
 
-pub struct Outlet<'a, 's> {
-    pub stream: &'a mut Stream<'s>,
+pub struct SessionWriter<'a, 's> {
+    pub driver: &'a mut Driver<'s>,
     /// What the session's header says.
     base: Scope,
     /// Model and directory by turn, where a log line or the index has them.
     turns: HashMap<Name, Scope>,
-    /// Given ahead of the first row.
+    /// Emitted ahead of the first row.
     header: Option<Header>,
     /// Rows from outside the projection, by time.
     pub waiting: VecDeque<Row>,
     awaits_task: bool,
-    /// A transcript, its own or a fork's, has given rows of it.
-    pub was_known: bool,
 }
 
-impl<'a, 's> Outlet<'a, 's> {
-    pub fn new(id: Option<&Name>, dossier: &Dossier, stream: &'a mut Stream<'s>) -> Self {
-        let first = id.and_then(|id| stream.ledger.session(id)?.session.as_deref());
-        let indexed = dossier.thread.as_ref().map(|thread| &thread.session);
+impl<'a, 's> SessionWriter<'a, 's> {
+    pub fn new(id: Option<&Name>, records: &SessionRecords, driver: &'a mut Driver<'s>) -> Self {
+        let first = id.and_then(|id| driver.sessions.header(id));
+        let indexed = records.thread.as_ref().map(|thread| &thread.session);
         let either = |field: fn(&Session) -> &Option<Name>| {
             first.into_iter().chain(indexed).find_map(|session| field(session).clone())
         };
@@ -43,9 +41,9 @@ impl<'a, 's> Outlet<'a, 's> {
             provider: either(|session| &session.provider),
             ..Scope::default()
         };
-        let parent = either(|session| &session.parent).or(dossier.parent.clone());
+        let parent = either(|session| &session.parent).or(records.parent.clone());
         let header = id.map(|id| {
-            let names = dossier.notes.iter().filter(|row| row.event == Event::ThreadName);
+            let names = records.notes.iter().filter(|row| row.event == Event::ThreadName);
             Header {
                 indexed: indexed.or(first).cloned(),
                 id: id.clone(),
@@ -58,8 +56,7 @@ impl<'a, 's> Outlet<'a, 's> {
             || indexed.is_some_and(|session| session.launch == Some(Launch::Subagent));
         let awaits_task = is_subagent && first.is_none();
         let (turns, waiting) = Default::default();
-        let was_known = id.is_some_and(|id| stream.ledger.session(id).is_some());
-        Self { stream, base, turns, header, waiting, awaits_task, was_known }
+        Self { driver, base, turns, header, waiting, awaits_task }
     }
 
     /// Takes note of a turn's model and directory, unless they are known.
@@ -102,7 +99,7 @@ impl<'a, 's> Outlet<'a, 's> {
             let task = Draft::quoting(Event::SubagentTask, "subagent task: ", row.text);
             row = Row { event: task.event, text: task.text, detail: task.detail, ..row };
         }
-        self.stream.row(row)
+        self.driver.row(row)
     }
 
     /// Describes the session, once. One that no store indexes is known by its first row.
@@ -121,7 +118,7 @@ impl<'a, 's> Outlet<'a, 's> {
         };
         let launch = session.launch.or(parent.as_ref().map(|_| Launch::Subagent));
         let name = name.or(session.name.clone());
-        self.stream.fact(Fact::Session(Box::new(Session {
+        self.driver.fact(Fact::Session(Box::new(Session {
             name,
             transcript,
             parent,

@@ -2,12 +2,10 @@
 
 use std::sync::Arc;
 
-use super::findings::Findings;
+use super::logs::{Choice, Line, Message};
+use super::{Found, partial_if};
 use crate::model::{Decider, Decision, Detail, Event, Row, Scope, Verdict};
 use crate::parse::draft::Draft;
-use crate::parse::stores::logs::{Choice, Line, Message};
-use crate::parse::stores::{Found, partial_if};
-use crate::timeline::stream::Disposition;
 
 /// How far apart two lines about one event can be.
 const SAME_EVENT_MILLIS: u64 = 2000;
@@ -16,28 +14,15 @@ const NEIGHBOURS: usize = 64;
 
 type Logged = (Line, Found);
 
-/// Moves the lines of `findings` into their sessions, as rows.
-pub fn resolve(findings: &mut Findings) {
-    let mut lines: Vec<Option<Logged>> = findings.logged.drain(..).map(Some).collect();
+/// One line for each event among one database's `lines`. The others are added to `joined`.
+pub fn join(lines: Vec<Logged>, joined: &mut u64) -> Vec<Logged> {
+    let mut lines: Vec<Option<Logged>> = lines.into_iter().map(Some).collect();
     lines.sort_by_key(|logged| logged.as_ref().map(|(line, _)| line.at));
-    let read = lines.len();
-    for index in 0..read {
-        absorb(&mut lines, index, is_logged_twice);
+    for belongs in [is_logged_twice, completes] {
+        (0..lines.len()).for_each(|index| absorb(&mut lines, index, belongs));
     }
-    for index in 0..read {
-        absorb(&mut lines, index, completes);
-    }
-    let lines: Vec<Logged> = lines.into_iter().flatten().collect();
-    findings.counts.add(Disposition::Duplicate, (read - lines.len()) as u64);
-    for (line, found) in lines {
-        if matches!(line.message_kind, Message::TitleRequest) && line.scope.session_id.is_some() {
-            findings.of(line.scope.session_id.as_ref()).is_internal = true;
-        }
-        match row(line, &found) {
-            Some(row) => findings.add_row(row),
-            None => findings.counts.add(Disposition::Bookkeeping, 1),
-        }
-    }
+    *joined += lines.iter().filter(|line| line.is_none()).count() as u64;
+    lines.into_iter().flatten().collect()
 }
 
 /// Folds into the line at `index` the nearest other that `belongs` with it.
@@ -46,16 +31,15 @@ fn absorb(lines: &mut [Option<Logged>], index: usize, belongs: fn(&Message, &Mes
         return;
     };
     let distance = |other: &usize| {
-        let (other, _) = lines[*other]
-            .as_ref()
-            .filter(|(other, _)| belongs(&line.message_kind, &other.message_kind))?;
+        let (other, _) =
+            lines[*other].as_ref().filter(|(other, _)| belongs(&line.message, &other.message))?;
         Some(line.at?.millis().abs_diff(other.at?.millis())).filter(|&gap| gap <= SAME_EVENT_MILLIS)
     };
     let around = index.saturating_sub(NEIGHBOURS)..lines.len().min(index + NEIGHBOURS);
     let nearest = around.filter_map(|other| Some((distance(&other)?, other))).min();
     if let Some((other, _)) = nearest.and_then(|(_, other)| lines[other].take())
         && let (Message::Approval { choice: unknown @ None, .. }, Message::Answer { choice, .. }) =
-            (&mut line.message_kind, other.message_kind)
+            (&mut line.message, other.message)
     {
         (*unknown, line.partial) = (Some(choice), false);
     }
@@ -81,7 +65,7 @@ fn completes(first: &Message, second: &Message) -> bool {
     }
 }
 
-fn row(Line { at, scope, message_kind, partial }: Line, found: &Found) -> Option<Row> {
+pub fn row(Line { at, scope, message, partial }: Line, found: &Found) -> Option<Row> {
     let from = format!("(from {} logs, ts)", found.origin.file.name());
     let decision = |choice: Option<Choice>, about: String, call_id| {
         let (words, verdict) =
@@ -91,7 +75,7 @@ fn row(Line { at, scope, message_kind, partial }: Line, found: &Found) -> Option
             Detail::Decision(Box::new(Decision::new(verdict, Some(Decider::User), call_id)));
         Draft { detail, ..Draft::new(Event::PermissionDecision, text) }
     };
-    let draft = match message_kind {
+    let draft = match message {
         Message::Approval { subject, call_id, choice } => {
             let mut about = format!("{subject} {}", call_id.as_deref().unwrap_or("-"));
             about.extend(scope.turn_id.as_ref().map(|turn| format!(" turn={turn}")));

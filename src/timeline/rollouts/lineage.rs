@@ -1,23 +1,33 @@
-//! Tells a transcript's own events from those that it copied, and copies from sole survivors.
+//! Tells a fork's own events from those that it copied, and finds whose the copied ones are.
 
 use std::sync::Arc;
 
 use foldhash::HashMap;
+use smallvec::{SmallVec, smallvec};
 
-use crate::model::{Event, Fingerprint, Name, Recovery, Row, Scope, Time, TimeSource, Timestamp};
+use crate::model::{
+    Event, Fingerprint, Name, Recovery, Row, Scope, Text, Time, TimeSource, Timestamp,
+};
 use crate::parse::rollout::{Entry, Header, Kind};
-use crate::timeline::ledger::Count;
 
 /// A fork writes its copy in one burst. A longer pause between two lines is not part of it.
 const BURST_MILLIS: i64 = 2000;
 
-/// What the files of a family have told so far.
+/// The events in a family's files so far, by which a fork's copy of them is known.
 #[derive(Default)]
-pub struct Told {
+pub struct FamilyEvents {
     fingerprints: HashMap<Fingerprint, Count>,
-    /// The thread that did each turn, and the file that first told of it.
+    /// The thread that did each turn, and the file that first had it.
     turns: HashMap<Name, (Name, u32)>,
     file: u32,
+}
+
+/// How often an event has been emitted, and how often the file in hand has had it.
+#[derive(Clone, Copy, Default)]
+struct Count {
+    emitted: u32,
+    file: u32,
+    in_file: u32,
 }
 
 /// One file's way through what it inherited.
@@ -46,18 +56,19 @@ pub struct Relations {
 }
 
 pub enum Provenance {
-    Own,
+    /// A copy of what an earlier file of the family has.
     Duplicate,
-    /// Another thread's, and held nowhere else.
-    Recovered,
+    Kept {
+        is_inherited: bool,
+    },
 }
 
-impl Told {
+impl FamilyEvents {
     pub fn next_file(&mut self) {
         self.file += 1;
     }
 
-    /// Whether an earlier file told of the entry's turn, or it has none that can be told apart.
+    /// Whether an earlier file had the entry's turn, or it has none that can be told apart.
     fn may_know_turn(&self, turn: Option<&Name>) -> bool {
         let unique = turn.filter(|id| id.len() == 36 && !self.turns.is_empty());
         unique.is_none_or(|id| self.earlier_owner(id).is_some())
@@ -67,17 +78,20 @@ impl Told {
         self.turns.get(turn).filter(|(_, file)| *file < self.file).map(|(owner, _)| owner)
     }
 
-    /// Counts a mention in this file, and says whether the family has given as many.
+    /// Counts an occurrence in this file, and says whether the family has emitted as many.
     fn repeats(&mut self, fingerprints: &[Fingerprint]) -> bool {
-        let mut mentions = fingerprints
-            .iter()
-            .map(|&fingerprint| self.fingerprints.entry(fingerprint).or_default().tell(self.file));
-        let repeats = mentions.next() == Some(false);
-        mentions.for_each(drop);
-        repeats
+        let mut repeats = None;
+        for &fingerprint in fingerprints {
+            let count = self.fingerprints.entry(fingerprint).or_default();
+            count.in_file =
+                if count.file == self.file { count.in_file.saturating_add(1) } else { 1 };
+            count.file = self.file;
+            repeats.get_or_insert(count.in_file <= count.emitted);
+        }
+        repeats == Some(true)
     }
 
-    /// As [`Told::repeats`], within a message's own turn, if it and all like it have one.
+    /// As [`FamilyEvents::repeats`], within a message's own turn, if it and all like it have one.
     fn repeats_in_turn(&mut self, fingerprints: &[Fingerprint], scope: &Scope) -> bool {
         let is_turnless =
             |fingerprint: &Fingerprint| self.fingerprints.contains_key(&fingerprint.and(""));
@@ -90,12 +104,13 @@ impl Told {
         )
     }
 
-    fn give(&mut self, fingerprints: &[Fingerprint], row: &Row) {
-        let scope = &row.scope;
-        for &fingerprint in fingerprints {
-            self.fingerprints.entry(fingerprint).or_default().give();
-            if is_message(row) {
-                self.fingerprints.entry(fingerprint.and(unique_turn(scope))).or_default().give();
+    fn add(&mut self, entry: &Entry) {
+        let scope = &entry.row.scope;
+        for fingerprint in fingerprints(entry) {
+            let in_turn = is_message(&entry.row).then(|| fingerprint.and(unique_turn(scope)));
+            for fingerprint in in_turn.into_iter().chain([fingerprint]) {
+                let count = self.fingerprints.entry(fingerprint).or_default();
+                count.emitted = count.emitted.saturating_add(1);
             }
         }
         if let (Some(turn), Some(owner)) = (&scope.turn_id, &scope.session_id)
@@ -108,9 +123,8 @@ impl Told {
 
 impl Lineage {
     pub fn new(header: Header, relations: Relations) -> Self {
-        let copies = header.forked_from.is_some() && header.base.is_none();
         Self {
-            copying: copies || header.own_from.is_some(),
+            copying: header.copies_ancestor() || header.own_from.is_some(),
             last_written: None,
             header,
             ancestors: Vec::new(),
@@ -128,62 +142,65 @@ impl Lineage {
         self.ancestors.push(header.clone());
     }
 
-    /// Also moves a survivor to the thread that did it, at the best time that is left.
-    pub fn judge(&mut self, entry: &mut Entry, told: &mut Told) -> Provenance {
-        self.follow(entry, told);
+    /// Whether the entry is the file's own. An inherited one that no other file has is moved to the
+    /// session that did it, at the best time that is left.
+    pub fn attribute(&mut self, entry: &mut Entry, events: &mut FamilyEvents) -> Provenance {
+        self.follow(entry, events);
+        let Relations { has_parent, is_replica, .. } = self.relations;
         let opening = matches!(entry.kind, Kind::Usage { opening: true, .. });
-        let Relations { has_parent, is_replica, is_source } = self.relations;
-        let compared = self.copying || is_replica || opening;
-        if !compared && !is_source {
-            return Provenance::Own;
+        // Token counts are no rows, so the index of events does not have them.
+        if self.copying || opening || is_replica && matches!(entry.kind, Kind::Usage { .. }) {
+            let fingerprints = fingerprints(entry);
+            // With the parent gone, a sibling's own words must not pass for the parent's same words.
+            let goes_by_turn = !has_parent && is_message(&entry.row);
+            let in_turn = !goes_by_turn || events.repeats_in_turn(&fingerprints, &entry.row.scope);
+            if events.repeats(&fingerprints)
+                && in_turn
+                && (opening || events.may_know_turn(entry.row.scope.turn_id.as_ref()))
+            {
+                return Provenance::Duplicate;
+            }
         }
-        let own = [fingerprint(entry)];
-        let fingerprints =
-            if let Kind::Message(fingerprints) = &entry.kind { &fingerprints[..] } else { &own };
-        // With the parent gone, what a sibling said itself must not pass for the parent's same words.
-        let goes_by_turn = compared && !has_parent && !is_replica && is_message(&entry.row);
-        let repeats_in_turn = !goes_by_turn || told.repeats_in_turn(fingerprints, &entry.row.scope);
-        if compared
-            && told.repeats(fingerprints)
-            && repeats_in_turn
-            && (opening || told.may_know_turn(entry.row.scope.turn_id.as_ref()))
-        {
-            return Provenance::Duplicate;
-        }
-        let fingerprints = fingerprints.to_vec();
         // What a fork adds to its copy, such as a note that it is one, is its own.
         let added = matches!(entry.kind, Kind::Settings) || entry.row.event == Event::Context;
         let in_turn = self.inherited_turn
             && (entry.row.scope.turn_id.is_some() || self.header.own_from.is_some());
         let inherited = self.copying
             && match has_parent {
-                true => in_turn && !(added && told.may_know_turn(self.turn.as_ref())),
+                true => in_turn && !(added && events.may_know_turn(self.turn.as_ref())),
                 false => {
                     in_turn || !self.paused && (!self.ancestors.is_empty() || self.inherited_turn)
                 }
             };
         if inherited {
-            self.hand_over(entry, told, Recovery::Fork);
+            self.hand_over(entry, events, Recovery::Fork);
         } else if !added && !self.inherited_turn {
             self.copying = false;
         }
-        told.give(&fingerprints, &entry.row);
-        if inherited { Provenance::Recovered } else { Provenance::Own }
+        Provenance::Kept { is_inherited: inherited }
+    }
+
+    /// Notes an entry that is emitted, if this file or a later one can repeat it.
+    pub fn remember(&self, entry: &Entry, is_inherited: bool, events: &mut FamilyEvents) {
+        let is_opening = matches!(entry.kind, Kind::Usage { opening: true, .. });
+        if self.relations.is_source || self.relations.is_replica || is_inherited || is_opening {
+            events.add(entry);
+        }
     }
 
     /// Marks a prompt that only a compaction holds, which can be older than this thread.
-    pub fn recall(&self, entry: &mut Entry, told: &Told) {
+    pub fn recover_compacted(&self, entry: &mut Entry, events: &FamilyEvents) {
         let made = entry.created.or(entry.turn_started);
         let older = made.zip(self.header.started).is_some_and(|(made, started)| made < started);
         if self.copying || older && self.header.ancestor().is_some() {
-            self.hand_over(entry, told, Recovery::Compaction);
+            self.hand_over(entry, events, Recovery::Compaction);
         } else {
             recover(entry, Recovery::Compaction);
         }
     }
 
     /// Decides, as each turn begins, whether the copy goes on.
-    fn follow(&mut self, entry: &Entry, told: &Told) {
+    fn follow(&mut self, entry: &Entry, events: &FamilyEvents) {
         let turn = entry.row.scope.turn_id.as_ref();
         let is_new_turn = turn.is_some() && turn != self.turn.as_ref();
         if is_new_turn {
@@ -195,7 +212,7 @@ impl Lineage {
             return;
         }
         if let Some(turn) = turn.filter(|_| is_new_turn) {
-            let owner = told.earlier_owner(turn).filter(|_| turn.len() == 36 || self.copying);
+            let owner = events.earlier_owner(turn).filter(|_| turn.len() == 36 || self.copying);
             let inherited = match owner {
                 Some(owner) => Some(*owner != self.header.id),
                 None if self.copying || self.may_open_copy() => self.predates_header(turn, entry),
@@ -211,7 +228,7 @@ impl Lineage {
         self.paused |= self.last_written.is_some()
             && pause.is_some_and(|(before, now)| now.millis() - before.millis() > BURST_MILLIS);
         self.last_written = entry.written.or(self.last_written);
-        if self.paused && !self.inherited_turn && !self.relations.is_replica {
+        if self.paused && !self.inherited_turn {
             self.copying = false;
         }
     }
@@ -231,13 +248,13 @@ impl Lineage {
         Some(Timestamp::from_uuid(turn).map(Timestamp::millis).or_else(to_the_second)? < started)
     }
 
-    fn hand_over(&self, entry: &mut Entry, told: &Told, recovery: Recovery) {
+    fn hand_over(&self, entry: &mut Entry, events: &FamilyEvents, recovery: Recovery) {
         let made = entry.turn_started.or(entry.created);
         let running = |header: &&Header| made.is_none() || header.started <= made;
         let header = self.ancestors.iter().find(running).or(self.ancestors.last());
         let scope = &entry.row.scope;
         let known =
-            scope.turn_id.as_ref().and_then(|turn| told.turns.get(turn)).map(|(owner, _)| owner);
+            scope.turn_id.as_ref().and_then(|turn| events.turns.get(turn)).map(|(owner, _)| owner);
         let owner = known.or(header.map(|header| &header.id)).or(self.header.ancestor());
         entry.row.scope = Arc::new(Scope {
             session_id: owner.or(scope.session_id.as_ref()).cloned(),
@@ -268,20 +285,20 @@ fn recover(Entry { row, created, turn_started, written, .. }: &mut Entry, recove
 }
 
 /// The same in an original and in its copy, from whichever twin each took the row.
-fn fingerprint(Entry { row, kind, .. }: &Entry) -> Fingerprint {
-    match kind {
-        Kind::Message(_) => Fingerprint::kind(row.event),
+fn fingerprints(Entry { row, kind, .. }: &Entry) -> SmallVec<[Fingerprint; 1]> {
+    let own = match kind {
+        Kind::Message(fingerprints) => return fingerprints.clone(),
         Kind::Usage { fingerprint, .. } => *fingerprint,
         Kind::Settings => {
             Fingerprint::kind(Event::Model).and(row.scope.model.as_deref().unwrap_or_default())
         }
-        _ => command(row)
-            .map_or_else(|| Fingerprint::of(row), |command| Fingerprint::of(row).and(command)),
-    }
+        _ => command(row).into_iter().fold(Fingerprint::of(row), Fingerprint::and_text),
+    };
+    smallvec![own]
 }
 
 /// Tells apart the calls of a provider that gives them all one id.
-fn command(row: &Row) -> Option<&str> {
+fn command(row: &Row) -> Option<&Text> {
     let call = row.call().filter(|call| call.event == Event::Command)?;
-    Some(call.requested_command.as_ref().or(call.command.as_ref())?.escaped())
+    call.requested_command.as_ref().or(call.command.as_ref())
 }

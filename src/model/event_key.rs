@@ -1,0 +1,225 @@
+//! What is kept of an event in order to know it again in another store, and the id made from that.
+
+use super::{
+    Boundary, Call, Detail, Digest, Event, Fingerprint, Flag, Forms, Row, Text, TimeSource,
+    TurnType,
+};
+
+/// How the databases and the desktop app begin what stands for a secret.
+const MASK: &str = "[REDACTED";
+const PREFIX_BYTES: usize = 23;
+const UNDATED: i64 = i64::MIN;
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct EventKey {
+    /// `User` for any request to the model, also one from a schedule or another agent.
+    pub kind: TurnType,
+    pub event: Event,
+    pub boundary: Option<Boundary>,
+    /// Of a call's id, or of the turn at a boundary.
+    pub id: Option<Fingerprint>,
+    /// Of what every store keeps of the event. For a result, that is its call.
+    pub content: Fingerprint,
+    pub forms: Forms,
+    pub exit_code: Option<i32>,
+    pub turn: Option<Digest>,
+    millis: i64,
+    prefix: Prefix,
+    /// Only its start is known: it is cut short, or a secret in it is masked.
+    pub is_partial: bool,
+    pub is_recovered: bool,
+    /// It can be an ancestor's event, which the store has copied into this session.
+    pub may_be_inherited: bool,
+}
+
+/// The first bytes of a text, without white space, and then zeros.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+struct Prefix([u8; PREFIX_BYTES]);
+
+/// The same for an event in whichever store it is found.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct EventId([u8; 24]);
+
+impl EventKey {
+    pub fn of(row: &Row) -> Self {
+        let time = row.time.filter(|time| time.source == TimeSource::Record);
+        let mut key = Self {
+            kind: row.turn_type(),
+            event: row.event,
+            boundary: None,
+            id: None,
+            content: Fingerprint::kind(row.event),
+            forms: Forms::default(),
+            exit_code: None,
+            turn: row.scope.turn_id.as_deref().map(Digest::of),
+            millis: time.map_or(UNDATED, |time| time.at.millis()),
+            prefix: Prefix::default(),
+            is_partial: row.flags.contains(Flag::Partial) || row.flags.contains(Flag::Redacted),
+            is_recovered: row.recovered_from.is_some(),
+            may_be_inherited: false,
+        };
+        match (&row.detail, row.event) {
+            (Detail::Call(call), _) => key.describe_call(call),
+            (Detail::Result(call, status), event) => {
+                let kind = if event == Event::LateResult { "late result" } else { "result" };
+                key.id = id_of(call).map(|id| id.and(kind));
+                key.content = content_of(call).and(kind);
+                key.forms = status.output;
+                key.exit_code = status.exit_code;
+            }
+            (&Detail::Boundary(boundary), _) => {
+                let turn = row.scope.turn_id.as_deref();
+                // A turn has one end, however each store says that it came about.
+                let boundary = if boundary == Boundary::Abort { Boundary::End } else { boundary };
+                key.boundary = Some(boundary);
+                key.content = key.content.and([boundary as u8]).and(turn.unwrap_or_default());
+                key.id = turn.map(|_| key.content);
+            }
+            (Detail::Machine(message), _) => {
+                let words = message.submitted.as_ref().unwrap_or(&message.request);
+                key.describe_message(Event::Prompt, words);
+            }
+            (_, Event::Prompt | Event::SubagentTask | Event::AgentMessage | Event::Unsent) => {
+                key.describe_message(Event::Prompt, row.words());
+            }
+            (_, Event::Reply | Event::Reasoning) => key.describe_message(row.event, row.words()),
+            (Detail::Decision(decision), _) if let Some(review) = decision.review => {
+                key.content = review;
+            }
+            // Only their times tell these apart.
+            (_, Event::PermissionDecision | Event::DeleteRequest | Event::Sync) => {
+                key.content = key.content.and_text(&row.text).and(key.millis.to_le_bytes());
+            }
+            _ => key.content = key.content.and_text(row.words()),
+        }
+        key
+    }
+
+    pub fn without_time(self) -> Self {
+        Self { millis: UNDATED, ..self }
+    }
+
+    pub fn inherited_if(self, may_be_inherited: bool) -> Self {
+        Self { may_be_inherited, ..self }
+    }
+
+    /// `None` unless the event's own record has the time.
+    pub fn millis(&self) -> Option<i64> {
+        (self.millis != UNDATED).then_some(self.millis)
+    }
+
+    /// Whether it is a prompt, a reply, a thought, a call or a result.
+    pub fn is_conversation(&self) -> bool {
+        self.kind != TurnType::System
+            && (self.kind != TurnType::User || self.event == Event::Prompt)
+    }
+
+    /// Whether nothing that both keys hold is different.
+    pub fn agrees_with(&self, other: &Self) -> bool {
+        fn differ<T: PartialEq>(one: Option<T>, other: Option<T>) -> bool {
+            one.zip(other).is_some_and(|(one, other)| one != other)
+        }
+        let (own, others) = (self.forms, other.forms);
+        match self.kind {
+            _ if self.kind != other.kind || differ(self.exit_code, other.exit_code) => false,
+            _ if self.is_partial || other.is_partial => self.prefix.overlaps(&other.prefix),
+            TurnType::ToolResult => {
+                !differ(own.sent, others.sent) && !differ(own.item, others.item)
+            }
+            // A hook can rewrite a call, and then only the items have what ran.
+            TurnType::ToolUse if own.item.and(others.item).is_some() => own.item == others.item,
+            // Stores can take one call for different kinds, such as a patch inside a command.
+            TurnType::ToolUse => {
+                !differ(own.sent, others.sent)
+                    && (self.content == other.content || self.event != other.event)
+            }
+            _ => self.content == other.content,
+        }
+    }
+
+    /// What an [`EventId`] is made from. Equal events are numbered.
+    pub fn identity(&self) -> Fingerprint {
+        let has_only_arguments = self.kind == TurnType::ToolUse
+            && matches!(self.event, Event::Mcp | Event::Web | Event::Tool);
+        match self.forms.sent {
+            Some(arguments) if has_only_arguments => self.content.and(arguments.bytes()),
+            _ => self.content,
+        }
+    }
+
+    fn describe_call(&mut self, call: &Call) {
+        self.id = id_of(call);
+        self.content = content_of(call);
+        self.forms = call.forms;
+        if let Some(line) = call.line().filter(|_| call.event != Event::FileWrite) {
+            self.prefix = Prefix::of(line);
+            self.is_partial |= self.is_recovered && line.contains(MASK);
+        }
+    }
+
+    fn describe_message(&mut self, event: Event, words: &Text) {
+        self.content = Fingerprint::words(event, words);
+        self.prefix = Prefix::of(words);
+        if event == Event::Prompt {
+            self.kind = TurnType::User;
+        }
+    }
+}
+
+/// A person's own command has a different id, or none, in each store.
+fn id_of(call: &Call) -> Option<Fingerprint> {
+    let id = call.id.as_deref().filter(|_| call.event != Event::UserCommand)?;
+    Some(Fingerprint::kind(Event::Tool).and(id))
+}
+
+fn content_of(call: &Call) -> Fingerprint {
+    let kind = Fingerprint::kind(call.event);
+    match (call.event, call.line().or(call.task.as_ref())) {
+        // The history trims what was typed.
+        (Event::UserCommand, Some(line)) => Fingerprint::words(call.event, line),
+        (event, Some(line)) if event != Event::FileWrite => kind.and_text(line),
+        _ => {
+            // One store has a path as it was written, and another has it in full.
+            let names = call.paths.iter().filter_map(|path| path.rsplit(['/', '\\']).next());
+            kind.and(names.min().unwrap_or_default())
+        }
+    }
+}
+
+impl Prefix {
+    fn of(text: &Text) -> Self {
+        let head = text.head(2 * PREFIX_BYTES);
+        let unmasked = head.split(MASK).next().unwrap_or_default();
+        // The first half of a mask can end the head.
+        let unmasked = unmasked
+            .rfind('[')
+            .filter(|&at| MASK.starts_with(&unmasked[at..]))
+            .map_or(unmasked, |at| &unmasked[..at]);
+        let mut prefix = Self::default();
+        let bytes = unmasked.bytes().filter(|&byte| byte > b' ');
+        prefix.0.iter_mut().zip(bytes).for_each(|(slot, byte)| *slot = byte);
+        prefix
+    }
+
+    /// Whether one is the start of the other.
+    fn overlaps(&self, other: &Self) -> bool {
+        let pairs = self.0.iter().zip(&other.0);
+        pairs.take_while(|&(&one, &other)| one != 0 && other != 0).all(|(one, other)| one == other)
+    }
+}
+
+impl EventId {
+    /// For the event with this [`EventKey::identity`] that has `earlier` equal ones in its session.
+    pub fn new(session: Fingerprint, identity: Fingerprint, earlier: u32) -> Self {
+        let mut input = [0; 20];
+        input[..8].copy_from_slice(&session.bytes());
+        input[8..16].copy_from_slice(&identity.bytes());
+        input[16..].copy_from_slice(&earlier.to_le_bytes());
+        let hash = xxhash_rust::xxh3::xxh3_128(&input);
+        Self(std::array::from_fn(|at| b"0123456789abcdef"[(hash >> (4 * at)) as usize & 15]))
+    }
+
+    pub fn as_str(&self) -> &str {
+        str::from_utf8(&self.0).unwrap_or_default()
+    }
+}

@@ -1,0 +1,267 @@
+//! What is known of one account's sessions, and which of them were asked for.
+
+use std::ops::RangeInclusive;
+use std::sync::Arc;
+
+use foldhash::{HashMap, HashSet};
+
+use super::history;
+use crate::catalog::locations::{HomeKind, Parser};
+use crate::discover::{Account, FileStatus};
+use crate::model::{
+    CallNumber, Detail, Event, EventId, EventKey, Fingerprint, Name, Row, Session, SourceFile,
+    Timestamp, TurnType,
+};
+use crate::parse::rollout::FileName;
+use crate::source::Source;
+
+/// How far back the first result is looked for that a late one completes.
+const LATE_RESULT_REACH: usize = 4096;
+
+pub struct Sessions<'a> {
+    /// Rows that name no session are under the empty id.
+    states: HashMap<Name, SessionState>,
+    /// The session of each file that a revert started. Any other file has its session's id.
+    reverts: HashMap<Name, Name>,
+    /// Parts of the ids that were asked for. None means all.
+    wanted: &'a [String],
+    /// The sessions whose transcripts could not be looked at, and so are not called missing.
+    unread: HashSet<Name>,
+    /// A folder could not be looked into that may hold any session's transcript.
+    has_unread_folder: bool,
+    /// Where in its session's keys each call is that may yet get an item.
+    open_calls: HashMap<CallNumber, usize>,
+    /// The sessions that have had rows since the last [`Sessions::shrink`].
+    active: Vec<Name>,
+    owner: [Option<Name>; 2],
+    /// Of every session on any host so far. Two accounts can hold copies of one session.
+    id_seeds: &'a mut HashSet<Fingerprint>,
+}
+
+#[derive(Default)]
+pub struct SessionState {
+    /// The first description of it.
+    pub header: Option<Box<Session>>,
+    /// A transcript of its own was read, and no line of it is known to be lost.
+    pub is_intact: bool,
+    /// The time of the latest line in its transcripts.
+    pub last_written: Option<Timestamp>,
+    pub files: Vec<TranscriptFile>,
+    /// The events that have been emitted, less those that no later source can hold.
+    pub keys: Vec<EventKey>,
+    /// When the turns among the dropped events began that have no prompt, in milliseconds.
+    pub unprompted: Vec<RangeInclusive<i64>>,
+    id_seed: Option<Fingerprint>,
+    /// How often each identity has been emitted. It can be counted again from `keys`.
+    occurrences: Option<Box<HashMap<Fingerprint, u32>>>,
+}
+
+pub struct TranscriptFile {
+    pub rollout: Name,
+    /// Its place among the account's homes.
+    pub home: usize,
+    pub file: Arc<SourceFile>,
+    pub source: Source,
+    /// Once decompressed.
+    pub length: u64,
+    pub last_ordinal: Option<u64>,
+}
+
+impl<'a> Sessions<'a> {
+    pub fn new(
+        account: Option<&Account>,
+        wanted: &'a [String],
+        id_seeds: &'a mut HashSet<Fingerprint>,
+    ) -> Self {
+        let (mut unread, mut has_unread_folder) = (HashSet::default(), false);
+        let homes = account.iter().flat_map(|account| &account.homes);
+        for home in homes.filter(|home| home.kind == HomeKind::Agent) {
+            for listed in
+                home.listing.iter().filter(|it| matches!(it.status, FileStatus::Failed(_)))
+            {
+                let is_rollout = listed.entry.is_some_and(|it| it.parser == Some(Parser::Rollout));
+                let inside = listed.location.relative_to(&home.folder) + "/a.jsonl";
+                match FileName::parse(&listed.location.name()).thread {
+                    Some(thread) if is_rollout => _ = unread.insert(thread),
+                    _ => {
+                        let parser = home.layout.classify(&inside).and_then(|it| it.parser);
+                        has_unread_folder |= parser == Some(Parser::Rollout);
+                    }
+                }
+            }
+        }
+        Self {
+            states: HashMap::default(),
+            reverts: HashMap::default(),
+            wanted,
+            unread,
+            has_unread_folder,
+            open_calls: HashMap::default(),
+            active: Vec::new(),
+            owner: account.map_or([None, None], |it| [it.host.clone(), it.user.clone()]),
+            id_seeds,
+        }
+    }
+
+    /// Whether the session was asked for, or was read because it is related to one that was.
+    pub fn is_selected(&self, id: &str) -> bool {
+        self.wanted.is_empty()
+            || self.wanted.iter().any(|part| id.contains(part))
+            || self.has_transcript(id)
+    }
+
+    pub fn get(&self, id: &str) -> Option<&SessionState> {
+        self.states.get(id)
+    }
+
+    pub fn header(&self, id: &str) -> Option<&Session> {
+        self.get(id)?.header.as_deref()
+    }
+
+    pub fn keys(&self, id: Option<&Name>) -> &[EventKey] {
+        self.get(id.map_or("", |id| id)).map_or(&[], |state| &state.keys)
+    }
+
+    pub fn all(&self) -> impl Iterator<Item = (&Name, &SessionState)> {
+        self.states.iter()
+    }
+
+    pub fn has_transcript(&self, id: &str) -> bool {
+        self.header(id).is_some_and(|header| header.transcript.was_read())
+    }
+
+    pub fn may_be_unread(&self, id: &str) -> bool {
+        self.has_unread_folder || self.unread.contains(id)
+    }
+
+    /// The session whose transcript has this rollout id.
+    pub fn of_rollout<'s>(&'s self, rollout: &str) -> Option<(&'s Name, &'s SessionState)> {
+        let id = self.reverts.get(rollout).map_or(rollout, |id| id);
+        self.states.get_key_value(id).filter(|(_, state)| !state.files.is_empty())
+    }
+
+    /// Its parent or the session that it forks, then that one's, and so on.
+    pub fn ancestors(&self, id: &Name) -> Vec<Name> {
+        let mut line = vec![id.clone()];
+        while let Some(header) = line.last().and_then(|id| self.header(id))
+            && let Some(next) = header.forked_from.as_ref().or(header.parent.as_ref())
+            && !line.contains(next)
+        {
+            line.push(next.clone());
+        }
+        line.split_off(1)
+    }
+
+    /// Says whether this is the first description of the session.
+    pub fn add_header(&mut self, header: &Session) -> bool {
+        let state = self.states.entry(header.id.clone()).or_default();
+        let is_first = state.header.is_none();
+        state.header.get_or_insert_with(|| Box::new(header.clone()));
+        is_first
+    }
+
+    pub fn add_file(
+        &mut self,
+        id: &Name,
+        file: TranscriptFile,
+        is_intact: bool,
+        last_written: Option<Timestamp>,
+    ) {
+        if file.rollout != *id {
+            self.reverts.insert(file.rollout.clone(), id.clone());
+        }
+        let state = self.states.entry(id.clone()).or_default();
+        if state.files.iter().all(|other| other.rollout != file.rollout) {
+            // A revert's file cannot make up for damage to the one before it.
+            state.is_intact = is_intact && (file.rollout == *id || state.is_intact);
+        }
+        state.last_written = state.last_written.max(last_written);
+        state.files.reserve_exact(1);
+        state.files.push(file);
+    }
+
+    /// Adds an event that is being emitted, and gives its id.
+    pub fn add_event(&mut self, row: &Row) -> EventId {
+        let (id, key) = (row.scope.session_id.clone().unwrap_or_default(), EventKey::of(row));
+        let state = self.states.entry(id.clone()).or_default();
+        let seed = *state.id_seed.get_or_insert_with(|| id_seed(&id, &self.owner, self.id_seeds));
+        let occurrences = state.occurrences.get_or_insert_with(|| {
+            self.active.push(id);
+            let mut counts = HashMap::default();
+            state.keys.iter().for_each(|key| *counts.entry(key.identity()).or_default() += 1);
+            Box::new(counts)
+        });
+        let earlier = occurrences.entry(key.identity()).or_default();
+        let event_id = EventId::new(seed, key.identity(), *earlier);
+        *earlier = earlier.saturating_add(1);
+        match &row.detail {
+            Detail::Call(call) => _ = self.open_calls.insert(call.number, state.keys.len()),
+            // A transcript has the item of a call together with the result, or even later.
+            Detail::Result(call, status) if status.call_item.is_some() => {
+                let at = self.open_calls.remove(&call.number);
+                if let Some(called) = at.and_then(|at| state.keys.get_mut(at)) {
+                    called.forms.item = status.call_item;
+                }
+                if row.event == Event::LateResult {
+                    state.complete_result(EventKey::of(&Row { event: call.event, ..row.clone() }));
+                }
+            }
+            _ => {}
+        }
+        state.keys.push(key);
+        event_id
+    }
+
+    /// Frees what is not needed of the sessions that have just been emitted. Of their turns, only
+    /// the events that a later source `can_hold` are kept.
+    pub fn shrink(&mut self, can_hold: impl Fn(&EventKey) -> bool) {
+        self.open_calls.clear();
+        let is_kept = |key: &EventKey| can_hold(key) || can_be_outside_turns(key);
+        for id in self.active.drain(..) {
+            let Some(state) = self.states.get_mut(&id) else { continue };
+            state.occurrences = None;
+            if !state.keys.iter().all(is_kept) {
+                state.unprompted.extend(history::unprompted(&state.keys));
+                state.keys.retain(is_kept);
+            }
+            state.keys.shrink_to_fit();
+        }
+    }
+}
+
+impl SessionState {
+    /// A database has one result for a command that ran on: its last.
+    fn complete_result(&mut self, late: EventKey) {
+        let mut recent = self.keys.iter_mut().rev().take(LATE_RESULT_REACH);
+        if let Some(first) = recent.find(|key| (key.id, key.content) == (late.id, late.content)) {
+            first.forms.item = late.forms.item;
+            first.exit_code = late.exit_code;
+        }
+    }
+}
+
+/// Whether the history, the index of sessions or a small file can hold such an event.
+fn can_be_outside_turns(key: &EventKey) -> bool {
+    use Event::{Compaction, Context, LateResult, Model, PermissionMode, SessionStart, Turn};
+    match key.kind {
+        TurnType::User => true,
+        TurnType::System => !matches!(
+            key.event,
+            Compaction | Context | LateResult | Model | PermissionMode | SessionStart | Turn
+        ),
+        _ => key.event == Event::UserCommand,
+    }
+}
+
+/// A session's ids do not depend on whose home holds it, unless another home on the host has it too.
+fn id_seed(id: &str, owner: &[Option<Name>; 2], used: &mut HashSet<Fingerprint>) -> Fingerprint {
+    let [host, user] = owner.each_ref().map(|name| name.as_deref().unwrap_or_default());
+    let mut seed = Fingerprint::kind(Event::SessionStart).and(id);
+    if id.is_empty() {
+        seed = seed.and(user);
+    }
+    while !used.insert(seed.and(host)) {
+        seed = seed.and(user);
+    }
+    seed
+}
