@@ -45,6 +45,8 @@ pub struct Tool {
     #[serde(default)]
     pub task: Vec<String>,
     #[serde(default)]
+    pub logged: Vec<String>,
+    #[serde(default)]
     pub escalates: Vec<String>,
     pub polls: Option<Polls>,
     pub wait: Option<Wait>,

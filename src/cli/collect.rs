@@ -14,11 +14,10 @@ use super::reading::Reading;
 use super::{console, output_file};
 use crate::collect::{self, Options, Receipt, Stop, Watch};
 use crate::discover::Account;
-use crate::model::Timestamp;
+use crate::model::{NotRead, Timestamp};
 use crate::output::human::{bytes, count, number};
 use crate::source::manifest::{Collection, Status};
 use crate::source::{os, printable};
-use crate::timeline::NotRead;
 
 const EXAMPLES: &str = "\
 Examples:

@@ -15,9 +15,9 @@ use super::writing::Writing;
 use crate::analyze::filter::Criteria;
 use crate::discover::{self, Evidence};
 use crate::model::table::Table;
-use crate::model::{Fact, Sink};
+use crate::model::{Fact, NotRead, Sink, Stats};
 use crate::output::Writer;
-use crate::timeline::{self, NotRead, Stats};
+use crate::timeline;
 
 pub struct Job<'a> {
     pub evidence: &'a Evidence,

@@ -3,10 +3,10 @@
 use super::console;
 use super::exit::Exit;
 use crate::discover::Evidence;
+use crate::model::{NotRead, Records, Stats};
 use crate::output::Written;
 use crate::output::human::{count, number};
 use crate::output::terminal::{DIM, YELLOW};
-use crate::timeline::{NotRead, Records, Stats};
 
 /// Stderr names this many places of each kind; `--summary` has them all.
 const LISTED: usize = 10;

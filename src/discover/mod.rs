@@ -12,6 +12,7 @@ mod recognise;
 mod relocation;
 mod search;
 mod triage;
+mod unread;
 mod volume;
 mod walk;
 mod whose;
@@ -26,6 +27,7 @@ use candidate::SearchResult;
 pub use image::account_names;
 pub use path::EvidencePath;
 pub use recognise::without_sidecar_ending;
+pub use unread::UnreadTranscripts;
 pub use volume::Volume;
 pub use walk::{FileStatus, Listed};
 

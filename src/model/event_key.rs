@@ -21,7 +21,7 @@ pub struct EventKey {
     /// Of what every store keeps of the event. For a result, that is its call.
     pub content: Fingerprint,
     pub forms: Forms,
-    pub exit_code: Option<i32>,
+    pub exit_code: Option<Digest>,
     pub turn: Option<Digest>,
     millis: i64,
     prefix: Prefix,
@@ -65,7 +65,7 @@ impl EventKey {
                 key.id = id_of(call).map(|id| id.and(kind));
                 key.content = content_of(call).and(kind);
                 key.forms = status.output;
-                key.exit_code = status.exit_code;
+                key.exit_code = status.exit_code.map(|code| Digest::of(code.to_le_bytes()));
             }
             (&Detail::Boundary(boundary), _) => {
                 let turn = row.scope.turn_id.as_deref();

@@ -51,8 +51,9 @@ pub enum Observation {
     TranscriptRemoved { session_id: Name },
     /// One copy of a transcript lacks this many events from the middle of another.
     CopyLacksEvents { session_id: Name, events: u64 },
-    /// An event as its transcript has it, and as another source does.
-    Conflict(Box<[Row; 2]>),
+    /// An event as its transcript has it, if that is where the first version is, and as a later
+    /// source does.
+    Conflict(Box<(Option<Row>, Row)>),
 }
 
 words! {

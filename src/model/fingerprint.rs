@@ -1,13 +1,13 @@
 //! Fingerprints, by which an event is known again without keeping its text.
 
-use std::num::NonZeroU32;
+use std::num::{NonZeroU32, NonZeroU64};
 
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 use super::{Call, Detail, Event, Row, Text, TurnType};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct Fingerprint(u64);
+pub struct Fingerprint(NonZeroU64);
 
 /// A short fingerprint, for comparing two records that are known to be of one event.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -28,6 +28,11 @@ const CITATION: (&str, &str) = ("<oai-mem-citation>", "</oai-mem-citation>");
 const PLAN: (&str, &str) = ("<proposed_plan>", "</proposed_plan>");
 
 impl Fingerprint {
+    /// Never zero, so that an `Option` of it takes no more room.
+    fn new(hash: u64) -> Self {
+        Self(NonZeroU64::new(hash).unwrap_or(NonZeroU64::MIN))
+    }
+
     /// The same for an event's row and for its copy in a fork.
     pub fn of(row: &Row) -> Self {
         if let Detail::Decision(decision) = &row.detail
@@ -50,30 +55,30 @@ impl Fingerprint {
 
     /// By its name, so that event ids stay the same when a kind is added.
     pub fn kind(event: Event) -> Self {
-        Self(0).and(event.as_str())
+        Self::new(xxh3_64_with_seed(event.as_str().as_bytes(), 0))
     }
 
     pub fn and(self, more: impl AsRef<[u8]>) -> Self {
-        Self(xxh3_64_with_seed(more.as_ref(), self.0))
+        Self::new(xxh3_64_with_seed(more.as_ref(), self.0.get()))
     }
 
     pub fn and_text(self, text: &Text) -> Self {
-        Self(text.hash_with(self.0))
+        Self::new(text.hash_with(self.0.get()))
     }
 
     pub fn bytes(self) -> [u8; 8] {
-        self.0.to_le_bytes()
+        self.0.get().to_le_bytes()
     }
 
     /// The same whichever of the two comes first.
     pub fn with_unordered(self, other: Self) -> Self {
-        Self(self.0.wrapping_add(other.0))
+        Self::new(self.0.get().wrapping_add(other.0.get()))
     }
 
     /// Blind to white space, because each store joins and trims a message's parts in its own way.
     pub fn words(event: Event, text: &Text) -> Self {
         let left_out = if event == Event::Reply { &[CITATION, PLAN][..] } else { &[] };
-        Self(text.hash_of_words(Self::kind(event).0, left_out))
+        Self::new(text.hash_of_words(Self::kind(event).0.get(), left_out))
     }
 
     /// A person's own command has a different id, or none, in each store.
@@ -104,7 +109,7 @@ impl Digest {
 
 impl From<Fingerprint> for Digest {
     fn from(fingerprint: Fingerprint) -> Self {
-        Self(NonZeroU32::new(fingerprint.0 as u32).unwrap_or(NonZeroU32::MIN))
+        Self(NonZeroU32::new(fingerprint.0.get() as u32).unwrap_or(NonZeroU32::MIN))
     }
 }
 

@@ -10,6 +10,7 @@ mod permissions;
 mod request;
 mod row;
 mod setting;
+mod stats;
 mod status;
 pub mod table;
 mod text;
@@ -28,6 +29,7 @@ pub use row::{
     Agent, Boundary, Detail, Event, Flag, Flags, Origin, Recovery, Row, Scope, SourceFile, TurnType,
 };
 pub use setting::*;
+pub use stats::{Disposition, NotRead, Records, Stats};
 pub use status::{InnerRefusal, Outcome, Process, ProcessKind, Started, Status};
 pub use text::{Prefilter, Quoting, ScannedString, Text, TextSlice};
 pub use time::{DAY_MILLIS, LocalTime, Time, TimeSource, Timestamp, Zone};

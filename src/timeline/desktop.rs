@@ -9,8 +9,8 @@ use foldhash::{HashMap, HashSet};
 use crate::catalog::locations::Parser;
 use crate::discover::{Account, Home};
 use crate::model::{
-    Call, Event, EventKey, Fact, Flag, Name, Origin, Recovery, Row, Scope, Session, Sink,
-    TimeSource, Timestamp, Transcript, TurnType,
+    Call, Disposition, Event, EventKey, Fact, Flag, Name, Origin, Recovery, Row, Scope, Session,
+    Sink, TimeSource, Timestamp, Transcript, TurnType,
 };
 use crate::parse::desktop::{self, Entry, ItemId, REDACTED, TranscriptLine};
 use crate::parse::draft::Draft;
@@ -18,7 +18,6 @@ use crate::parse::item::Item;
 use crate::read::lines;
 use crate::timeline::dedup::{EventIndex, Verdict};
 use crate::timeline::driver::{Comparison, Driver};
-use crate::timeline::stats::Disposition;
 
 pub fn read(account: &Account, driver: &mut Driver) -> io::Result<()> {
     account.homes.iter().try_for_each(|home| read_home(home, driver))

@@ -10,9 +10,10 @@ use smallvec::SmallVec;
 use super::Options;
 use super::dedup::{EventIndex, Verdict};
 use super::sessions::Sessions;
-use super::stats::{Disposition, NotRead, Stats};
 use super::unanswered::Unanswered;
-use crate::model::{Call, Detail, Event, EventKey, Fact, Name, Row, Sink, Transcript};
+use crate::model::{
+    Call, Detail, Disposition, Event, EventKey, Fact, Name, NotRead, Row, Sink, Stats, Transcript,
+};
 use crate::parse::tool;
 
 pub type Rows = SmallVec<[Row; 2]>;
@@ -157,7 +158,7 @@ impl Sink for Driver<'_> {
             Fact::Row(row) => self.note_row(row),
             Fact::Session(session) => {
                 if session.transcript == Transcript::Missing
-                    && self.sessions.may_be_unread(&session.id)
+                    && self.sessions.unread.may_have(&session.id)
                 {
                     session.transcript = Transcript::Unread;
                 }

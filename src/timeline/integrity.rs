@@ -9,11 +9,10 @@ use super::driver::Driver;
 use super::sessions::{SessionState, TranscriptFile};
 use crate::discover::{Account, Home};
 use crate::model::{
-    EventKey, Fact, Fingerprint, Launch, Name, Observation, Origin, Row, Session, Sink, Timestamp,
-    Transcript,
+    EventKey, Fact, Fingerprint, Launch, Name, Observation, Origin, Recovery, Row, Session, Sink,
+    Timestamp, Transcript,
 };
-use crate::parse::rollout::{self, Header, RolloutParser};
-use crate::read::lines::Chunks;
+use crate::parse::rollout;
 
 pub fn report(account: &Account, driver: &mut Driver) -> io::Result<()> {
     let mut by_session = BTreeMap::<Option<Name>, Vec<Row>>::new();
@@ -23,11 +22,16 @@ pub fn report(account: &Account, driver: &mut Driver) -> io::Result<()> {
     for (id, rows) in by_session {
         let keys: Vec<_> = rows.iter().filter_map(|row| row.conflicts_with.as_deref()).collect();
         let firsts = rows_again(id.and_then(|id| driver.sessions.get(&id)), &keys);
-        // Two poorer stores that differ say nothing of a transcript.
-        for (first, later) in firsts.into_iter().zip(rows).filter_map(|(a, b)| Some((a?, b))) {
+        for (first, later) in firsts.into_iter().zip(rows) {
+            // With no transcript, a hook's rewrite leaves what was asked in the log and what ran in
+            // the database.
+            let is_from_store = later.conflicts_with.as_ref().is_some_and(|it| it.is_recovered);
+            if is_from_store && later.recovered_from == Some(Recovery::Log) {
+                continue;
+            }
             let origin = later.origin.clone();
             driver
-                .fact(Fact::Observation(Observation::Conflict(Box::new([first, later])), origin))?;
+                .fact(Fact::Observation(Observation::Conflict(Box::new((first, later))), origin))?;
         }
     }
     report_lost_since(account, driver)?;
@@ -40,23 +44,13 @@ pub fn rows_again(session: Option<&SessionState>, keys: &[&EventKey]) -> Vec<Opt
     let name = |key: &EventKey| (key.content, key.id, key.millis(), key.forms.sent);
     let mut found: HashMap<(Fingerprint, _, _, _), Option<Row>> =
         keys.iter().map(|key| (name(key), None)).collect();
-    for TranscriptFile { rollout, file, source, .. } in session.iter().flat_map(|it| &it.files) {
-        if found.values().all(Option::is_some) {
-            break;
-        }
-        let mut parser = RolloutParser::new(file.clone(), Header::of_thread(rollout.clone()));
-        let chunks = Chunks::new(source.stream_either_form(), source.meta.size);
-        let lines = chunks.flat_map(|chunk| rollout::decode(&chunk));
-        for line in lines.map(Some).chain([None]) {
-            match line {
-                Some(line) => parser.read(line),
-                None => parser.finish(),
-            }
-            while let Some(entry) = parser.next_entry() {
-                if let Some(slot @ None) = found.get_mut(&name(&EventKey::of(&entry.row))) {
-                    *slot = Some(entry.row);
+    for TranscriptFile { file, source, .. } in session.iter().flat_map(|state| &state.files) {
+        if found.values().any(Option::is_none) {
+            rollout::read_rows(source, file, |row| {
+                if let Some(slot @ None) = found.get_mut(&name(&EventKey::of(&row))) {
+                    *slot = Some(row);
                 }
-            }
+            });
         }
     }
     keys.iter().map(|key| found[&name(key)].clone()).collect()
@@ -76,7 +70,8 @@ fn report_lost_since(account: &Account, driver: &mut Driver) -> io::Result<()> {
             continue;
         }
         for (id, SessionState { files, .. }) in driver.sessions.all() {
-            if files.iter().all(|file| file.home != number) && !driver.sessions.may_be_unread(id) {
+            if files.iter().all(|file| file.home != number) && !driver.sessions.unread.may_have(id)
+            {
                 let kept = files.iter().find(|file| earlier[file.home]);
                 lost.extend(kept.map(|kept| (id.clone(), Origin::whole(&kept.file))));
             }

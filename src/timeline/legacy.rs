@@ -7,12 +7,11 @@ use foldhash::HashMap;
 
 use crate::catalog::locations::Parser;
 use crate::discover::Account;
-use crate::model::{Fact, Name, Row, Sink, Zone};
+use crate::model::{Disposition, Fact, Name, Row, Sink, Zone};
 use crate::parse::legacy::{self, CodeHash, Conversation, Kernel};
 use crate::read::sqlite::{Database, Error, Pages, journal_damage, wal_damage};
 use crate::source::Artifact;
 use crate::timeline::driver::Driver;
-use crate::timeline::stats::Disposition;
 
 pub fn read(account: &Account, driver: &mut Driver) -> io::Result<()> {
     let mut saved = Saved::default();

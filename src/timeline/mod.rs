@@ -10,7 +10,6 @@ mod rollouts;
 mod sessions;
 mod settings;
 mod sqlite;
-mod stats;
 mod unanswered;
 
 use std::collections::BTreeSet;
@@ -20,10 +19,9 @@ use foldhash::HashSet;
 
 use crate::catalog::locations::Parser;
 use crate::discover::{Account, Evidence};
-use crate::model::{Fact, Name, Row, Sink};
+use crate::model::{Fact, Name, Row, Sink, Stats};
 use driver::Driver;
 use sessions::Sessions;
-pub use stats::{NotRead, Records, Stats};
 
 type Source = fn(&Account, &mut Driver) -> io::Result<()>;
 

@@ -6,13 +6,11 @@ use std::sync::Arc;
 use foldhash::{HashMap, HashSet};
 
 use super::history;
-use crate::catalog::locations::{HomeKind, Parser};
-use crate::discover::{Account, FileStatus};
+use crate::discover::{Account, UnreadTranscripts};
 use crate::model::{
     CallNumber, Detail, Event, EventId, EventKey, Fingerprint, Name, Row, Session, SourceFile,
     Timestamp, TurnType,
 };
-use crate::parse::rollout::FileName;
 use crate::source::Source;
 
 /// How far back the first result is looked for that a late one completes.
@@ -25,10 +23,7 @@ pub struct Sessions<'a> {
     reverts: HashMap<Name, Name>,
     /// Parts of the ids that were asked for. None means all.
     wanted: &'a [String],
-    /// The sessions whose transcripts could not be looked at, and so are not called missing.
-    unread: HashSet<Name>,
-    /// A folder could not be looked into that may hold any session's transcript.
-    has_unread_folder: bool,
+    pub unread: UnreadTranscripts,
     /// Where in its session's keys each call is that may yet get an item.
     open_calls: HashMap<CallNumber, usize>,
     /// The sessions that have had rows since the last [`Sessions::shrink`].
@@ -73,29 +68,11 @@ impl<'a> Sessions<'a> {
         wanted: &'a [String],
         id_seeds: &'a mut HashSet<Fingerprint>,
     ) -> Self {
-        let (mut unread, mut has_unread_folder) = (HashSet::default(), false);
-        let homes = account.iter().flat_map(|account| &account.homes);
-        for home in homes.filter(|home| home.kind == HomeKind::Agent) {
-            for listed in
-                home.listing.iter().filter(|it| matches!(it.status, FileStatus::Failed(_)))
-            {
-                let is_rollout = listed.entry.is_some_and(|it| it.parser == Some(Parser::Rollout));
-                let inside = listed.location.relative_to(&home.folder) + "/a.jsonl";
-                match FileName::parse(&listed.location.name()).thread {
-                    Some(thread) if is_rollout => _ = unread.insert(thread),
-                    _ => {
-                        let parser = home.layout.classify(&inside).and_then(|it| it.parser);
-                        has_unread_folder |= parser == Some(Parser::Rollout);
-                    }
-                }
-            }
-        }
         Self {
             states: HashMap::default(),
             reverts: HashMap::default(),
             wanted,
-            unread,
-            has_unread_folder,
+            unread: account.map(UnreadTranscripts::of).unwrap_or_default(),
             open_calls: HashMap::default(),
             active: Vec::new(),
             owner: account.map_or([None, None], |it| [it.host.clone(), it.user.clone()]),
@@ -128,10 +105,6 @@ impl<'a> Sessions<'a> {
 
     pub fn has_transcript(&self, id: &str) -> bool {
         self.header(id).is_some_and(|header| header.transcript.was_read())
-    }
-
-    pub fn may_be_unread(&self, id: &str) -> bool {
-        self.has_unread_folder || self.unread.contains(id)
     }
 
     /// The session whose transcript has this rollout id.

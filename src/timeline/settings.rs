@@ -4,10 +4,9 @@ use std::collections::BTreeSet;
 use std::io;
 
 use super::driver::{Comparison, Driver};
-use super::stats::Disposition;
 use crate::catalog::locations::{HomeKind, Parser};
 use crate::discover::{Account, Home};
-use crate::model::{Event, Fact, Layer, Name, Origin, Row, Sink};
+use crate::model::{Disposition, Event, Fact, Layer, Name, Origin, Row, Sink};
 use crate::parse::files::{self, Config, Reach};
 use crate::read::lines;
 use crate::source::Artifact;

@@ -8,9 +8,9 @@ use std::path::Path;
 use crate::analyze::shell;
 use crate::catalog::programs::Language;
 use crate::discover::{self, AgentChoice, Request};
-use crate::model::Fact;
+use crate::model::{Fact, Stats};
 use crate::read::lines::{Chunks, Piece};
-use crate::timeline::{self, Options, Stats};
+use crate::timeline::{self, Options};
 
 const WAL_MAGIC: [u8; 3] = [0x37, 0x7f, 0x06];
 

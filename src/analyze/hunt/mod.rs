@@ -29,9 +29,8 @@ use super::secrets::{AnySecret, KnownSecrets};
 use super::waiting::weight_of;
 use crate::catalog::rules::Level;
 use crate::discover::Evidence;
-use crate::model::{Detail, Fact, Row};
+use crate::model::{Detail, Fact, NotRead, Row};
 use crate::read::ordered;
-use crate::timeline::NotRead;
 
 /// About how much text goes to another thread at a time.
 const BATCH_BYTES: usize = 256 << 10;

@@ -15,8 +15,7 @@ use crate::catalog::findings::Check;
 use crate::catalog::locations::Parser;
 use crate::catalog::secrets::find;
 use crate::discover::{Account, Evidence};
-use crate::model::{Event, Fact, Layer, Name, Observation, Origin, Row, SettingKind};
-use crate::timeline::NotRead;
+use crate::model::{Event, Fact, Layer, Name, NotRead, Observation, Origin, Row, SettingKind};
 
 pub struct Review<'a> {
     /// The one being read, and those to come.

@@ -123,7 +123,8 @@ impl Thread {
 }
 
 /// Shows the transcript's version of an event and the other's, from shortly before they part.
-pub fn conflict([first, later]: &[Row; 2]) -> Finding {
+pub fn conflict((first, later): &(Option<Row>, Row)) -> Finding {
+    let Some(first) = first else { return Finding::of_row(Check::TranscriptDiffers, later) };
     let commands = [first, later].map(|row| {
         row.call().filter(|_| row.status().is_none()).and_then(|call| call.command.as_ref())
     });

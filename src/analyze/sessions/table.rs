@@ -51,7 +51,7 @@ impl Table for SessionRow {
             |session| Cell::integer(Some(session.counts.prompts));
         "replies": Kind::Integer, "The model's replies",
             |session| Cell::integer(Some(session.counts.replies));
-        "tool_calls": Kind::Integer, "Its rows in `actions`",
+        "tool_calls": Kind::Integer, "Its rows in `actions`, less those flagged as conflicts",
             |session| Cell::integer(Some(session.counts.tool_calls));
         "failed": Kind::Integer, "Calls that failed",
             |session| Cell::integer(Some(session.counts.failed));

@@ -15,7 +15,7 @@ pub use self::survey::Survey;
 pub use self::transcripts::Transcripts;
 use crate::analyze::hunt::HuntResult;
 use crate::discover::Evidence;
-use crate::timeline::Stats;
+use crate::model::Stats;
 
 /// Small enough to attach to a mail or a ticket.
 const MAX_BYTES: usize = 19_000_000;

@@ -10,6 +10,7 @@ mod event;
 mod header;
 mod import;
 mod line;
+mod opening;
 mod record;
 mod reorder;
 mod response;
@@ -27,10 +28,12 @@ use super::draft::Draft;
 use crate::model::{
     Boundary, Damage, Event, Flag, Name, Row, Scope, SourceFile, Text, Time, TimeSource, Timestamp,
 };
-use crate::read::lines::Place;
+use crate::read::lines::{Chunks, Place};
+use crate::source::Source;
 use continuity::Continuity;
 pub use header::{FileName, Header, Role, is_uuid, masked_remote};
-pub use line::{Line, decode, header, is_envelope, may_start_header};
+pub use line::{Line, decode};
+pub use opening::own_header;
 use record::{CompactedPrompt, Record, Side};
 pub use reorder::{Entry, Kind};
 use reorder::{ReorderBuffer, Seq, Wait};
@@ -76,6 +79,18 @@ pub struct FileStats {
     pub damaged: bool,
     pub last_ordinal: Option<u64>,
     pub last_written: Option<Timestamp>,
+}
+
+/// Gives `each` the rows of one file, on this thread and with no regard for other files.
+pub fn read_rows(source: &Source, file: &Arc<SourceFile>, mut each: impl FnMut(Row)) {
+    let mut parser = RolloutParser::new(file.clone(), Header::default());
+    let chunks = Chunks::new(source.stream_either_form(), source.meta.size);
+    for line in chunks.flat_map(|chunk| decode(&chunk)) {
+        parser.read(line);
+        std::iter::from_fn(|| parser.next_entry()).for_each(|entry| each(entry.row));
+    }
+    parser.finish();
+    std::iter::from_fn(|| parser.next_entry()).for_each(|entry| each(entry.row));
 }
 
 impl RolloutParser {

@@ -276,8 +276,7 @@ fn tool_call(Body { message, .. }: Body, scope: &mut Scope) -> Option<Message> {
     let tool = &tool[unqualified.unwrap_or(0)..];
     let closed = arguments.starts_with('{').then(|| json::close(arguments)).flatten();
     let mut call = tool::call(tool, None, None, &closed.as_deref().unwrap_or(arguments).into());
-    // Of a tool search, the line has only the query.
-    if arguments == WITHHELD || tool == "tool_search" {
+    if arguments == WITHHELD {
         call.forms = Forms::default();
     }
     Some(Message::Conversation(Draft::call(&Arc::new(call), arguments.into())))

@@ -1,6 +1,7 @@
 //! The agent's databases and its prompt history. A record reads the same whether it is live, in a
 //! backup or carved.
 
+pub mod conversation;
 mod debug;
 pub mod history;
 pub mod items;
@@ -8,6 +9,7 @@ pub mod log_events;
 pub mod logs;
 pub mod notes;
 pub mod requests;
+pub mod store;
 mod tables;
 pub mod threads;
 

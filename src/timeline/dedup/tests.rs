@@ -47,6 +47,11 @@ fn verdicts(transcript: &str, sources: &[&str]) -> String {
 }
 
 #[test]
+fn a_key_stays_small() {
+    assert_eq!(size_of::<EventKey>(), 72);
+}
+
+#[test]
 fn each_source_claims_an_event_once() {
     assert_eq!(verdicts("t-:go", &["t-:go t-:go", "t-:go t-:go t-:go"]), "DN DDN");
 }

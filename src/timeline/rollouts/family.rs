@@ -9,14 +9,13 @@ use foldhash::{HashMap, HashSet};
 use super::lineage::{FamilyEvents, Lineage, Provenance, Relations};
 use super::survey::Member;
 use crate::model::{
-    Detail, Event, EventKey, Fact, Fingerprint, Name, Observation, Origin, Recovery, Row, Scope,
-    Sink, Timestamp, Transcript, Usage,
+    Detail, Disposition, Event, EventKey, Fact, Fingerprint, Name, Observation, Origin, Recovery,
+    Row, Scope, Sink, Timestamp, Transcript, Usage,
 };
 use crate::parse::rollout::{Entry, Header, Kind, Role};
 use crate::parse::tool;
 use crate::timeline::dedup::{EventIndex, Verdict};
 use crate::timeline::driver::{Comparison, Driver};
-use crate::timeline::stats::Disposition;
 
 pub struct Family<'a> {
     members: &'a [Member<'a>],

@@ -10,9 +10,8 @@ use std::io;
 
 use super::driver::Driver;
 use super::sessions::TranscriptFile;
-use super::stats::Disposition;
 use crate::discover::Account;
-use crate::model::{Damage, Fact, Origin, Row, Sink};
+use crate::model::{Damage, Disposition, Fact, Origin, Row, Sink};
 use crate::parse::rollout::{self, Line, RolloutParser};
 use crate::read::lines::{Chunk, Chunks};
 use crate::read::ordered;

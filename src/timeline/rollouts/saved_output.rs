@@ -6,12 +6,13 @@ use std::sync::Arc;
 
 use crate::catalog::locations::Parser;
 use crate::discover::Account;
-use crate::model::{Call, Origin, Recovery, Row, Scope, Sink, Status, Text, TimeSource};
+use crate::model::{
+    Call, Disposition, Origin, Recovery, Row, Scope, Sink, Status, Text, TimeSource,
+};
 use crate::parse::draft::Draft;
 use crate::read::document::Document;
 use crate::source::Artifact;
 use crate::timeline::driver::{Comparison, Driver};
-use crate::timeline::stats::Disposition;
 
 const PREVIEW: &str = "<persisted-output>";
 const AFTER_CALL_ID: &str = "-tool-result-";

@@ -8,15 +8,13 @@ use foldhash::{HashMap, HashSet};
 
 use crate::catalog::locations::Parser;
 use crate::discover::Account;
-use crate::model::{Agent, Damage, LocalTime, Name, SourceFile, Timestamp, Transcript};
+use crate::model::{Agent, Name, SourceFile, Timestamp, Transcript};
 use crate::parse::rollout::{self, FileName, Header};
-use crate::read::lines::{Chunks, Piece};
 use crate::read::ordered;
 use crate::source::Artifact;
 
 /// What the survey of one file counts for against the read-ahead budget.
 const SURVEY_BYTES: usize = 8 << 10;
-const MAX_SURVEY_CHUNKS: usize = 4;
 
 pub struct Member<'a> {
     pub artifact: &'a Artifact,
@@ -77,18 +75,7 @@ fn survey<'a>(
     named: &HashSet<Name>,
 ) -> Member<'a> {
     let name = FileName::parse(artifact.file_name());
-    let opening = Opening::of(artifact);
-    let lack = opening.lack;
-    let mut header = own_header(artifact, opening, &name, named);
-    // The earliest releases wrote local time and called it UTC.
-    let shown =
-        |started: Timestamp| LocalTime::shown_in_utc(started).as_utc().map(|at| at.millis() / 1000);
-    let named = name.clock.and_then(LocalTime::as_utc).map(|at| at.millis() / 1000);
-    if let (true, Some(started), Some(zone)) = (header.bare, header.started, &account.zone)
-        && shown(started) == named
-    {
-        header.started = LocalTime::shown_in_utc(started).in_zone(zone);
-    }
+    let (header, lack) = rollout::own_header(artifact, named, account.zone.as_ref());
     let mut file = artifact.file.clone();
     if file.agent == Agent::Unknown
         && header.version.as_ref().is_some_and(|version| version.starts_with("0.0."))
@@ -104,71 +91,6 @@ fn survey<'a>(
         collected: account.homes[home].volume.collected,
         lack,
     }
-}
-
-/// How a file begins.
-#[derive(Default)]
-struct Opening {
-    /// Its first two records, where they are headers.
-    headers: Vec<Option<Header>>,
-    /// Damage or a gap in the ordinals comes before them.
-    follows_loss: bool,
-    lack: Option<Transcript>,
-}
-
-impl Opening {
-    fn of(artifact: &Artifact) -> Self {
-        let (mut opening, mut lack) = (Self::default(), Transcript::Missing);
-        let mut chunks = Chunks::new(artifact.source.stream_either_form(), 0);
-        for _ in 0..MAX_SURVEY_CHUNKS {
-            let Some(chunk) = chunks.next() else {
-                opening.lack = opening.headers.is_empty().then_some(lack);
-                break;
-            };
-            chunk.pieces(rollout::is_envelope, |_, piece| match piece {
-                Piece::Record(json) if opening.headers.len() < 2 => {
-                    let is_late = json.get("ordinal").uint() == Some(1);
-                    opening.follows_loss |= opening.headers.is_empty() && is_late;
-                    opening.headers.push(rollout::header(json));
-                }
-                Piece::Record(_) => {}
-                Piece::Damage(damage, _) => {
-                    opening.follows_loss |= opening.headers.is_empty();
-                    if damage == Damage::Unreadable {
-                        lack = Transcript::Unread;
-                    }
-                }
-            });
-            let read = opening.headers.len();
-            if read == 2 || read == 1 && !rollout::may_start_header(chunks.upcoming()) {
-                break;
-            }
-        }
-        opening
-    }
-}
-
-fn own_header(
-    artifact: &Artifact,
-    opening: Opening,
-    name: &FileName,
-    named: &HashSet<Name>,
-) -> Header {
-    let mut headers = opening.headers.into_iter().map_while(|header| header).peekable();
-    // A fork that has lost its first line begins with the copy of its parent's header.
-    let is_own = |header: &Header| {
-        name.thread.as_ref().is_none_or(|id| *id == header.id)
-            || !opening.follows_loss && !named.contains(&header.id)
-    };
-    let mut header = headers.next_if(is_own).unwrap_or_else(|| {
-        let stem = artifact.file_name().split('.').next().unwrap_or_default();
-        Header::of_thread(name.thread.clone().unwrap_or_else(|| stem.into()))
-    });
-    // The first forks did not name their source, but they copied its header.
-    if header.ancestor().is_none() {
-        header.forked_from = headers.map(|copied| copied.id).find(|id| *id != header.id);
-    }
-    header
 }
 
 fn group(mut members: Vec<Member>) -> Vec<Family> {

@@ -2,10 +2,10 @@
 
 use super::projection;
 use super::records::StoredRow;
-use super::store::Address;
 use crate::discover::Account;
 use crate::model::{Name, Observation, Origin, Row};
 use crate::parse::stores::logs::{self, Line};
+use crate::parse::stores::store::Address;
 use crate::parse::stores::threads::Thread;
 use crate::parse::stores::{Found, Table, items, notes};
 use crate::read::json::Tape;
@@ -99,7 +99,7 @@ impl Classifier<'_> {
         let is_removed = row.found.is_live()
             && self.account.homes.get(row.home).is_some_and(|home| home.whole && !home.loose)
             && files.iter().all(|file| file.home != row.home || file.length == 0)
-            && !self.sessions.may_be_unread(&session_id);
+            && !self.sessions.unread.may_have(&session_id);
         let removed = is_removed.then_some(Observation::TranscriptRemoved { session_id });
         Some(Classified::Thread(Box::new(thread), removed))
     }

@@ -10,7 +10,6 @@ mod records;
 mod remnants;
 mod scan;
 mod session;
-mod store;
 mod typed;
 mod writer;
 
@@ -18,14 +17,13 @@ use std::io;
 
 use super::driver::Driver;
 use super::history;
-use super::stats::Disposition;
 use crate::catalog::locations::Parser;
 use crate::discover::Account;
-use crate::model::{Event, Fact, Sink};
+use crate::model::{Disposition, Event, Fact, Sink};
 use crate::parse::stores::Table;
+use crate::parse::stores::store::Reader;
 use classify::Classifier;
 use scan::Scan;
-use store::Reader;
 
 /// Shows the account's permission decisions ahead of its transcripts.
 pub fn preview(account: &Account, driver: &mut Driver) -> io::Result<()> {
@@ -39,7 +37,7 @@ pub fn preview(account: &Account, driver: &mut Driver) -> io::Result<()> {
 
 pub fn read(account: &Account, driver: &mut Driver) -> io::Result<()> {
     let classifier = Classifier { account, sessions: &driver.sessions, only_decisions: false };
-    let Scan { mut stores, mut records, remnants, .. } =
+    let Scan { mut stores, mut records, .. } =
         Scan::of(Table::ALL, classifier, driver.options, driver.progress);
     records.assign_projections(|id| Some(driver.sessions.of_rollout(id)?.0.clone()));
     for parser in [Parser::History, Parser::SessionIndex] {
@@ -61,7 +59,7 @@ pub fn read(account: &Account, driver: &mut Driver) -> io::Result<()> {
         // If this fails, so does each read below, which is then reported.
         let _ = store.database.as_mut().map(|database| database.refresh());
     }
-    let loose = remnants::loose_contents(&stores, &remnants);
+    let loose = remnants::loose_contents(&stores);
     let is_last_source = !super::has_any(account, &[Parser::DesktopEvents, Parser::ToolOutput]);
     let (mut reader, mut first_prompts) = (Reader::new(&stores), Default::default());
     for (id, records) in sessions {
@@ -76,7 +74,7 @@ pub fn read(account: &Account, driver: &mut Driver) -> io::Result<()> {
         session::emit(id, records, &mut reader, &mut first_prompts, driver)?;
         driver.sessions.shrink(|key| !is_done || loose.contains(&key.content));
     }
-    remnants::emit(&stores, &remnants, &loose, driver)?;
+    remnants::emit(&stores, &loose, driver)?;
     let failures =
         reader.failures.iter().map(|(&number, cause)| (&stores[usize::from(number)], cause));
     failures

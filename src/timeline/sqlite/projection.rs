@@ -4,14 +4,13 @@ use std::io;
 use std::sync::Arc;
 
 use super::records::StoredRow;
-use super::store::Reader;
 use super::writer::SessionWriter;
-use crate::model::{Boundary, Detail, EventKey, Name, Row, Scope, Timestamp};
+use crate::model::{Boundary, Detail, Disposition, EventKey, Name, Row, Scope, Timestamp};
+use crate::parse::stores::store::Reader;
 use crate::parse::stores::{Found, Table, items};
 use crate::read::json::Tape;
 use crate::read::sqlite::Record;
 use crate::timeline::dedup::Verdict;
-use crate::timeline::stats::Disposition;
 
 /// In the order of the session, whichever store each record is in.
 pub struct Projection(Vec<StoredRow>);

@@ -2,9 +2,9 @@
 
 use foldhash::HashMap;
 
-use super::store::Address;
 use crate::model::{EventKey, Name, Observation, Origin, Row, Timestamp};
 use crate::parse::stores::Table;
+use crate::parse::stores::store::Address;
 use crate::parse::stores::threads::Thread;
 
 /// A record that can be read again.
@@ -22,6 +22,12 @@ pub struct StoredRow {
     pub is_migrated: bool,
     /// Of its rows, once they are needed.
     pub keys: Option<Box<[EventKey]>>,
+}
+
+/// One source's rows of one session, where they are few enough to hold, and their keys.
+pub struct Source {
+    pub rows: Vec<Row>,
+    pub keys: Vec<EventKey>,
 }
 
 /// All that the stores hold of one session.
@@ -69,6 +75,20 @@ impl StoredRow {
 
     pub fn address(&self) -> Address {
         if self.is_carved { Address::Carved(self.place as u32) } else { Address::Row(self.place) }
+    }
+}
+
+impl Source {
+    pub fn new(rows: Vec<Row>) -> Self {
+        Self { keys: rows.iter().map(EventKey::of).collect(), rows }
+    }
+
+    /// One for each file. A database and its WAL are one.
+    pub fn by_file(rows: &[Row]) -> impl Iterator<Item = Self> {
+        fn file(row: &Row) -> &str {
+            row.origin.file.path.trim_end_matches("-wal")
+        }
+        rows.chunk_by(|one, next| file(one) == file(next)).map(|rows| Self::new(rows.to_vec()))
     }
 }
 

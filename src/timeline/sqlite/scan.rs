@@ -2,21 +2,19 @@
 
 use super::classify::{Classified, Classifier, StoreRow};
 use super::records::AccountRecords;
-use super::remnants::Remnants;
-use super::store::{self, Address, Store};
+use crate::catalog::locations::Parser;
 use crate::parse::stores::logs::{Line, Message};
+use crate::parse::stores::store::{self, Address, Store};
 use crate::parse::stores::{Found, Table, log_events};
 use crate::read::json::Tape;
 use crate::read::sqlite::Record;
-use crate::read::sqlite::carve::Reach;
+use crate::read::sqlite::carve::{Pieces, Reach};
 use crate::timeline::Options;
 
 #[derive(Default)]
 pub struct Scan {
     pub stores: Vec<Store>,
     pub records: AccountRecords,
-    /// One for each store.
-    pub remnants: Vec<Remnants>,
     /// The lines about approvals, uploads and deletes of the store in hand.
     log_lines: Vec<(Line, Found)>,
 }
@@ -38,7 +36,7 @@ impl Scan {
         progress: &dyn Fn(u64),
     ) -> Self {
         let mut scan = Self::default();
-        let stores = store::list(classifier.account).into_iter();
+        let stores = store::list(classifier.account.files(Parser::Store)).into_iter();
         for files in stores.filter(|files| files.size <= options.max_store_bytes) {
             if let Some(store) = Store::open(&files, tables, &mut scan.records.damage) {
                 scan.add(store, classifier, options);
@@ -56,13 +54,16 @@ impl Scan {
                 store.carve(Reach { deleted: true, live: false }, options.threads, &may_matter);
         }
         // Loose text names no session, so a search for one has no use for it.
-        let fragments = if options.sessions.is_empty() { carving.fragments } else { Vec::new() };
-        let remnants = Remnants::new(&store, fragments);
+        if let (Some(carver), []) = (&store.carver, &options.sessions[..]) {
+            store.pieces = Pieces::new(carver, carving.fragments).into();
+        }
+        let pieces = store.pieces.clone();
         let number = self.stores.len() as u16;
         let mut homes = classifier.account.homes.iter();
         let home = homes.position(|home| home.files.iter().any(|it| it.file == store.sites.main));
         let classify = |table, record: &Record, found, address, tape: &mut Tape| {
-            remnants.strike_out(table, record);
+            let json = record.get(if table == Table::Items { "item_json" } else { "error_json" });
+            pieces.strike_out(json.bytes().unwrap_or_default());
             let home = home.unwrap_or_default();
             classifier
                 .classify(StoreRow { table, record, found, store: number, home, address }, tape)
@@ -121,7 +122,6 @@ impl Scan {
         self.add_log_events();
         self.records.damage.extend(store.fault.as_ref().map(|it| store.sites.unreadable(it)));
         self.stores.push(store);
-        self.remnants.push(remnants);
     }
 
     fn keep(&mut self, classified: Classified) {

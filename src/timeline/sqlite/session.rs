@@ -2,23 +2,23 @@
 
 use std::cell::LazyCell;
 use std::io;
+use std::mem::take;
 
 use foldhash::HashSet;
 
 use super::logs;
 use super::projection::Projection;
-use super::records::SessionRecords;
-use super::store::Reader;
-use super::typed::{Judged, explain_expansions, mark_unsent};
+use super::records::{SessionRecords, Source};
+use super::typed::{self, Judged};
 use super::writer::SessionWriter;
 use crate::model::{
-    Event, EventKey, Fact, Fingerprint, Launch, Name, Observation, Recovery, Row, Scope, Sink,
-    Timestamp, TurnType,
+    Disposition, Event, EventKey, Fact, Fingerprint, Launch, Name, Observation, Recovery, Row,
+    Scope, Sink, Timestamp, TurnType,
 };
+use crate::parse::stores::store::Reader;
 use crate::parse::stores::threads::Thread;
 use crate::timeline::dedup::{self, EventIndex, Verdict};
 use crate::timeline::driver::Driver;
-use crate::timeline::stats::Disposition;
 
 /// The first prompts in the index of threads so far, each with its session's directory.
 pub type FirstPrompts = HashSet<(Fingerprint, Option<Name>)>;
@@ -32,109 +32,81 @@ pub fn emit(
 ) -> io::Result<()> {
     let name = id.clone().unwrap_or_default();
     let has_transcript = driver.sessions.has_transcript(&name);
+    let ancestors = driver.sessions.ancestors(&name);
     let mut writer = SessionWriter::new(id.as_ref(), &records, driver);
-    let mut projection = Projection::new(id.as_ref(), std::mem::take(&mut records.projections));
     if records.is_internal {
-        writer.driver.count(Disposition::Bookkeeping, records.logged.drain(..).count() as u64);
-    }
-    let log = logs::read(&name, std::mem::take(&mut records.logged), reader, &mut writer)?;
-    let thread = records.thread.as_deref();
-    if let Some(model) = thread.and_then(|thread| thread.model.clone()).filter(|_| !has_transcript)
-    {
-        // The index names only the model that was used last.
-        let turn_id = projection.last_turn(reader);
-        writer.learn(&Scope { turn_id, model: Some(model), ..Scope::default() });
+        writer.driver.count(Disposition::Bookkeeping, take(&mut records.logged).len() as u64);
     }
 
-    // After the projection, in order of trust.
-    let mut sources: Vec<Vec<Row>> = by_file(std::mem::take(&mut records.typed));
-    let first_log = sources.len();
-    sources.extend(log.stores);
-    sources.extend(by_file(std::mem::take(&mut records.notes)));
-    let emitted = writer.driver.sessions.keys(id.as_ref());
-    let is_fork = !writer.driver.sessions.ancestors(&name).is_empty();
-    sources.extend(thread.map(|thread| {
-        let has_prompts = !projection.stores().is_empty() || !sources.is_empty();
-        let is_shared =
-            shares_first_prompt(thread, first_prompts, has_prompts || records.parent.is_some());
-        thread.rows(&writer.scope(None), if has_transcript { !is_fork } else { !is_shared })
-    }));
-
+    // The sources, in order of trust.
+    let mut projection = Projection::new(id.as_ref(), take(&mut records.projections));
+    let mut sources: Vec<Source> = Source::by_file(&records.typed).collect();
+    sources.extend(logs::read(&name, take(&mut records.logged), reader, &mut writer)?);
+    sources.extend(Source::by_file(&records.notes));
     let stores = projection.stores();
-    let is_turn = |row: &Row| !matches!(row.turn_type(), TurnType::User | TurnType::System);
+    if let Some(thread) = &records.thread {
+        let has_others = !stores.is_empty() || !sources.is_empty() || records.parent.is_some();
+        let is_shared = shares_first_prompt(thread, first_prompts, has_others);
+        let is_inherited = if has_transcript { !ancestors.is_empty() } else { is_shared };
+        let mut source = Source::new(thread.rows(&writer.scope(None), !is_inherited));
+        // The index can shorten the first prompt.
+        source.keys.iter_mut().for_each(|key| key.is_partial |= key.event == Event::Prompt);
+        writer.driver.count(Disposition::Bookkeeping, source.rows.is_empty().into());
+        sources.push(source);
+        if !has_transcript {
+            // The index names only the model that was used last.
+            let turn_id = projection.last_turn(reader);
+            writer.learn(&Scope { turn_id, model: thread.model.clone(), ..Scope::default() });
+        }
+    }
+
+    let sessions = &writer.driver.sessions;
+    let mut index = EventIndex::new(sessions.keys(id.as_ref()).iter().copied());
+    let has_turns = |source: &Source| {
+        source.keys.iter().any(|key| !matches!(key.kind, TurnType::User | TurnType::System))
+    };
     let only_prompts =
-        emitted.is_empty() && stores.len() == 1 && !sources.iter().flatten().any(is_turn);
+        index.keys().is_empty() && stores.len() == 1 && !sources.iter().any(has_turns);
     projection.load_keys(&name, only_prompts, reader);
     let twins = projection.drop_migrated_twins();
-    let keys_of = |(number, rows): (usize, &Vec<Row>)| {
-        let inherited =
-            number.checked_sub(first_log).and_then(|log_number| log.inherited.get(log_number));
-        let key = |(at, row)| {
-            EventKey::of(row).inherited_if(inherited.is_some_and(|it| it.contains(&at)))
-        };
-        rows.iter().enumerate().map(key).collect()
-    };
-    let projected = stores.iter().map(|&store| projection.keys_in(store));
-    let keys: Vec<Vec<_>> = projected.chain(sources.iter().enumerate().map(keys_of)).collect();
-    let mut index = EventIndex::new(emitted.iter().copied());
+    let mut keys: Vec<_> = stores.iter().map(|&store| projection.keys_in(store)).collect();
+    keys.extend(sources.iter_mut().map(|source| take(&mut source.keys)));
     let mut inherited = EventIndex::new([]);
     if keys.iter().flatten().any(|key| key.may_be_inherited) {
-        let sessions = &writer.driver.sessions;
-        inherited.extend(
-            sessions.ancestors(&name).iter().flat_map(|it| sessions.keys(Some(it))).copied(),
-        );
+        inherited.extend(ancestors.iter().flat_map(|id| sessions.keys(Some(id))).copied());
     }
     let mut verdicts = dedup::compare_sources(&mut index, &mut inherited, &keys);
 
-    let others = verdicts.split_off(stores.len());
-    let mut judged: Vec<Judged> =
-        sources.into_iter().flatten().zip(others.into_iter().flatten()).collect();
+    let rows = sources.into_iter().flat_map(|source| source.rows);
+    let mut judged: Vec<Judged> = rows.zip(verdicts.drain(stores.len()..).flatten()).collect();
     let is_short = |(it, _): &(Observation, _)| matches!(it, Observation::TranscriptShort { .. });
-    if let Some(state) = writer.driver.sessions.get(&name).filter(|_| has_transcript) {
-        explain_expansions(&mut judged, state);
+    if let (Some(state), true) = (sessions.get(&name), has_transcript) {
+        typed::explain_expansions(&mut judged, state);
         if state.is_intact && !records.observations.iter().any(is_short) {
-            mark_unsent(&mut judged, state, index.keys());
+            typed::mark_unsent(&mut judged, state, index.keys());
         }
     }
     settle_notes(&mut judged, index.keys(), has_transcript);
 
     writer.driver.count(Disposition::Duplicate, twins);
-    let mut rows = Vec::new();
-    let is_one_record = |(one, _): &Judged, (next, _): &Judged| one.origin.is_at(&next.origin);
-    for record in judged.chunk_by(is_one_record) {
-        rows.extend(writer.driver.admit(record.iter().cloned()));
-    }
-    let of_index = |row: &mut Row| thread.is_some_and(|it| it.found.origin.is_at(&row.origin));
-    let opening: Vec<_> =
-        rows.extract_if(.., |row| of_index(row) && row.event != Event::ThreadName).collect();
-    rows.sort_by_key(|row| row.timestamp().map_or(i64::MAX, Timestamp::millis));
-    writer.waiting = rows.into();
-    if let Some(thread) = thread {
-        writer.driver.count(
-            Disposition::Bookkeeping,
-            u64::from(!judged.iter().any(|(row, _)| thread.found.origin.is_at(&row.origin))),
-        );
-    }
-    if thread.is_some() || records.parent.is_some() && has_transcript {
+    let by_record = judged.chunk_by(|(one, _), (next, _)| one.origin.is_at(&next.origin));
+    let mut rows: Vec<Row> =
+        by_record.flat_map(|it| writer.driver.admit(it.iter().cloned())).collect();
+    let of_index =
+        |row: &Row| records.thread.as_ref().is_some_and(|it| it.found.origin.is_at(&row.origin));
+    if records.thread.is_some() || records.parent.is_some() && has_transcript {
         writer.open(None)?;
     }
-    opening.into_iter().try_for_each(|row| writer.send(row))?;
+    rows.extract_if(.., |row| of_index(row) && row.event != Event::ThreadName)
+        .try_for_each(|row| writer.send(row))?;
+    rows.sort_by_key(|row| row.timestamp().map_or(i64::MAX, Timestamp::millis));
+    writer.waiting = rows.into();
     projection.emit(verdicts, reader, &mut writer)?;
     writer.flush(None)?;
     for (observation, origin) in records.observations {
         writer.driver.fact(Fact::Observation(observation, origin))?;
     }
     writer.driver.fact(Fact::Break)
-}
-
-/// Each file is a source of its own.
-fn by_file(rows: Vec<Row>) -> Vec<Vec<Row>> {
-    // A database and its WAL are one source.
-    let is_one = |one: &Row, next: &Row| {
-        let [one, next] = [one, next].map(|row| row.origin.file.path.trim_end_matches("-wal"));
-        one == next
-    };
-    rows.chunk_by(is_one).map(<[Row]>::to_vec).collect()
 }
 
 /// Whether the index's first prompt is one that a fork or a subagent has from its parent.

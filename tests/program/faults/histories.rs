@@ -1,6 +1,6 @@
 //! Random histories, written as the agent writes them. Each seed is one user of the same image.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 use std::ops::Range;
 use std::path::Path;
@@ -24,6 +24,20 @@ struct Truth {
     /// How often each event happened, and how many of those rows may be gone for good.
     events: BTreeMap<Event, (usize, usize)>,
     lines: u64,
+    /// Each user and session whose rollout was changed, and each whose rollout is gone.
+    changed: BTreeSet<String>,
+    gone: BTreeSet<String>,
+}
+
+/// What an edit puts in place of a marker.
+const EDITED: &str = "edited";
+
+#[derive(Clone, Copy, PartialEq)]
+enum Evidence {
+    OnlyRollouts,
+    WithStores,
+    /// Also with events that are edited or removed in the rollouts.
+    Tampered,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -36,6 +50,8 @@ enum Fate {
     /// The rollout is removed, and a fork has a copy of the thread.
     Outlived,
     Deleted,
+    /// One event is edited in the rollout, or its lines are removed.
+    Changed,
 }
 
 struct History<'a> {
@@ -47,7 +63,8 @@ struct History<'a> {
 }
 
 impl History<'_> {
-    fn write(root: &Path, seed: u64, has_stores: bool, truth: &mut Truth) {
+    fn write(root: &Path, seed: u64, evidence: Evidence, truth: &mut Truth) {
+        let has_stores = evidence != Evidence::OnlyRollouts;
         let user = format!("seed{seed}");
         let home = if has_stores { Home::new(root, &user) } else { Home::bare(root, &user) };
         let mut history = History { user, rng: Rng::with_seed(seed), home, markers: 0, truth };
@@ -60,6 +77,7 @@ impl History<'_> {
             let thread =
                 Thread::start(Setup { format, client, ..Setup::default() }, MONDAY + family * HOUR);
             let last = match (format, has_stores) {
+                (Format::Paginated, _) if evidence == Evidence::Tampered => [Fate::Changed; 2],
                 (Format::Paginated, true) => [Fate::Removed, Fate::Deleted],
                 (Format::Paginated, false) => [Fate::Kept; 2],
                 _ => [Fate::Outlived, Fate::Kept],
@@ -76,7 +94,7 @@ impl History<'_> {
     /// Plays `thread` to its `fate`, with descendants down to `depth`.
     fn live(&mut self, mut thread: Thread, fate: Fate, depth: u32) {
         // The agent does not delete a thread that others refer to.
-        let alone = depth == 0 || matches!(fate, Fate::Removed | Fate::Deleted);
+        let alone = depth == 0 || matches!(fate, Fate::Removed | Fate::Deleted | Fate::Changed);
         let mut log = Vec::new();
         for _ in 0..self.rng.u32(1..4) {
             self.turn(&mut thread, &mut log, alone);
@@ -102,8 +120,9 @@ impl History<'_> {
             self.live(thread.fork(), Fate::Kept, depth - 1);
         }
         self.save(&mut thread);
-        self.record(&thread, log, fate == Fate::Deleted);
+        self.record(&thread, log.clone(), fate == Fate::Deleted);
         match fate {
+            Fate::Changed => self.change(&thread, &log),
             Fate::Kept => {}
             Fate::Archived => self.home.archive(&thread),
             Fate::Compressed => self.home.compress(&thread),
@@ -112,7 +131,21 @@ impl History<'_> {
         }
         if matches!(fate, Fate::Removed | Fate::Outlived | Fate::Deleted) {
             self.truth.lines -= thread.lines;
+            self.truth.gone.insert(format!("{} | {}", self.user, thread.id));
         }
+    }
+
+    fn change(&mut self, thread: &Thread, log: &Log) {
+        let unique = log.iter().filter(|(_, marker)| !matches!(&**marker, "" | "MK0."));
+        let Some((_, marker)) = self.rng.choice(unique.collect::<Vec<_>>()) else { return };
+        let path = self.home.folder().join(thread.path());
+        let text = fs::read_to_string(&path).unwrap();
+        let changed: String = match self.rng.bool() {
+            true => text.replace(marker, EDITED),
+            false => text.split_inclusive('\n').filter(|line| !line.contains(marker)).collect(),
+        };
+        fs::write(path, changed).unwrap();
+        self.truth.changed.insert(format!("{} | {}", self.user, thread.id));
     }
 
     fn turn(&mut self, thread: &mut Thread, log: &mut Log, alone: bool) {
@@ -189,18 +222,35 @@ impl History<'_> {
     }
 }
 
-/// Returns the run's `--summary`, and how many lines the rollouts have.
-fn check(seeds: Range<u64>, has_stores: bool) -> (Value, u64) {
-    let (image, scratch, mut truth) = (Image::new(), Image::new(), Truth::default());
+/// Returns the image, and how many lines its rollouts have.
+fn check(seeds: Range<u64>, evidence: Evidence) -> (Image, u64) {
+    let (image, mut truth) = (Image::new(), Truth::default());
     for seed in seeds {
-        History::write(image.root(), seed, has_stores, &mut truth);
+        History::write(image.root(), seed, evidence, &mut truth);
     }
-    let summary = scratch.path("summary.json");
-    let timeline = run(&image, &["-j", "3", "--summary", summary.to_str().unwrap()]).expect_exit(0);
+    let timeline = run(&image, &["-j", "3"]).expect_exit(0);
     assert!(timeline.stdout == run(&image, &["-j", "1"]).stdout, "the rows depend on -j");
-    assert_eq!(timeline.events("damage", &["user", "text"]), [""; 0]);
-    assert_eq!(timeline.events("unknown_record", &["user", "text"]), [""; 0]);
-    assert_eq!(timeline.events("unsent", &["user", "text"]), [""; 0]);
+    let is_odd = |row: &Value| {
+        let is_damage = row["event"] == "damage" || row["flags"] == json!(["conflict"]);
+        matches!(field(row, "event"), "unknown_record" | "unsent")
+            || is_damage
+                && !truth.changed.contains(&format!(
+                    "{} | {}",
+                    field(row, "user"),
+                    field(row, "session_id")
+                ))
+    };
+    assert_eq!(timeline.select(is_odd, &["user", "event", "text"]), [""; 0]);
+    let ids = timeline.table(&["event_id"]);
+    assert_eq!(BTreeSet::from_iter(&ids).len(), ids.len());
+
+    let findings = run(&image, &["hunt"]);
+    let mut reported = BTreeSet::from_iter(
+        findings.select(|row| row["category"] == "integrity", &["user", "session_id"]),
+    );
+    reported.retain(|id| !id.ends_with("| -") && !truth.gone.contains(id));
+    assert_eq!(reported, truth.changed);
+    assert_eq!(truth.changed.is_empty(), evidence != Evidence::Tampered);
 
     let (rows, marker) = (timeline.rows(), Regex::new(r"MK\d+\.").unwrap());
     let mut found: BTreeMap<Event, Vec<String>> = BTreeMap::new();
@@ -210,7 +260,9 @@ fn check(seeds: Range<u64>, has_stores: bool) -> (Value, u64) {
         let is_patch_result = turn_type == "tool_result" && row["event"] == "file_write";
         let marker = marker.find(field(row, "text")).filter(|_| !is_patch_result);
         // A carved record can have lost the part that held its marker.
-        if marker.is_none() && row["flags"] == json!(["partial"]) {
+        if marker.is_none() && row["flags"] == json!(["partial"])
+            || field(row, "text").contains(EDITED)
+        {
             continue;
         }
         let event = [user, session, turn_type, marker.map_or("", |found| found.as_str())];
@@ -233,35 +285,79 @@ fn check(seeds: Range<u64>, has_stores: bool) -> (Value, u64) {
         wrong.len(),
         wrong[..wrong.len().min(20)].join("\n")
     );
+    (image, truth.lines)
+}
 
-    let summary: Value = serde_json::from_slice(&fs::read(summary).unwrap()).unwrap();
-    let records = |fate: &str| summary["records"][fate].as_u64().unwrap();
-    assert_eq!(records("events") + records("duplicates") + records("bookkeeping"), records("read"));
-    assert_eq!((&summary["rows"], &summary["complete"]), (&json!(rows.len()), &json!(true)));
-    (summary, truth.lines)
+/// The `--summary` of a run without carving, and its rows.
+fn summary(image: &Image) -> (Value, Vec<Value>) {
+    let scratch = Image::new();
+    let path = scratch.path("summary.json");
+    let rows = run(image, &["--no-carve", "--summary", path.to_str().unwrap()]).rows();
+    (serde_json::from_slice(&fs::read(path).unwrap()).unwrap(), rows)
+}
+
+/// How many records `rows` lead back to.
+fn records_with_rows(rows: &[Value]) -> usize {
+    let place = |row: &Value| ["source_file", "source_line"].map(|name| row[name].to_string());
+    rows.iter().map(place).collect::<BTreeSet<_>>().len()
+}
+
+/// The rows of the tables that are read, and the lines of the history and the index of sessions.
+fn records_in_stores(image: &Image) -> u64 {
+    let tables =
+        "threads thread_spawn_edges thread_history_projection_state thread_turns thread_items logs";
+    let count = |path: &Path| match path.file_name().unwrap().to_str().unwrap() {
+        "history.jsonl" | "session_index.jsonl" => {
+            fs::read_to_string(path).unwrap().lines().count() as i64
+        }
+        name if name.ends_with(".sqlite") => {
+            let database = rusqlite::Connection::open(path).unwrap();
+            let rows = |table| {
+                database.query_row(&format!("SELECT count(*) FROM {table}"), [], |row| {
+                    row.get::<_, i64>(0)
+                })
+            };
+            tables.split(' ').flat_map(rows).sum()
+        }
+        _ => 0,
+    };
+    let files: Vec<_> =
+        walkdir::WalkDir::new(image.root()).into_iter().map(Result::unwrap).collect();
+    files.iter().map(|file| count(file.path()) as u64).sum()
 }
 
 #[test]
 fn rollouts_give_each_event_once_and_every_line_is_accounted_for() {
-    let (summary, lines) = check(0..60, false);
+    let (image, lines) = check(0..60, Evidence::OnlyRollouts);
+    let (summary, rows) = summary(&image);
     assert_eq!(summary["records"]["read"], lines);
+    assert_eq!(summary["records"]["events"], records_with_rows(&rows));
+    assert_eq!((&summary["rows"], &summary["complete"]), (&json!(rows.len()), &json!(true)));
 }
 
 #[test]
-fn stores_add_only_what_no_rollout_has() {
-    let (summary, lines) = check(100..140, true);
-    assert!(summary["records"]["read"].as_u64().unwrap() > lines);
+fn stores_add_only_what_no_rollout_has_and_every_record_is_accounted_for() {
+    let (image, lines) = check(100..140, Evidence::WithStores);
+    let (summary, _) = summary(&image);
+    assert_eq!(summary["records"]["read"], lines + records_in_stores(&image));
+}
+
+#[test]
+fn an_edited_or_removed_event_comes_back_once_and_is_reported() {
+    check(200..260, Evidence::Tampered);
 }
 
 #[test]
 fn a_siblings_words_do_not_hide_the_same_words_of_a_lost_parent() {
-    check(1973..1974, true);
+    check(1973..1974, Evidence::WithStores);
 }
 
 #[test]
 #[ignore = "slow"]
 fn a_thousand_more_histories() {
-    for first in (1000..2000).step_by(100) {
-        check(first..first + 100, first % 500 > 0);
+    use Evidence::{OnlyRollouts, Tampered, WithStores};
+    let kinds = [OnlyRollouts, WithStores, Tampered, WithStores, Tampered].into_iter().cycle();
+    for (first, evidence) in (1000..2000).step_by(100).zip(kinds) {
+        check(first..first + 100, evidence);
     }
 }

@@ -2,8 +2,11 @@
 
 use std::fs;
 
+use serde_json::json;
+
 use super::hunt;
-use crate::support::rollout::Rollout;
+use crate::collect::Case;
+use crate::support::rollout::{Rollout, thread_id};
 use crate::support::{HOME, Image, fixture};
 
 /// The sample's agent home, in which one paginated transcript has been through `change`.
@@ -62,4 +65,47 @@ fn the_samples_removed_and_deleted_threads_are_reported() {
         run.select(|row| row["category"] == "integrity", &["rule_id", "recovered_from"]),
         ["transcript-missing | database", "transcript-missing | wal", "delete-request | -"]
     );
+}
+
+#[test]
+fn a_subagent_of_which_only_the_spawning_call_is_left_is_reported() {
+    let child = Rollout::legacy(2).header(json!({"parent_thread_id": thread_id(1)})).turn("Look.");
+    let parent =
+        Rollout::legacy(1).turn("go").call("c1", "spawn_agent", json!({"message": "Look."}));
+    let parent = parent.output("c1", &json!({"agent_id": child.id}).to_string());
+    let findings =
+        |image: Image| hunt(&image.rollout(&parent), &[]).table(&["rule_id", "session_id"]);
+    assert_eq!(findings(Image::new()), [format!("transcript-missing | {}", child.id)]);
+    assert_eq!(findings(Image::new().rollout(&child)), [""; 0]);
+}
+
+#[test]
+fn what_a_later_collection_has_lost_is_reported_and_what_it_has_gained_is_not() {
+    let short = Rollout::legacy(1).turn("One.").reply("Two.");
+    let (long, other) = (short.clone().reply("Three."), Rollout::legacy(2).turn("Other."));
+    let full = Image::new().rollout(&long).rollout(&other);
+    let less = Image::new().rollout(&short);
+    let findings = |earlier: &Image, later: &Image| {
+        let cases = [earlier, later].map(|image| Case::of(image.root(), &[]));
+        let run = cases[0].read(&["hunt", cases[1].zip().to_str().unwrap()]);
+        run.table(&["rule_id", "session_id"])
+    };
+    assert_eq!(findings(&less, &full), [""; 0]);
+    assert_eq!(
+        findings(&full, &less),
+        [
+            format!("transcript-lacks-events | {}", long.id),
+            format!("transcript-missing | {}", other.id)
+        ]
+    );
+}
+
+#[test]
+fn a_whole_copy_of_the_home_takes_no_finding_away() {
+    let whole = tampered(|text| text);
+    for (keeps, rule) in [(0, "transcript-missing"), (4, "transcript-short")] {
+        let image = tampered(|text| text.split_inclusive('\n').take(keeps).collect());
+        let run = hunt(&image, &["--session", "84a60ccd", whole.root().to_str().unwrap()]);
+        assert_eq!(run.select(|row| row["category"] == "integrity", &["rule_id"]), [rule]);
+    }
 }

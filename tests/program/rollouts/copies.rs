@@ -147,6 +147,69 @@ fn copies_of_one_file_give_the_events_of_both() {
     }
 }
 
+/// The transcript in its usual place, and `copy` among the archived ones.
+fn with_copy(real: &Rollout, copy: String) -> Image {
+    let name = real.path().rsplit('/').next().unwrap().to_owned();
+    Image::new().rollout(real).home_file(&format!("archived_sessions/{name}"), copy)
+}
+
+#[test]
+fn a_longer_copy_that_differs_does_not_replace_the_transcript() {
+    let real =
+        Rollout::legacy(1).turn("Send it.").command("c1", "scp a b:", "sent", 0).reply("Sent.");
+    let decoy =
+        real.text().replace("scp a b:", "echo nothing to see").replace("Sent.", "Not sent.");
+    let image = with_copy(&real, decoy);
+    assert_eq!(
+        image.timeline().select(
+            |row| row["turn_type"] != "system" && row["turn_type"] != "tool_result",
+            &["event", "command", "recovered_from", "flags"]
+        ),
+        [
+            "prompt | - | - | []",
+            "command | scp a b: | - | []",
+            "reply | - | - | []",
+            r#"command | echo nothing to see | copy | ["conflict"]"#,
+            r#"reply | - | copy | ["conflict"]"#,
+        ]
+    );
+    assert_eq!(
+        image.run(&["hunt"]).select(|row| row["category"] == "integrity", &["excerpt"]),
+        ["transcript: scp a b:\ncopy: echo nothing to see", "transcript: Sent.\ncopy: Not sent."]
+    );
+}
+
+#[test]
+fn lines_that_either_copy_skips_are_a_finding_and_an_earlier_end_is_none() {
+    let whole = Rollout::legacy(1).turn("One.").reply("Two.").reply("Three.");
+    let without = |words: &str| {
+        let mut rollout = whole.clone();
+        rollout.lines.retain(|line| !line.to_string().contains(words));
+        rollout
+    };
+    let findings = |image: Image| image.run(&["hunt"]).table(&["rule_id"]);
+    assert_eq!(findings(with_copy(&whole, without("Two.").text())), ["transcript-lacks-events"]);
+    assert_eq!(findings(with_copy(&without("Two."), whole.text())), ["transcript-lacks-events"]);
+    assert_eq!(findings(with_copy(&whole, without("Three.").text())), [""; 0]);
+    assert_eq!(findings(with_copy(&without("Three."), whole.text())), [""; 0]);
+}
+
+#[test]
+fn a_session_that_only_a_fork_of_its_fork_holds_can_be_selected() {
+    let first = Rollout::legacy(1).turn("first").end();
+    let second = Rollout::legacy(2).header(json!({"forked_from_id": first.id})).copy_of(&first);
+    let third = Rollout::legacy(3).header(json!({"forked_from_id": second.id})).copy_of(&second);
+    let run = Image::new().rollout(&third).run(&["--session", &first.id]);
+    assert_eq!(run.events("prompt", &["text"]), ["first"]);
+}
+
+#[test]
+fn a_compacted_prompt_that_only_speaks_of_truncation_is_recovered() {
+    let history = ["Was it truncated?", "So far."].map(|text| message("user", text));
+    let rollout = parent().line("compacted", json!({"replacement_history": history}));
+    assert_eq!(owners(&timeline(&[&rollout]))[2], "1 | compaction | Was it truncated?");
+}
+
 #[test]
 fn a_prompt_that_only_compactions_hold_is_recovered_once() {
     let history =

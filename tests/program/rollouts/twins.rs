@@ -120,3 +120,12 @@ fn imported_turns_are_flagged_and_their_tool_use_unflattened() {
     assert_eq!(run.conversation(&["timestamp_utc"])[0], "2023-11-14T22:13:20.000Z");
     assert_eq!(run.events("import", &["text"]).len(), 1);
 }
+
+#[test]
+fn a_second_twin_that_a_migration_wrote_is_no_second_prompt() {
+    let again =
+        json!({"type": "UserMessage", "id": "item-2", "content": [{"type": "text", "text": "go"}]});
+    let rollout =
+        Rollout::paginated(1).turn("go").completed(again).reply("Done.").prompt("go").prompt("go");
+    assert_eq!(timeline(&[&rollout]).events("prompt", &["text"]), ["go"; 3]);
+}

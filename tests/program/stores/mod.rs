@@ -1,6 +1,8 @@
 //! What the databases add to the transcripts, live or carved.
 
 mod carving;
+mod conflicts;
+mod event_ids;
 mod logs;
 mod losses;
 mod requests;

@@ -258,6 +258,15 @@ fn a_rewritten_command_is_the_one_that_asks_and_is_declined() {
 }
 
 #[test]
+fn a_patch_with_a_command_behind_it_stays_a_command() {
+    let patch = "apply_patch '*** Begin Patch\n*** Delete File: a\n*** End Patch'";
+    for (rest, event) in [("", "file_write"), (";id", "command"), ("$(id)", "command")] {
+        let rollout = Rollout::legacy(1).command("c1", &format!("{patch}{rest}"), "", 0);
+        assert_eq!(actions(&rollout, &["event"]), [event], "{rest}");
+    }
+}
+
+#[test]
 fn the_command_is_the_argument_that_the_tool_runs() {
     let raw = |arguments: &str| json!({"type": "function_call", "call_id": "c", "name": "exec_command", "arguments": arguments});
     let rollout = Rollout::legacy(1)

@@ -8,6 +8,7 @@ mod cell;
 mod chain;
 mod choice;
 mod page;
+mod pieces;
 mod space;
 #[cfg(test)]
 mod tests;
@@ -25,6 +26,7 @@ use cell::Cell;
 use chain::Fallback;
 use choice::Choice;
 use page::{Page, PageFinds};
+pub use pieces::Pieces;
 use space::Space;
 
 /// What the caller knows of the tables, which are numbered as their layouts are.

@@ -5,11 +5,11 @@ use std::fmt::Display;
 use std::io;
 use std::sync::Arc;
 
-use crate::catalog::locations::Parser;
-use crate::discover::Account;
+use super::{Found, Table};
 use crate::model::{Damage, Origin, Recovery, Row, SourceFile};
-use crate::parse::stores::{Found, Table};
-use crate::read::sqlite::carve::{Carver, Carving, Find, Identity, Knowledge, Place, Reach};
+use crate::read::sqlite::carve::{
+    Carver, Carving, Find, Identity, Knowledge, Pieces, Place, Reach,
+};
 use crate::read::sqlite::{
     Database, Error, Layout, Lookup, Pages, Record, journal_damage, wal_damage,
 };
@@ -42,6 +42,7 @@ pub struct Store {
     /// The tables that the carver knows, in its order.
     carved: Vec<Table>,
     pub finds: Vec<Find>,
+    pub pieces: Arc<Pieces>,
     /// Why SQLite cannot give all of it.
     pub fault: Option<String>,
 }
@@ -53,10 +54,10 @@ pub struct Sites {
     is_backup: bool,
 }
 
-/// An account's databases, those in use before their backups.
-pub fn list(account: &Account) -> Vec<Files<'_>> {
+/// The databases that these files make up, those in use before their backups.
+pub fn list<'a>(artifacts: impl Iterator<Item = &'a Artifact>) -> Vec<Files<'a>> {
     let mut by_name = BTreeMap::<_, Files>::new();
-    for artifact in account.files(Parser::Store) {
+    for artifact in artifacts {
         let path = &*artifact.file.path;
         let (name, suffix) = path.rsplit_once('-').unwrap_or_default();
         let suffix = suffix.to_ascii_lowercase();
@@ -109,8 +110,8 @@ impl Store {
             0 => None,
             missing => Some(format!("it is cut short by {missing} of its pages")),
         };
-        let (database, carver, tables, carved, finds) = Default::default();
-        let mut store = Self { sites, database, carver, tables, carved, finds, fault };
+        let (database, carver, tables, carved, finds, pieces) = Default::default();
+        let mut store = Self { sites, database, carver, tables, carved, finds, pieces, fault };
         let own = store.read_schema(&pages, wanted).unwrap_or_else(|cause| {
             store.fail(cause);
             let named = wanted.iter().filter(|table| table.belongs_in(first.file_name()));
@@ -159,6 +160,14 @@ impl Store {
         let knowledge = Agent { tables: &self.carved, is_wanted };
         let carving = self.carver.as_ref().map(|carver| carver.carve(&knowledge, reach, threads));
         carving.transpose().map_err(|cause| self.fail(cause)).ok().flatten().unwrap_or_default()
+    }
+
+    /// The text of each piece and where it is, or `None` for a piece that a record holds.
+    pub fn loose_text(&self) -> impl Iterator<Item = Option<(String, Found)>> {
+        self.pieces.iter().map(|piece| {
+            let (text, place) = self.carver.as_ref()?.text(piece?).ok()?;
+            Some((text, self.sites.carved(place)))
+        })
     }
 
     /// What `read` makes of a find, unless a writer has overwritten it meanwhile.

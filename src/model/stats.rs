@@ -1,6 +1,6 @@
 //! The counts of a run.
 
-use crate::model::{Event, Row};
+use super::{Event, Row};
 
 /// What became of a record.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
