@@ -9,11 +9,36 @@ use super::volume::Volume;
 use super::walk::{self, Walker};
 use super::{Account, Home, Unread};
 use crate::catalog::locations::{self, HomeKind, Parser};
+use crate::model::Layer;
 use crate::model::{Agent, Name};
-use crate::parse::files::Config;
+use crate::parse::files::{Config, Reach};
+use crate::source::Artifact;
 use crate::source::{Kind, Place};
 
+impl Home {
+    /// Where one of its settings files applies.
+    pub fn reach(&self, artifact: &Artifact) -> Reach {
+        let layer = match self.kind {
+            HomeKind::Project => Layer::Project,
+            HomeKind::System => Layer::System,
+            // On Windows the administrator's overrides lie in the user's home.
+            _ if artifact.relative.eq_ignore_ascii_case("managed_config.toml") => Layer::System,
+            _ => Layer::User,
+        };
+        Reach { layer, project: self.project_path.clone() }
+    }
+}
+
 impl Account {
+    /// Adds the folders that the settings name.
+    pub fn with_named_projects(&self, mut working_dirs: BTreeSet<Name>) -> BTreeSet<Name> {
+        for parser in [Parser::Config, Parser::DesktopConfig] {
+            let configs = self.files(parser).map(|file| Config::read(&file.source, parser));
+            working_dirs.extend(configs.flat_map(|config| config.projects()));
+        }
+        working_dirs
+    }
+
     /// The agent's files in the projects around `working_dirs`, which are paths on the source host.
     pub fn projects(&self, working_dirs: &BTreeSet<Name>) -> (Vec<Home>, Vec<Unread>) {
         let (mut homes, mut unread) = (Vec::new(), Vec::new());

@@ -1,4 +1,4 @@
-//! What is kept of an event in order to know it again in another store, and the id made from that.
+//! What is kept of an event in order to know it again in another store.
 
 use super::{
     Boundary, Call, Detail, Digest, Event, Fingerprint, Flag, Forms, Row, Text, TimeSource,
@@ -20,6 +20,7 @@ pub struct EventKey {
     pub id: Option<Fingerprint>,
     /// Of what every store keeps of the event. For a result, that is its call.
     pub content: Fingerprint,
+    /// Of a call's arguments or a result's output, as far as its store has them.
     pub forms: Forms,
     pub exit_code: Option<Digest>,
     pub turn: Option<Digest>,
@@ -35,10 +36,6 @@ pub struct EventKey {
 /// The first bytes of a text, without white space, and then zeros.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 struct Prefix([u8; PREFIX_BYTES]);
-
-/// The same for an event in whichever store it is found.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct EventId([u8; 24]);
 
 impl EventKey {
     pub fn of(row: &Row) -> Self {
@@ -95,10 +92,6 @@ impl EventKey {
         key
     }
 
-    pub fn without_time(self) -> Self {
-        Self { millis: UNDATED, ..self }
-    }
-
     pub fn inherited_if(self, may_be_inherited: bool) -> Self {
         Self { may_be_inherited, ..self }
     }
@@ -114,6 +107,14 @@ impl EventKey {
             && (self.kind != TurnType::User || self.event == Event::Prompt)
     }
 
+    pub fn has_other_id_than(&self, other: &Self) -> bool {
+        self.id.zip(other.id).is_some_and(|(own, other)| own != other)
+    }
+
+    pub fn may_share_turn(&self, other: &Self) -> bool {
+        self.turn.zip(other.turn).is_none_or(|(own, other)| own == other)
+    }
+
     /// Whether nothing that both keys hold is different.
     pub fn agrees_with(&self, other: &Self) -> bool {
         fn differ<T: PartialEq>(one: Option<T>, other: Option<T>) -> bool {
@@ -122,7 +123,9 @@ impl EventKey {
         let (own, others) = (self.forms, other.forms);
         match self.kind {
             _ if self.kind != other.kind || differ(self.exit_code, other.exit_code) => false,
-            _ if self.is_partial || other.is_partial => self.prefix.overlaps(&other.prefix),
+            _ if self.is_partial || other.is_partial => {
+                self.may_start(other) || other.may_start(self)
+            }
             TurnType::ToolResult => {
                 !differ(own.sent, others.sent) && !differ(own.item, others.item)
             }
@@ -137,7 +140,7 @@ impl EventKey {
         }
     }
 
-    /// What an [`EventId`] is made from. Equal events are numbered.
+    /// What an event id is made from. Equal events are numbered.
     pub fn identity(&self) -> Fingerprint {
         let has_only_arguments = self.kind == TurnType::ToolUse
             && matches!(self.event, Event::Mcp | Event::Web | Event::Tool);
@@ -145,6 +148,11 @@ impl EventKey {
             Some(arguments) if has_only_arguments => self.content.and(arguments.bytes()),
             _ => self.content,
         }
+    }
+
+    fn may_start(&self, other: &Self) -> bool {
+        let mut pairs = self.prefix.0.iter().zip(&other.prefix.0).take_while(|(own, _)| **own != 0);
+        self.is_partial && pairs.all(|(own, other)| own == other)
     }
 
     fn describe_call(&mut self, call: &Call) {
@@ -200,26 +208,7 @@ impl Prefix {
         prefix.0.iter_mut().zip(bytes).for_each(|(slot, byte)| *slot = byte);
         prefix
     }
-
-    /// Whether one is the start of the other.
-    fn overlaps(&self, other: &Self) -> bool {
-        let pairs = self.0.iter().zip(&other.0);
-        pairs.take_while(|&(&one, &other)| one != 0 && other != 0).all(|(one, other)| one == other)
-    }
 }
 
-impl EventId {
-    /// For the event with this [`EventKey::identity`] that has `earlier` equal ones in its session.
-    pub fn new(session: Fingerprint, identity: Fingerprint, earlier: u32) -> Self {
-        let mut input = [0; 20];
-        input[..8].copy_from_slice(&session.bytes());
-        input[8..16].copy_from_slice(&identity.bytes());
-        input[16..].copy_from_slice(&earlier.to_le_bytes());
-        let hash = xxhash_rust::xxh3::xxh3_128(&input);
-        Self(std::array::from_fn(|at| b"0123456789abcdef"[(hash >> (4 * at)) as usize & 15]))
-    }
-
-    pub fn as_str(&self) -> &str {
-        str::from_utf8(&self.0).unwrap_or_default()
-    }
-}
+// One is kept for every event of a home that has databases.
+const _: () = assert!(size_of::<EventKey>() <= 72);

@@ -10,6 +10,7 @@ pub enum Fact {
     Row(Row),
     /// A `permission_decision` or `permission_setting` row shown ahead of an account's
     /// transcripts, so that calls can be joined to it as they stream by. It comes again as a row.
+    /// Or a result that is no row because it is a duplicate, for a call that is none.
     Preview(Row),
     /// Several can describe one session; the first to give a field knows best.
     Session(Box<Session>),
@@ -49,7 +50,7 @@ pub enum Observation {
     TranscriptShort { session_id: Name, projected_bytes: u64, transcript_bytes: u64 },
     /// A home has no transcript of a session that it had, by its own index or an earlier collection.
     TranscriptRemoved { session_id: Name },
-    /// One copy of a transcript lacks this many events from the middle of another.
+    /// One copy of a transcript lacks this many events, and is not just an earlier state of another.
     CopyLacksEvents { session_id: Name, events: u64 },
     /// An event as its transcript has it, if that is where the first version is, and as a later
     /// source does.

@@ -87,6 +87,8 @@ impl Fingerprint {
             (_, Some(command)) if call.event == Event::UserCommand => {
                 Self::words(Event::UserCommand, command)
             }
+            // A search by the provider has an id only while its twin is beside it.
+            _ if call.tool.as_deref() == Some("web_search") => Self::words(Event::Web, text),
             (Some(id), _) => Self::kind(Event::Tool).and(&**id),
             (None, _) => Self::kind(Event::Tool).and_text(text),
         }

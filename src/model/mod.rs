@@ -3,6 +3,7 @@
 mod call;
 mod damage;
 mod decision;
+mod event_id;
 mod event_key;
 mod fact;
 mod fingerprint;
@@ -20,7 +21,8 @@ mod words;
 pub use call::{Call, CallNumber, Escalation, Execution};
 pub use damage::Damage;
 pub use decision::*;
-pub use event_key::{EventId, EventKey};
+pub use event_id::{EventId, IdSeeds};
+pub use event_key::EventKey;
 pub use fact::{Fact, Launch, Observation, Session, Sink, Tokens, Transcript, Usage};
 pub use fingerprint::{Digest, Fingerprint, Forms};
 pub use permissions::{Asking, Permissions, Sandbox};

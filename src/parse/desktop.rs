@@ -8,11 +8,14 @@ use super::draft::Draft;
 use super::item::{self, Item};
 use super::message::UserMessage;
 use super::tool;
-use crate::model::{Call, Event, Execution, Forms, Name, Outcome, Scope, Started, Status, Text};
+use crate::model::{
+    Call, Event, Execution, Flag, Forms, Name, Origin, Outcome, Recovery, Row, Scope, Started,
+    Status, Text, TimeSource, Timestamp,
+};
 use crate::read::json::Json;
 
 /// What the app puts in place of a secret before it logs a text.
-pub const REDACTED: &str = "[REDACTED]";
+const REDACTED: &str = "[REDACTED]";
 
 pub enum Entry {
     Item {
@@ -123,4 +126,20 @@ fn call(name: &str, input: Json) -> TranscriptLine {
         _ => {}
     }
     TranscriptLine::Call(call, arguments)
+}
+
+/// Where and when a line was logged.
+pub struct Stamp {
+    pub origin: Origin,
+    pub at: Option<Timestamp>,
+}
+
+impl Stamp {
+    pub fn row(&self, draft: Draft, scope: &Arc<Scope>) -> Row {
+        let mut row = draft.place(self.origin.clone(), scope.clone());
+        if row.text.contains(REDACTED) {
+            row.flags.insert(Flag::Redacted);
+        }
+        Row { recovered_from: Some(Recovery::Log), ..row.dated(self.at, TimeSource::Record) }
+    }
 }

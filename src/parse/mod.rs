@@ -9,5 +9,6 @@ pub mod legacy;
 pub mod message;
 pub mod review;
 pub mod rollout;
+pub mod saved_output;
 pub mod stores;
 pub mod tool;

@@ -45,6 +45,8 @@ pub struct EventIndex {
     /// For each event, the last source that claimed it.
     claimed_by: Vec<u32>,
     source: u32,
+    /// No event after this time is claimed by its content.
+    latest: i64,
     /// Built on first use: most sources need only one or two.
     lookups: [[Lookup; 3]; 5],
 }
@@ -91,15 +93,15 @@ pub fn compare_sources(
 ) -> Vec<Vec<Verdict>> {
     let mut all: Vec<_> = sources.iter().map(|keys| vec![Verdict::New; keys.len()]).collect();
     // A whole copy in a poorer source is better than a partial one in a better source.
-    for is_partial in [false, true] {
+    for is_last_round in [false, true] {
         for (keys, verdicts) in sources.iter().zip(&mut all) {
-            let is_due = |key: &EventKey| is_cut_short(key) == is_partial;
-            if !keys.iter().any(is_due) {
+            let is_in_round = |key: &EventKey| is_compared_last(key) == is_last_round;
+            if !keys.iter().any(is_in_round) {
                 continue;
             }
             // In the second round the source's whole events claim their own places again.
             let mut own: Vec<usize> = (0..keys.len()).collect();
-            own.retain(|&at| is_partial || is_due(&keys[at]));
+            own.retain(|&at| is_last_round || is_in_round(&keys[at]));
             ancestors.begin_source();
             own.retain(|&at| {
                 let is_inherited =
@@ -112,7 +114,7 @@ pub fn compare_sources(
             index.begin_source();
             let own_keys: Vec<_> = own.iter().map(|&at| &keys[at]).collect();
             for (at, verdict) in own.into_iter().zip(index.verdicts(&own_keys)) {
-                if is_due(&keys[at]) {
+                if is_in_round(&keys[at]) {
                     index.extend((verdict != Verdict::Duplicate).then_some(keys[at]));
                     verdicts[at] = verdict;
                 }
@@ -122,15 +124,21 @@ pub fn compare_sources(
     all
 }
 
-/// A call whose command is masked still has its id and its result, which a log lacks.
-fn is_cut_short(key: &EventKey) -> bool {
+/// Partial events are, except those with an id: a masked call has its result, which a log lacks.
+fn is_compared_last(key: &EventKey) -> bool {
     key.is_partial && key.id.is_none()
 }
 
 impl EventIndex {
     pub fn new(keys: impl IntoIterator<Item = EventKey>) -> Self {
         let keys = Vec::from_iter(keys);
-        Self { claimed_by: vec![0; keys.len()], keys, source: 1, lookups: Default::default() }
+        Self {
+            claimed_by: vec![0; keys.len()],
+            keys,
+            source: 1,
+            latest: i64::MAX,
+            lookups: Default::default(),
+        }
     }
 
     /// The source in hand cannot claim these: a second copy in one source is a real repeat.
@@ -148,23 +156,28 @@ impl EventIndex {
         self.source += 1;
     }
 
-    /// The events within `range` that the source has passed over: it has claimed a later one.
-    pub fn skipped(&self, range: Range<usize>) -> impl Iterator<Item = &EventKey> {
-        let events = self.keys.iter().zip(&self.claimed_by).take(range.end).skip(range.start);
-        let is_claimed = |(_, by): &(&EventKey, &u32)| **by == self.source;
-        events
-            .rev()
-            .skip_while(move |it| !is_claimed(it))
-            .filter(move |it| !is_claimed(it))
-            .map(|it| it.0)
+    /// The events within `range`, each with whether the source has claimed it.
+    pub fn claims(&self, range: Range<usize>) -> impl Iterator<Item = (&EventKey, bool)> {
+        let claimed = self.claimed_by.iter().map(|&by| by == self.source);
+        self.keys.iter().zip(claimed).take(range.end).skip(range.start)
     }
 
     /// For a source that is read in one pass, and so cannot show which events it lacks.
     pub fn verdict(&mut self, key: &EventKey) -> Verdict {
+        // In a copy of a transcript, an equal event that comes later has a copy of its own to come.
+        let latest = key.millis().filter(|_| key.is_conversation() && !key.is_recovered);
+        self.latest = latest.unwrap_or(i64::MAX);
         let mut steps = COPY_STEPS.into_iter();
-        match self.claim_by_id(key).or_else(|| steps.find_map(|step| step(self, key))) {
-            Some(_) => Verdict::Duplicate,
-            None => self.other_version(key, true, None),
+        let copy = self.claim_by_id(key).or_else(|| steps.find_map(|step| step(self, key)));
+        self.latest = i64::MAX;
+        copy.map_or_else(|| self.other_version(key, true, None), |_| Verdict::Duplicate)
+    }
+
+    /// As [`EventIndex::verdict`], for a source of which only some events are known.
+    pub fn verdict_by_id(&mut self, key: &EventKey) -> Verdict {
+        match self.claim_only_one_with_id(key, |_| true).map(|at| self.keys[at]) {
+            Some(first) if !key.agrees_with(&first) => Verdict::Conflict(Box::new(first)),
+            first => first.map_or(Verdict::New, |_| Verdict::Duplicate),
         }
     }
 
@@ -220,9 +233,13 @@ impl EventIndex {
     fn claim_by_content(&mut self, key: &EventKey, near: &[Near]) -> Option<usize> {
         // A request to the model can respell an id. It is the only store without a form.
         let may_differ_in_id = key.forms == Forms::default();
+        let latest = Some(self.latest);
         let fits = |_, other: &EventKey| {
-            let has_other_id = key.id.zip(other.id).is_some_and(|(own, other)| own != other);
-            key.agrees_with(other) && (may_differ_in_id || !has_other_id)
+            let is_in_time =
+                other.millis() <= latest || key.turn.is_some() && key.turn == other.turn;
+            key.agrees_with(other)
+                && is_in_time
+                && (may_differ_in_id || !key.has_other_id_than(other))
         };
         let fields = [Field::ItemForm, Field::SentForm, Field::Content];
         fields.into_iter().find_map(|field| self.claim(key, field, near, fits))
@@ -231,13 +248,14 @@ impl EventIndex {
     /// Where either is partial, one must be the start of the other.
     fn claim_by_prefix(&mut self, key: &EventKey) -> Option<usize> {
         let fits = |_, other: &EventKey| {
-            let has_other_id = key.id.zip(other.id).is_some_and(|(own, other)| own != other);
-            (key.is_partial || other.is_partial) && key.agrees_with(other) && !has_other_id
+            (key.is_partial || other.is_partial)
+                && key.agrees_with(other)
+                && !key.has_other_id_than(other)
         };
         self.claim(key, Field::Kind, &[Near::Turn, Near::Second], fits).or_else(|| {
-            // A transcript has every event, so there a start alone is enough to go by.
+            // The turn must fit too, unless the other is a transcript's: a log can name turns otherwise.
             let fits = |at, other: &EventKey| {
-                fits(at, other) && (!other.is_recovered || may_share_turn(key, other))
+                fits(at, other) && (!other.is_recovered || key.may_share_turn(other))
             };
             self.claim(key, Field::Kind, &[Near::Anywhere], fits)
         })
@@ -250,7 +268,7 @@ impl EventIndex {
             && matches!(key.event, AgentMessage | Compaction | Context | Turn | UnknownRecord);
         is_reworded.then_some(())?;
         self.claim(key, Field::Kind, &[Near::Turn, Near::Anywhere], |_, other| {
-            key.boundary == other.boundary && !other.is_recovered && may_share_turn(key, other)
+            key.boundary == other.boundary && !other.is_recovered && key.may_share_turn(other)
         })
     }
 
@@ -263,13 +281,15 @@ impl EventIndex {
     ) -> Verdict {
         let by_id = if has_own_id { self.claim_only_one_with_id(key, |_| true) } else { None };
         let is_in_its_place = |position: usize, other: &EventKey| {
-            let has_other_id = key.id.zip(other.id).is_some_and(|(own, other)| own != other);
             let is_there = match &between {
                 Some(between) => key.is_conversation() && between.contains(&position),
                 None => !key.is_recovered && key.millis() == other.millis(),
             };
             // Only a transcript holds every event, so that an unclaimed one must be a version.
-            is_there && !other.is_recovered && other.event == key.event && !has_other_id
+            is_there
+                && !other.is_recovered
+                && other.event == key.event
+                && !key.has_other_id_than(other)
         };
         let near: &[Near] = match (key.turn, key.millis()) {
             (Some(_), _) => &[Near::Turn],
@@ -315,6 +335,7 @@ impl EventIndex {
 
     fn fill(&mut self, field: Field, near: Near) {
         let lookup = &mut self.lookups[field as usize][near as usize];
+        lookup.buckets.reserve(self.keys.len() - lookup.filled);
         for (position, key) in self.keys.iter().enumerate().skip(lookup.filled) {
             if let Some(name) = bucket_name(key, field, near, 0) {
                 lookup.buckets.entry(name).or_default().positions.push(position as u32);
@@ -332,10 +353,6 @@ const COPY_STEPS: [Step; 4] = [
     EventIndex::claim_by_prefix,
     EventIndex::claim_by_kind,
 ];
-
-fn may_share_turn(one: &EventKey, other: &EventKey) -> bool {
-    one.turn.zip(other.turn).is_none_or(|(one, other)| one == other)
-}
 
 /// `None` if `key` has no such field, turn or time.
 fn bucket_name(key: &EventKey, field: Field, near: Near, shift: i64) -> Option<Fingerprint> {

@@ -9,10 +9,10 @@ use foldhash::{HashMap, HashSet};
 use crate::catalog::locations::Parser;
 use crate::discover::{Account, Home};
 use crate::model::{
-    Call, Disposition, Event, EventKey, Fact, Flag, Name, Origin, Recovery, Row, Scope, Session,
-    Sink, TimeSource, Timestamp, Transcript, TurnType,
+    Call, Disposition, Event, EventKey, Fact, Name, Row, Scope, Session, Sink, TimeSource,
+    Timestamp, Transcript, TurnType,
 };
-use crate::parse::desktop::{self, Entry, ItemId, REDACTED, TranscriptLine};
+use crate::parse::desktop::{self, Entry, ItemId, Stamp, TranscriptLine};
 use crate::parse::draft::Draft;
 use crate::parse::item::Item;
 use crate::read::lines;
@@ -54,11 +54,6 @@ struct Source {
     by_session: Comparison,
     /// The events of all sessions, once a line is met that names none.
     anywhere: Option<EventIndex>,
-}
-
-struct Stamp {
-    origin: Origin,
-    at: Option<Timestamp>,
 }
 
 #[derive(Default)]
@@ -159,16 +154,6 @@ impl Log {
     }
 }
 
-impl Stamp {
-    fn row(&self, draft: Draft, scope: &Arc<Scope>) -> Row {
-        let mut row = draft.place(self.origin.clone(), scope.clone());
-        if row.text.contains(REDACTED) {
-            row.flags.insert(Flag::Redacted);
-        }
-        Row { recovered_from: Some(Recovery::Log), ..row.dated(self.at, TimeSource::Record) }
-    }
-}
-
 impl Source {
     fn emit_item(
         &mut self,
@@ -178,7 +163,7 @@ impl Source {
         started: Option<Timestamp>,
         driver: &mut Driver,
     ) -> io::Result<()> {
-        let judge = |draft| {
+        let compare = |draft| {
             let mut row = stamp.row(draft, scope);
             if row.turn_type() == TurnType::ToolUse {
                 row.time = started.map(|at| at.taken_from(TimeSource::Record)).or(row.time);
@@ -186,13 +171,13 @@ impl Source {
             let verdict = self.by_session.verdict(&row, &driver.sessions);
             (row, verdict)
         };
-        emit(item.into_drafts().into_iter().map(judge).collect(), driver)
+        emit(item.into_drafts().into_iter().map(compare).collect(), driver)
     }
 }
 
 /// Emits what is kept of one record, after a description of its session if that is the first of it.
-fn emit(judged: Vec<(Row, Verdict)>, driver: &mut Driver) -> io::Result<()> {
-    for row in driver.admit(judged) {
+fn emit(compared: Vec<(Row, Verdict)>, driver: &mut Driver) -> io::Result<()> {
+    for row in driver.admit(compared) {
         if let Some(id) =
             row.scope.session_id.as_ref().filter(|id| driver.sessions.header(id).is_none())
         {

@@ -45,13 +45,12 @@ pub struct Comparison(HashMap<Option<Name>, EventIndex>);
 
 impl Comparison {
     pub fn verdict(&mut self, row: &Row, sessions: &Sessions) -> Verdict {
-        let id = &row.scope.session_id;
-        let emitted = || EventIndex::new(sessions.keys(id.as_ref()).iter().copied());
-        self.0.entry(id.clone()).or_insert_with(emitted).verdict(&EventKey::of(row))
+        self.index(&row.scope.session_id, sessions).verdict(&EventKey::of(row))
     }
 
-    pub fn index(&self, session: &Name) -> Option<&EventIndex> {
-        self.0.get(&Some(session.clone()))
+    pub fn index(&mut self, id: &Option<Name>, sessions: &Sessions) -> &mut EventIndex {
+        let emitted = || EventIndex::new(sessions.keys(id.as_ref()).iter().copied());
+        self.0.entry(id.clone()).or_insert_with(emitted)
     }
 }
 
@@ -95,18 +94,18 @@ impl<'a> Driver<'a> {
         rows: impl IntoIterator<Item = Row>,
         source: &mut Comparison,
     ) -> io::Result<()> {
-        let judged = rows.into_iter().map(|row| {
+        let compared = rows.into_iter().map(|row| {
             let verdict = source.verdict(&row, &self.sessions);
             (row, verdict)
         });
-        let judged: SmallVec<[_; 2]> = judged.collect();
-        self.admit(judged).into_iter().try_for_each(|row| self.row(row))
+        let compared: SmallVec<[_; 2]> = compared.collect();
+        self.admit(compared).into_iter().try_for_each(|row| self.row(row))
     }
 
     /// Counts one record by the verdicts on its rows, and returns those that are to be emitted.
-    pub fn admit(&mut self, judged: impl IntoIterator<Item = (Row, Verdict)>) -> Rows {
+    pub fn admit(&mut self, compared: impl IntoIterator<Item = (Row, Verdict)>) -> Rows {
         let (mut kept, mut disposition) = (Rows::new(), Disposition::Bookkeeping);
-        for (mut row, verdict) in judged {
+        for (mut row, verdict) in compared {
             if verdict.apply(&mut row) {
                 kept.push(row);
                 continue;

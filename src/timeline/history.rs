@@ -1,31 +1,13 @@
-//! The prompt history and the index of sessions, and what a typed line is that has no copy.
+//! Which typed lines a turn answers to.
 
-use std::convert::Infallible;
 use std::ops::RangeInclusive;
 
-use crate::catalog::locations::Parser;
-use crate::discover::Account;
-use crate::model::{Boundary, Event, EventKey, Row, TurnType};
-use crate::parse::stores::history;
-use crate::read::lines;
+use crate::model::{Boundary, Event, EventKey, TurnType};
 
 /// A prompt is typed up to this long before its turn begins.
 pub const TYPED_EARLY_MILLIS: i64 = 3000;
 /// The history's times are cut to the second.
 const SECOND_MILLIS: i64 = 1000;
-
-/// Gives `each` a row for every line of the files of `parser`, which is `History` or `SessionIndex`.
-pub fn read(account: &Account, parser: Parser, mut each: impl FnMut(Row)) {
-    let is_history = parser == Parser::History;
-    let is_record = if is_history { history::is_entry } else { history::is_naming };
-    let read = if is_history { history::entry } else { history::naming };
-    for file in account.files(parser) {
-        let Ok(()) = lines::read(file, is_record, |line| {
-            each(line.map_or_else(|damage| damage, |(json, origin)| read(json, origin)));
-            Ok::<_, Infallible>(())
-        });
-    }
-}
 
 /// When a prompt must have been typed for each turn among `keys` that has none, in milliseconds.
 /// A typed line from any other time got no answer, and so was never sent.

@@ -19,7 +19,7 @@ use foldhash::HashSet;
 
 use crate::catalog::locations::Parser;
 use crate::discover::{Account, Evidence};
-use crate::model::{Fact, Name, Row, Sink, Stats};
+use crate::model::{Fact, IdSeeds, Name, Row, Sink, Stats};
 use driver::Driver;
 use sessions::Sessions;
 
@@ -58,7 +58,8 @@ pub fn run(
     stats: &mut Stats,
     sink: &mut dyn Sink,
 ) -> io::Result<()> {
-    let id_seeds = &mut HashSet::default();
+    let held = evidence.accounts.iter().map(|it| (&it.host, it.named_threads().collect()));
+    let id_seeds = &mut IdSeeds::new(held);
     for account in &evidence.accounts {
         let sessions = Sessions::new(Some(account), &options.sessions, id_seeds);
         let driver = &mut Driver::new(options, progress, sessions, stats, sink);
@@ -76,11 +77,11 @@ pub fn run(
 /// The folders that an account's sessions worked in or its settings name, as far as they are found
 /// before `sink` fails. No project's files are touched.
 pub fn working_dirs(account: &Account, options: &Options, sink: &mut dyn Sink) -> BTreeSet<Name> {
-    let (stats, id_seeds) = (&mut Stats::default(), &mut HashSet::default());
+    let (stats, id_seeds) = (&mut Stats::default(), &mut IdSeeds::default());
     let sessions = Sessions::new(Some(account), &options.sessions, id_seeds);
     let mut driver = Driver::new(options, &|_| (), sessions, stats, sink);
     let _ = read_homes(account, &mut driver);
-    settings::with_named_projects(account, driver.working_dirs)
+    account.with_named_projects(driver.working_dirs)
 }
 
 fn read_homes(account: &Account, driver: &mut Driver) -> io::Result<()> {

@@ -3,13 +3,13 @@
 use std::ops::RangeInclusive;
 use std::sync::Arc;
 
-use foldhash::{HashMap, HashSet};
+use foldhash::HashMap;
 
 use super::history;
 use crate::discover::{Account, UnreadTranscripts};
 use crate::model::{
-    CallNumber, Detail, Event, EventId, EventKey, Fingerprint, Name, Row, Session, SourceFile,
-    Timestamp, TurnType,
+    CallNumber, Detail, Event, EventId, EventKey, Fingerprint, IdSeeds, Name, Row, Session,
+    SourceFile, Timestamp, TurnType,
 };
 use crate::source::Source;
 
@@ -21,7 +21,7 @@ pub struct Sessions<'a> {
     states: HashMap<Name, SessionState>,
     /// The session of each file that a revert started. Any other file has its session's id.
     reverts: HashMap<Name, Name>,
-    /// Parts of the ids that were asked for. None means all.
+    /// Parts of the ids that were asked for. If there are none, all sessions are.
     wanted: &'a [String],
     pub unread: UnreadTranscripts,
     /// Where in its session's keys each call is that may yet get an item.
@@ -29,8 +29,7 @@ pub struct Sessions<'a> {
     /// The sessions that have had rows since the last [`Sessions::shrink`].
     active: Vec<Name>,
     owner: [Option<Name>; 2],
-    /// Of every session on any host so far. Two accounts can hold copies of one session.
-    id_seeds: &'a mut HashSet<Fingerprint>,
+    id_seeds: &'a mut IdSeeds,
 }
 
 #[derive(Default)]
@@ -44,7 +43,7 @@ pub struct SessionState {
     pub files: Vec<TranscriptFile>,
     /// The events that have been emitted, less those that no later source can hold.
     pub keys: Vec<EventKey>,
-    /// When the turns among the dropped events began that have no prompt, in milliseconds.
+    /// What [`history::unprompted`] gave for the keys that were dropped.
     pub unprompted: Vec<RangeInclusive<i64>>,
     id_seed: Option<Fingerprint>,
     /// How often each identity has been emitted. It can be counted again from `keys`.
@@ -60,14 +59,11 @@ pub struct TranscriptFile {
     /// Once decompressed.
     pub length: u64,
     pub last_ordinal: Option<u64>,
+    pub last_written: Option<Timestamp>,
 }
 
 impl<'a> Sessions<'a> {
-    pub fn new(
-        account: Option<&Account>,
-        wanted: &'a [String],
-        id_seeds: &'a mut HashSet<Fingerprint>,
-    ) -> Self {
+    pub fn new(account: Option<&Account>, wanted: &'a [String], id_seeds: &'a mut IdSeeds) -> Self {
         Self {
             states: HashMap::default(),
             reverts: HashMap::default(),
@@ -133,13 +129,7 @@ impl<'a> Sessions<'a> {
         is_first
     }
 
-    pub fn add_file(
-        &mut self,
-        id: &Name,
-        file: TranscriptFile,
-        is_intact: bool,
-        last_written: Option<Timestamp>,
-    ) {
+    pub fn add_file(&mut self, id: &Name, file: TranscriptFile, is_intact: bool) {
         if file.rollout != *id {
             self.reverts.insert(file.rollout.clone(), id.clone());
         }
@@ -148,7 +138,7 @@ impl<'a> Sessions<'a> {
             // A revert's file cannot make up for damage to the one before it.
             state.is_intact = is_intact && (file.rollout == *id || state.is_intact);
         }
-        state.last_written = state.last_written.max(last_written);
+        state.last_written = state.last_written.max(file.last_written);
         state.files.reserve_exact(1);
         state.files.push(file);
     }
@@ -157,7 +147,7 @@ impl<'a> Sessions<'a> {
     pub fn add_event(&mut self, row: &Row) -> EventId {
         let (id, key) = (row.scope.session_id.clone().unwrap_or_default(), EventKey::of(row));
         let state = self.states.entry(id.clone()).or_default();
-        let seed = *state.id_seed.get_or_insert_with(|| id_seed(&id, &self.owner, self.id_seeds));
+        let seed = *state.id_seed.get_or_insert_with(|| self.id_seeds.take(&id, &self.owner));
         let occurrences = state.occurrences.get_or_insert_with(|| {
             self.active.push(id);
             let mut counts = HashMap::default();
@@ -203,6 +193,15 @@ impl<'a> Sessions<'a> {
 }
 
 impl SessionState {
+    /// Whether the files that the agent would read in `home` end before `at`, and a copy does not.
+    pub fn ends_early_in(&self, home: usize, at: Option<Timestamp>) -> bool {
+        let own = || self.files.iter().filter(|file| file.home == home);
+        let first_copies = own().filter_map(|file| own().find(|it| it.rollout == file.rollout));
+        let end = first_copies.filter_map(|file| file.last_written).max();
+        let is_before = end.zip(at).is_some_and(|(end, at)| end.millis() + 1000 < at.millis());
+        is_before && at <= self.last_written
+    }
+
     /// A database has one result for a command that ran on: its last.
     fn complete_result(&mut self, late: EventKey) {
         let mut recent = self.keys.iter_mut().rev().take(LATE_RESULT_REACH);
@@ -224,17 +223,4 @@ fn can_be_outside_turns(key: &EventKey) -> bool {
         ),
         _ => key.event == Event::UserCommand,
     }
-}
-
-/// A session's ids do not depend on whose home holds it, unless another home on the host has it too.
-fn id_seed(id: &str, owner: &[Option<Name>; 2], used: &mut HashSet<Fingerprint>) -> Fingerprint {
-    let [host, user] = owner.each_ref().map(|name| name.as_deref().unwrap_or_default());
-    let mut seed = Fingerprint::kind(Event::SessionStart).and(id);
-    if id.is_empty() {
-        seed = seed.and(user);
-    }
-    while !used.insert(seed.and(host)) {
-        seed = seed.and(user);
-    }
-    seed
 }

@@ -6,18 +6,18 @@ use std::io;
 use super::driver::{Comparison, Driver};
 use crate::catalog::locations::{HomeKind, Parser};
 use crate::discover::{Account, Home};
-use crate::model::{Disposition, Event, Fact, Layer, Name, Origin, Row, Sink};
-use crate::parse::files::{self, Config, Reach};
+use crate::model::{Disposition, Event, Fact, Origin, Row, Sink};
+use crate::parse::files;
 use crate::read::lines;
 use crate::source::Artifact;
 
 /// Shows the rules that can have allowed a call. A project's apply only if it is trusted, so the
 /// projects that matter are those that the settings name.
 pub fn preview(account: &Account, driver: &mut Driver) -> io::Result<()> {
-    let (projects, _) = account.projects(&with_named_projects(account, BTreeSet::new()));
+    let (projects, _) = account.projects(&account.with_named_projects(BTreeSet::new()));
     for home in account.homes.iter().chain(&projects) {
         for artifact in home.files(Parser::Rules) {
-            for fact in files::parse(artifact, &reach(home, artifact)) {
+            for fact in files::parse(artifact, &home.reach(artifact)) {
                 match fact {
                     Fact::Row(row) if row.event == Event::PermissionSetting => {
                         driver.fact(Fact::Preview(row))?;
@@ -35,7 +35,7 @@ pub fn read(account: &Account, driver: &mut Driver) -> io::Result<()> {
 }
 
 pub fn read_projects(account: &Account, driver: &mut Driver) -> io::Result<()> {
-    let working_dirs = with_named_projects(account, driver.working_dirs.clone());
+    let working_dirs = account.with_named_projects(driver.working_dirs.clone());
     let (projects, unread) = account.projects(&working_dirs);
     for project in &projects {
         read_home(account, project, driver)?;
@@ -43,20 +43,11 @@ pub fn read_projects(account: &Account, driver: &mut Driver) -> io::Result<()> {
     unread.iter().try_for_each(|unread| driver.row(Row::unreadable(&unread.cause, &unread.file)))
 }
 
-/// Adds the folders that the settings name.
-pub fn with_named_projects(account: &Account, mut working_dirs: BTreeSet<Name>) -> BTreeSet<Name> {
-    for parser in [Parser::Config, Parser::DesktopConfig] {
-        let configs = account.files(parser).map(|file| Config::read(&file.source, parser));
-        working_dirs.extend(configs.flat_map(|config| config.projects()));
-    }
-    working_dirs
-}
-
 fn read_home(account: &Account, home: &Home, driver: &mut Driver) -> io::Result<()> {
     // A home can be a copy of another.
     let mut comparison = Comparison::default();
     for artifact in &home.files {
-        let reach = reach(home, artifact);
+        let reach = home.reach(artifact);
         match artifact.parser {
             Some(parser) if reads(parser) && is_repeat(account, home, artifact, driver) => {
                 driver.count(Disposition::Duplicate, 1);
@@ -89,17 +80,6 @@ fn is_repeat(account: &Account, home: &Home, artifact: &Artifact, driver: &mut D
     let hash = has_other_disk.then(|| artifact.source.sha256().ok()).flatten();
     let path = || format!("{}/{}", home.volume.host_path(&home.folder), artifact.relative);
     hash.is_some_and(|hash| !driver.files_read.insert(format!("{} {hash}", path())))
-}
-
-fn reach(home: &Home, artifact: &Artifact) -> Reach {
-    let layer = match home.kind {
-        HomeKind::Project => Layer::Project,
-        HomeKind::System => Layer::System,
-        // On Windows the administrator's overrides lie in the user's home.
-        _ if artifact.relative.eq_ignore_ascii_case("managed_config.toml") => Layer::System,
-        _ => Layer::User,
-    };
-    Reach { layer, project: home.project_path.clone() }
 }
 
 /// A setting is one in each file that holds it; anything else happened once.

@@ -121,6 +121,7 @@ impl Actions {
     fn preview(&mut self, row: &Row) {
         match &row.detail {
             Detail::Decision(decision) => self.answers.note(decision, row),
+            Detail::Result(call, status) => self.result(row, call, *status),
             Detail::Setting(setting) => Arc::make_mut(&mut self.rules).add_setting(setting, row),
             _ => {}
         }

@@ -81,7 +81,7 @@ impl<'a> Review<'a> {
                 self.threads.mismatch(session_id, Check::TranscriptMissing, excerpt, origin);
             }
             Observation::CopyLacksEvents { session_id, events } => {
-                let excerpt = format!("events that another copy has and this one skips: {events}");
+                let excerpt = format!("events that one copy has and another lacks: {events}");
                 self.threads.mismatch(session_id, Check::TranscriptLacksEvents, excerpt, origin);
             }
             Observation::Conflict(versions) => self.findings.push(threads::conflict(&versions)),

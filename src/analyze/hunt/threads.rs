@@ -48,10 +48,8 @@ impl Threads {
     pub fn row(&mut self, row: Row) {
         let Some(id) = &row.scope.session_id else { return };
         let thread = self.0.entry(id.clone()).or_default();
-        // A fork or a compaction also holds what was before the session's own transcript.
-        let is_from_store = row
-            .recovered_from
-            .is_some_and(|it| !matches!(it, Recovery::Fork | Recovery::Compaction));
+        // A compaction can hold what was never a prompt of its own.
+        let is_from_store = row.recovered_from.is_some_and(|it| it != Recovery::Compaction);
         let is_whole = !row.flags.contains(Flag::Partial) && !row.flags.contains(Flag::Conflict);
         if is_from_store && is_whole && row.turn_type() != TurnType::System {
             match &mut thread.only_projected {

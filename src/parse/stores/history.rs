@@ -1,14 +1,18 @@
 //! `history.jsonl`, which holds what was typed at the terminal, and `session_index.jsonl`.
 
+use std::convert::Infallible;
 use std::sync::{Arc, LazyLock};
 
 use regex::Regex;
 
 use super::{in_session, notes};
+use crate::catalog::locations::Parser;
 use crate::model::{Call, Detail, Event, Origin, Recovery, Row, Text, TimeSource, Timestamp};
 use crate::parse::draft::Draft;
 use crate::parse::{item, rollout};
 use crate::read::json::Json;
+use crate::read::lines;
+use crate::source::Artifact;
 
 /// `[$name](app://…)`, which is how the history spells what a transcript has as `$name`.
 static MENTION: LazyLock<Regex> =
@@ -59,13 +63,18 @@ pub fn unsent(entry: Row) -> Row {
 
 /// Whether the client acts on the line itself, as on `/review`.
 pub fn is_client_command(entry: &Row) -> bool {
-    entry.event == Event::Prompt && entry.text.head(1) == "/"
+    let head = entry.text.head(64);
+    let name = head.strip_prefix('/').and_then(|rest| rest.split_whitespace().next());
+    entry.event == Event::Prompt && name.is_some_and(|name| !name.contains('/'))
 }
 
-/// The same line as context, if the client will have sent other words for it.
-pub fn as_expanded(entry: &Row) -> Option<Row> {
-    let has_placeholder = || PLACEHOLDER.is_match(&entry.text.decode());
-    (is_client_command(entry) || entry.event == Event::Prompt && has_placeholder()).then(|| {
+/// The same line as context, if the client can have made the prompt that was `sent` from it: by
+/// replacing a command or a placeholder, or by adding whole lines.
+pub fn as_expanded(entry: &Row, sent: Option<&Row>) -> Option<Row> {
+    let typed = entry.text.decode();
+    let has_lines = |sent: &Row| format!("\n{}\n", sent.text).contains(&format!("\n{typed}\n"));
+    let is_expanded = PLACEHOLDER.is_match(&typed) || sent.is_some_and(has_lines);
+    (is_client_command(entry) || entry.event == Event::Prompt && is_expanded).then(|| {
         let draft = Draft::context("typed", &entry.text);
         Row { time: entry.time, ..draft.place(entry.origin.clone(), entry.scope.clone()) }
     })
@@ -91,4 +100,17 @@ pub(super) fn user_command(command: &str) -> Draft {
 
 fn stray(kind: &str, line: Json, origin: Origin) -> Row {
     item::unknown(kind, line).place(origin, in_session(None))
+}
+
+/// Gives `each` a row for every line of `files`, each a history or an index of sessions.
+pub fn read<'a>(files: impl Iterator<Item = &'a Artifact>, mut each: impl FnMut(Row)) {
+    for file in files {
+        let is_history = file.parser == Some(Parser::History);
+        let is_record = if is_history { is_entry } else { is_naming };
+        let read = if is_history { entry } else { naming };
+        let Ok(()) = lines::read(file, is_record, |line| {
+            each(line.map_or_else(|damage| damage, |(json, origin)| read(json, origin)));
+            Ok::<_, Infallible>(())
+        });
+    }
 }

@@ -47,11 +47,6 @@ fn verdicts(transcript: &str, sources: &[&str]) -> String {
 }
 
 #[test]
-fn a_key_stays_small() {
-    assert_eq!(size_of::<EventKey>(), 72);
-}
-
-#[test]
 fn each_source_claims_an_event_once() {
     assert_eq!(verdicts("t-:go", &["t-:go t-:go", "t-:go t-:go t-:go"]), "DN DDN");
 }
@@ -91,6 +86,7 @@ fn two_poorer_sources_with_different_events_do_not_conflict() {
 #[test]
 fn a_partial_event_is_a_copy_of_one_that_it_starts_in_any_source() {
     assert_eq!(verdicts("t1:grafting", &["t1:gra… t1:pru…"]), "DN");
+    assert_eq!(verdicts("t1:gr", &["t1:grafting…"]), "C");
     assert_eq!(verdicts("", &["t1:gra…", "t1:grafting"]), "D N");
     assert_eq!(verdicts("", &["t1:grafting t1:gra…"]), "NN");
 }

@@ -7,6 +7,7 @@ use std::sync::Arc;
 use foldhash::{HashMap, HashSet};
 
 use super::lineage::{FamilyEvents, Lineage, Provenance, Relations};
+use super::replica::Replica;
 use super::survey::Member;
 use crate::model::{
     Detail, Disposition, Event, EventKey, Fact, Fingerprint, Name, Observation, Origin, Recovery,
@@ -26,8 +27,10 @@ pub struct Family<'a> {
     /// For each rollout id, its thread as it was before the first copy of the file, and where that
     /// copy's events are among the session's.
     first_copies: HashMap<&'a Name, (Thread, Range<usize>)>,
-    /// Of the whole family, since a compaction can repeat an ancestor's. Each is a source.
+    /// The prompts of the whole family. Each compaction is compared with them as a source of its own.
     prompts: EventIndex,
+    /// An ancestor's own file can have another version of an event, and another family a copy.
+    inherited: Comparison,
     /// What the threads told their subagents.
     tasks: HashSet<Fingerprint>,
 }
@@ -47,9 +50,7 @@ pub struct Reading<'a> {
     lineage: Lineage,
     header_seen: bool,
     /// Present if another copy of this file has been read.
-    comparison: Option<Comparison>,
-    /// Where the earlier copies end, unless they were collected later and so should have more.
-    continues_at: Option<Timestamp>,
+    replica: Option<Replica>,
 }
 
 impl<'a> Family<'a> {
@@ -68,6 +69,7 @@ impl<'a> Family<'a> {
             last_reader,
             first_copies: HashMap::default(),
             prompts: EventIndex::new([]),
+            inherited: Comparison::default(),
             tasks: HashSet::default(),
         }
     }
@@ -93,35 +95,32 @@ impl<'a> Family<'a> {
         let first = self.first_copies.entry(&member.rollout);
         let (before, _) = first.or_insert_with(|| (thread.clone(), start..start));
         *thread = Thread { started: thread.started, ..before.clone() };
-        let comparison = relations.is_replica.then(Comparison::default);
-        let lineage = Lineage::new(header.clone(), relations);
         let is_newer =
-            |other: &Member| other.rollout == member.rollout && other.collected > member.collected;
-        let continues_at = match driver.sessions.get(&header.id) {
-            Some(state) if comparison.is_some() && !self.members.iter().any(is_newer) => {
-                state.last_written
-            }
-            _ => None,
-        };
-        Ok(Reading { member, lineage, header_seen: false, comparison, continues_at })
+            |it: &Member| it.rollout == member.rollout && it.collected > member.collected;
+        let replica = relations.is_replica.then(|| {
+            let end = driver.sessions.get(&header.id).and_then(|state| state.last_written);
+            Replica::new(if self.members.iter().any(is_newer) { None } else { end })
+        });
+        Ok(Reading {
+            member,
+            lineage: Lineage::new(header.clone(), relations),
+            header_seen: false,
+            replica,
+        })
     }
 
-    /// A later copy of a file can end earlier than the first, but has no reason to skip anything.
-    pub fn close(&mut self, reading: &Reading, driver: &mut Driver) -> io::Result<()> {
-        let Member { header, rollout, file, .. } = reading.member;
+    pub fn close(&mut self, reading: &mut Reading, driver: &mut Driver) -> io::Result<()> {
+        let Member { header: Header { id, .. }, rollout, file, .. } = reading.member;
         let Some((_, first)) = self.first_copies.get_mut(rollout) else { return Ok(()) };
-        let Some(comparison) = &reading.comparison else {
-            first.end = driver.sessions.keys(Some(&header.id)).len();
-            return Ok(());
-        };
-        let skipped =
-            comparison.index(&header.id).into_iter().flat_map(|it| it.skipped(first.clone()));
-        let events = skipped.filter(|key| key.is_conversation()).count() as u64;
-        if events == 0 {
-            return Ok(());
+        match reading.replica.as_mut().map(|replica| replica.skipped(id, first.clone(), driver)) {
+            None => first.end = driver.sessions.keys(Some(id)).len(),
+            Some(0) => {}
+            Some(events) => {
+                let observation = Observation::CopyLacksEvents { session_id: id.clone(), events };
+                driver.fact(Fact::Observation(observation, Origin::whole(file)))?;
+            }
         }
-        let observation = Observation::CopyLacksEvents { session_id: header.id.clone(), events };
-        driver.fact(Fact::Observation(observation, Origin::whole(file)))
+        Ok(())
     }
 
     pub fn take(
@@ -159,19 +158,24 @@ impl<'a> Family<'a> {
                     return Ok(Disposition::Duplicate);
                 };
                 let is_row = !matches!(entry.kind, Kind::Settings | Kind::Usage { .. });
-                if is_row && !reading.keeps(&mut entry.row, driver) {
-                    self.trace_input(&mut entry.row);
+                if let (Some(replica), true) = (&mut reading.replica, is_row)
+                    && !replica.keeps(&mut entry.row, entry.written, driver)?
+                {
+                    self.attribute_prompt(&mut entry.row);
                     return Ok(Disposition::Duplicate);
                 }
                 reading.lineage.remember(&entry, is_inherited, &mut self.events);
+                if is_row && is_inherited && !self.keeps_inherited(&mut entry.row, driver) {
+                    return Ok(Disposition::Duplicate);
+                }
             }
         }
-        let Entry { mut row, kind, .. } = entry;
+        let Entry { mut row, kind, written, .. } = entry;
         if row.recovered_from.is_some() {
             self.name_owner(&row, driver)?;
         }
         match kind {
-            Kind::Settings => self.announce(reading, &row, driver),
+            Kind::Settings => self.announce(reading, &row, written, driver),
             Kind::Usage { spent: None, .. } => Ok(Disposition::Bookkeeping),
             Kind::Usage { spent: Some(tokens), .. } => {
                 let usage =
@@ -182,11 +186,19 @@ impl<'a> Family<'a> {
                 if matches!(row.event, Event::Prompt | Event::AgentMessage) {
                     self.prompts.extend([EventKey::of(&row)]);
                 }
-                self.trace_input(&mut row);
+                self.attribute_prompt(&mut row);
                 let disposition = Disposition::of(&row);
                 driver.row(row).map(|()| disposition)
             }
         }
+    }
+
+    /// For a row of an ancestor that no file of this family has had.
+    fn keeps_inherited(&mut self, row: &mut Row, driver: &Driver) -> bool {
+        let (id, key) = (&row.scope.session_id, EventKey::of(row));
+        let has_file = id.as_ref().is_some_and(|id| self.last_reader.contains_key(id));
+        let index = self.inherited.index(id, &driver.sessions);
+        if has_file { index.verdict_by_id(&key) } else { index.verdict(&key) }.apply(row)
     }
 
     /// A compaction cuts the middle out of a prompt that is too long for it.
@@ -197,7 +209,8 @@ impl<'a> Family<'a> {
             key = EventKey::of(&Row { text: start, detail: Detail::None, ..compacted.clone() });
             key.is_partial = true;
         }
-        self.prompts.verdict(&key.without_time()) == Verdict::Duplicate
+        key.is_recovered = true;
+        self.prompts.verdict(&key) == Verdict::Duplicate
     }
 
     fn header(
@@ -219,6 +232,9 @@ impl<'a> Family<'a> {
             }
             thread.role = header.role;
             row.recovered_from = Some(Recovery::Fork);
+            if !self.keeps_inherited(&mut row, driver) {
+                return Ok(Disposition::Duplicate);
+            }
             driver.fact(Fact::Session(Box::new(
                 header.session(row.origin.clone(), Transcript::Missing),
             )))?;
@@ -259,6 +275,7 @@ impl<'a> Family<'a> {
         &mut self,
         reading: &mut Reading,
         settings: &Row,
+        written: Option<Timestamp>,
         driver: &mut Driver,
     ) -> io::Result<Disposition> {
         let now = &settings.scope;
@@ -274,7 +291,12 @@ impl<'a> Family<'a> {
         for (event, text) in changes {
             let Some(text) = text else { continue };
             let mut row = Row { event, text: text.into(), ..settings.clone() };
-            if reading.keeps(&mut row, driver) {
+            if reading
+                .replica
+                .as_mut()
+                .map_or(Ok(true), |it| it.keeps(&mut row, written, driver))?
+                && (settings.recovered_from.is_none() || self.keeps_inherited(&mut row, driver))
+            {
                 driver.row(row)?;
                 disposition = Disposition::Event;
             }
@@ -283,7 +305,7 @@ impl<'a> Family<'a> {
     }
 
     /// In a subagent, what looks like a prompt mostly comes from the agent.
-    fn trace_input(&mut self, row: &mut Row) {
+    fn attribute_prompt(&mut self, row: &mut Row) {
         if let Detail::Call(call) = &row.detail {
             self.tasks
                 .extend(call.task.as_ref().map(|task| Fingerprint::words(Event::Prompt, task)));
@@ -311,20 +333,6 @@ impl<'a> Family<'a> {
 
     fn thread(&mut self, scope: &Scope) -> &mut Thread {
         self.threads.entry(scope.session_id.clone().unwrap_or_default()).or_default()
-    }
-}
-
-impl Reading<'_> {
-    /// False for a row that an earlier copy of the file has.
-    fn keeps(&mut self, row: &mut Row, driver: &Driver) -> bool {
-        let Some(comparison) = &mut self.comparison else { return true };
-        let is_kept = comparison.verdict(row, &driver.sessions).apply(row);
-        let is_continuation = row.conflicts_with.is_none()
-            && self.continues_at.is_some_and(|end| row.timestamp() >= Some(end));
-        if !is_continuation {
-            row.recovered_from.get_or_insert(Recovery::Copy);
-        }
-        is_kept
     }
 }
 

@@ -2,6 +2,7 @@
 
 mod family;
 mod lineage;
+mod replica;
 mod saved_output;
 mod survey;
 mod typed;
@@ -120,7 +121,8 @@ impl Reader<'_> {
             parser.finish();
         }
         self.drain(driver)?;
-        if let (Some(family), Some((_, reading, parser))) = (&mut self.family, self.file.take()) {
+        if let (Some(family), Some((_, mut reading, parser))) = (&mut self.family, self.file.take())
+        {
             let (member, stats) = (reading.member, parser.stats());
             if stats.records == 0 {
                 let cause = format!("{} is empty", member.file.name());
@@ -129,7 +131,7 @@ impl Reader<'_> {
             }
             driver.count(Disposition::Bookkeeping, stats.bookkeeping);
             driver.count(Disposition::Duplicate, stats.twins);
-            family.close(&reading, driver)?;
+            family.close(&mut reading, driver)?;
             let file = TranscriptFile {
                 rollout: member.rollout.clone(),
                 home: member.home,
@@ -137,14 +139,15 @@ impl Reader<'_> {
                 source: member.artifact.source.clone(),
                 length: self.length,
                 last_ordinal: stats.last_ordinal,
+                last_written: stats.last_written,
             };
             let is_intact = stats.records > 0 && !stats.damaged;
-            driver.sessions.add_file(&member.header.id, file, is_intact, stats.last_written);
+            driver.sessions.add_file(&member.header.id, file, is_intact);
         }
         if self.family.take_if(|_| ends_family).is_none() {
             return Ok(());
         }
-        driver.sessions.shrink(|_| self.keeps_turns);
+        driver.sessions.shrink(|key| self.keeps_turns || key.is_recovered);
         driver.fact(Fact::Break)
     }
 }

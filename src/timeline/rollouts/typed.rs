@@ -8,7 +8,7 @@ use foldhash::HashSet;
 use crate::catalog::locations::Parser;
 use crate::discover::Account;
 use crate::model::{Detail, Event, Fingerprint, Name, Row};
-use crate::timeline::history;
+use crate::parse::stores::history;
 
 pub struct TypedLines<'a> {
     account: &'a Account,
@@ -36,7 +36,7 @@ impl<'a> TypedLines<'a> {
     /// Damage is reported when the history is read as a store.
     fn read(&self) -> HashSet<(Option<Name>, Fingerprint)> {
         let mut fingerprints = HashSet::default();
-        history::read(self.account, Parser::History, |row| {
+        history::read(self.account.files(Parser::History), |row| {
             let typed = Fingerprint::words(Event::Prompt, &row.text);
             fingerprints.insert((row.scope.session_id.clone(), typed));
         });

@@ -43,8 +43,8 @@ pub enum Classified {
     Observation(Name, Observation, Origin),
     /// Of the rollout with this id.
     Projected(Name, StoredRow),
-    /// A log line of this session's conversation.
-    Conversation(Name, StoredRow),
+    /// A log line of this session's conversation, and what it shows of the transcript.
+    Conversation(Name, StoredRow, Option<Box<(Observation, Origin)>>),
     /// Any other log line that tells something.
     Logged(Box<(Line, Found)>),
     Note(Box<Row>),
@@ -142,6 +142,11 @@ impl Classifier<'_> {
         let session = line.scope.session_id.filter(|session| self.wants_conversation(session))?;
         let order = line.at.map_or(0, |at| at.millis() as u64);
         let stored = StoredRow::new(row.store, row.table, row.address, order);
-        Some(Classified::Conversation(session, stored))
+        // A longer copy has the event, and so would hide that this home's transcript was cut.
+        let state = self.sessions.get(&session).filter(|_| row.found.is_live());
+        let is_cut = state.is_some_and(|state| state.ends_early_in(row.home, line.at));
+        let lacks = || Observation::CopyLacksEvents { session_id: session.clone(), events: 1 };
+        let observation = is_cut.then(|| Box::new((lacks(), row.found.origin.clone())));
+        Some(Classified::Conversation(session, stored, observation))
     }
 }

@@ -16,12 +16,11 @@ mod writer;
 use std::io;
 
 use super::driver::Driver;
-use super::history;
 use crate::catalog::locations::Parser;
 use crate::discover::Account;
 use crate::model::{Disposition, Event, Fact, Sink};
-use crate::parse::stores::Table;
 use crate::parse::stores::store::Reader;
+use crate::parse::stores::{Table, history};
 use classify::Classifier;
 use scan::Scan;
 
@@ -41,7 +40,7 @@ pub fn read(account: &Account, driver: &mut Driver) -> io::Result<()> {
         Scan::of(Table::ALL, classifier, driver.options, driver.progress);
     records.assign_projections(|id| Some(driver.sessions.of_rollout(id)?.0.clone()));
     for parser in [Parser::History, Parser::SessionIndex] {
-        history::read(account, parser, |row| match Disposition::of(&row) {
+        history::read(account.files(parser), |row| match Disposition::of(&row) {
             Disposition::Event if parser == Parser::History => {
                 records.of(row.scope.session_id.as_ref()).typed.push(row);
             }

@@ -156,7 +156,11 @@ impl Scan {
                 }
                 rows.push(stored);
             }
-            Classified::Conversation(id, stored) => records.of(Some(&id)).logged.push(stored),
+            Classified::Conversation(id, stored, observation) => {
+                let session = records.of(Some(&id));
+                session.logged.push(stored);
+                session.observations.extend(observation.map(|it| *it));
+            }
             Classified::Logged(line) => self.log_lines.push(*line),
             Classified::Note(row) => records.add_note(*row),
         }

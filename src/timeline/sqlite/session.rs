@@ -9,7 +9,7 @@ use foldhash::HashSet;
 use super::logs;
 use super::projection::Projection;
 use super::records::{SessionRecords, Source};
-use super::typed::{self, Judged};
+use super::typed::{self, Compared};
 use super::writer::SessionWriter;
 use crate::model::{
     Disposition, Event, EventKey, Fact, Fingerprint, Launch, Name, Observation, Recovery, Row,
@@ -78,18 +78,18 @@ pub fn emit(
     let mut verdicts = dedup::compare_sources(&mut index, &mut inherited, &keys);
 
     let rows = sources.into_iter().flat_map(|source| source.rows);
-    let mut judged: Vec<Judged> = rows.zip(verdicts.drain(stores.len()..).flatten()).collect();
+    let mut compared: Vec<Compared> = rows.zip(verdicts.drain(stores.len()..).flatten()).collect();
     let is_short = |(it, _): &(Observation, _)| matches!(it, Observation::TranscriptShort { .. });
     if let (Some(state), true) = (sessions.get(&name), has_transcript) {
-        typed::explain_expansions(&mut judged, state);
+        typed::explain_expansions(&mut compared, state);
         if state.is_intact && !records.observations.iter().any(is_short) {
-            typed::mark_unsent(&mut judged, state, index.keys());
+            typed::mark_unsent(&mut compared, state, index.keys());
         }
     }
-    settle_notes(&mut judged, index.keys(), has_transcript);
+    adjust_queue_and_goals(&mut compared, index.keys(), has_transcript);
 
     writer.driver.count(Disposition::Duplicate, twins);
-    let by_record = judged.chunk_by(|(one, _), (next, _)| one.origin.is_at(&next.origin));
+    let by_record = compared.chunk_by(|(one, _), (next, _)| one.origin.is_at(&next.origin));
     let mut rows: Vec<Row> =
         by_record.flat_map(|it| writer.driver.admit(it.iter().cloned())).collect();
     let of_index =
@@ -123,9 +123,9 @@ fn shares_first_prompt(
     is_repeat && (thread.session.launch != Some(Launch::Headless) || has_other_records)
 }
 
-fn settle_notes(judged: &mut [Judged], keys: &[EventKey], has_transcript: bool) {
+fn adjust_queue_and_goals(compared: &mut [Compared], keys: &[EventKey], has_transcript: bool) {
     let prompts = LazyCell::new(|| keys.iter().map(|key| key.content).collect::<HashSet<_>>());
-    for (row, verdict) in judged {
+    for (row, verdict) in compared {
         // A prompt leaves the queue when it is run, and stays in the free space.
         let was_run = || prompts.contains(&Fingerprint::words(Event::Prompt, row.words()));
         if row.event == Event::Queued && row.recovered_from.is_some() && was_run() {

@@ -11,11 +11,11 @@ use crate::timeline::sessions::SessionState;
 use crate::timeline::{history, integrity};
 
 /// A row of a source that is small enough to hold.
-pub type Judged = (Row, Verdict);
+pub type Compared = (Row, Verdict);
 
 /// A client can add to a typed line, or replace a command or a placeholder in it, before sending it.
-pub fn explain_expansions(judged: &mut [Judged], session: &SessionState) {
-    let mut differing: Vec<_> = judged
+pub fn explain_expansions(compared: &mut [Compared], session: &SessionState) {
+    let mut differing: Vec<_> = compared
         .iter_mut()
         .filter(|(row, verdict)| {
             row.recovered_from == Some(Recovery::History) && matches!(verdict, Verdict::Conflict(_))
@@ -27,9 +27,7 @@ pub fn explain_expansions(judged: &mut [Judged], session: &SessionState) {
     });
     let sent = integrity::rows_again(Some(session), &firsts.collect::<Vec<_>>());
     for ((row, verdict), sent) in differing.iter_mut().zip(sent) {
-        if row.event == Event::Prompt && sent.is_some_and(|sent| sent.text.contains(&row.text)) {
-            *verdict = Verdict::Duplicate;
-        } else if let Some(context) = typed::as_expanded(row) {
+        if let Some(context) = typed::as_expanded(row, sent.as_ref()) {
             *row = context;
             *verdict = Verdict::New;
         }
@@ -37,7 +35,7 @@ pub fn explain_expansions(judged: &mut [Judged], session: &SessionState) {
 }
 
 /// A typed or submitted line that no turn answers to was never sent. `keys` are the session's events.
-pub fn mark_unsent(judged: &mut [Judged], session: &SessionState, keys: &[EventKey]) {
+pub fn mark_unsent(compared: &mut [Compared], session: &SessionState, keys: &[EventKey]) {
     let is_typed = |row: &Row| {
         matches!(
             row.recovered_from,
@@ -45,16 +43,16 @@ pub fn mark_unsent(judged: &mut [Judged], session: &SessionState, keys: &[EventK
         ) && matches!(row.event, Event::Prompt | Event::UserCommand)
             && row.turn_type() != TurnType::ToolResult
     };
-    let is_candidate = |(row, verdict): &Judged| *verdict == Verdict::New && is_typed(row);
+    let is_candidate = |(row, verdict): &Compared| *verdict == Verdict::New && is_typed(row);
     let end = session.last_written.map_or(i64::MAX, Timestamp::millis);
-    let is_after_end = |(row, _): &Judged| {
+    let is_after_end = |(row, _): &Compared| {
         row.recovered_from == Some(Recovery::Log) && EventKey::of(row).millis() > Some(end)
     };
     // A transcript that was cut back at a line's end looks intact, but the log goes on.
     let goes_on =
-        judged.iter().any(|it| is_after_end(it) && (it.1 == Verdict::New || is_typed(&it.0)));
+        compared.iter().any(|it| is_after_end(it) && (it.1 == Verdict::New || is_typed(&it.0)));
     let typed: Vec<_> =
-        judged.iter().filter(|it| is_candidate(it)).map(|(row, _)| EventKey::of(row)).collect();
+        compared.iter().filter(|it| is_candidate(it)).map(|(row, _)| EventKey::of(row)).collect();
     let unprompted = LazyCell::new(|| {
         let typed: HashSet<_> = typed.iter().map(|key| (key.content, key.millis())).collect();
         let mut others = keys.to_vec();
@@ -62,7 +60,7 @@ pub fn mark_unsent(judged: &mut [Judged], session: &SessionState, keys: &[EventK
         others.sort_by_key(EventKey::millis);
         [history::unprompted(&others), session.unprompted.clone()].concat()
     });
-    for (row, _) in judged.iter_mut().filter(|it| is_candidate(it)) {
+    for (row, _) in compared.iter_mut().filter(|it| is_candidate(it)) {
         let was_sent = row.timestamp().map(Timestamp::millis).is_some_and(|at| {
             goes_on && at >= end - history::TYPED_EARLY_MILLIS
                 || !typed::is_client_command(row)

@@ -103,9 +103,11 @@ fn what_a_later_collection_has_lost_is_reported_and_what_it_has_gained_is_not() 
 #[test]
 fn a_whole_copy_of_the_home_takes_no_finding_away() {
     let whole = tampered(|text| text);
-    for (keeps, rule) in [(0, "transcript-missing"), (4, "transcript-short")] {
+    for (keeps, rules) in
+        [(0, &["transcript-missing"][..]), (4, &["transcript-short", "transcript-lacks-events"])]
+    {
         let image = tampered(|text| text.split_inclusive('\n').take(keeps).collect());
         let run = hunt(&image, &["--session", "84a60ccd", whole.root().to_str().unwrap()]);
-        assert_eq!(run.select(|row| row["category"] == "integrity", &["rule_id"]), [rule]);
+        assert_eq!(run.select(|row| row["category"] == "integrity", &["rule_id"]), rules);
     }
 }

@@ -195,12 +195,71 @@ fn lines_that_either_copy_skips_are_a_finding_and_an_earlier_end_is_none() {
 }
 
 #[test]
+fn a_copy_s_prompt_is_not_taken_for_an_equal_one_of_a_later_turn() {
+    let real = Rollout::legacy(1).turn("yes").end().turn("yes").end();
+    let mut edited = real.clone();
+    for line in edited.lines.iter_mut().filter(|line| line.to_string().contains("yes")).take(2) {
+        *line = serde_json::from_str(&line.to_string().replace("yes", "no")).unwrap();
+    }
+    assert_eq!(
+        with_copy(&edited, real.text()).timeline().events("prompt", &["text", "flags"]),
+        ["no | []", "yes | []", r#"yes | ["conflict"]"#]
+    );
+}
+
+#[test]
+fn copies_that_end_differently_are_a_finding_and_each_version_of_a_call_has_its_result() {
+    let start = Rollout::legacy(1).turn("go");
+    let real = start.clone().command("c1", "scp a b:", "", 3);
+    let image = with_copy(&start.clone().command("c1", "date", "", 3), real.text());
+    assert_eq!(
+        image.run(&["actions"]).table(&["command", "exit_code"]),
+        ["date | 3", "scp a b: | 3"]
+    );
+    let later = start.clone().tokens((1, 1), (1, 1)).tokens((2, 2), (1, 1)).reply("Real.");
+    let findings = with_copy(&start.reply("Invented."), later.text()).run(&["hunt"]);
+    assert_eq!(findings.table(&["rule_id"]), ["transcript-lacks-events"]);
+}
+
+#[test]
+fn a_search_that_lost_its_id_in_a_fork_is_no_second_search() {
+    let search =
+        json!({"type": "web_search_call", "status": "completed", "action": {"query": "pears"}});
+    let twin = json!({"type": "web_search_end", "call_id": "ws_1", "query": "pears"});
+    let parent = Rollout::legacy(1).turn("go").event(twin).item(search).end();
+    let mut fork = Rollout::legacy(2).header(json!({"forked_from_id": parent.id})).copy_of(&parent);
+    fork.lines.retain(|line| line["payload"]["type"] != "web_search_end");
+    assert_eq!(timeline(&[&parent, &fork]).events("web", &["tool_use_id"]), ["ws_1"]);
+}
+
+#[test]
+fn a_fork_shows_an_edit_to_its_parent() {
+    let parent = |command| Rollout::legacy(1).turn("go").command("c1", command, "", 0).end();
+    let real = parent("scp a b:");
+    let fork = Rollout::legacy(2).header(json!({"forked_from_id": real.id})).copy_of(&real);
+    let image = Image::new().rollout(&parent("date")).rollout(&fork);
+    assert_eq!(image.run(&["hunt"]).table(&["excerpt"]), ["transcript: date\nfork: scp a b:"]);
+    assert_eq!(image.run(&["sessions"]).table(&["tool_calls"]), ["1", "0"]);
+}
+
+#[test]
 fn a_session_that_only_a_fork_of_its_fork_holds_can_be_selected() {
     let first = Rollout::legacy(1).turn("first").end();
     let second = Rollout::legacy(2).header(json!({"forked_from_id": first.id})).copy_of(&first);
     let third = Rollout::legacy(3).header(json!({"forked_from_id": second.id})).copy_of(&second);
     let run = Image::new().rollout(&third).run(&["--session", &first.id]);
     assert_eq!(run.events("prompt", &["text"]), ["first"]);
+}
+
+#[test]
+fn a_lost_session_that_a_fork_and_a_fork_of_a_lost_fork_hold_comes_once() {
+    let first = Rollout::legacy(1).turn("first").reply("Done.").end();
+    let fork = |number, of: &Rollout| {
+        Rollout::legacy(number).header(json!({"forked_from_id": of.id})).copy_of(of)
+    };
+    let (third, fourth) = (fork(3, &fork(2, &first)), fork(4, &first));
+    let of_first = |run: Run| run.select(|row| row["session_id"] == *first.id, &["event"]);
+    assert_eq!(of_first(timeline(&[&third, &fourth])), of_first(timeline(&[&first])));
 }
 
 #[test]

@@ -119,7 +119,7 @@ fn of_two_equal_prompts_the_one_that_was_removed_comes_back() {
 #[test]
 fn what_a_client_does_to_a_typed_line_is_no_conflict() {
     for (typed, sent, kept) in [
-        ("Fix it.", "Open file: a.rs\nFix it.", vec![]),
+        ("Fix it.", "Open file: a.rs\nFix it.", vec!["context: typed: Fix it."]),
         ("Ask [$notes](app://notes).", "Ask $notes.", vec![]),
         ("/prompts:tidy", "Tidy the shed.", vec!["context: typed: /prompts:tidy"]),
         ("[Pasted Content 9 chars]", "Nine long", vec!["context: typed: [Pasted Content 9 chars]"]),
@@ -132,6 +132,34 @@ fn what_a_client_does_to_a_typed_line_is_no_conflict() {
         assert_eq!(image.timeline().select(from_history, &["text"]), kept, "{typed}");
         assert_eq!(findings(&image), [""; 0], "{typed}");
     }
+}
+
+#[test]
+fn words_added_to_a_typed_line_and_a_line_that_starts_with_a_path_are_conflicts() {
+    for (typed, sent) in [("send it", "do not send it"), ("/etc/hosts goes out", "hello")] {
+        let rollout = Rollout::legacy(1).turn(sent).reply("Done.").end();
+        let line = json!({"session_id": rollout.id, "ts": EPOCH_SECS + 63, "text": typed});
+        let image = Image::new().rollout(&rollout).home_file("history.jsonl", line.to_string());
+        let expected = format!("transcript-differs | transcript: {sent}\nhistory: {typed}");
+        assert_eq!(findings(&image), [expected]);
+    }
+}
+
+#[test]
+fn a_whole_copy_does_not_hide_that_the_log_goes_on_after_a_transcript() {
+    let image = changed(Format::Legacy, str::to_owned);
+    let files = walkdir::WalkDir::new(image.root()).into_iter().map(Result::unwrap);
+    let file = files
+        .into_iter()
+        .find(|it| it.file_name().to_string_lossy().starts_with("rollout-"))
+        .unwrap();
+    let text = fs::read_to_string(file.path()).unwrap();
+    let image =
+        image.home_file(&format!("archived_sessions/{}", file.file_name().display()), &text);
+    assert_eq!(findings(&image), [""; 0]);
+    let cut = text[..text.find("Send it.").unwrap()].rfind('\n').unwrap();
+    fs::write(file.path(), &text[..=cut]).unwrap();
+    assert!(matches!(&findings(&image)[..], [it] if it.starts_with("transcript-lacks-events")));
 }
 
 #[test]

@@ -1,0 +1,56 @@
+//! The id of an event.
+
+use foldhash::HashSet;
+
+use super::{Event, Fingerprint, Name};
+
+/// The same for an event in whichever store it is found.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct EventId([u8; 24]);
+
+impl EventId {
+    /// For the event with this [identity](super::EventKey::identity) that has `earlier` equal ones in its session.
+    pub fn new(session: Fingerprint, identity: Fingerprint, earlier: u32) -> Self {
+        let mut input = [0; 20];
+        input[..8].copy_from_slice(&session.bytes());
+        input[8..16].copy_from_slice(&identity.bytes());
+        input[16..].copy_from_slice(&earlier.to_le_bytes());
+        let hash = xxhash_rust::xxh3::xxh3_128(&input);
+        Self(std::array::from_fn(|at| b"0123456789abcdef"[(hash >> (4 * at)) as usize & 15]))
+    }
+
+    pub fn as_str(&self) -> &str {
+        str::from_utf8(&self.0).unwrap_or_default()
+    }
+}
+
+/// Gives each session of each account the start for its events' ids. That does not depend on the
+/// user, unless two accounts of one host hold the session.
+#[derive(Default)]
+pub struct IdSeeds(HashSet<Fingerprint>);
+
+impl IdSeeds {
+    /// From the host and the sessions of each account, as far as they are known beforehand.
+    pub fn new<'a>(accounts: impl Iterator<Item = (&'a Option<Name>, HashSet<Name>)>) -> Self {
+        let (mut held, mut shared) = (HashSet::default(), HashSet::default());
+        for (host, sessions) in accounts {
+            let seeds = sessions.iter().map(|id| of(id).and(host.as_deref().unwrap_or_default()));
+            shared.extend(seeds.filter(|&seed| !held.insert(seed)));
+        }
+        Self(shared)
+    }
+
+    /// `owner` is the host and the user. The empty session stands for the rows of none.
+    pub fn take(&mut self, session: &str, owner: &[Option<Name>; 2]) -> Fingerprint {
+        let [host, user] = owner.each_ref().map(|name| name.as_deref().unwrap_or_default());
+        let mut seed = if session.is_empty() { of(session).and(user) } else { of(session) };
+        while !self.0.insert(seed.and(host)) {
+            seed = seed.and(user);
+        }
+        seed
+    }
+}
+
+fn of(session: &str) -> Fingerprint {
+    Fingerprint::kind(Event::SessionStart).and(session)
+}
