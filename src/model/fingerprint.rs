@@ -100,6 +100,10 @@ impl Digest {
         Fingerprint::kind(Event::Tool).and(bytes).into()
     }
 
+    pub fn of_trimmed(text: &Text) -> Self {
+        Fingerprint::new(text.hash_trimmed(0)).into()
+    }
+
     pub fn of_text(text: &Text) -> Self {
         Fingerprint::kind(Event::Tool).and_text(text).into()
     }

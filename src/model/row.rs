@@ -220,6 +220,29 @@ pub struct Row {
     pub conflicts_with: Option<Box<EventKey>>,
 }
 
+impl Scope {
+    /// The event and the text of a row for the model and for the permissions, if they are new.
+    pub fn changes_from(&self, before: &Self) -> impl Iterator<Item = (Event, String)> + use<> {
+        let model = change("model", &before.model, &self.model);
+        let mode = change("permission mode", &before.permissions, &self.permissions);
+        model
+            .map(|it| (Event::Model, it))
+            .into_iter()
+            .chain(mode.map(|it| (Event::PermissionMode, it)))
+    }
+}
+
+fn change<T: PartialEq + std::fmt::Display>(
+    what: &str,
+    before: &Option<T>,
+    now: &Option<T>,
+) -> Option<String> {
+    match (before, now.as_ref()?) {
+        (None, now) => Some(format!("{what}: {now}")),
+        (Some(before), now) => (before != now).then(|| format!("{what}: {before} -> {now}")),
+    }
+}
+
 impl Row {
     /// An undated row of no session.
     pub fn new(event: Event, text: impl Into<Text>, origin: Origin) -> Self {

@@ -52,11 +52,18 @@ fn code_unit(bytes: &[u8]) -> Option<u16> {
 }
 
 fn needs_escape(byte: u8) -> bool {
-    byte < 0x20 || byte == b'"' || byte == b'\\'
+    (byte < 0x20) | (byte == b'"') | (byte == b'\\')
+}
+
+/// Whole blocks are tested without a branch, which the compiler turns into vector code.
+fn first_to_escape(bytes: &[u8]) -> Option<usize> {
+    let is_plain = |block: &&[u8; 16]| !block.iter().fold(false, |any, &it| any | needs_escape(it));
+    let skipped = 16 * bytes.as_chunks().0.iter().take_while(is_plain).count();
+    Some(skipped + bytes[skipped..].iter().position(|&byte| needs_escape(byte))?)
 }
 
 pub fn encode_into(mut plain: &str, out: &mut String) {
-    while let Some(at) = plain.bytes().position(needs_escape) {
+    while let Some(at) = first_to_escape(plain.as_bytes()) {
         out.push_str(&plain[..at]);
         match plain.as_bytes()[at] {
             b'"' => out.push_str("\\\""),
@@ -75,7 +82,7 @@ pub fn encode_into(mut plain: &str, out: &mut String) {
 
 /// `plain` in the canonical form.
 pub fn encode(plain: &str) -> Cow<'_, str> {
-    if !plain.bytes().any(needs_escape) {
+    if first_to_escape(plain.as_bytes()).is_none() {
         return Cow::Borrowed(plain);
     }
     let mut escaped = String::with_capacity(plain.len() + plain.len() / 8);

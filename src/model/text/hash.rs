@@ -9,6 +9,11 @@ impl Text {
         xxh3_64_with_seed(self.stored().as_bytes(), seed)
     }
 
+    /// Of the text without the white space at its ends.
+    pub fn hash_trimmed(&self, seed: u64) -> u64 {
+        xxh3_64_with_seed(self.trim_start().trim_end().0.as_bytes(), seed)
+    }
+
     /// Of the text without its white space, and without what stands in any of these pairs of tags.
     pub fn hash_of_words(&self, seed: u64, left_out: &[(&str, &str)]) -> u64 {
         let mut squeezed = squeeze(self.stored().as_bytes());
@@ -20,23 +25,28 @@ impl Text {
 }
 
 /// Escaped text without its spaces, tabs and line ends.
-fn squeeze(escaped: &[u8]) -> Vec<u8> {
-    let mut kept = vec![0; escaped.len()];
-    let (mut length, mut at) = (0, 0);
-    while let Some(&byte) = escaped.get(at) {
-        at += 1;
-        if byte == b'\\' {
-            let letter = escaped.get(at).copied().unwrap_or_default();
-            at += 1;
-            kept[length] = letter;
-            length += usize::from(!matches!(letter, b'n' | b'r' | b't'));
-        } else {
-            kept[length] = byte;
-            length += usize::from(byte != b' ');
+fn squeeze(mut escaped: &[u8]) -> Vec<u8> {
+    let mut kept = Vec::with_capacity(escaped.len());
+    // A byte as its index spares the bounds check, and the loop has no branch.
+    let mut buffer = [0; 256];
+    loop {
+        let plain = memchr::memchr(b'\\', escaped).unwrap_or(escaped.len());
+        for block in escaped[..plain].chunks(usize::from(u8::MAX)) {
+            let mut length = 0u8;
+            for &byte in block {
+                buffer[usize::from(length)] = byte;
+                length = length.wrapping_add(u8::from(byte != b' '));
+            }
+            kept.extend_from_slice(&buffer[..usize::from(length)]);
         }
+        let Some((&letter, rest)) = escaped.get(plain + 1..).and_then(<[u8]>::split_first) else {
+            return kept;
+        };
+        if !matches!(letter, b'n' | b'r' | b't') {
+            kept.push(letter);
+        }
+        escaped = rest;
     }
-    kept.truncate(length);
-    kept
 }
 
 fn remove(text: &mut Vec<u8>, (open, close): (&str, &str)) {

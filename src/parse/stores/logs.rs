@@ -275,11 +275,13 @@ fn tool_call(Body { message, .. }: Body, scope: &mut Scope) -> Option<Message> {
         .filter(|_| tool.contains("agent") || tool.starts_with("collaboration"));
     let tool = &tool[unqualified.unwrap_or(0)..];
     let closed = arguments.starts_with('{').then(|| json::close(arguments)).flatten();
-    let mut call = tool::call(tool, None, None, &closed.as_deref().unwrap_or(arguments).into());
+    let text = Text::from(arguments);
+    let closed = closed.filter(|closed| closed != arguments).map(Text::from);
+    let mut call = tool::call(tool, None, None, closed.as_ref().unwrap_or(&text));
     if arguments == WITHHELD {
         call.forms = Forms::default();
     }
-    Some(Message::Conversation(Draft::call(&Arc::new(call), arguments.into())))
+    Some(Message::Conversation(Draft::call(&Arc::new(call), text)))
 }
 
 fn output_item(Body { message, .. }: Body, _: &mut Scope) -> Option<Message> {

@@ -26,7 +26,7 @@ pub fn call(name: &str, namespace: Option<&str>, id: Option<Name>, input: &Text)
     let decoded =
         if input.trim_start().starts_with("{") { input.decode() } else { Cow::Borrowed("") };
     let arguments = tape.parse(&decoded).unwrap_or_default();
-    call.forms.sent = digest(arguments).or_else(|| Some(digest_of_free_text(input)));
+    call.forms.sent = digest(arguments).or_else(|| Some(Digest::of_trimmed(input)));
     if let Some(tool) = tool {
         fill(&mut call, tool, arguments, (!arguments.exists()).then_some(input));
     }
@@ -59,10 +59,6 @@ pub fn digest(arguments: Json) -> Option<Digest> {
         }
     }
     arguments.exists().then(|| of(arguments).into())
-}
-
-fn digest_of_free_text(input: &Text) -> Digest {
-    Fingerprint::words(Event::Tool, input).into()
 }
 
 /// The session of the subagent that a row says has been started.
@@ -133,7 +129,7 @@ fn fill(call: &mut Call, tool: &Tool, arguments: Json, free_text: Option<&Text>)
         call.paths.extend(patch_paths(&patch));
     }
     if let Some(logged) = value(&tool.logged).text() {
-        call.forms.sent = Some(digest_of_free_text(&logged));
+        call.forms.sent = Some(Digest::of_trimmed(&logged));
     }
     call.cwd = value(&tool.cwd).name();
     call.task = value(&tool.task).text();

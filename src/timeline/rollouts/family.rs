@@ -280,16 +280,8 @@ impl<'a> Family<'a> {
     ) -> io::Result<Disposition> {
         let now = &settings.scope;
         let before = std::mem::replace(&mut self.thread(now).announced, now.clone());
-        let changes = [
-            (Event::Model, change("model", &before.model, &now.model)),
-            (
-                Event::PermissionMode,
-                change("permission mode", &before.permissions, &now.permissions),
-            ),
-        ];
         let mut disposition = Disposition::Bookkeeping;
-        for (event, text) in changes {
-            let Some(text) = text else { continue };
+        for (event, text) in now.changes_from(&before) {
             let mut row = Row { event, text: text.into(), ..settings.clone() };
             if reading
                 .replica
@@ -333,16 +325,5 @@ impl<'a> Family<'a> {
 
     fn thread(&mut self, scope: &Scope) -> &mut Thread {
         self.threads.entry(scope.session_id.clone().unwrap_or_default()).or_default()
-    }
-}
-
-fn change<T: PartialEq + std::fmt::Display>(
-    what: &str,
-    before: &Option<T>,
-    now: &Option<T>,
-) -> Option<String> {
-    match (before, now.as_ref()?) {
-        (None, now) => Some(format!("{what}: {now}")),
-        (Some(before), now) => (before != now).then(|| format!("{what}: {before} -> {now}")),
     }
 }

@@ -1,5 +1,6 @@
 //! The databases' copy of a session's turns and items.
 
+use std::collections::BTreeSet;
 use std::io;
 use std::sync::Arc;
 
@@ -41,10 +42,7 @@ impl Projection {
     }
 
     pub fn stores(&self) -> Vec<u16> {
-        let mut stores: Vec<u16> = self.0.iter().map(|row| row.store).collect();
-        stores.sort_unstable();
-        stores.dedup();
-        stores
+        self.0.iter().map(|row| row.store).collect::<BTreeSet<_>>().into_iter().collect()
     }
 
     pub fn last_turn(&self, reader: &mut Reader) -> Option<Name> {
