@@ -296,11 +296,13 @@ impl EventIndex {
             (None, Some(_)) => &[Near::Second],
             (None, None) => &[],
         };
+        // A result's content is its call. That differs in a logged request after a hook's rewrite,
+        // and if a person's own command was edited.
+        let is_known_by_place =
+            key.forms == Forms::default() || key.kind == TurnType::ToolResult && key.id.is_none();
         match by_id.or_else(|| self.claim(key, Field::Kind, near, is_in_its_place)) {
             None => Verdict::New,
-            Some(at) if key.forms == Forms::default() && key.agrees_with(&self.keys[at]) => {
-                Verdict::Duplicate
-            }
+            Some(at) if is_known_by_place && key.agrees_with(&self.keys[at]) => Verdict::Duplicate,
             Some(at) => Verdict::Conflict(Box::new(self.keys[at])),
         }
     }

@@ -348,6 +348,11 @@ fn an_edited_or_removed_event_comes_back_once_and_is_reported() {
 }
 
 #[test]
+fn an_edit_to_a_persons_own_command_does_not_double_its_result() {
+    check(1485..1486, Evidence::Tampered);
+}
+
+#[test]
 fn a_siblings_words_do_not_hide_the_same_words_of_a_lost_parent() {
     check(1973..1974, Evidence::WithStores);
 }
