@@ -1,5 +1,5 @@
 //! Decides whether a source's event is a duplicate of an earlier source's, conflicts with one, or
-//! is new. Nothing else in the timeline compares two stores.
+//! is new. The Python tool's files are compared in `legacy.rs`.
 
 #[cfg(test)]
 mod tests;
@@ -124,7 +124,8 @@ pub fn compare_sources(
     all
 }
 
-/// Partial events are, except those with an id: a masked call has its result, which a log lacks.
+/// A partial event waits for a whole copy from a poorer source. One with an id does not: that is a
+/// database's masked call, and the log's whole copy of it has no result.
 fn is_compared_last(key: &EventKey) -> bool {
     key.is_partial && key.id.is_none()
 }
@@ -285,7 +286,7 @@ impl EventIndex {
                 Some(between) => key.is_conversation() && between.contains(&position),
                 None => !key.is_recovered && key.millis() == other.millis(),
             };
-            // Only a transcript holds every event, so that an unclaimed one must be a version.
+            // Two poorer stores can each have a different event here, so only a transcript's counts.
             is_there
                 && !other.is_recovered
                 && other.event == key.event

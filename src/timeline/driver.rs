@@ -14,9 +14,8 @@ use super::unanswered::Unanswered;
 use crate::model::{
     Call, Detail, Disposition, Event, EventKey, Fact, Name, NotRead, Row, Sink, Stats, Transcript,
 };
+use crate::parse::stores::items::Rows;
 use crate::parse::tool;
-
-pub type Rows = SmallVec<[Row; 2]>;
 
 /// One account's facts on their way to the sink. As a [`Sink`] it counts rows but no record.
 pub struct Driver<'a> {

@@ -25,7 +25,7 @@ use sessions::Sessions;
 
 type Source = fn(&Account, &mut Driver) -> io::Result<()>;
 
-/// In order of trust. Each is compared with what those before it have given.
+/// In order of trust: of two records of one event, that of the earlier source is kept.
 const SOURCES: [Source; 6] = [
     rollouts::read,
     sqlite::read,
@@ -85,8 +85,9 @@ pub fn working_dirs(account: &Account, options: &Options, sink: &mut dyn Sink) -
 }
 
 fn read_homes(account: &Account, driver: &mut Driver) -> io::Result<()> {
-    let has_copies =
-        account.named_threads().collect::<HashSet<_>>().len() < account.named_threads().count();
+    let mut threads = HashSet::default();
+    let has_copies = account.named_threads().any(|thread| !threads.insert(thread));
+    drop(threads);
     if has_copies || has_any(account, &REPEAT_TURNS) {
         driver.fact(Fact::StoresFollow)?;
     }

@@ -154,8 +154,9 @@ impl<'a> Sessions<'a> {
             state.keys.iter().for_each(|key| *counts.entry(key.identity()).or_default() += 1);
             Box::new(counts)
         });
-        let earlier = occurrences.entry(key.identity()).or_default();
-        let event_id = EventId::new(seed, key.identity(), *earlier);
+        let identity = key.identity();
+        let earlier = occurrences.entry(identity).or_default();
+        let event_id = EventId::new(seed, identity, *earlier);
         *earlier = earlier.saturating_add(1);
         match &row.detail {
             Detail::Call(call) => _ = self.open_calls.insert(call.number, state.keys.len()),
@@ -202,7 +203,7 @@ impl SessionState {
         is_before && at <= self.last_written
     }
 
-    /// A database has one result for a command that ran on: its last.
+    /// For a command that outlived its first result, a database has only the final one.
     fn complete_result(&mut self, late: EventKey) {
         let mut recent = self.keys.iter_mut().rev().take(LATE_RESULT_REACH);
         if let Some(first) = recent.find(|key| (key.id, key.content) == (late.id, late.content)) {

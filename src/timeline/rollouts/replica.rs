@@ -15,6 +15,7 @@ pub struct Replica {
     continues_at: Option<Timestamp>,
     /// The calls that only this copy has.
     own_calls: HashSet<CallNumber>,
+    /// It has given events from after the end of the earlier copies.
     goes_on: bool,
 }
 
