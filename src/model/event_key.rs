@@ -76,6 +76,9 @@ impl EventKey {
                 let words = message.submitted.as_ref().unwrap_or(&message.request);
                 key.describe_message(Event::Prompt, words);
             }
+            (&Detail::Message(words), _) => {
+                (key.content, key.prefix) = (words, Prefix::of(&row.text))
+            }
             (_, Event::Prompt | Event::SubagentTask | Event::AgentMessage | Event::Unsent) => {
                 key.describe_message(Event::Prompt, row.words());
             }
@@ -196,16 +199,20 @@ fn content_of(call: &Call) -> Fingerprint {
 
 impl Prefix {
     fn of(text: &Text) -> Self {
-        let head = text.head(2 * PREFIX_BYTES);
-        let unmasked = head.split(MASK).next().unwrap_or_default();
-        // The first half of a mask can end the head.
-        let unmasked = unmasked
-            .rfind('[')
-            .filter(|&at| MASK.starts_with(&unmasked[at..]))
-            .map_or(unmasked, |at| &unmasked[..at]);
-        let mut prefix = Self::default();
-        let bytes = unmasked.bytes().filter(|&byte| byte > b' ');
-        prefix.0.iter_mut().zip(bytes).for_each(|(slot, byte)| *slot = byte);
+        let mut head = text.as_slice().bytes().take(2 * PREFIX_BYTES);
+        let (mut prefix, mut length) = (Self::default(), 0);
+        while length < PREFIX_BYTES
+            && let Some(byte) = head.next()
+        {
+            // The first half of a mask can end the head.
+            if byte == b'[' && head.clone().zip(MASK[1..].bytes()).all(|(own, mask)| own == mask) {
+                break;
+            }
+            if byte > b' ' {
+                prefix.0[length] = byte;
+                length += 1;
+            }
+        }
         prefix
     }
 }

@@ -1,10 +1,11 @@
 //! Fingerprints, by which an event is known again without keeping its text.
 
 use std::num::{NonZeroU32, NonZeroU64};
+use std::sync::LazyLock;
 
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
-use super::{Call, Detail, Event, Row, Text, TurnType};
+use super::{Call, Detail, Event, Row, Text, TextSlice, TurnType};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Fingerprint(NonZeroU64);
@@ -55,7 +56,10 @@ impl Fingerprint {
 
     /// By its name, so that event ids stay the same when a kind is added.
     pub fn kind(event: Event) -> Self {
-        Self::new(xxh3_64_with_seed(event.as_str().as_bytes(), 0))
+        static KINDS: LazyLock<Vec<u64>> = LazyLock::new(|| {
+            Event::WORDS.iter().map(|word| xxh3_64_with_seed(word.as_bytes(), 0)).collect()
+        });
+        Self::new(KINDS[event as usize])
     }
 
     pub fn and(self, more: impl AsRef<[u8]>) -> Self {
@@ -63,6 +67,10 @@ impl Fingerprint {
     }
 
     pub fn and_text(self, text: &Text) -> Self {
+        self.and_slice(text.as_slice())
+    }
+
+    pub fn and_slice(self, text: TextSlice) -> Self {
         Self::new(text.hash_with(self.0.get()))
     }
 

@@ -33,7 +33,7 @@ pub use row::{
 pub use setting::*;
 pub use stats::{Disposition, NotRead, Records, Stats};
 pub use status::{InnerRefusal, Outcome, Process, ProcessKind, Started, Status};
-pub use text::{Prefilter, Quoting, ScannedString, Text, TextSlice};
+pub use text::{Phrase, Prefilter, Quoting, ScannedString, Text, TextBuilder, TextSlice};
 pub use time::{DAY_MILLIS, LocalTime, Time, TimeSource, Timestamp, Zone};
 pub(crate) use words::words;
 

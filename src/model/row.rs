@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use super::{
-    Call, Damage, Decision, EventId, EventKey, MachineMessage, Name, Permissions, Setting, Status,
-    Text, Time, TimeSource, Timestamp, words,
+    Call, Damage, Decision, EventId, EventKey, Fingerprint, MachineMessage, Name, Permissions,
+    Setting, Status, Text, Time, TimeSource, Timestamp, words,
 };
 
 words! {
@@ -188,6 +188,8 @@ pub enum Detail {
     Result(Arc<Call>, Status),
     /// The words that `text` quotes after its prefix: a subagent's task, a thread's name, a goal.
     Quote(Text),
+    /// On a reply or a thought: its [`Fingerprint::words`], if the decoder has taken that already.
+    Message(Fingerprint),
     /// The command prefixes that a `context` row says were approved for good.
     SavedPrefixes(Vec<Vec<String>>),
     /// On a `context` row.

@@ -49,13 +49,13 @@ impl<T> Selection<T> {
             mask.update((column.cell)(row));
         }
         let (mut clipped, mut redacted) = (false, false);
-        for (index, column) in self.columns.iter().enumerate() {
+        values.extend(self.columns.iter().enumerate().map(|(index, column)| {
             let mut cell = (column.cell)(row);
             if let Some(masked) = self.masks.get(index).and_then(|mask| mask.over(&cell)) {
                 (cell, redacted) = (masked, true);
             }
-            values.push(value(cell, column.kind, self.max_text, &mut clipped));
-        }
+            value(cell, column.kind, self.max_text, &mut clipped)
+        }));
         for (applies, flag) in [(clipped, Flag::Clipped), (redacted, Flag::Redacted)] {
             if applies {
                 add_flag(values, flag);

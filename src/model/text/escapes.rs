@@ -113,19 +113,24 @@ pub fn is_boundary(escaped: &str, at: usize) -> bool {
     escaped.is_char_boundary(at) && !(at.saturating_sub(5)..at).any(covers)
 }
 
+/// The first plain byte of canonical text, and how many bytes stand for it.
+#[inline]
+pub fn first_byte(escaped: &[u8]) -> Option<(u8, usize)> {
+    Some(match *escaped.first()? {
+        // Only ASCII is escaped.
+        b'\\' => {
+            let (character, width) = read_escape(escaped);
+            (character as u8, width)
+        }
+        byte => (byte, 1),
+    })
+}
+
 /// The length of `plain` in the canonical form, if `escaped` starts with it.
 #[inline]
 pub fn prefix_len(escaped: &str, plain: &str) -> Option<usize> {
-    let (bytes, mut at) = (escaped.as_bytes(), 0);
-    for wanted in plain.bytes() {
-        let (found, width) = match *bytes.get(at)? {
-            b'\\' => read_escape(&bytes[at..]),
-            byte => (char::from(byte), 1),
-        };
-        if found != char::from(wanted) {
-            return None;
-        }
-        at += width;
-    }
-    Some(at)
+    plain.bytes().try_fold(0, |at, wanted| {
+        let (found, width) = first_byte(&escaped.as_bytes()[at..])?;
+        (found == wanted).then_some(at + width)
+    })
 }

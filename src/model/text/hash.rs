@@ -2,13 +2,15 @@
 
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
-use super::Text;
+use super::{Text, TextSlice};
+
+impl TextSlice<'_> {
+    pub fn hash_with(self, seed: u64) -> u64 {
+        xxh3_64_with_seed(self.0.as_bytes(), seed)
+    }
+}
 
 impl Text {
-    pub fn hash_with(&self, seed: u64) -> u64 {
-        xxh3_64_with_seed(self.stored().as_bytes(), seed)
-    }
-
     /// Of the text without the white space at its ends.
     pub fn hash_trimmed(&self, seed: u64) -> u64 {
         xxh3_64_with_seed(self.trim_start().trim_end().0.as_bytes(), seed)

@@ -16,7 +16,7 @@ use std::borrow::Cow;
 use std::fmt;
 use std::sync::Arc;
 
-pub use slice::{Needle, Quoting, TextSlice};
+pub use slice::{Needle, Phrase, Quoting, TextSlice};
 
 /// Valid Unicode that is cheap to clone.
 #[derive(Clone, Default)]
@@ -26,6 +26,9 @@ pub struct Text {
     /// Where in `shared` it starts, so that a header comes off without a copy.
     start: usize,
 }
+
+/// A text that is being put together.
+pub struct TextBuilder(String);
 
 /// A JSON string whose syntax has been checked. Only the JSON reader implements this.
 pub trait ScannedString<'a>: Copy {
@@ -49,10 +52,19 @@ pub trait Prefilter {
 
 impl Text {
     pub fn from_scanned<'a>(string: impl ScannedString<'a>) -> Self {
+        Self::with_scanned(string, |text| text.into())
+    }
+
+    /// Lends `string` to `read` as a text.
+    #[inline]
+    pub fn with_scanned<'a, T>(
+        string: impl ScannedString<'a>,
+        read: impl FnOnce(TextSlice) -> T,
+    ) -> T {
         if string.is_canonical() {
-            Self::new(string.inside())
+            read(TextSlice(string.inside()))
         } else {
-            Self::from(&*string.decode())
+            read(TextSlice(&escapes::encode(&string.decode())))
         }
     }
 
@@ -155,12 +167,32 @@ impl Text {
     /// Appends `string` to `out` as JSON, quotes included, spelled as a text would be.
     pub fn push_json<'a>(string: impl ScannedString<'a>, out: &mut String) {
         out.push('"');
-        if string.is_canonical() {
-            out.push_str(string.inside());
-        } else {
-            escapes::encode_into(&string.decode(), out);
-        }
+        Self::with_scanned(string, |text| out.push_str(text.0));
         out.push('"');
+    }
+}
+
+impl TextBuilder {
+    pub fn with_capacity(bytes: usize) -> Self {
+        Self(String::with_capacity(bytes))
+    }
+
+    pub fn push<'n>(&mut self, part: impl Into<Needle<'n>>) -> &mut Self {
+        match part.into() {
+            Needle::Plain(plain) => escapes::encode_into(plain, &mut self.0),
+            Needle::Text(text) => self.0.push_str(text.0),
+        }
+        self
+    }
+
+    /// Ends the line before, if there is one.
+    pub fn start_line(&mut self) -> &mut Self {
+        self.0.push_str(if self.0.is_empty() { "" } else { "\\n" });
+        self
+    }
+
+    pub fn finish(self) -> Text {
+        Text::new(&self.0)
     }
 }
 

@@ -3,6 +3,8 @@
 use std::borrow::Cow;
 use std::fmt;
 
+use memchr::memmem;
+
 use super::{Text, csv, escapes};
 
 /// What `&str` is to `String`. It starts and ends between two characters of the plain text.
@@ -16,6 +18,9 @@ pub enum Needle<'a> {
     Text(TextSlice<'a>),
 }
 
+/// A string that many texts are searched for. The search is prepared once.
+pub struct Phrase(memmem::Finder<'static>);
+
 /// How an output format writes text between its quotes.
 #[derive(Clone, Copy)]
 pub enum Quoting {
@@ -26,6 +31,16 @@ pub enum Quoting {
 impl<'a> TextSlice<'a> {
     pub fn decode(self) -> Cow<'a, str> {
         escapes::decode(self.0)
+    }
+
+    /// The bytes of the plain text.
+    pub fn bytes(self) -> impl Iterator<Item = u8> + Clone {
+        let mut rest = self.0.as_bytes();
+        std::iter::from_fn(move || {
+            let (byte, width) = escapes::first_byte(rest)?;
+            rest = &rest[width..];
+            Some(byte)
+        })
     }
 
     pub fn is_empty(self) -> bool {
@@ -102,12 +117,20 @@ impl<'a> TextSlice<'a> {
     /// What comes before the first `separator`, and what comes after it.
     pub fn split_once<'n>(self, separator: impl Into<Needle<'n>>) -> Option<(Self, Self)> {
         let separator = separator.into().escaped();
+        self.split_where(separator.len(), |rest| memmem::find(rest, separator.as_bytes()))
+    }
+
+    /// Splits around the first `length` bytes that `find` finds and that start a character.
+    fn split_where(
+        self,
+        length: usize,
+        find: impl Fn(&[u8]) -> Option<usize>,
+    ) -> Option<(Self, Self)> {
         let mut from = 0;
         loop {
-            let rest = self.0.as_bytes().get(from..)?;
-            let at = from + memchr::memmem::find(rest, separator.as_bytes())?;
+            let at = from + find(self.0.as_bytes().get(from..)?)?;
             if escapes::is_boundary(self.0, at) {
-                return Some((Self(&self.0[..at]), Self(&self.0[at + separator.len()..])));
+                return Some((Self(&self.0[..at]), Self(&self.0[at + length..])));
             }
             from = at + 1;
         }
@@ -129,6 +152,24 @@ impl<'a> TextSlice<'a> {
             }
         }
         (!self.is_empty()).then_some((self, Self(&self.0[self.0.len()..])))
+    }
+
+    /// As [`str::lines`].
+    pub fn lines(mut self) -> impl Iterator<Item = Self> {
+        std::iter::from_fn(move || {
+            let (line, rest) = self.first_line()?;
+            let ends_in_return = line.size() < self.size() && line.0.ends_with("\\r");
+            self = rest;
+            Some(if ends_in_return { line.strip_suffix("\r").unwrap_or(line) } else { line })
+        })
+    }
+
+    /// What follows the last line feed.
+    pub fn last_line(self) -> Self {
+        let mut slashes = memchr::memrchr_iter(b'\\', self.0.as_bytes());
+        let is_line_feed =
+            |&at: &usize| self.0[at + 1..].starts_with('n') && escapes::is_boundary(self.0, at);
+        slashes.find(is_line_feed).map_or(self, |at| Self(&self.0[at + 2..]))
     }
 
     /// Without the spaces, tabs and line ends at its start.
@@ -161,6 +202,17 @@ impl<'a> TextSlice<'a> {
             Quoting::Json => out.extend_from_slice(self.0.as_bytes()),
             Quoting::Csv => csv::requote(self.0.as_bytes(), out),
         }
+    }
+}
+
+impl Phrase {
+    pub fn new(plain: &str) -> Self {
+        Self(memmem::Finder::new(&*escapes::encode(plain)).into_owned())
+    }
+
+    /// As [`TextSlice::split_once`].
+    pub fn split<'a>(&self, text: TextSlice<'a>) -> Option<(TextSlice<'a>, TextSlice<'a>)> {
+        text.split_where(self.0.needle().len(), |rest| self.0.find(rest))
     }
 }
 

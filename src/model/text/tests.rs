@@ -36,7 +36,7 @@ fn a_backslash_before_n_is_not_blank() {
 
 #[test]
 fn every_search_and_cut_agrees_with_that_of_the_plain_text() {
-    let alphabet: Vec<char> = "\\\\\"\n\t\0\u{1b}nNtu01b é".chars().collect();
+    let alphabet: Vec<char> = "\\\\\"\n\r\t\0\u{1b}nNrtu01b é".chars().collect();
     let mut random = fastrand::Rng::with_seed(7);
     let mut string = |most| -> String {
         (0..random.usize(..=most)).filter_map(|_| random.choice(&alphabet)).collect()
@@ -54,8 +54,15 @@ fn every_search_and_cut_agrees_with_that_of_the_plain_text() {
         check(text.strip_suffix(&needle), plain.strip_suffix(&needle));
         check(text.split_once(&needle).map(|it| it.0), plain.split_once(&needle).map(|it| it.0));
         check(text.split_after(&sought).map(|it| it.1), plain.split_once(&needle).map(|it| it.1));
-        check(text.first_line().map(|it| it.0), plain.lines().next());
+        check(text.first_line().map(|it| it.0), plain.split_terminator('\n').next());
+        assert!(text.lines().map(TextSlice::decode).eq(plain.lines()));
+        check(Some(text.last_line()), plain.rsplit('\n').next());
         check(Some(text.trim_start().trim_end()), Some(plain.trim()));
+        check(
+            Phrase::new(&needle).split(text).map(|it| it.1),
+            plain.split_once(&needle).map(|it| it.1),
+        );
+        assert!(text.bytes().eq(plain.bytes()));
         assert_eq!(text == &*needle, plain == needle);
 
         let (lower, lower_needle) = (plain.to_ascii_lowercase(), needle.to_ascii_lowercase());

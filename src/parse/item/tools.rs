@@ -2,7 +2,7 @@
 
 use super::ToolUse;
 use crate::model::{
-    Call, Digest, Event, Execution, Fingerprint, Name, Outcome, Started, Status, Text,
+    Call, Digest, Event, Execution, Fingerprint, Name, Outcome, Started, Status, Text, TextBuilder,
 };
 use crate::parse::{content, tool};
 use crate::read::json::Json;
@@ -90,12 +90,16 @@ pub fn image_generation(id: Option<Name>, item: Json) -> ToolUse {
 }
 
 fn command(id: Option<Name>, item: Json) -> ToolUse {
-    let source = item.get("source").word().replace('_', "").to_lowercase();
+    let source = item.get("source").word();
+    // A transcript writes `user_shell`, and a database `userShell`.
+    let letters = || source.bytes().filter(|&byte| byte != b'_').map(|it| it.to_ascii_lowercase());
     let typed_input = item.get("interaction_input").text();
-    let (event, execution) = match &*source {
-        "usershell" => (Event::UserCommand, Execution::Unconfined),
-        "unifiedexecinteraction" => (Event::Command, Execution::Input),
-        _ => (Event::Command, Execution::Shell),
+    let (event, execution) = if letters().eq(*b"usershell") {
+        (Event::UserCommand, Execution::Unconfined)
+    } else if letters().eq(*b"unifiedexecinteraction") {
+        (Event::Command, Execution::Input)
+    } else {
+        (Event::Command, Execution::Shell)
     };
     let mut call = Call::new(event, execution, Some("shell".into()), id);
     // The item of a `write_stdin` call names the command that started the process.
@@ -106,7 +110,9 @@ fn command(id: Option<Name>, item: Json) -> ToolUse {
     };
     let arguments = command.command.clone();
     // A database quotes the words of a command in another way than we do.
-    let unquoted: String = arguments.decode().chars().filter(|it| !"'\"\\".contains(*it)).collect();
+    let mut unquoted = Vec::with_capacity(arguments.size());
+    unquoted
+        .extend(arguments.as_slice().bytes().filter(|byte| !matches!(byte, b'\'' | b'"' | b'\\')));
     call.forms.item = Some(Digest::of(unquoted));
     tool::set_command(&mut call, command);
     call.cwd = item.get("cwd").str().map(|cwd| local_path(&cwd).into());
@@ -129,7 +135,7 @@ fn file_change(id: Option<Name>, item: Json) -> ToolUse {
     let listed = changes.items().map(|change| (change.get("path").word(), change));
     let mut changes: Vec<_> = changes.entries().chain(listed).collect();
     changes.sort_by(|one, other| one.0.cmp(&other.0));
-    let mut patch = Vec::new();
+    let mut patch = TextBuilder::with_capacity(item.raw().len());
     for (path, change) in changes {
         let kind = change.get("kind").or(change);
         let (verb, sign) = match &*kind.get("type").word() {
@@ -137,19 +143,21 @@ fn file_change(id: Option<Name>, item: Json) -> ToolUse {
             "delete" => ("Delete", "-"),
             _ => ("Update", ""),
         };
-        patch.push(format!("*** {verb} File: {path}"));
+        patch.start_line().push("*** ").push(verb).push(" File: ").push(&*path);
         call.paths.push(path.into_owned());
         if let Some(target) = kind.any(&["move_path", "movePath"]).str() {
-            patch.push(format!("*** Move to: {target}"));
+            patch.start_line().push("*** Move to: ").push(&*target);
             call.paths.push(target.into_owned());
         }
-        let body = change.any(&["unified_diff", "content", "diff"]).word();
-        // A database adds this to the lines of a file that has moved.
-        let moved = call.paths.last().map(|target| format!("\n\nMoved to: {target}"));
-        let body = moved.and_then(|moved| body.strip_suffix(&moved)).unwrap_or(&body);
-        patch.extend(body.lines().map(|line| format!("{sign}{line}")));
+        change.any(&["unified_diff", "content", "diff"]).with_text(|body| {
+            // A database adds this to the lines of a file that has moved.
+            let before_target = call.paths.last().and_then(|target| body.strip_suffix(target));
+            let body =
+                before_target.and_then(|it| it.strip_suffix("\n\nMoved to: ")).unwrap_or(body);
+            body.lines().for_each(|line| _ = patch.start_line().push(sign).push(line));
+        });
     }
-    ToolUse { call, arguments: patch.join("\n").into(), result: ended(item, streams(item)) }
+    ToolUse { call, arguments: patch.finish(), result: ended(item, streams(item)) }
 }
 
 fn mcp(id: Option<Name>, item: Json) -> ToolUse {

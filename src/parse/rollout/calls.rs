@@ -134,13 +134,12 @@ impl Calls {
 }
 
 impl RolloutParser {
-    pub(super) fn call(&mut self, call: Call, arguments: Text) {
+    pub(super) fn call(&mut self, call: Arc<Call>, arguments: Text) {
         self.output_seen();
         if let Some(process) = call.process.and_then(|id| self.calls.processes.get_mut(&id)) {
             process.polled = true;
         }
         self.calls.round += u32::from(std::mem::take(&mut self.calls.is_round_over));
-        let call = Arc::new(call);
         let early = self.calls.by_id.get_mut(call.id.as_deref().unwrap_or_default());
         let early = early.and_then(|calls| calls.last_mut()).filter(|open| open.status.is_none());
         // Some releases write a call only after it has run, and so after its item.
@@ -167,7 +166,13 @@ impl RolloutParser {
         }
     }
 
-    pub(super) fn output(&mut self, id: Option<Name>, name: Option<Name>, output: &Text) {
+    pub(super) fn output(
+        &mut self,
+        id: Option<Name>,
+        name: Option<Name>,
+        output: &Text,
+        digest: Digest,
+    ) {
         self.calls.end_round();
         let round = self.calls.round;
         let calls = self.calls.of(id.as_ref());
@@ -204,7 +209,7 @@ impl RolloutParser {
         let times = open.made.zip(self.at.created.or(self.at.written));
         let elapsed = times.and_then(|(made, now)| (now.millis() - made.millis()).try_into().ok());
         let (text, mut status) = read_output(&open.call, output, elapsed);
-        status.output.sent = Some(Digest::of_text(output));
+        status.output.sent = Some(digest);
         if is_only_call
             && status.started == Started::No
             && let Some(command) = tool::refused_command(&open.call, output)

@@ -169,8 +169,8 @@ impl RolloutParser {
             Record::Message(side, model_message) => self.model_message(side, model_message),
             Record::Search(Side::Twin, search) if self.calls.knows(search.call.id.as_ref()) => {}
             Record::Search(side, search) => self.search(side, *search),
-            Record::Call(call, arguments) => self.call(*call, arguments),
-            Record::Output { id, name, text } => self.output(id, name, &text),
+            Record::Call(call, arguments) => self.call(call, arguments),
+            Record::Output { id, name, text, digest } => self.output(id, name, &text, digest),
             Record::ToolItem(item, started) => self.tool_item(*item, started),
             Record::AgentMessage(id, agent_message) => {
                 if id.is_none_or(|id| self.agent_message_ids.insert(id)) {

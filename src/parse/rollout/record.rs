@@ -1,10 +1,12 @@
 //! What one line of a transcript can hold.
 
+use std::sync::Arc;
+
 use smallvec::SmallVec;
 
 use super::header::Header;
 use super::settings::Settings;
-use crate::model::{Call, Damage, Event, Fingerprint, Name, Text, Timestamp, Tokens};
+use crate::model::{Call, Damage, Digest, Event, Fingerprint, Name, Text, Timestamp, Tokens};
 use crate::parse::draft::Draft;
 use crate::parse::item::{Item, ToolUse};
 use crate::parse::message::UserMessage;
@@ -28,11 +30,13 @@ pub enum Record {
     User(Side, Box<UserMessage>),
     Message(Side, Message),
     Search(Side, Box<ToolUse>),
-    Call(Box<Call>, Text),
+    Call(Arc<Call>, Text),
     Output {
         id: Option<Name>,
         name: Option<Name>,
         text: Text,
+        /// Taken while the text is in the decoder's cache.
+        digest: Digest,
     },
     /// A call with its result, and when the call was made.
     ToolItem(Box<ToolUse>, Option<Timestamp>),

@@ -5,7 +5,7 @@ use smallvec::SmallVec;
 use super::record::{Record, Side};
 use super::values::time;
 use crate::catalog::markers::MARKERS;
-use crate::model::{Detail, Event, Text, Timestamp};
+use crate::model::{Detail, Digest, Event, Text, Timestamp};
 use crate::parse::content::{self, Block};
 use crate::parse::draft::Draft;
 use crate::parse::item::{self, Item};
@@ -30,16 +30,16 @@ pub fn decode(item: Json) -> Option<Record> {
             let id = if item.get("call_id").exists() { item.get("call_id").name() } else { id() };
             let namespace = item.get("namespace").str();
             let call = tool::call(&item.get("name").word(), namespace.as_deref(), id, &input);
-            Record::Call(Box::new(call), input)
+            Record::Call(call.into(), input)
         }
         "local_shell_call" => {
             let call = tool::local_shell_call(id(), item.get("action"));
             let text = call.command.clone().unwrap_or_else(|| content::text(item.get("action")));
-            Record::Call(Box::new(call), text)
+            Record::Call(call.into(), text)
         }
         "tool_search_call" => {
             let call = tool::call_with("tool_search", None, id(), item.get("arguments"));
-            Record::Call(Box::new(call), content::text(item.get("arguments")))
+            Record::Call(call.into(), content::text(item.get("arguments")))
         }
         "function_call_output" | "custom_tool_call_output" | "tool_search_output" => {
             // The earliest releases wrote `{"content": …, "success": …}`.
@@ -48,7 +48,8 @@ pub fn decode(item: Json) -> Option<Record> {
                 true => content::text(output),
                 false => item.get("tools").compact().into(),
             };
-            Record::Output { id: item.get("call_id").name(), name: item.get("name").name(), text }
+            let (id, name) = (item.get("call_id").name(), item.get("name").name());
+            Record::Output { id, name, digest: Digest::of_text(&text), text }
         }
         "web_search_call" => Record::Search(Side::Primary, Box::new(item::web_search(id(), item))),
         "image_generation_call" => {

@@ -82,7 +82,11 @@ impl RolloutParser {
                 self.push(draft, Kind::Row, wait);
             }
         } else {
-            self.push(Draft::new(event, text), Kind::Message(fingerprints.clone()), wait);
+            // A thought in several parts has no fingerprint of the whole.
+            let whole =
+                fingerprints.first().filter(|_| event == Event::Reply || fingerprints.len() == 1);
+            let detail = whole.copied().map_or(Detail::None, Detail::Message);
+            self.push(Draft { event, text, detail }, Kind::Message(fingerprints.clone()), wait);
         }
         fingerprints.truncate(if paired { 0 } else { keys });
         for fingerprint in fingerprints {
@@ -111,14 +115,14 @@ impl RolloutParser {
             let words = message.prompt().map(|prompt| prompt.words().trim_start().trim_end());
             words.is_some_and(|words| typed.contains(words))
         };
-        let near = self.turn.last_prompt.take().is_some_and(|typed| resembles(&typed));
+        let last_prompt = self.turn.last_prompt.take();
         match (side, &other) {
             // The twin shows that it was submitted, whatever it looks like.
             (Side::Twin, Some(other)) if other.event != event => {
                 _ = self.withdraw(other.rows.clone())
             }
             (Side::Twin, Some(_)) => return,
-            (Side::Twin, None) if near => return,
+            (Side::Twin, None) if last_prompt.as_ref().is_some_and(resembles) => return,
             (Side::Primary, Some(other)) if other.event != event => return,
             (Side::Primary, Some(other)) if !self.withdraw(other.rows.clone()) => return,
             _ => {}

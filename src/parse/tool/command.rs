@@ -1,7 +1,12 @@
 //! A command as a person would type it, out of the wrappers that it was run in.
 
+use std::borrow::Cow;
+use std::sync::LazyLock;
+
+use smallvec::SmallVec;
+
 use crate::catalog::tools::TOOLS;
-use crate::model::{Call, Event, Execution, Text, TextSlice};
+use crate::model::{Call, Event, Execution, Phrase, Text, TextSlice};
 use crate::read::json::Json;
 use crate::read::shell;
 
@@ -50,7 +55,7 @@ pub fn typed_form(command: Json) -> Option<Typed> {
     if !command.is_array() {
         return command.text().map(Typed::from);
     }
-    let words: Vec<_> = command.items().filter_map(Json::str).collect();
+    let words: SmallVec<[_; 4]> = command.items().filter_map(Json::str).collect();
     Some(Typed::of_words(&words, || join(&words)))
 }
 
@@ -68,9 +73,10 @@ pub fn quoted_len(text: &str, next: &str) -> Option<usize> {
 
 /// Also notes the files of a patch that the command applies.
 pub fn set_command(call: &mut Call, command: impl Into<Typed>) {
+    static PATCH: LazyLock<Phrase> = LazyLock::new(|| Phrase::new("*** Begin Patch"));
     let Typed { command, inner_line } = command.into();
     if call.event == Event::Command
-        && let Some((before, _)) = command.as_slice().split_once("*** Begin Patch")
+        && let Some((before, _)) = PATCH.split(command.as_slice())
         && names_patch_tool(before)
     {
         call.paths = super::patch_paths(&command);
@@ -120,8 +126,8 @@ fn shell_and_script(words: &[impl AsRef<str>]) -> Option<(&str, &str)> {
     let [path, options @ .., flag, script] = words else {
         return None;
     };
-    let program = path.as_ref().rsplit(['/', '\\']).next()?.to_ascii_lowercase();
-    let flag = flag.as_ref().to_ascii_lowercase();
+    let program = path.as_ref().rsplit(['/', '\\']).next().map(lower_case)?;
+    let flag = lower_case(flag.as_ref());
     let runs_script = match program.trim_end_matches(".exe") {
         "bash" | "sh" | "zsh" | "dash" | "ksh" | "fish" => ["-c", "-lc", "-ic"].contains(&&*flag),
         "pwsh" | "powershell" => ["-c", "-command"].contains(&&*flag),
@@ -131,6 +137,11 @@ fn shell_and_script(words: &[impl AsRef<str>]) -> Option<(&str, &str)> {
     let sign = if program.starts_with("cmd") { '/' } else { '-' };
     let only_options = options.iter().all(|option| option.as_ref().starts_with(sign));
     (runs_script && only_options).then_some((path.as_ref(), script.as_ref()))
+}
+
+fn lower_case(word: &str) -> Cow<'_, str> {
+    let has_capitals = word.bytes().any(|byte| byte.is_ascii_uppercase());
+    if has_capitals { word.to_ascii_lowercase().into() } else { word.into() }
 }
 
 /// terminus-2 buries each line that it types in a tmux script, as `keys='…'`.

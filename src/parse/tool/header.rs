@@ -1,7 +1,7 @@
 //! The headers that the agent puts before what a command or a script printed.
 
 use super::command;
-use crate::model::{Outcome, Process, ProcessKind, Started, Status, Text, TextSlice};
+use crate::model::{Outcome, Process, ProcessKind, Started, Status, Text};
 use crate::read::json::Tape;
 
 /// Older releases wrap an output in JSON.
@@ -21,9 +21,8 @@ pub fn from_lines(output: &Text) -> Option<(Text, Status)> {
     let (mut status, mut duration_ms, mut rest) = (Status::default(), None, output.as_slice());
     loop {
         let (line, after) = rest.first_line()?;
-        let value = |keys: &[&str]| {
-            keys.iter().find_map(|&key| line.strip_prefix(key)).map(TextSlice::decode)
-        };
+        let line = line.decode();
+        let value = |keys: &[&str]| keys.iter().find_map(|&key| line.strip_prefix(key));
         if line == "Output:" && rest.size() < output.size() {
             return Some((output.share(after), Status { duration_ms, ..status }));
         } else if line == "aborted by user" && after.is_empty() {
@@ -33,11 +32,11 @@ pub fn from_lines(output: &Text) -> Option<(Text, Status)> {
             status = Status::exited(code.parse().ok()?);
             status.polled_end = Some(status.outcome);
         } else if let Some(id) = value(&["Process running with session ID "]) {
-            status = running(ProcessKind::Session, &id);
+            status = running(ProcessKind::Session, id);
         } else if let Some(time) = value(&["Wall time: ", "Wall time ", "Duration: "]) {
-            duration_ms = time.trim_end_matches(" seconds").parse().ok().map(millis);
+            duration_ms = time.strip_suffix(" seconds").unwrap_or(time).parse().ok().map(millis);
         } else if let Some(end) = value(&["Script "]) {
-            status = script(&end);
+            status = script(end);
         } else {
             value(&["Chunk ID: ", "Original token count: ", "Total output lines: "])?;
         }

@@ -7,11 +7,12 @@ pub mod script;
 mod signs;
 
 use std::borrow::Cow;
+use std::sync::LazyLock;
 
 use crate::catalog::tools::{self, TOOLS, Tool};
 use crate::model::{
-    Call, Detail, Digest, Escalation, Event, Execution, Fingerprint, Name, Outcome, Process, Row,
-    Status, Text,
+    Call, Detail, Digest, Escalation, Event, Execution, Fingerprint, Name, Outcome, Phrase,
+    Process, Row, Status, Text,
 };
 use crate::read::json::{Json, Tape};
 pub use command::{Typed, join, set_command, typed_form, unquote};
@@ -47,8 +48,8 @@ pub fn call_with(name: &str, namespace: Option<&str>, id: Option<Name>, argument
 pub fn digest(arguments: Json) -> Option<Digest> {
     fn of(value: Json) -> Fingerprint {
         let start = Fingerprint::kind(Event::Tool);
-        if let Some(text) = value.text() {
-            start.and_text(&text)
+        if let Some(of_text) = value.with_text(|text| start.and_slice(text)) {
+            of_text
         } else if value.is_object() {
             let entries = value.entries().map(|(key, value)| of(value).and(&*key));
             entries.fold(start, Fingerprint::with_unordered)
@@ -89,11 +90,17 @@ pub fn local_shell_call(id: Option<Name>, action: Json) -> Call {
 /// The files that a patch adds, changes, deletes or moves.
 pub fn patch_paths(patch: &Text) -> Vec<String> {
     const VERBS: [&str; 4] = ["Add File: ", "Update File: ", "Delete File: ", "Move to: "];
-    let (mut paths, mut updating) = (Vec::new(), false);
-    for line in patch.decode().lines() {
+    static STARS: LazyLock<Phrase> = LazyLock::new(|| Phrase::new("*** "));
+    let (mut paths, mut updating, mut rest) = (Vec::new(), false, patch.as_slice());
+    while let Some((before, after)) = STARS.split(rest) {
+        let header;
+        (header, rest) = after.first_line().unwrap_or_default();
         // The agent lets a header be indented, except where that would make it a line of context.
-        let header = if updating { line } else { line.trim_start() }.strip_prefix("*** ");
-        let Some(header) = header else { continue };
+        let indent = before.last_line().decode();
+        if !(if updating { &indent } else { indent.trim_start() }).is_empty() {
+            continue;
+        }
+        let header = header.decode();
         if let Some(path) = VERBS.iter().find_map(|verb| header.strip_prefix(verb)) {
             updating = header.starts_with(['U', 'M']);
             paths.push(path.trim().to_owned());

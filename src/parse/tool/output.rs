@@ -9,7 +9,7 @@ use super::header;
 use super::signs::SignReader;
 use crate::catalog::tools::{self, Output, Tool};
 use crate::model::{
-    Call, Event, Execution, Fingerprint, InnerRefusal, Outcome, Started, Status, Text,
+    Call, Event, Execution, Fingerprint, InnerRefusal, Outcome, Phrase, Started, Status, Text,
 };
 use crate::parse::content;
 use crate::read::json::{Json, Tape};
@@ -70,7 +70,8 @@ pub fn read_mcp_error(call: &Call, error: &Text) -> Option<Status> {
 
 /// Whether the agent cut something out before the model saw it.
 pub fn is_truncated(output: &Text) -> bool {
-    output.contains(" truncated")
+    static MARK: LazyLock<Phrase> = LazyLock::new(|| Phrase::new(" truncated"));
+    MARK.split(output.as_slice()).is_some()
 }
 
 /// Where the agent's own mark stands for what it has cut out of a text, in decoded bytes.

@@ -11,7 +11,7 @@ mod tests;
 
 use std::borrow::Cow;
 
-use crate::model::{Name, ScannedString, Text};
+use crate::model::{Name, ScannedString, Text, TextSlice};
 pub use close::close;
 use scan::{Kind, Node};
 pub use scan::{MAX_DEPTH, SyntaxError, Tape};
@@ -46,25 +46,32 @@ impl<'a> Json<'a> {
     /// Inlined, so that a constant key is compared without a call.
     #[inline(always)]
     pub fn get(self, key: &str) -> Self {
-        if !self.is_object() {
-            return Self::default();
-        }
-        let mut at = 1;
-        while let [name, value, ..] = self.nodes[at..] {
-            let spelled = &self.source.as_bytes()[name.inside()];
-            if spelled == key.as_bytes()
-                || name.kind == Kind::Loose && self.at(at).is_spelled_loosely(key)
-            {
-                return self.at(at + 1);
-            }
-            at += 1 + value.size as usize;
-        }
-        Self::default()
+        self.values_of(key).next().unwrap_or_default()
     }
 
     /// As [`Json::get`], but of a key that stands twice it gives the last value.
     pub fn last(self, key: &str) -> Self {
-        self.entries().filter(|(name, _)| name == key).last().map_or_else(Self::default, |it| it.1)
+        self.values_of(key).last().unwrap_or_default()
+    }
+
+    #[inline(always)]
+    fn values_of(self, key: &str) -> impl Iterator<Item = Self> {
+        let mut at = if self.is_object() { 1 } else { self.nodes.len() };
+        std::iter::from_fn(
+            #[inline(always)]
+            move || {
+                while let [name, value, ..] = self.nodes[at..] {
+                    let named = at;
+                    at += 1 + value.size as usize;
+                    if &self.source.as_bytes()[name.inside()] == key.as_bytes()
+                        || name.kind == Kind::Loose && self.at(named).is_spelled_loosely(key)
+                    {
+                        return Some(self.at(named + 1));
+                    }
+                }
+                None
+            },
+        )
     }
 
     /// The first of `keys` that is present and not null.
@@ -125,6 +132,11 @@ impl<'a> Json<'a> {
 
     pub fn text(self) -> Option<Text> {
         self.string().map(Text::from_scanned)
+    }
+
+    /// As [`Json::text`], without a copy if the string is spelled as a text would be.
+    pub fn with_text<T>(self, read: impl FnOnce(TextSlice) -> T) -> Option<T> {
+        self.string().map(|string| Text::with_scanned(string, read))
     }
 
     pub fn bool(self) -> Option<bool> {

@@ -11,6 +11,8 @@ use super::Json;
 
 /// Values nested deeper than this are carried as text and cannot be looked into.
 pub const MAX_DEPTH: usize = 128;
+/// Most objects have fewer nodes than this.
+const USUAL_NODES: usize = 32;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Kind {
@@ -141,6 +143,7 @@ impl Tape {
         let is_object = bytes[start] == b'{';
         let (kind, close) = if is_object { (Kind::Object, b'}') } else { (Kind::Array, b']') };
         let index = self.nodes.len();
+        self.nodes.reserve(USUAL_NODES);
         self.push(kind, start, start);
         let mut at = skip_space(bytes, start + 1);
         if bytes.get(at) != Some(&close) {
@@ -151,7 +154,9 @@ impl Tape {
                     self.push(kind, at, end);
                     let bit = key_bit(bytes, at, end);
                     // `"\u0061"` is the key `"a"`, but has another bit.
-                    if key_bits & bit != 0 || kind == Kind::Loose {
+                    if kind == Kind::Loose
+                        || key_bits & bit != 0 && self.may_repeat_key(bytes, index)
+                    {
                         self.suspect(index);
                     }
                     key_bits |= bit;
@@ -167,6 +172,20 @@ impl Tape {
         self.nodes[index].end = at as u32 + 1;
         self.nodes[index].size = (self.nodes.len() - index) as u32;
         Ok(at + 1)
+    }
+
+    /// False if no earlier key of the object at `object` is spelled as the one that was just read.
+    #[cold]
+    fn may_repeat_key(&self, bytes: &[u8], object: usize) -> bool {
+        let (mut at, last) = (object + 1, self.nodes.len() - 1);
+        // Comparing each key of a large object with all before it would take quadratic time.
+        for _ in 0..USUAL_NODES {
+            if at == last || bytes[self.nodes[at].span()] == bytes[self.nodes[last].span()] {
+                break;
+            }
+            at += 1 + self.nodes[at + 1].size as usize;
+        }
+        at != last
     }
 
     #[cold]
