@@ -147,7 +147,7 @@ impl FileRow {
             kind: location.kind(),
             status,
             entry: *entry,
-            meta: meta.or_else(|| location.place().meta().ok()).unwrap_or_default(),
+            meta: meta.or_else(|| home.volume.meta(location).ok()).unwrap_or_default(),
         }
     }
 }

@@ -195,7 +195,7 @@ impl Plan {
         meta: Option<&Meta>,
     ) -> Line {
         let (place, kind) = (location.place(), location.kind());
-        let meta = meta.cloned().or_else(|| place.meta().ok()).unwrap_or_default();
+        let meta = meta.cloned().or_else(|| volume.meta(location).ok()).unwrap_or_default();
         let owner = meta.uid.map(|uid| uid.to_string()).or_else(|| place.owner());
         let root = self.root(volume);
         let names = &self.roots[root].0.account_names;

@@ -55,7 +55,7 @@ pub fn packed(file: &Source, expected: &[Expected], threads: usize) -> anyhow::R
             format!("its SHA-256 is {sha256}, but {from} has {wanted}"),
         );
     }
-    let checked = match archive::open(file, &Spool::new(None), |_| true) {
+    let checked = match archive::open(file, &Spool::new(None), |_, _| true) {
         Ok(Some(archive)) => {
             archive.flaw.into_iter().for_each(|flaw| verdict.note(Flaw::Unreadable, None, flaw));
             verdict.check(&archive.root, threads)

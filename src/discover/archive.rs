@@ -34,6 +34,29 @@ impl std::fmt::Display for LaterFormat {
 
 impl std::error::Error for LaterFormat {}
 
+/// Adds the homes of `folder` if it is one of our archives, and says whether nothing is left to
+/// search in it.
+pub(super) fn add_if_ours(
+    folder: &EvidencePath,
+    children: &[EvidencePath],
+    owner: &Owner,
+    spool: &Spool,
+    findings: &mut SearchResult,
+) -> bool {
+    if children.iter().all(|child| child.name() != COLLECTION) || !Archive::is_at(folder.place()) {
+        return false;
+    }
+    match Archive::read(folder.place()) {
+        Ok(archive) => archive.add_homes(folder, owner, spool, findings),
+        Err(cause) => {
+            findings
+                .fault(folder.fault(format!("{cause:#}; its files were read unchecked")), owner);
+            return false;
+        }
+    }
+    true
+}
+
 impl Archive {
     /// Whether the folder's `collection.json` is one of ours.
     pub fn is_at(folder: &Place) -> bool {
@@ -75,7 +98,7 @@ impl Archive {
     }
 
     /// Adds the archive's homes, and reports missing and unexpected members.
-    pub(super) fn add_homes(
+    fn add_homes(
         mut self,
         folder: &EvidencePath,
         outer: &Owner,
@@ -109,6 +132,7 @@ impl Archive {
             let volume = Volume {
                 root: at(&root.archive_path)?,
                 collected: self.collection.started,
+                times: None,
                 reach: Reach::Inside(top.place().clone()),
                 host: outer.volume.host.clone().or_else(|| root.host.as_deref().map(Name::from)),
                 zone: outer.volume.zone.clone().or_else(|| root.zone()),

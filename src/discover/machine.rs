@@ -29,6 +29,7 @@ pub fn look(request: &Request, findings: &mut SearchResult) -> anyhow::Result<()
         EvidencePath::on_disk(&os::system_root()).context("cannot read this machine's root")?;
     let mut volume = Volume {
         collected: None,
+        times: None,
         reach: reach_of(&root),
         root,
         host: request.host_label.clone().or_else(|| os::host_name().map(Name::from)),

@@ -3,10 +3,12 @@
 mod accounts;
 mod archive;
 mod candidate;
+mod containers;
 mod copies;
 mod image;
 mod machine;
 mod path;
+mod plugins;
 mod projects;
 mod recognise;
 mod relocation;

@@ -3,16 +3,15 @@
 use std::collections::HashSet;
 use std::io;
 
-use super::archive::Archive;
 use super::candidate::{Basis, Candidate, Owner, SearchResult, Start};
 use super::path::EvidencePath;
 use super::recognise::{self, Recognised};
 use super::walk::MAX_DEPTH;
 use super::whose::Context;
-use super::{Request, image, relocation, triage};
+use super::{Request, archive, containers, image, relocation, triage};
 use crate::catalog::locations::{self, Layout, Part, Pattern};
 use crate::model::Agent;
-use crate::source::{Kind, Place, Spool, archive};
+use crate::source::{Kind, Place, Spool};
 
 const MAX_ARCHIVE_DEPTH: usize = 4;
 const KERNEL_FOLDERS: [&str; 3] = ["proc", "sys", "dev"];
@@ -77,10 +76,7 @@ impl Search<'_> {
             MAX_ARCHIVE_DEPTH => {
                 Err(io::Error::other(format!("more than {MAX_ARCHIVE_DEPTH} archives deep")))
             }
-            _ => file
-                .place()
-                .source()
-                .and_then(|it| archive::open(&it, self.spool, recognise::is_needed)),
+            _ => containers::open(file, self.spool),
         };
         match opened {
             Ok(None) => return false,
@@ -112,25 +108,12 @@ impl Search<'_> {
             Ok(children) => children,
             Err(cause) => return self.findings.fault(folder.fault(cause), &context.owner),
         };
-        let markers: Vec<_> = children.iter().filter(|it| triage::is_marker(&it.name())).collect();
-        if !markers.is_empty() && !context.is_on_a_disk() {
-            if Archive::is_at(folder.place()) {
-                match Archive::read(folder.place()) {
-                    Ok(archive) => {
-                        return archive.add_homes(
-                            folder,
-                            &context.owner,
-                            self.spool,
-                            self.findings,
-                        );
-                    }
-                    Err(cause) => {
-                        let cause = format!("{cause:#}; its files were read unchecked");
-                        self.findings.fault(folder.fault(cause), &context.owner);
-                    }
-                }
-            } else if let Some(triage) = triage::identify(&markers) {
-                context.enter_collection(folder, triage.host);
+        if !context.is_on_a_disk() {
+            if archive::add_if_ours(folder, &children, &context.owner, self.spool, self.findings) {
+                return;
+            }
+            if let Some(triage) = triage::identify(folder, &children) {
+                context.enter_collection(folder, &triage);
                 for gap in triage.gaps {
                     self.findings.fault(folder.fault(gap), &context.owner);
                 }
@@ -149,6 +132,7 @@ impl Search<'_> {
         for child in &children {
             let name = child.name();
             if self.homes.contains(child.place())
+                || (!context.is_on_a_disk() && containers::holds_only_attributes(&name))
                 || home.is_some_and(|layout| is_known_part(layout, &name))
                 || (is_root && KERNEL_FOLDERS.contains(&&*name))
             {
@@ -225,7 +209,7 @@ impl Search<'_> {
         let known = match locations::loose(&name) {
             // A disk holds too many files to open each one.
             None if context.is_on_a_disk() => return,
-            None if recognise::may_be_archive(&name) && self.archive(file, context) => return,
+            None if containers::may_be_archive(&name) && self.archive(file, context) => return,
             None if name.contains(".jsonl") => recognise::by_contents(file),
             known => Ok(known),
         };

@@ -2,11 +2,13 @@
 
 use std::io;
 use std::path::Path;
+use std::sync::Arc;
 
 use super::path::{EvidencePath, Fault};
+use super::triage::FileTimes;
 use crate::catalog::locations::Part;
 use crate::model::{Name, Timestamp, Zone};
-use crate::source::{Kind, Place, printable};
+use crate::source::{Kind, Meta, Place, Source, printable};
 
 const MAX_LINK_HOPS: usize = 40;
 
@@ -21,6 +23,8 @@ pub struct Volume {
     pub machine: Option<Place>,
     /// When `collect` took it, if it is in an archive.
     pub collected: Option<Timestamp>,
+    /// In another collector's output, the times that its files had on the source host.
+    pub times: Option<Arc<FileTimes>>,
 }
 
 /// Limits where paths and links may lead.
@@ -37,6 +41,19 @@ impl Volume {
             Reach::Inside(input) => location.place().is_within(input),
             Reach::Owner(_) => true,
         }
+    }
+
+    /// The contents of the file at `location`.
+    pub fn source(&self, location: &EvidencePath) -> io::Result<Source> {
+        let mut source = location.place().source()?;
+        self.times.iter().for_each(|times| times.apply(self, location, &mut source.meta));
+        Ok(source)
+    }
+
+    pub fn meta(&self, location: &EvidencePath) -> io::Result<Meta> {
+        let mut meta = location.place().meta()?;
+        self.times.iter().for_each(|times| times.apply(self, location, &mut meta));
+        Ok(meta)
     }
 
     /// `location`, or what it leads to if it is a link. None for a link to nothing.

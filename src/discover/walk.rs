@@ -55,7 +55,13 @@ impl<'a> Walker<'a> {
         let (files, listing, linked_folders) = Default::default();
         let mut walk = Walk { walker: self, candidate, files, listing, linked_folders };
         match &candidate.parts {
-            None => walk.folder(&candidate.folder, ""),
+            None => {
+                walk.folder(&candidate.folder, "");
+                for start in super::plugins::files(candidate) {
+                    let relative = start.location.relative_to(&candidate.folder);
+                    walk.visit(&start.location, relative, start.entry);
+                }
+            }
             Some(parts) => {
                 let relative = |start: &Start| start.location.relative_to(&candidate.folder);
                 let mut parts: Vec<_> =
@@ -148,7 +154,7 @@ impl Walk<'_, '_> {
         if !self.walker.taken.insert((location.place().clone(), entry.parser)) {
             return;
         }
-        match location.place().source() {
+        match self.candidate.owner.volume.source(location) {
             Ok(source) => {
                 self.list(location, Some(entry), FileStatus::File(self.files.len()));
                 self.files.push(self.artifact(source, location, relative, entry));

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use super::candidate::{Basis, Candidate, Owner};
 use super::image::{self, Login};
 use super::path::EvidencePath;
+use super::triage::Triage;
 use super::volume::{Reach, Volume};
 use crate::catalog::locations;
 use crate::model::{Name, Zone};
@@ -23,7 +24,8 @@ impl Context {
     /// At the top of an INPUT or an archive, beyond which nothing is read.
     pub fn new(top: &EvidencePath, host: Option<Name>, zone: Option<Zone>) -> Self {
         let (root, reach) = (top.top().clone(), Reach::Inside(top.place().clone()));
-        let volume = Volume { root, reach, host, zone, machine: None, collected: None }.into();
+        let volume =
+            Volume { root, reach, host, zone, machine: None, collected: None, times: None }.into();
         Self {
             owner: Owner { volume, user: None, folder: None },
             logins: None,
@@ -33,9 +35,11 @@ impl Context {
     }
 
     /// Treats `folder` as another collector's output from the machine `host`.
-    pub fn enter_collection(&mut self, folder: &EvidencePath, host: Option<Name>) {
+    pub fn enter_collection(&mut self, folder: &EvidencePath, triage: &Triage) {
         let volume = Arc::make_mut(&mut self.owner.volume);
-        volume.host = volume.host.take().or(host);
+        volume.host = volume.host.take().or_else(|| triage.host.clone());
+        volume.zone = volume.zone.take().or_else(|| triage.zone.clone());
+        volume.times = triage.times.clone();
         volume.machine = Some(folder.place().clone());
     }
 

@@ -28,6 +28,7 @@ pub struct Sequential {
     open: Box<dyn Fn() -> io::Result<Stream> + Send + Sync>,
     spool: Spool,
     copy: Mutex<Option<Bytes>>,
+    is_slow: bool,
 }
 
 impl Bytes {
@@ -36,7 +37,30 @@ impl Bytes {
         open: impl Fn() -> io::Result<Stream> + Send + Sync + 'static,
     ) -> Self {
         let (open, spool) = (Box::new(open), spool.clone());
-        Self::Sequential(Arc::new(Sequential { open, spool, copy: Mutex::default() }))
+        Self::Sequential(Arc::new(Sequential {
+            open,
+            spool,
+            copy: Mutex::default(),
+            is_slow: false,
+        }))
+    }
+
+    /// As [`Bytes::sequential`], where even the first bytes are costly or impossible to get.
+    pub fn slow(
+        spool: &Spool,
+        open: impl Fn() -> io::Result<Stream> + Send + Sync + 'static,
+    ) -> Self {
+        let (open, spool) = (Box::new(open), spool.clone());
+        Self::Sequential(Arc::new(Sequential {
+            open,
+            spool,
+            copy: Mutex::default(),
+            is_slow: true,
+        }))
+    }
+
+    pub fn is_slow(&self) -> bool {
+        matches!(self, Self::Sequential(bytes) if bytes.is_slow)
     }
 
     pub fn stream(&self) -> io::Result<Stream> {

@@ -24,6 +24,9 @@ pub use tree::{Content, Tree};
 use crate::catalog::locations::{Parser, Secrecy};
 use crate::model::{SourceFile, Timestamp};
 
+/// How much of a file is read to tell what it is.
+pub const SNIFFED_BYTES: u64 = 16 << 10;
+
 /// The bytes of one file, as they are stored.
 #[derive(Clone)]
 pub struct Source {
@@ -62,7 +65,7 @@ impl Source {
 
     /// A file whose metadata is known but whose contents are not available, for the reason `cause`.
     pub fn absent(meta: Meta, cause: String, spool: &Spool) -> Self {
-        Self { meta, bytes: Bytes::sequential(spool, move || Err(io::Error::other(cause.clone()))) }
+        Self { meta, bytes: Bytes::slow(spool, move || Err(io::Error::other(cause.clone()))) }
     }
 
     /// The same bytes with the metadata `meta`. Reading fails at the end if their hash differs from
@@ -121,6 +124,12 @@ impl Source {
 
     pub fn random_access(&self) -> io::Result<Arc<dyn ReadAt>> {
         self.bytes.random_access()
+    }
+
+    /// The first bytes, by which a file is recognised. Empty for a file that was left out of an
+    /// archive, and for a member of a compressed tar that was passed over after such a look.
+    pub fn sniff(&self) -> io::Result<Vec<u8>> {
+        if self.bytes.is_slow() { Ok(Vec::new()) } else { self.head(SNIFFED_BYTES) }
     }
 
     /// The first `limit` bytes, or all of a shorter file.

@@ -38,6 +38,10 @@ const FOREIGN: [(usize, &[u8], &str, &str); 19] = [
     (1080, b"\x53\xef", "an ext filesystem image", MOUNT),
 ];
 
+/// Says by its path and its first bytes whether a member of a compressed tar is worth spooling. To
+/// read another costs a pass over the archive.
+pub type Needed = fn(&str, &[u8]) -> bool;
+
 pub struct Archive {
     pub root: Place,
     /// Why some of the archive's members may be missing from the tree.
@@ -51,9 +55,8 @@ enum Codec {
     Zstd,
 }
 
-/// None if `file` is no kind of container. `needed` names the members of a compressed tar that are
-/// worth spooling; to read another costs a pass over the archive.
-pub fn open(file: &Source, spool: &Spool, needed: fn(&str) -> bool) -> io::Result<Option<Archive>> {
+/// None if `file` is no kind of container.
+pub fn open(file: &Source, spool: &Spool, needed: Needed) -> io::Result<Option<Archive>> {
     let head = file.head(HEAD_BYTES)?;
     let codec = match head[..] {
         [b'P', b'K', 3, 4, ..] | [b'P', b'K', 5, 6, ..] => return zip::open(file, spool).map(Some),

@@ -5,10 +5,10 @@ use std::sync::Arc;
 
 use tar::{Entries, Entry, EntryType, Header};
 
-use super::{Archive, Codec};
+use super::{Archive, Codec, Needed};
 use crate::model::Timestamp;
 use crate::source::bytes::{Bytes, Cursor, Stream};
-use crate::source::{Content, Meta, Source, Spool, Tree, os};
+use crate::source::{Content, Meta, SNIFFED_BYTES, Source, Spool, Tree, os};
 
 const BLOCK: u64 = 512;
 /// A tar may expand to this size, or by this factor if that is more.
@@ -23,12 +23,7 @@ pub fn is_header(bytes: &[u8]) -> bool {
     })
 }
 
-pub fn open(
-    file: &Source,
-    codec: Codec,
-    spool: &Spool,
-    needed: fn(&str) -> bool,
-) -> io::Result<Archive> {
+pub fn open(file: &Source, codec: Codec, spool: &Spool, needed: Needed) -> io::Result<Archive> {
     let limit = file.meta.size.saturating_mul(MAX_EXPANSION).max(FREE_BYTES);
     let mut index = Index {
         file: file.clone().into(),
@@ -67,7 +62,7 @@ struct Index<'a> {
     file: Arc<Source>,
     codec: Codec,
     spool: &'a Spool,
-    needed: fn(&str) -> bool,
+    needed: Needed,
     limit: u64,
     tree: Tree,
     /// Where the last member ends.
@@ -102,7 +97,12 @@ impl Index<'_> {
                 Content::Gap("a hard link to a member that the tar lacks".into())
             }),
             EntryType::Regular | EntryType::Continuous | EntryType::GNUSparse => {
-                let is_needed = (self.needed)(&String::from_utf8_lossy(&name));
+                let mut head = Vec::new();
+                if kind.is_gnu_sparse() || self.codec != Codec::Plain {
+                    // An error comes again when the rest of the member is read.
+                    let _ = entry.by_ref().take(SNIFFED_BYTES).read_to_end(&mut head);
+                }
+                let is_needed = (self.needed)(&String::from_utf8_lossy(&name), &head);
                 if kind.is_gnu_sparse() && !is_needed {
                     Content::File(Source::absent(
                         meta,
@@ -111,7 +111,7 @@ impl Index<'_> {
                     ))
                 } else if is_needed && (kind.is_gnu_sparse() || self.codec != Codec::Plain) {
                     let bytes;
-                    (bytes, outcome) = self.spool.keep(&mut entry.take(self.limit))?;
+                    (bytes, outcome) = self.spool.keep(&mut head.chain(entry).take(self.limit))?;
                     Content::File(Source { meta, bytes: bytes.into() })
                 } else {
                     Content::File(Source { bytes: self.in_place(start, meta.size), meta })
@@ -129,7 +129,7 @@ impl Index<'_> {
             let length = length.min(file.meta.size.saturating_sub(start));
             return Bytes::Part { of: file.bytes.clone().into(), start, length };
         }
-        Bytes::sequential(self.spool, move || {
+        Bytes::slow(self.spool, move || {
             let mut input = codec.decode(&file)?;
             io::copy(&mut input.by_ref().take(start), &mut io::sink())?;
             Ok(Box::new(input.take(length)) as Stream)
