@@ -115,8 +115,11 @@ fn identity(home: &Home) -> Option<String> {
 }
 
 fn versions(home: &Home) -> Vec<String> {
-    let releases =
-        || home.volume.at(&home.folder, home.layout.releases.as_ref()?).ok()??.children().ok();
+    let releases = || {
+        home.volume
+            .children(&home.volume.at(&home.folder, home.layout.releases.as_ref()?).ok()??)
+            .ok()
+    };
     let releases = releases().filter(|_| !home.loose).unwrap_or_default();
     let version = |name: &str| {
         let end = ARCHITECTURES.iter().find_map(|start| name.find(start));
@@ -134,7 +137,7 @@ impl FileRow {
             FileStatus::File(index) => {
                 (Presence::Present, Some(home.files[*index].source.meta.clone()))
             }
-            FileStatus::Excluded | FileStatus::Special => (Presence::Excluded, None),
+            FileStatus::Excluded(_) | FileStatus::Special => (Presence::Excluded, None),
             FileStatus::Link => (Presence::Link, None),
             FileStatus::Failed(_) => (Presence::Unreadable, None),
         };

@@ -178,7 +178,7 @@ fn account_for(job: &mut Job, receipt: &Receipt, max_size: Option<u64>) -> Exit 
         let lines = with(status).count() as u64;
         counts.extend((lines > 0).then(|| format!("; {} {words}", number(lines))));
     }
-    job.summary.lines.push(counts);
+    job.summary.lines.extend(receipt.remarks.iter().cloned().chain([counts]));
     if max_size.is_some_and(|max| receipt.size > max) {
         job.summary.lines.push("The manifest alone takes the archive past --max-size".into());
     }

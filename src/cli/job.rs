@@ -80,7 +80,7 @@ impl Job<'_> {
 
     /// Fails if writing at `path` would change the evidence.
     pub fn keep_out(&self, path: &Path) -> anyhow::Result<()> {
-        output_file::keep_out_of(self.evidence, &self.reading.inputs, path)
+        self.evidence.keep_out(&self.reading.inputs, path)
     }
 
     /// Opens the output for rows of `T`. It is to be handed to [`Job::close`].
@@ -118,7 +118,6 @@ impl Job<'_> {
             carve: !self.reading.no_carve,
             previews,
             sessions: self.sessions.clone(),
-            max_store_bytes: u64::MAX,
         };
         let parsed =
             self.evidence.homes().flat_map(|home| &home.files).filter(|file| file.parser.is_some());

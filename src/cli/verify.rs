@@ -10,6 +10,7 @@ use super::reading::Running;
 use super::writing::Writing;
 use super::{archive_file, console};
 use crate::collect::verify::{self, Expected, Problem, Verdict};
+use crate::discover::Evidence;
 use crate::output::human::count;
 use crate::output::terminal::{RED, YELLOW};
 use crate::read::document::Document;
@@ -36,18 +37,12 @@ pub fn run(args: &Args) -> anyhow::Result<Exit> {
     let (path, threads) =
         (args.archive.canonicalize().with_context(failed)?, args.running.threads());
     if let Some(output) = args.writing.file() {
-        let is_inside = std::path::absolute(output)?
-            .ancestors()
-            .any(|up| up.canonicalize().is_ok_and(|up| up == path));
-        anyhow::ensure!(
-            !is_inside,
-            "{} is being verified, and evidence is never changed",
-            output.display()
-        );
+        let checked = [args.archive.clone(), archive_file::sidecar(&args.archive)];
+        Evidence::default().keep_out(&checked, output)?;
     }
     let (verdict, expected) = if path.is_dir() {
         anyhow::ensure!(args.sha256.is_none(), "--sha256 is the hash of a zip, not of a folder");
-        (verify::unpacked(&Place::Disk(path), threads), Vec::new())
+        (verify::unpacked(&Place::Disk(path.into()), threads), Vec::new())
     } else {
         let expected = args.expected()?;
         (verify::packed(&Source::on_disk(path).with_context(failed)?, &expected, threads), expected)

@@ -13,14 +13,10 @@ use container::{Container, HashingWriter};
 use packer::Packer;
 use plan::Plan;
 
-use crate::discover::{Account, Evidence, Home};
-use crate::model::{Name, Timestamp, words};
+use crate::discover::{Evidence, Projects};
+use crate::model::{Timestamp, words};
 use crate::source::manifest::{self, Collection, Collector, Line, Status};
 use crate::source::{Source, os};
-use crate::timeline;
-
-/// A larger database is not searched for working directories: it would cost more than its copy.
-const MAX_SEARCHED_STORE: u64 = 256 << 20;
 
 words! {
     /// Why a collection ended before its work did.
@@ -51,6 +47,8 @@ pub struct Watch<'a> {
 
 pub struct Receipt {
     pub lines: Vec<Line>,
+    /// For stderr, beside those of the search.
+    pub remarks: Vec<String>,
     pub stopped_by: Option<Stop>,
     /// The hash of the whole archive.
     pub sha256: String,
@@ -65,44 +63,53 @@ pub fn write(evidence: &Evidence, options: Options, out: &mut dyn Write) -> io::
     evidence.homes().for_each(|home| plan.add_home(home));
     evidence.unread.iter().for_each(|unread| plan.add_unread(unread));
     packer.pack(&mut plan)?;
+    let mut remarks = Vec::new();
     if options.projects {
-        evidence
-            .accounts
-            .iter()
-            .for_each(|account| add_projects(&mut plan, account, &options, &mut packer));
+        remarks = add_projects(&mut plan, evidence, &options, &mut packer);
         packer.pack(&mut plan)?;
     }
-    plan.measure_exclusions(options.watch);
 
     let (container, stopped_by) = packer.finish();
     let (roots, homes, mut lines) = plan.finish();
     lines.sort_by(|a, b| a.archive_path.cmp(&b.archive_path));
-    let collection = Collection { roots, homes, ..options.collection };
+    let collection = Collection { roots, homes, remarks: remarks.clone(), ..options.collection };
     let collection = describe(collection, evidence, &lines, stopped_by);
     container.seal(&collection, &lines)?;
     let (sha256, size) = writer.finish()?;
-    Ok(Receipt { lines, stopped_by, sha256, size })
+    Ok(Receipt { lines, remarks, stopped_by, sha256, size })
 }
 
-fn add_projects(plan: &mut Plan, account: &Account, options: &Options, packer: &mut Packer) {
-    let reading = timeline::Options {
-        threads: options.threads,
-        carve: true,
-        previews: false,
-        sessions: Vec::new(),
-        max_store_bytes: MAX_SEARCHED_STORE,
-    };
-    let mut check =
-        || packer.must_stop().map_or(Ok(()), |stop| Err(io::Error::other(stop.as_str())));
-    if check().is_err() {
-        return;
+/// Returns a remark on each project that is left out because its account was not selected.
+fn add_projects(
+    plan: &mut Plan,
+    evidence: &Evidence,
+    options: &Options,
+    packer: &mut Packer,
+) -> Vec<String> {
+    let (mut projects, mut remarks) = (Projects::default(), Vec::new());
+    for account in &evidence.accounts {
+        if packer.must_stop().is_some() {
+            break;
+        }
+        let folders = account.working_dirs(options.threads, &|| (options.watch.stop)().is_none());
+        // A search that was cut short is recorded as a stop.
+        packer.must_stop();
+        let (own, unread) = projects.of(account, &folders);
+        own.iter().for_each(|project| plan.add_home(project));
+        unread.iter().for_each(|unread| plan.add_unread(unread));
     }
-    let mut folders = timeline::working_dirs(account, &reading, &mut |_| check());
-    let repository = |home: &Home| Some(Name::from(home.volume.host_path(home.repository()?)));
-    folders.extend(account.homes.iter().filter_map(repository));
-    let (projects, unread) = account.projects(&folders);
-    projects.iter().for_each(|project| plan.add_home(project));
-    unread.iter().for_each(|unread| plan.add_unread(unread));
+    for project in projects.rest().iter().flat_map(|account| &account.homes) {
+        match &project.user {
+            Some(user) if !evidence.selects(user) => {
+                remarks.push(format!(
+                    "{} was not collected: it is in the folder of {user}; add --user {user}",
+                    project.path
+                ));
+            }
+            _ => plan.add_home(project),
+        }
+    }
+    remarks
 }
 
 fn describe(
@@ -137,7 +144,7 @@ fn describe(
         counts,
         variables: evidence.variables.clone(),
         searched: evidence.searched.clone(),
-        remarks: evidence.remarks.clone(),
+        remarks: [&evidence.remarks[..], &given.remarks].concat(),
         ..given
     }
 }

@@ -7,7 +7,6 @@ use std::mem;
 
 use xxhash_rust::xxh3::xxh3_128;
 
-use super::Watch;
 use crate::catalog::locations::{self, Parser, Secrecy};
 use crate::discover::{
     EvidencePath, FileStatus, Home, Listed, Unread, Volume, without_sidecar_ending,
@@ -18,20 +17,16 @@ use crate::source::{Artifact, Kind, Meta, Place, Source, printable};
 
 /// A store up to this size goes before the transcripts.
 const SMALL_STORE: u64 = 64 << 20;
-/// How many levels and names of an excluded folder's subfolders are recorded.
-const FOLDER_LEVELS: usize = 3;
-const MAX_FOLDERS: usize = 200;
 
 pub struct Plan {
     pub lines: Vec<Line>,
     credentials: bool,
     roots: Vec<(Disk, Root)>,
     homes: Vec<manifest::Home>,
-    /// The hash of each line's `archive_path`, and whether it is a link's.
-    taken: HashSet<(u128, bool)>,
+    /// The hash of each line's `archive_path`, and its status if that is a link's or a failure's: a
+    /// path can have such a line beside that of its contents.
+    taken: HashSet<(u128, Option<Status>)>,
     units: Vec<Unit>,
-    /// Excluded folders, each with the index of its line.
-    exclusions: Vec<(usize, Place)>,
 }
 
 struct Disk {
@@ -65,8 +60,8 @@ enum Priority {
 
 impl Plan {
     pub fn new(credentials: bool) -> Self {
-        let (lines, roots, homes, taken, units, exclusions) = Default::default();
-        Self { lines, credentials, roots, homes, taken, units, exclusions }
+        let (lines, roots, homes, taken, units) = Default::default();
+        Self { lines, credentials, roots, homes, taken, units }
     }
 
     pub fn add_home(&mut self, home: &Home) {
@@ -89,8 +84,9 @@ impl Plan {
             let Some(line) = self.push(line) else { continue };
             match listed.status {
                 FileStatus::File(file) => self.want(line, &home.files[file], &mut databases),
-                FileStatus::Excluded if listed.location.kind() == Kind::Folder => {
-                    self.exclusions.push((line, listed.location.place().clone()));
+                FileStatus::Excluded(Some(ref outline)) => {
+                    self.lines[line].size = outline.bytes;
+                    self.lines[line].folders = outline.folders.clone();
                 }
                 _ => {}
             }
@@ -115,36 +111,13 @@ impl Plan {
         units
     }
 
-    /// Records the size of each excluded folder. It is left unset if measuring fails or time runs
-    /// out.
-    pub fn measure_exclusions(&mut self, watch: Watch) {
-        for (line, folder) in &self.exclusions {
-            let (mut size, mut folders) = (0, Vec::new());
-            let walked = folder.descendants(&mut |path, kind, place| {
-                let is_upper = path.matches('/').count() < FOLDER_LEVELS;
-                match kind {
-                    Kind::File => size += place.meta().map_or(0, |meta| meta.size),
-                    Kind::Folder if is_upper && folders.len() < MAX_FOLDERS => {
-                        folders.push(path.to_owned())
-                    }
-                    _ => {}
-                }
-                (watch.stop)().is_none()
-            });
-            let line = &mut self.lines[*line];
-            line.size = (walked.is_ok() && (watch.stop)().is_none()).then_some(size);
-            line.folders = folders;
-        }
-    }
-
     pub fn finish(self) -> (Vec<Root>, Vec<manifest::Home>, Vec<Line>) {
         (self.roots.into_iter().map(|(_, root)| root).collect(), self.homes, self.lines)
     }
 
     fn push(&mut self, line: Line) -> Option<usize> {
-        let is_new = self
-            .taken
-            .insert((xxh3_128(line.archive_path.as_bytes()), line.status == Status::Link));
+        let apart = matches!(line.status, Status::Link | Status::Failed).then_some(line.status);
+        let is_new = self.taken.insert((xxh3_128(line.archive_path.as_bytes()), apart));
         self.lines.extend(is_new.then_some(line));
         is_new.then(|| self.lines.len() - 1)
     }
@@ -171,7 +144,7 @@ impl Plan {
         let about = entry.map(|entry| entry.about.clone());
         let (status, reason) = match status {
             FileStatus::File(_) => (Status::LeftOut, None),
-            FileStatus::Excluded => (Status::Excluded, about.clone()),
+            FileStatus::Excluded(_) => (Status::Excluded, about.clone()),
             FileStatus::Link => (Status::Link, None),
             FileStatus::Special => (Status::Excluded, Some("a socket, FIFO or device".into())),
             FileStatus::Failed(cause) => (Status::Failed, Some(cause.clone())),

@@ -1,12 +1,12 @@
 //! From what a search turned up to the accounts that are read.
 
-use std::collections::hash_map::Entry;
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 use super::candidate::{Basis, Candidate, Owner, SearchResult};
+use super::choice::{self, Places};
 use super::path::Fault;
-use super::walk::{self, Walker};
+use super::walk;
 use super::{Account, AgentChoice, Evidence, Home, Unread};
 use crate::catalog::locations::{self, HomeKind};
 use crate::model::{Agent, Name, SourceFile};
@@ -24,134 +24,59 @@ struct Identity {
     is_system: bool,
 }
 
-pub fn gather(findings: SearchResult, choice: AgentChoice) -> Evidence {
-    let SearchResult { candidates, faults, searched, mut remarks, variables } = findings;
-    let candidates = merge(candidates);
-    let whole = candidates.iter().filter(|(_, candidate)| candidate.parts.is_none());
-    let claimed: HashSet<_> =
-        whole.map(|(_, candidate)| candidate.folder.place().clone()).collect();
+pub fn gather(mut findings: SearchResult, agent: AgentChoice) -> Evidence {
+    let (candidates, places) = choice::choose(&mut findings, agent);
+    let SearchResult { faults, searched, mut remarks, variables, .. } = findings;
     let mut unread: Vec<_> = faults
         .into_iter()
         .map(|(fault, owner)| Unread::of(fault, &owner, Agent::Unknown))
         .collect();
-    let candidates = select(candidates, choice, &mut remarks);
+    let main_homes = candidates.iter().map(|(_, it)| it).filter(|it| !it.layout.companion);
+    let accompanied: HashSet<_> = main_homes.map(|it| (it.layout.kind, Identity::of(it))).collect();
 
-    let mut walker = Walker::new(&claimed);
+    let walked = walk::homes(candidates.iter().map(|(_, candidate)| candidate), &places);
     let mut homes = Vec::new();
-    for (found, candidate) in &candidates {
-        let home = walker.home(candidate);
-        if is_evidence(&home, candidate, &candidates) {
-            unread.extend(walk::unread(&home, candidate));
-            homes.push((*found, Identity::of(candidate), home));
+    for ((found, candidate), home) in candidates.iter().zip(walked) {
+        let identity = Identity::of(candidate);
+        let is_accompanied = accompanied.contains(&(candidate.layout.kind, identity.clone()));
+        if let Some(home) = home.filter(|home| is_accompanied || stands_alone(home, candidate)) {
+            unread.extend(home.unread());
+            homes.push((*found, identity, home));
         }
     }
     let mut reported = HashSet::new();
-    unread.retain(|unread| reported.insert((unread.file.path.clone(), unread.cause.clone())));
-    unread.sort_by(|a, b| a.file.path.cmp(&b.file.path));
-    let mut accounts = group(homes, claimed.into());
-    super::copies::join(&mut accounts, &mut remarks);
-    Evidence { accounts, passed_over: Vec::new(), unread, searched, remarks, variables }
-}
-
-/// Merges the candidates that have the same folder and layout. They are sorted by [`Basis`], and
-/// each comes with the position at which the search found it.
-fn merge(candidates: Vec<Candidate>) -> Vec<(usize, Candidate)> {
-    let mut candidates: Vec<_> = candidates.into_iter().enumerate().collect();
-    candidates.sort_by_key(|(_, candidate)| {
-        (candidate.basis, candidate.owner.user.is_none(), candidate.parts.is_some())
+    unread.retain(|it| {
+        reported.insert((it.file.path.clone(), it.file.user.clone(), it.cause.clone()))
     });
-    let mut merged: Vec<(usize, Candidate)> = Vec::new();
-    let mut indexes = HashMap::new();
-    for (found, candidate) in candidates {
-        let key = (
-            candidate.folder.place().clone(),
-            &candidate.layout.id,
-            candidate.basis == Basis::Loose,
-        );
-        match indexes.entry(key) {
-            Entry::Vacant(index) => {
-                index.insert(merged.len());
-                merged.push((found, candidate));
-            }
-            Entry::Occupied(index) => {
-                let kept = &mut merged[*index.get()].1;
-                kept.named |= candidate.named;
-                kept.passed_over =
-                    kept.passed_over.take().filter(|_| candidate.passed_over.is_some());
-                match (&mut kept.parts, candidate.parts) {
-                    (Some(parts), Some(more)) => parts.extend(more),
-                    (parts, _) => *parts = None,
-                }
-            }
-        }
-    }
-    merged
-}
-
-fn select(
-    candidates: Vec<(usize, Candidate)>,
-    choice: AgentChoice,
-    remarks: &mut Vec<String>,
-) -> Vec<(usize, Candidate)> {
-    let mut left_out = HashSet::new();
-    let mut selected = Vec::new();
-    for (found, mut candidate) in candidates {
-        if let Some(why) = candidate.passed_over.clone().or_else(|| objection(&candidate, choice)) {
-            if !candidate.layout.companion {
-                remarks.push(format!("{} was not read: {why}", candidate.folder.shown()));
-            }
-            if candidate.basis != Basis::Loose {
-                left_out.insert(candidate.folder.place().clone());
-            }
-            continue;
-        }
-        if let (Basis::Loose, false, Some(parts)) =
-            (candidate.basis, candidate.named, &mut candidate.parts)
-        {
-            parts.retain(|part| !part.location.ancestors().any(|up| left_out.contains(up.place())));
-        }
-        selected.push((found, candidate));
-    }
-    selected
-}
-
-fn objection(candidate: &Candidate, choice: AgentChoice) -> Option<String> {
-    let is_shared = candidate.layout.kind == HomeKind::System
-        || (candidate.layout.companion && candidate.agent == Agent::Unknown);
-    match (choice, candidate.agent) {
-        _ if candidate.named || is_shared => None,
-        (AgentChoice::All, _) | (AgentChoice::Codex, Agent::Codex) => None,
-        (AgentChoice::OpenInterpreter, Agent::Codex) => {
-            Some("it is Codex's; add --agent all or --agent codex-cli".into())
-        }
-        (AgentChoice::OpenInterpreter, _) => None,
-        (AgentChoice::Codex, _) => Some("it is not known to be Codex's; use --agent all".into()),
+    unread.sort_by(|a, b| a.file.path.cmp(&b.file.path));
+    let mut accounts = group(homes, &places.into());
+    super::copies::join(&mut accounts, &mut remarks);
+    let mut said = HashSet::new();
+    remarks.retain(|remark| said.insert(remark.clone()));
+    Evidence {
+        accounts,
+        passed_over: Vec::new(),
+        users: Vec::new(),
+        unread,
+        searched,
+        remarks,
+        variables,
     }
 }
 
-fn is_evidence(home: &Home, candidate: &Candidate, candidates: &[(usize, Candidate)]) -> bool {
-    if home.listing.is_empty() {
-        // Even an empty home shows that the agent was there.
-        return candidate.layout.is_whole() && candidate.parts.is_none();
-    }
-    let accompanies = |(_, other): &(usize, Candidate)| {
-        !other.layout.companion
-            && other.layout.kind == candidate.layout.kind
-            && Identity::of(other) == Identity::of(candidate)
-    };
+/// Whether a companion folder is evidence although its user has no other folder of the agent.
+fn stands_alone(home: &Home, candidate: &Candidate) -> bool {
     let tells = |text: &String| {
         let mut heads = home.files.iter().filter_map(|file| file.source.head(TELLTALE_BYTES).ok());
         heads.any(|head| memchr::memmem::find(&head, text.as_bytes()).is_some())
     };
-    !candidate.layout.companion
-        || candidate.named
+    candidate.named
         || candidate.basis == Basis::Manifest
-        || candidates.iter().any(accompanies)
         || candidate.layout.telltale.as_ref().is_some_and(tells)
 }
 
 /// Accounts come in the order in which they were found, their homes in that of the catalog.
-fn group(mut homes: Vec<(usize, Identity, Home)>, claimed: Arc<HashSet<Place>>) -> Vec<Account> {
+fn group(mut homes: Vec<(usize, Identity, Home)>, places: &Arc<Places>) -> Vec<Account> {
     homes.sort_by_key(|(found, ..)| *found);
     let mut accounts = Vec::new();
     let mut indexes = HashMap::new();
@@ -163,7 +88,7 @@ fn group(mut homes: Vec<(usize, Identity, Home)>, claimed: Arc<HashSet<Place>>) 
                 user,
                 zone: None,
                 homes: Vec::new(),
-                claimed: claimed.clone(),
+                places: places.clone(),
             });
             accounts.len() - 1
         });

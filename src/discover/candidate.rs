@@ -3,11 +3,12 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use super::path::{EvidencePath, Fault};
+use super::ownership::Ownership;
+use super::path::{EvidencePath, Fault, SPECIAL};
 use super::volume::Volume;
 use crate::catalog::locations::{Entry, Layout, Location};
 use crate::model::{Agent, Name};
-use crate::source::Kind;
+use crate::source::{Kind, Place};
 
 /// The host and user to whom a folder's files belong.
 #[derive(Clone, Debug)]
@@ -29,15 +30,19 @@ pub struct Candidate {
     /// The parts to read, if not the whole folder.
     pub parts: Option<Vec<Start>>,
     pub named: bool,
+    /// The file whose setting or variable led to it.
+    pub named_in: Option<EvidencePath>,
     /// Why it is skipped, whichever agent is selected.
     pub passed_over: Option<String>,
 }
 
-/// How a home was found. If two homes claim the same files, the variant that is listed first wins.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+/// How a home was found. If two homes match a file equally well, the variant listed first wins.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Basis {
     Manifest,
+    /// At a default place, or where the person who runs this program says that it is.
     Place,
+    /// Through a link, a setting or a variable. The account's own files say that it is a home.
     Relocation,
     Contents,
     /// Files that lie in no home.
@@ -55,6 +60,7 @@ pub struct Start {
 pub struct SearchResult {
     pub candidates: Vec<Candidate>,
     pub faults: Vec<(Fault, Owner)>,
+    pub ownership: Ownership,
     pub searched: Vec<String>,
     pub remarks: Vec<String>,
     pub variables: BTreeMap<String, BTreeMap<String, String>>,
@@ -77,7 +83,23 @@ impl Owner {
             basis,
             parts: None,
             named: false,
+            named_in: None,
             passed_over: None,
+        }
+    }
+}
+
+impl Candidate {
+    /// Whether everything in its folder is read.
+    pub fn is_whole(&self) -> bool {
+        self.parts.is_none() && self.layout.is_whole()
+    }
+
+    /// Where its files really are.
+    pub fn place(&self) -> &Place {
+        match (self.basis, self.parts.as_deref()) {
+            (Basis::Loose, Some([file, ..])) => file.location.place(),
+            _ => self.folder.place(),
         }
     }
 }
@@ -98,7 +120,12 @@ impl SearchResult {
         for found in owner.volume.find(base, location.parts()) {
             match found {
                 Ok(folder) if folder.kind() == Kind::Folder => {
-                    candidates.push(owner.candidate(folder, layout, location.agent, Basis::Place));
+                    let is_linked = folder.is_linked_from(base);
+                    let basis = if is_linked { Basis::Relocation } else { Basis::Place };
+                    candidates.push(owner.candidate(folder, layout, location.agent, basis));
+                }
+                Ok(other) if other.kind() == Kind::Special => {
+                    self.fault(other.fault(SPECIAL), owner)
                 }
                 Ok(_) => {}
                 Err(fault) => self.fault(fault, owner),

@@ -20,7 +20,10 @@ const MACOS_PREFERENCES: &str = "Library/Preferences/SystemConfiguration/prefere
 pub struct Login {
     pub name: Name,
     pub uid: String,
+    pub gid: Option<u32>,
     pub folder: String,
+    /// False for a service, whose folder can be one that people work in, such as `/var/www`.
+    pub can_log_in: bool,
 }
 
 /// Whether a folder with this child could be the root of a disk.
@@ -72,14 +75,33 @@ pub fn zone(volume: &Volume) -> Option<Zone> {
 
 pub fn logins(volume: &Volume) -> Vec<Login> {
     let login = |line: &str| match line.split(':').collect::<Vec<_>>()[..] {
-        [name, _, uid, _, _, folder, ..] if !name.starts_with('#') => Some(Login {
-            name: name.into(),
-            uid: uid.into(),
-            folder: folder.trim_end_matches('/').into(),
-        }),
+        [name, _, uid, gid, _, folder, ref shell @ ..] if !name.starts_with('#') => {
+            let shell = shell.first().and_then(|path| path.rsplit('/').next()).unwrap_or_default();
+            let folder = folder.trim_end_matches('/');
+            Some(Login {
+                name: name.into(),
+                uid: uid.into(),
+                gid: gid.parse().ok(),
+                folder: if folder.is_empty() { "/" } else { folder }.into(),
+                can_log_in: !folder.is_empty() && !USERS.no_shells.iter().any(|it| it == shell),
+            })
+        }
         _ => None,
     };
     etc_text(volume, "passwd").unwrap_or_default().lines().filter_map(login).collect()
+}
+
+/// The groups that `etc/group` lists each user in.
+pub fn memberships(volume: &Volume) -> HashMap<String, Vec<u32>> {
+    let mut groups = HashMap::<_, Vec<_>>::new();
+    for line in etc_text(volume, "group").unwrap_or_default().lines() {
+        if let [_, _, gid, members] = line.split(':').collect::<Vec<_>>()[..] {
+            members
+                .split(',')
+                .for_each(|it| groups.entry(it.into()).or_default().extend(gid.parse::<u32>()));
+        }
+    }
+    groups
 }
 
 /// The names of the disk's accounts, by user id.

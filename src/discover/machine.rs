@@ -1,18 +1,21 @@
 //! The homes on this machine, when there is no INPUT.
 
 use std::env;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
+use std::sync::Arc;
 
 use anyhow::{Context, ensure};
+use foldhash::HashSet;
 
-use super::candidate::{Basis, Owner, SearchResult};
-use super::image::{self, Login};
-use super::path::EvidencePath;
+use super::candidate::{Basis, Candidate, Owner, SearchResult};
+use super::image;
+use super::path::{EvidencePath, Fault};
+use super::relocation::{self, Relocations};
 use super::volume::{Reach, Volume};
-use super::{AgentChoice, Request, relocation};
+use super::{AgentChoice, Request};
 use crate::catalog::locations::{self, Os, USERS};
 use crate::model::{Agent, Name, Zone};
-use crate::source::{Kind, os, printable};
+use crate::source::{Kind, Rights, os, printable};
 
 const THIS_OS: Os = if cfg!(windows) {
     Os::Windows
@@ -24,25 +27,45 @@ const THIS_OS: Os = if cfg!(windows) {
 const HOME_VARIABLES: [(&str, Agent); 2] =
     [("INTERPRETER_HOME", Agent::OpenInterpreter), ("CODEX_HOME", Agent::Codex)];
 
+/// An account of this machine.
+struct User {
+    name: Name,
+    folder: EvidencePath,
+    id: Option<String>,
+    groups: Vec<u32>,
+    /// False for a service, of whose folder only the homes are its own.
+    has_folder: bool,
+}
+
 pub fn look(request: &Request, findings: &mut SearchResult) -> anyhow::Result<()> {
     let root =
         EvidencePath::on_disk(&os::system_root()).context("cannot read this machine's root")?;
     let mut volume = Volume {
         collected: None,
         times: None,
-        reach: reach_of(&root),
+        reach: Reach::Live(None),
         root,
         host: request.host_label.clone().or_else(|| os::host_name().map(Name::from)),
         zone: request.zone.clone(),
         machine: None,
     };
     volume.zone = volume.zone.clone().or_else(|| zone(&volume));
-    let logins = image::logins(&volume);
     let all_users =
         request.all_users || (os::is_superuser() && variable("INTERPRETER_HOME").is_none());
 
-    let me = me(&volume, &logins);
-    default_homes(&me, findings);
+    let (users, unreachable) = users(&volume);
+    for user in users.iter().filter(|user| user.has_folder) {
+        findings.ownership.add(&user.owner(&volume), user.id.as_deref());
+    }
+    let me = me(&volume, &users);
+    if me
+        .folder
+        .as_ref()
+        .is_some_and(|own| *own != volume.root && users.iter().all(|it| it.folder != *own))
+    {
+        findings.ownership.add(&me, None);
+    }
+    let my_homes = default_homes(&me, findings);
     for (name, agent) in HOME_VARIABLES {
         let is_wanted = match request.agent {
             AgentChoice::All => true,
@@ -53,48 +76,48 @@ pub fn look(request: &Request, findings: &mut SearchResult) -> anyhow::Result<()
             _ => {}
         }
     }
+    let mut relocations = Relocations::new(&me, &my_homes, findings);
     for name in relocation::variables() {
         if let Some(value) =
             variable(name).filter(|_| HOME_VARIABLES.iter().all(|home| home.0 != name))
         {
             let value = std::path::absolute(&value).unwrap_or(value);
-            relocation::follow_variable(
-                name,
-                &printable(value.as_os_str()),
-                "environment",
-                &me,
-                findings,
-            );
+            relocations.follow_variable(name, &printable(value.as_os_str()), None);
         }
     }
     if all_users {
         findings.searched.push("the same places for every other account".into());
-        relocation::follow_startup_files(&me, findings);
-        for user in others(&volume, &logins, &me) {
-            probe(&user, findings);
-            relocation::follow_startup_files(&user, findings);
+        relocation::follow_startup_files(&me, &my_homes, findings);
+        for user in users.iter().filter(|user| Some(&user.folder) != me.folder.as_ref()) {
+            let owner = user.owner(&volume);
+            let homes = probe(&owner, findings);
+            relocation::follow_startup_files(&owner, &homes, findings);
+        }
+        for (fault, user) in unreachable {
+            findings.fault(fault, &Owner { volume: volume.clone().into(), user, folder: None });
         }
     }
     system(volume, findings);
     Ok(())
 }
 
-fn default_homes(me: &Owner, findings: &mut SearchResult) {
-    let Some(folder) = &me.folder else { return };
+fn default_homes(me: &Owner, findings: &mut SearchResult) -> Vec<Candidate> {
+    let Some(folder) = &me.folder else { return Vec::new() };
     for (layout, place) in locations::locations().filter(|(_, place)| place.is_per_user()) {
         if !layout.companion && is_usual_here(&place.os) {
             findings.searched.push(spelled(folder, &place.path.text[2..]));
         }
     }
-    probe(me, findings);
+    probe(me, findings)
 }
 
-fn probe(user: &Owner, findings: &mut SearchResult) {
-    let Some(folder) = &user.folder else { return };
-    for place in locations::locations().filter(|(_, place)| place.is_per_user()) {
-        let candidates = findings.probe(folder, place, user);
-        findings.candidates.extend(candidates);
-    }
+/// Adds the homes at a user's default places, and returns them too.
+fn probe(user: &Owner, findings: &mut SearchResult) -> Vec<Candidate> {
+    let Some(folder) = &user.folder else { return Vec::new() };
+    let places = locations::locations().filter(|(_, place)| place.is_per_user());
+    let homes: Vec<_> = places.flat_map(|place| findings.probe(folder, place, user)).collect();
+    findings.candidates.extend(homes.iter().cloned());
+    homes
 }
 
 /// The home that the variable `name` names, which takes the place of the default one.
@@ -110,7 +133,7 @@ fn named_home(
     };
     let value = printable(path.as_os_str()).into_owned();
     let folder =
-        EvidencePath::on_disk(&path).with_context(|| format!("{name} is set to {value}"))?;
+        me.volume.root.other_on_disk(&path).with_context(|| format!("{name} is set to {value}"))?;
     ensure!(folder.kind() == Kind::Folder, "{name} is set to {value}, which is not a directory");
     for candidate in &mut findings.candidates {
         let is_default =
@@ -122,8 +145,16 @@ fn named_home(
     }
     findings.searched.insert(0, value.clone());
     findings.variables.entry("environment".into()).or_default().insert(name.into(), value);
-    let volume = Volume { reach: reach_of(&folder), ..Volume::clone(&me.volume) }.into();
-    let candidate = Owner { volume, ..me.clone() }.candidate(folder, layout, agent, Basis::Place);
+    // Whoever owns the folder can have put links in it.
+    let owner = match findings.ownership.holder(folder.place()) {
+        Some(holder) if holder.user != me.user => holder.clone(),
+        _ if cfg!(windows) => me.clone(),
+        _ => Owner {
+            volume: User::of_folder(folder.name().into(), folder.clone()).owner(&me.volume).volume,
+            ..me.clone()
+        },
+    };
+    let candidate = owner.candidate(folder, layout, agent, Basis::Place);
     // Open Interpreter's candidates come first, so `CODEX_HOME` cannot claim one of its homes.
     findings
         .candidates
@@ -143,50 +174,76 @@ fn system(volume: Volume, findings: &mut SearchResult) {
     }
 }
 
-fn me(volume: &Volume, logins: &[Login]) -> Owner {
-    let Some(folder) = dirs::home_dir().and_then(|path| EvidencePath::on_disk(&path).ok()) else {
+fn me(volume: &Volume, users: &[User]) -> Owner {
+    let Some(folder) = dirs::home_dir().and_then(|path| volume.root.other_on_disk(&path).ok())
+    else {
         return Owner { volume: volume.clone().into(), user: None, folder: None };
     };
-    let uid = folder.place().owner();
-    let by_folder = logins.iter().find(|login| login.folder == *folder.shown());
-    let by_owner = || logins.iter().find(|login| Some(&login.uid) == uid.as_ref());
-    let name = by_folder.map(|login| login.name.clone());
-    let name = name
-        .or_else(|| Some(image::user_at(&folder)?.0))
-        .or_else(|| Some(by_owner()?.name.clone()));
-    user(volume, name.unwrap_or_else(|| folder.name().into()), folder)
+    let mut owner = match users.iter().find(|user| user.folder == folder) {
+        Some(user) => Owner { folder: Some(folder), ..user.owner(volume) },
+        None => {
+            let id = folder.place().owner();
+            let by_id = || Some(users.iter().find(|user| user.id == id)?.name.clone());
+            let name = image::user_at(&folder).map(|(name, _)| name).or_else(by_id);
+            User::of_folder(name.unwrap_or_else(|| folder.name().into()), folder).owner(volume)
+        }
+    };
+    // On Windows the folder is always that of the account that we run as.
+    if cfg!(windows) {
+        owner.volume = volume.clone().into();
+    }
+    owner
 }
 
-/// The other accounts: those that the system lists, and those known only from a user's folder.
-fn others(volume: &Volume, logins: &[Login], me: &Owner) -> Vec<Owner> {
-    let at = |path: &Path| {
-        EvidencePath::on_disk(path).ok().filter(|location| location.kind() == Kind::Folder)
-    };
-    let listed =
-        logins.iter().filter_map(|login| Some((login.name.clone(), at(login.folder.as_ref())?)));
+/// The accounts that the system lists and those known only from a user's folder, and the users'
+/// folders that cannot be reached.
+fn users(volume: &Volume) -> (Vec<User>, Vec<(Fault, Option<Name>)>) {
+    let (mut users, mut unreachable, mut groups) =
+        (Vec::new(), Vec::new(), image::memberships(volume));
+    let at = |path: &str| volume.resolve(path).ok()?.filter(|it| it.kind() == Kind::Folder);
+    for login in image::logins(volume) {
+        let Some(folder) = at(&login.folder) else { continue };
+        let groups = groups.remove(&*login.name).into_iter().flatten().chain(login.gid).collect();
+        let has_folder = login.can_log_in || image::user_at(&folder).is_some();
+        users.push(User { name: login.name, folder, id: Some(login.uid), groups, has_folder });
+    }
+    for (id, path) in os::profiles() {
+        let Some(folder) = at(&printable(path.as_os_str())) else { continue };
+        let name = image::user_at(&folder).map_or_else(|| folder.name().into(), |(name, _)| name);
+        users.push(User { id: Some(id), ..User::of_folder(name, folder) });
+    }
     let usual = USERS.folders.iter().filter(|known| known.os.contains(&THIS_OS));
-    let usual = usual.flat_map(|known| volume.find(&volume.root, &known.path.parts));
-    let usual = usual.filter_map(|found| {
-        at(found.unwrap_or_else(|fault| fault.location).shown().as_ref().as_ref())
-    });
-    let usual = usual.filter_map(|folder| Some((image::user_at(&folder)?.0, folder)));
-    let profiles = os::profiles().into_iter().filter_map(|path| at(&path));
-    let mut users: Vec<Owner> = Vec::new();
-    for (name, folder) in listed.chain(usual).chain(profiles.map(|it| (it.name().into(), it))) {
-        if !users.iter().chain([me]).any(|known| known.folder.as_ref() == Some(&folder)) {
-            users.push(user(volume, name, folder));
+    for found in usual.flat_map(|known| volume.find(&volume.root, &known.path.parts)) {
+        let location = found.as_ref().unwrap_or_else(|fault| &fault.location);
+        match (image::user_at(location).map(|(name, _)| name), found) {
+            (Some(name), Ok(folder)) if folder.kind() == Kind::Folder => {
+                users.push(User::of_folder(name, folder))
+            }
+            (name @ Some(_), Err(fault)) => unreachable.push((fault, name)),
+            _ => {}
         }
     }
-    users
+    let mut seen = HashSet::default();
+    users.retain(|user| seen.insert(user.folder.place().clone()));
+    (users, unreachable)
 }
 
-fn user(volume: &Volume, name: Name, folder: EvidencePath) -> Owner {
-    let volume = Volume { reach: reach_of(&folder), ..volume.clone() }.into();
-    Owner { volume, user: Some(name), folder: Some(folder) }
-}
+impl User {
+    /// For an account that the system does not list, such as one from a directory service.
+    fn of_folder(name: Name, folder: EvidencePath) -> Self {
+        let groups = folder.place().meta().ok().and_then(|meta| meta.gid).into_iter().collect();
+        Self { name, id: folder.place().owner(), groups, folder, has_folder: true }
+    }
 
-fn reach_of(folder: &EvidencePath) -> Reach {
-    Reach::Owner(folder.place().owner())
+    fn owner(&self, volume: &Volume) -> Owner {
+        let rights = (!self.id.as_deref().is_some_and(os::has_our_rights)).then(|| Rights {
+            id: self.id.clone().unwrap_or_default(),
+            groups: self.groups.clone(),
+            folder: self.folder.place().on_disk().filter(|_| self.has_folder).map(PathBuf::from),
+        });
+        let volume = Volume { reach: Reach::Live(rights.map(Arc::new)), ..volume.clone() }.into();
+        Owner { volume, user: Some(self.name.clone()), folder: Some(self.folder.clone()) }
+    }
 }
 
 fn zone(volume: &Volume) -> Option<Zone> {

@@ -3,21 +3,28 @@
 mod accounts;
 mod archive;
 mod candidate;
+mod choice;
 mod containers;
 mod copies;
+mod guard;
 mod image;
+mod listing;
 mod machine;
+mod matches;
+mod ownership;
 mod path;
 mod plugins;
 mod projects;
 mod recognise;
 mod relocation;
 mod search;
+mod startup;
 mod triage;
 mod unread;
 mod volume;
 mod walk;
 mod whose;
+mod working_dirs;
 
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::path::PathBuf;
@@ -25,9 +32,11 @@ use std::sync::Arc;
 
 use anyhow::Context;
 pub use archive::{Archive, LaterFormat};
-use candidate::SearchResult;
+use candidate::{Owner, SearchResult};
+use choice::Places;
 pub use image::account_names;
 pub use path::EvidencePath;
+pub use projects::Projects;
 pub use recognise::without_sidecar_ending;
 pub use unread::UnreadTranscripts;
 pub use volume::Volume;
@@ -36,7 +45,7 @@ pub use walk::{FileStatus, Listed};
 use crate::catalog::locations::{HomeKind, Layout, Parser};
 use crate::model::{Agent, Name, SourceFile, Zone, words};
 use crate::parse::rollout::FileName;
-use crate::source::{Artifact, Place, Spool};
+use crate::source::{Artifact, Spool};
 
 words! {
     /// Whose homes to read.
@@ -64,6 +73,8 @@ pub struct Evidence {
     pub accounts: Vec<Account>,
     /// The accounts of users that were not selected.
     pub passed_over: Vec<Account>,
+    /// The users that were selected. Empty means all.
+    users: Vec<String>,
     pub unread: Vec<Unread>,
     /// The places that were searched, which are shown if nothing was found.
     pub searched: Vec<String>,
@@ -80,8 +91,7 @@ pub struct Account {
     pub user: Option<Name>,
     pub zone: Option<Zone>,
     pub homes: Vec<Home>,
-    /// Every account's homes, selected or not. None of them is a project's folder.
-    claimed: Arc<HashSet<Place>>,
+    places: Arc<Places>,
 }
 
 #[derive(Debug)]
@@ -138,7 +148,6 @@ pub fn find(request: &Request) -> anyhow::Result<Evidence> {
             search::input(&input, request, &spool, &mut findings);
         }
     }
-    relocation::follow_settings(&mut findings);
     Ok(accounts::gather(findings, request.agent))
 }
 
@@ -158,12 +167,17 @@ impl Evidence {
             self.remarks
                 .push(format!("--user {name}: no home was found; homes were found of {found}"));
         }
+        self.users = names.to_vec();
         let is_named = |user: &Name| names.iter().any(|name| name.eq_ignore_ascii_case(user));
         let is_other = |account: &mut Account| {
             !account.is_system() && !account.user.as_ref().is_some_and(is_named)
         };
         self.passed_over = self.accounts.extract_if(.., is_other).collect();
         self.unread.retain(|unread| unread.file.user.as_ref().is_none_or(is_named));
+    }
+
+    pub fn selects(&self, user: &str) -> bool {
+        self.users.is_empty() || self.users.iter().any(|name| name.eq_ignore_ascii_case(user))
     }
 
     pub fn homes(&self) -> impl Iterator<Item = &Home> {
@@ -191,6 +205,16 @@ impl Home {
     /// False for the system's settings, and for a companion folder that no INPUT named.
     pub fn is_agents_own(&self) -> bool {
         self.kind != HomeKind::System && (self.named || !self.layout.companion)
+    }
+
+    /// The failures in its listing.
+    pub fn unread(&self) -> impl Iterator<Item = Unread> {
+        self.listing.iter().filter_map(|listed| {
+            let FileStatus::Failed(cause) = &listed.status else { return None };
+            let owner =
+                Owner { volume: self.volume.clone(), user: self.user.clone(), folder: None };
+            Some(Unread::of(listed.location.fault(cause), &owner, self.agent))
+        })
     }
 
     /// The git repository that an agent's own home lies in, other than the user's folder.

@@ -3,12 +3,15 @@
 use std::borrow::Cow;
 use std::ffi::{OsStr, OsString};
 use std::path::{Component, MAIN_SEPARATOR, Path, Prefix};
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 use std::{fmt, io};
 
+use super::listing::{Listing, Listings};
 use crate::catalog::locations::Part;
 use crate::model::Name;
 use crate::source::{Kind, Place, os, printable};
+
+pub const SPECIAL: &str = "a socket, FIFO or device, which is never opened";
 
 /// A followed link keeps its own name and parent, and has the contents of its target.
 #[derive(Clone)]
@@ -24,8 +27,8 @@ struct Node {
     followed: Option<Followed>,
     /// Whether the names below it are stored percent-encoded.
     escaped: bool,
-    /// The folder's listing, cached on the first lookup of a name.
-    contents: OnceLock<Option<Vec<(OsString, Kind, Place)>>>,
+    /// Shared by all paths that were reached from one start.
+    listings: Listings,
 }
 
 #[derive(Clone)]
@@ -39,11 +42,22 @@ struct Followed {
 pub struct Fault {
     pub location: EvidencePath,
     pub cause: String,
+    /// It is a link that leads to nothing.
+    pub is_dangling: bool,
 }
 
 impl EvidencePath {
     /// Follows every link in `path`, which the user or this machine gave.
     pub fn on_disk(path: &Path) -> io::Result<Self> {
+        Self::with_listings(path, &Listings::default())
+    }
+
+    /// As [`EvidencePath::on_disk`]. A folder that has been listed for `self` is not listed again.
+    pub fn other_on_disk(&self, path: &Path) -> io::Result<Self> {
+        Self::with_listings(path, &self.0.listings)
+    }
+
+    fn with_listings(path: &Path, listings: &Listings) -> io::Result<Self> {
         let mut absolute = std::path::absolute(path)?;
         let mut spelled = path.ancestors().collect::<Vec<_>>();
         if absolute.components().any(|part| part == Component::ParentDir) {
@@ -59,15 +73,16 @@ impl EvidencePath {
                 kind: real.metadata()?.file_type().into(),
                 name: folder.file_name().map_or_else(|| drive_name(folder), OsStr::to_owned),
                 shown: printable(spelled.get(level).unwrap_or(&folder).as_os_str()).into(),
-                place: Place::Disk(real.clone()),
+                place: Place::Disk(real.as_path().into()),
                 parent: location,
                 followed: None,
                 escaped: false,
-                contents: OnceLock::new(),
+                listings: listings.clone(),
             };
             if folder.is_symlink() && real != folder {
-                let (link, target) = (Place::Disk(folder.to_owned()), Self::on_disk(&real)?);
-                node.followed = Some(Followed { link, target });
+                let above = node.parent.as_ref().and_then(|it| it.place().join(&node.name));
+                let target = Self::with_listings(&real, listings)?;
+                node.followed = above.map(|link| Followed { link, target });
             }
             location = Some(Self(Arc::new(node)));
         }
@@ -129,52 +144,73 @@ impl EvidencePath {
     }
 
     pub fn children(&self) -> io::Result<Vec<Self>> {
-        Ok(self.0.place.list()?.into_iter().map(|child| self.adopt(child)).collect())
+        let kept = self.0.listings.lock().get(&self.listing_key()).cloned();
+        Ok(match kept {
+            Some(Ok(listing)) => listing.children.iter().filter_map(|it| self.listed(it)).collect(),
+            _ => self.0.place.list()?.into_iter().map(|child| self.adopt(child)).collect(),
+        })
+    }
+
+    /// As [`EvidencePath::children`], but the listing is kept for looking up names in it.
+    pub fn children_kept(&self) -> io::Result<Vec<Self>> {
+        self.listing().map_err(io::Error::other).and_then(|_| self.children())
+    }
+
+    pub fn forget_listing(&self) {
+        self.0.listings.lock().remove(&self.listing_key());
     }
 
     /// The child called `name`, or else one that differs only in letter case.
     pub fn child(&self, name: &str) -> Result<Option<Self>, Fault> {
-        let Some(contents) = self.contents() else {
-            let child = self.0.place.child(name.as_ref()).map_err(|cause| self.fault(cause))?;
-            return Ok(child.map(|(kind, place)| self.adopt((name.into(), kind, place))));
-        };
-        let exact = contents.iter().find(|child| printable(&self.decoded(&child.0)) == name);
-        let alike =
-            || contents.iter().find(|child| self.decoded(&child.0).eq_ignore_ascii_case(name));
-        Ok(exact.or_else(alike).map(|child| self.adopt(child.clone())))
+        let Ok(listing) = self.listing() else { return self.unlisted_child(name) };
+        let mut alike = listing.named(name);
+        let exact = alike.clone().find(|child| printable(&self.decoded(&child.0)) == name);
+        Ok(exact.or_else(|| alike.next()).and_then(|child| self.listed(child)))
+    }
+
+    /// The child that this machine's own programs would open as `name`, under its listed name.
+    pub fn live_child(&self, name: &str) -> Result<Option<Self>, Fault> {
+        let Some(found) = self.unlisted_child(name)? else { return Ok(None) };
+        // Windows also knows a file by a short name, which no listing has.
+        let long = || found.place().on_disk()?.canonicalize().ok();
+        let long = if cfg!(windows) && found.kind() != Kind::Link { long() } else { None };
+        let name = long.as_deref().and_then(Path::file_name).map_or(name.into(), printable);
+        Ok(self.child(&name)?.or(Some(found)))
     }
 
     pub fn matching(&self, part: &Part) -> Result<Vec<Self>, Fault> {
-        let Some(contents) = self.contents() else {
-            let child = if part.is_literal() { self.child(&part.text)? } else { None };
-            return Ok(child.into_iter().collect());
-        };
-        let children =
-            contents.iter().filter(|child| part.matches(&printable(&self.decoded(&child.0))));
-        Ok(children.map(|child| self.adopt(child.clone())).collect())
+        match self.listing() {
+            Err(_) if part.is_literal() => Ok(Vec::from_iter(self.unlisted_child(&part.text)?)),
+            Err(cause) => Err(self.fault(cause)),
+            Ok(listing) if part.is_literal() => {
+                Ok(listing.named(&part.text).filter_map(|child| self.listed(child)).collect())
+            }
+            Ok(listing) => {
+                let fits =
+                    |(name, _): &&(OsString, _)| part.matches(&printable(&self.decoded(name)));
+                Ok(listing.children.iter().filter(fits).filter_map(|it| self.listed(it)).collect())
+            }
+        }
     }
 
     /// The child that is stored as `name`.
     pub fn stored_child(&self, name: &str) -> Option<Self> {
-        let contents = self.contents()?;
-        let index =
-            contents.binary_search_by(|child| child.0.as_os_str().cmp(name.as_ref())).ok()?;
-        Some(self.adopt(contents[index].clone()))
+        let children = &self.listing().ok()?.children;
+        let index = children.binary_search_by(|child| child.0.as_os_str().cmp(name.as_ref()));
+        self.listed(&children[index.ok()?])
     }
 
     /// This file or folder, opened as the archive whose root is `root`.
     pub fn as_archive(&self, root: Place) -> Self {
-        let (parent, name, followed, contents) = Default::default();
-        let (shown, kind) = (self.shown(), Kind::Folder);
         Self(Arc::new(Node {
-            parent,
-            name,
-            shown,
+            parent: None,
+            name: OsString::new(),
+            shown: self.shown(),
             place: root,
-            kind,
-            followed,
+            kind: Kind::Folder,
+            followed: None,
             escaped: false,
-            contents,
+            listings: Listings::default(),
         }))
     }
 
@@ -198,13 +234,35 @@ impl EvidencePath {
             kind: target.0.kind,
             followed: Some(Followed { link: self.0.place.clone(), target }),
             escaped: self.0.escaped,
-            contents: OnceLock::new(),
+            listings: self.0.listings.clone(),
+        }))
+    }
+
+    /// The last link on the way to here, as it was before it was followed.
+    pub fn unfollowed(&self) -> Self {
+        let step = self.ancestors().find(|step| step.0.followed.is_some()).unwrap_or(self);
+        let Some(Followed { link, .. }) = &step.0.followed else { return self.clone() };
+        Self(Arc::new(Node {
+            place: link.clone(),
+            kind: Kind::Link,
+            followed: None,
+            ..Node::clone(&step.0)
         }))
     }
 
     /// Where a followed link leads, and otherwise itself.
     pub fn physical(&self) -> &Self {
         self.0.followed.as_ref().map_or(self, |followed| &followed.target)
+    }
+
+    /// The links that were followed on the way from `base` to here.
+    pub fn links_from<'a>(&'a self, base: &'a Self) -> impl Iterator<Item = &'a Self> {
+        let steps = self.ancestors().take_while(|step| !Arc::ptr_eq(&step.0, &base.0));
+        steps.filter(|step| step.0.followed.is_some())
+    }
+
+    pub fn is_linked_from(&self, base: &Self) -> bool {
+        self.links_from(base).next().is_some()
     }
 
     /// The link itself, if this is one, followed or not.
@@ -214,14 +272,28 @@ impl EvidencePath {
     }
 
     pub fn fault(&self, cause: impl fmt::Display) -> Fault {
-        Fault { location: self.clone(), cause: cause.to_string() }
+        Fault { location: self.clone(), cause: cause.to_string(), is_dangling: false }
     }
 
-    fn contents(&self) -> Option<&[(OsString, Kind, Place)]> {
+    fn listing_key(&self) -> (Place, bool) {
+        (self.0.place.clone(), self.0.escaped)
+    }
+
+    fn listing(&self) -> Result<Arc<Listing>, String> {
         if self.0.kind != Kind::Folder {
-            return Some(&[]);
+            return Ok(Arc::default());
         }
-        self.0.contents.get_or_init(|| self.0.place.list().ok()).as_deref()
+        let read = || Listing::read(self.place(), |name| printable(&self.decoded(name)).into());
+        self.0.listings.lock().entry(self.listing_key()).or_insert_with(read).clone()
+    }
+
+    fn listed(&self, (name, kind): &(OsString, Kind)) -> Option<Self> {
+        Some(self.adopt((name.clone(), *kind, self.0.place.join(name)?)))
+    }
+
+    fn unlisted_child(&self, name: &str) -> Result<Option<Self>, Fault> {
+        let child = self.0.place.child(name.as_ref()).map_err(|cause| self.fault(cause))?;
+        Ok(child.map(|(kind, place)| self.adopt((name.into(), kind, place))))
     }
 
     fn adopt(&self, (name, kind, place): (OsString, Kind, Place)) -> Self {
@@ -238,7 +310,7 @@ impl EvidencePath {
             kind,
             followed: None,
             escaped: self.0.escaped,
-            contents: OnceLock::new(),
+            listings: self.0.listings.clone(),
         }))
     }
 

@@ -1,19 +1,72 @@
 //! The projects in which an account's sessions worked.
 
-use std::collections::{BTreeSet, HashSet};
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
+use foldhash::{HashMap, HashSet};
+
 use super::candidate::{Basis, Owner};
+use super::ownership::Claim;
 use super::path::{EvidencePath, Fault};
 use super::volume::Volume;
-use super::walk::{self, Walker};
+use super::walk::{self, MAX_DEPTH};
 use super::{Account, Home, Unread};
 use crate::catalog::locations::{self, HomeKind, Parser};
-use crate::model::Layer;
-use crate::model::{Agent, Name};
+use crate::model::{Agent, Layer, Name};
 use crate::parse::files::{Config, Reach};
-use crate::source::Artifact;
-use crate::source::{Kind, Place};
+use crate::source::{Artifact, Kind, Place};
+
+/// The projects of all accounts in a run.
+///
+/// A project in an account's folder is that account's, whoever worked in it. It is read with that
+/// account's own projects, or else after those of all accounts.
+#[derive(Default)]
+pub struct Projects {
+    read: HashSet<(Place, Option<Name>)>,
+    /// Each with the account in whose folder it lies, which has no homes here.
+    of_others: Vec<(Account, Home)>,
+}
+
+/// A folder that may be part of a project.
+struct Folder {
+    location: EvidencePath,
+    is_repository: bool,
+}
+
+impl Projects {
+    /// The account's own projects around `working_dirs`, and the folders that could not be reached.
+    pub fn of(
+        &mut self,
+        account: &Account,
+        working_dirs: &BTreeSet<Name>,
+    ) -> (Vec<Home>, Vec<Unread>) {
+        let (homes, unread) = account.projects(working_dirs);
+        let (own, others): (Vec<_>, Vec<_>) =
+            homes.into_iter().partition(|it| it.user == account.user);
+        self.read.extend(own.iter().map(|home| (home.folder.place().clone(), home.user.clone())));
+        self.of_others.extend(others.into_iter().map(|home| {
+            let (host, zone, places) =
+                (account.host.clone(), account.zone.clone(), account.places.clone());
+            (Account { host, user: home.user.clone(), zone, homes: Vec::new(), places }, home)
+        }));
+        (own, unread)
+    }
+
+    /// The projects that only other accounts have led to, as the homes of their own accounts.
+    pub fn rest(mut self) -> Vec<Account> {
+        let (mut accounts, mut indexes) = (Vec::<Account>::new(), HashMap::default());
+        for (account, home) in self.of_others {
+            if self.read.insert((home.folder.place().clone(), home.user.clone())) {
+                let index = *indexes
+                    .entry((account.host.clone(), account.user.clone()))
+                    .or_insert(accounts.len());
+                accounts.extend((index == accounts.len()).then_some(account));
+                accounts[index].homes.push(home);
+            }
+        }
+        accounts
+    }
+}
 
 impl Home {
     /// Where one of its settings files applies.
@@ -41,36 +94,44 @@ impl Account {
 
     /// The agent's files in the projects around `working_dirs`, which are paths on the source host.
     pub fn projects(&self, working_dirs: &BTreeSet<Name>) -> (Vec<Home>, Vec<Unread>) {
-        let (mut homes, mut unread) = (Vec::new(), Vec::new());
         let (Some(layout), Some(agent)) = (locations::layout("project"), self.project_agent())
         else {
-            return (homes, unread);
+            return Default::default();
         };
-        let mut walker = Walker::new(&self.claimed);
-        let mut seen = HashSet::new();
+        let (mut found, mut unread, mut seen) = (Vec::new(), Vec::new(), HashSet::default());
+        let worktrees = self.worktrees();
         for volume in self.volumes() {
             let owner = Owner { volume: volume.clone(), user: self.user.clone(), folder: None };
-            let scratch = self.scratch_folders(volume);
-            for path in working_dirs {
-                let layers = layers(volume, path).unwrap_or_else(|fault| {
+            let mut known = HashMap::default();
+            for working_dir in working_dirs {
+                let layers = layers(volume, working_dir, &mut known).unwrap_or_else(|fault| {
                     if seen.insert(fault.location.place().clone()) {
                         unread.push(Unread::of(fault, &owner, agent));
                     }
                     Vec::new()
                 });
                 for (path, folder) in layers {
-                    let is_scratch = folder.ancestors().any(|up| scratch.contains(up.place()));
-                    if is_scratch || !seen.insert(folder.place().clone()) {
+                    if !seen.insert(folder.place().clone())
+                        || folder.place().ancestors().any(|up| worktrees.contains(&up))
+                    {
                         continue;
                     }
-                    let candidate = owner.candidate(folder, layout, agent, Basis::Place);
-                    let home = Home { project_path: Some(path.into()), ..walker.home(&candidate) };
-                    unread.extend(walk::unread(&home, &candidate));
-                    homes.extend((!home.listing.is_empty()).then_some(home));
+                    let mut candidate = owner.candidate(folder, layout, agent, Basis::Relocation);
+                    if let Claim::Foreign(holder) =
+                        self.places.ownership.claim(&owner, candidate.place())
+                    {
+                        candidate.owner.user = holder.user.clone();
+                    }
+                    found.push((Name::from(path), candidate));
                 }
             }
         }
-        (homes, unread)
+        let homes = walk::homes(found.iter().map(|(_, candidate)| candidate), &self.places);
+        let homes = homes
+            .into_iter()
+            .zip(found)
+            .filter_map(|(home, (path, _))| Some(Home { project_path: Some(path), ..home? }));
+        (homes.collect(), unread)
     }
 
     /// The agent whose project settings apply: the account's only agent, or else unknown, which
@@ -78,44 +139,47 @@ impl Account {
     fn project_agent(&self) -> Option<Agent> {
         let homes = self.homes.iter().filter(|home| !home.layout.companion);
         let homes = homes.filter(|home| matches!(home.kind, HomeKind::Agent | HomeKind::Desktop));
-        homes.map(|home| home.agent).reduce(|a, b| if a == b { a } else { Agent::Unknown })
+        Agent::common_to(homes.map(|home| home.agent))
     }
 
     fn volumes(&self) -> impl Iterator<Item = &Arc<Volume>> {
-        let mut seen = HashSet::new();
+        let mut seen = HashSet::default();
         let volumes = self.homes.iter().map(|home| &home.volume);
         volumes.filter(move |volume| seen.insert((volume.root.place(), &volume.reach)))
     }
 
-    /// The homes, which contain the worktrees, and any other folder that is configured for
-    /// worktrees.
-    fn scratch_folders(&self, volume: &Volume) -> HashSet<Place> {
-        let moved = self.files(Parser::Config).filter_map(|file| {
-            let config = Config::read(&file.source, Parser::Config);
-            volume.resolve(config.text("desktop.git-worktree-root")?).ok()?
-        });
-        let homes = self.homes.iter().filter(|home| self.claimed.contains(home.folder.place()));
-        let worktrees = homes.filter_map(|home| home.folder.child("worktrees").ok()?);
-        moved.chain(worktrees).map(|folder| folder.place().clone()).collect()
+    /// The folders in which the agent checks out copies of projects.
+    fn worktrees(&self) -> HashSet<Place> {
+        let listed = self.homes.iter().flat_map(|home| &home.listing);
+        let worktrees = listed.filter(|it| it.entry.is_some_and(|entry| entry.id == "worktrees"));
+        worktrees.map(|listed| listed.location.place().clone()).collect()
     }
 }
 
 /// Each folder from the repository's root down to `working_dir`. Outside a repository, only
-/// `working_dir`.
+/// `working_dir`. `known` has the paths that have been looked up before.
 fn layers<'a>(
     volume: &Volume,
     working_dir: &'a str,
+    known: &mut HashMap<&'a str, Option<Folder>>,
 ) -> Result<Vec<(&'a str, EvidencePath)>, Fault> {
     let mut layers = Vec::new();
     let parents = working_dir.rmatch_indices(['/', '\\']).map(|(at, _)| &working_dir[..at]);
-    for path in std::iter::once(working_dir).chain(parents) {
-        let Some(folder) = volume.resolve(path)?.filter(|location| location.kind() == Kind::Folder)
-        else {
-            continue;
-        };
-        let is_root = is_repository(volume, &folder);
-        layers.insert(0, (path, folder));
-        if is_root {
+    for path in std::iter::once(working_dir).chain(parents).take(MAX_DEPTH) {
+        if !known.contains_key(path) {
+            let location = match volume.resolve(path) {
+                Err(fault) if fault.is_dangling => None,
+                found => found?.filter(|location| location.kind() == Kind::Folder),
+            };
+            let folder = location.map(|location| Folder {
+                is_repository: is_repository(volume, &location),
+                location,
+            });
+            known.insert(path, folder);
+        }
+        let Some(folder) = &known[path] else { continue };
+        layers.insert(0, (path, folder.location.clone()));
+        if folder.is_repository {
             return Ok(layers);
         }
     }

@@ -1,10 +1,13 @@
-//! Folders that a variable or a setting has moved.
+//! Folders that a variable or a setting has moved. These only add to the places that are read.
 
-use std::collections::BTreeMap;
+use std::io;
+
+use foldhash::HashSet;
 
 use super::candidate::{Basis, Candidate, Owner, SearchResult};
-use super::path::EvidencePath;
-use super::volume::{HostPath, Reach};
+use super::path::{EvidencePath, SPECIAL};
+use super::startup::{MAX_EXPANSION_BYTES, Script};
+use super::volume::HostPath;
 use crate::catalog::locations::{self, HomeKind, Layout, Parser, Pattern, USERS};
 use crate::model::Agent;
 use crate::parse::files::Config;
@@ -12,6 +15,8 @@ use crate::read::document::Document;
 use crate::source::Kind;
 
 const MAX_SCRIPT_BYTES: u64 = 4 << 20;
+/// How many different values are followed from one account's start-up files, or from one home.
+const MAX_RELOCATIONS: usize = 256;
 /// The spellings of a user's folder in shells and service units.
 const USER_FOLDER: [&str; 8] =
     ["~", "$HOME", "${HOME}", "@{HOME}", "%h", "$env:USERPROFILE", "$env:HOME", "%USERPROFILE%"];
@@ -27,240 +32,205 @@ pub fn variables() -> Vec<&'static str> {
     names
 }
 
-pub fn follow_startup_files(owner: &Owner, findings: &mut SearchResult) {
+/// Follows what one account's environment, start-up files or home names.
+pub struct Relocations<'a> {
+    owner: &'a Owner,
+    /// The home whose settings are followed.
+    home: Option<&'a Candidate>,
+    /// The agent of a folder that both agents can be told to use.
+    agent: Agent,
+    findings: &'a mut SearchResult,
+    /// Each variable or setting with its value.
+    followed: HashSet<(&'static str, String)>,
+}
+
+pub fn follow_startup_files(owner: &Owner, homes: &[Candidate], findings: &mut SearchResult) {
     let Some(folder) = &owner.folder else { return };
-    for pattern in &USERS.startup_files {
-        for file in owner.volume.find(folder, &pattern.parts).into_iter().flatten() {
-            for (name, value) in assignments_in(&file) {
-                follow_variable(name, &value, &file.shown(), owner, findings);
-            }
+    let (mut relocations, names) = (Relocations::new(owner, homes, findings), variables());
+    for found in USERS.startup_files.iter().flat_map(|it| owner.volume.find(folder, &it.parts)) {
+        match found {
+            Ok(file) if file.kind() == Kind::Folder => {}
+            Ok(file) => relocations.follow_script(&file, &names),
+            Err(fault) => relocations.findings.fault(fault, owner),
         }
     }
 }
 
-/// Adds the homes that `name=value`, set in `origin`, leads to.
-pub fn follow_variable(
-    name: &str,
-    value: &str,
-    origin: &str,
-    owner: &Owner,
-    findings: &mut SearchResult,
-) {
-    findings.variables.entry(origin.into()).or_default().insert(name.into(), value.into());
-    let places = locations::locations().flat_map(|(layout, place)| {
-        let moves = place.moves().filter(|moved| moved.0 == name);
-        moves.map(move |(_, below)| (layout, place.agent, below))
-    });
-    let layouts = locations::layouts().iter().filter(|it| it.variable.as_deref() == Some(name));
-    let sole_agent = sole_agent(owner, findings);
-    for (layout, agent, below) in places.chain(layouts.map(|layout| (layout, sole_agent, ""))) {
-        let path = if below.is_empty() { value.to_owned() } else { format!("{value}/{below}") };
-        let what = below.is_empty().then(|| format!("{origin} sets {name}"));
-        if let Some(folder) = locate(&path, None, what, owner, findings) {
-            add(owner.candidate(folder, layout, agent, Basis::Relocation), findings);
-        }
+/// Adds the folders that `home` names in its settings, and that of another layout nested in it.
+pub fn follow_settings(home: &Candidate, findings: &mut SearchResult) {
+    if home.parts.is_some() || home.basis == Basis::Manifest || home.layout.companion {
+        return;
     }
-}
-
-/// Adds the folders that the homes found so far name in their settings, and those of other layouts
-/// nested in them.
-pub fn follow_settings(findings: &mut SearchResult) {
-    let mut next = 0;
-    while let Some(candidate) = findings.candidates.get(next) {
-        next += 1;
-        if candidate.parts.is_some()
-            || candidate.basis == Basis::Manifest
-            || candidate.layout.companion
-        {
-            continue;
-        }
-        let home = candidate.clone();
-        let beside =
-            |folder, layout| Candidate { folder, layout, basis: Basis::Relocation, ..home.clone() };
-        if let Some(nested) = &home.layout.nested
-            && let Ok(Some(folder)) = home.owner.volume.at(&home.folder, &nested.folder)
-            && let Some(layout) = locations::layout(&nested.layout)
-        {
-            findings.candidates.push(beside(folder, layout));
-        }
-        for (layout, what, path) in settings(&home) {
-            if let Some(folder) =
-                locate(&path, Some(&home.folder), Some(what), &home.owner, findings)
-            {
-                add(beside(folder, layout), findings);
-            }
-        }
+    let (owner, volume) = (&home.owner, &home.owner.volume);
+    if let Some(nested) = &home.layout.nested
+        && let Ok(Some(folder)) = volume.at(&home.folder, &nested.folder)
+        && let Some(layout) = locations::layout(&nested.layout)
+    {
+        let basis = if folder.link().is_some() { Basis::Relocation } else { home.basis };
+        findings.candidates.push(Candidate { folder, layout, basis, ..home.clone() });
     }
-}
-
-/// Each folder that a home names: its layout, who names it, and its path.
-fn settings(home: &Candidate) -> Vec<(&'static Layout, String, String)> {
-    let mut named = Vec::new();
     if !matches!(home.layout.kind, HomeKind::Agent | HomeKind::System) {
-        return named;
+        return;
     }
+    let mut relocations = Relocations {
+        home: Some(home),
+        agent: home.agent,
+        ..Relocations::new(owner, &[], findings)
+    };
+    // What cannot be read here is reported by the walk of the home.
     let files = |pattern: &str| {
-        let found = home.owner.volume.find(&home.folder, &Pattern::from(pattern.to_owned()).parts);
+        let found = volume.find(&home.folder, &Pattern::from(pattern.to_owned()).parts);
         found.into_iter().flatten().filter(|file| file.kind() == Kind::File)
     };
     for file in files("*.toml") {
-        let Ok(source) = file.place().source() else { continue };
+        let Ok(source) = volume.source(&file) else { continue };
         let config = Config::read(&source, Parser::Config);
         for layout in locations::layouts() {
             if let Some(key) = &layout.setting
                 && let Some(path) = config.text(key)
+                && relocations.is_new(key, path, Some(&file))
             {
-                named.push((layout, format!("{} sets {key}", file.shown()), path.to_owned()));
+                relocations.add(layout, home.agent, path, Some(key), Some(&file));
             }
         }
     }
     // A snapshot shows the variables of a shell that the agent started.
+    let names: Vec<_> =
+        locations::layouts().iter().filter_map(|it| it.variable.as_deref()).collect();
     if let Some(file) = files("shell_snapshots/*").next_back() {
-        for (name, path) in assignments_in(&file) {
-            let moved = locations::layouts().iter().find(|it| it.variable.as_deref() == Some(name));
-            named.extend(
-                moved.map(|layout| (layout, format!("{} sets {name}", file.shown()), path)),
-            );
+        relocations.follow_script(&file, &names);
+    }
+}
+
+impl<'a> Relocations<'a> {
+    /// `homes` are those at the account's default places.
+    pub fn new(owner: &'a Owner, homes: &[Candidate], findings: &'a mut SearchResult) -> Self {
+        let homes =
+            homes.iter().filter(|it| it.layout.kind == HomeKind::Agent && !it.layout.companion);
+        let agent = Agent::common_to(homes.map(|home| home.agent)).unwrap_or(Agent::Unknown);
+        Self { owner, home: None, agent, findings, followed: HashSet::default() }
+    }
+
+    /// Adds the homes that `name=value` leads to. It is set in `file`, or else in the environment.
+    pub fn follow_variable(
+        &mut self,
+        name: &'static str,
+        value: &str,
+        file: Option<&EvidencePath>,
+    ) {
+        if !self.is_new(name, value, file) {
+            return;
+        }
+        if self.home.is_none() {
+            let variables = self.findings.variables.entry(origin(file)).or_default();
+            variables.insert(name.into(), value.into());
+        }
+        for (layout, place) in locations::locations() {
+            for (_, below) in place.moves().filter(|moved| moved.0 == name) {
+                match below {
+                    "" => self.add(layout, place.agent, value, Some(name), file),
+                    _ => self.add(layout, place.agent, &format!("{value}/{below}"), None, file),
+                }
+            }
+        }
+        for layout in locations::layouts().iter().filter(|it| it.variable.as_deref() == Some(name))
+        {
+            self.add(layout, self.agent, value, Some(name), file);
         }
     }
-    named
-}
 
-/// The folder at `path`. If it is not available and `what` says which setting named it, the user is
-/// told.
-fn locate(
-    path: &str,
-    base: Option<&EvidencePath>,
-    what: Option<String>,
-    owner: &Owner,
-    findings: &mut SearchResult,
-) -> Option<EvidencePath> {
-    let below = |folder: Option<&EvidencePath>, path: &str| {
-        let found =
-            folder.map_or(Ok(None), |folder| owner.volume.at(folder, &path.replace('\\', "/")));
-        found.map(|location| location.filter(|location| owner.volume.holds(location)))
-    };
-    let found = match below_user_folder(path) {
-        Some(rest) => below(owner.folder.as_ref(), rest),
-        None if HostPath::of(path).is_some() => owner.volume.resolve(path),
-        None => below(base, path),
-    };
-    match found {
-        Ok(Some(folder)) if folder.kind() == Kind::Folder => return Some(folder),
-        Ok(_) => findings
-            .remarks
-            .extend(what.map(|what| format!("{what} to {path}, which was not found"))),
-        Err(fault) => findings.fault(fault, owner),
+    fn follow_script(&mut self, file: &EvidencePath, names: &[&'static str]) {
+        let read = || {
+            if file.kind() == Kind::Special {
+                return Err(io::Error::other(SPECIAL));
+            }
+            self.owner.volume.source(file)?.head(MAX_SCRIPT_BYTES + 1)
+        };
+        let bytes = match read() {
+            Ok(bytes) => bytes,
+            Err(cause) => return self.findings.fault(file.fault(cause), self.owner),
+        };
+        if bytes.len() as u64 > MAX_SCRIPT_BYTES {
+            let cause =
+                format!("only its first {} MiB were searched for a home", MAX_SCRIPT_BYTES >> 20);
+            self.findings.fault(file.fault(cause), self.owner);
+        }
+        let document = Document::decode(&bytes);
+        if !names.iter().any(|name| document.text().contains(name)) {
+            return;
+        }
+        let script = Script::read(document.text(), self.owner.user.as_deref());
+        for (count, (name, value)) in script.values(names).enumerate() {
+            if count == MAX_RELOCATIONS {
+                return self.report_limit(file);
+            }
+            match value {
+                Ok(value) => self.follow_variable(name, &value, Some(file)),
+                Err(_) => {
+                    let limit = MAX_EXPANSION_BYTES >> 10;
+                    let cause = format!("{name} expands over the limit of {limit} KiB");
+                    self.findings.fault(file.fault(cause), self.owner);
+                }
+            }
+        }
     }
-    None
-}
 
-/// Adds a home that a user's file named, if the folder is that user's or looks like a home.
-/// Otherwise a user could make a privileged run read any folder.
-fn add(candidate: Candidate, findings: &mut SearchResult) {
-    let volume = &candidate.owner.volume;
-    let is_own = match &volume.reach {
-        Reach::Owner(owner) => candidate.folder.place().owner() == *owner,
-        Reach::Inside(_) => candidate.folder != volume.root,
-    };
-    let shows =
-        |sign: &Vec<Pattern>| sign.iter().all(|path| volume.has(&candidate.folder, &path.parts));
-    if is_own || !candidate.layout.is_whole() || candidate.layout.signs.iter().any(shows) {
-        findings.candidates.push(candidate);
-    } else {
-        let cause = "named as a home, but it is not the user's and holds none";
-        findings.fault(candidate.folder.fault(cause), &candidate.owner);
+    fn is_new(&mut self, name: &'static str, value: &str, file: Option<&EvidencePath>) -> bool {
+        match file {
+            Some(file) if self.followed.len() == MAX_RELOCATIONS => self.report_limit(file),
+            _ => return self.followed.insert((name, value.into())),
+        }
+        false
+    }
+
+    fn report_limit(&mut self, file: &EvidencePath) {
+        let cause = format!("the folders that it names are over the limit of {MAX_RELOCATIONS}");
+        self.findings.fault(file.fault(cause), self.owner);
+    }
+
+    /// If there is no folder at `path`, and `setting` names just that folder, the user is told.
+    fn add(
+        &mut self,
+        layout: &'static Layout,
+        agent: Agent,
+        path: &str,
+        setting: Option<&str>,
+        file: Option<&EvidencePath>,
+    ) {
+        let (owner, volume) = (self.owner, &self.owner.volume);
+        let below = |folder: Option<&EvidencePath>, path: &str| {
+            let found = folder.map_or(Ok(None), |it| volume.at(it, &path.replace('\\', "/")));
+            found.map(|location| location.filter(|location| volume.holds(location)))
+        };
+        let found = match below_user_folder(path) {
+            Some(rest) => below(owner.folder.as_ref(), rest),
+            None if HostPath::of(path).is_some() => volume.resolve(path),
+            None => below(self.home.map(|home| &home.folder), path),
+        };
+        match (found, setting) {
+            (Ok(Some(folder)), _) if folder.kind() == Kind::Folder => {
+                self.findings.candidates.push(Candidate {
+                    named: self.home.is_some_and(|home| home.named),
+                    named_in: file.cloned(),
+                    passed_over: self.home.and_then(|home| home.passed_over.clone()),
+                    ..owner.candidate(folder, layout, agent, Basis::Relocation)
+                });
+            }
+            (Ok(_), Some(name)) => {
+                let remark = format!("{} sets {name} to {path}, which was not found", origin(file));
+                self.findings.remarks.push(remark);
+            }
+            (Ok(_), None) => {}
+            (Err(fault), _) => self.findings.fault(fault, owner),
+        }
     }
 }
 
-/// The agent to assume for a variable that both agents obey. It is known only if the user has just
-/// one of them.
-fn sole_agent(owner: &Owner, findings: &SearchResult) -> Agent {
-    let homes = findings.candidates.iter().filter(|candidate| {
-        candidate.layout.kind == HomeKind::Agent
-            && !candidate.layout.companion
-            && candidate.owner.folder == owner.folder
-    });
-    let agent = homes
-        .map(|candidate| candidate.agent)
-        .reduce(|a, b| if a == b { a } else { Agent::Unknown });
-    agent.unwrap_or(Agent::Unknown)
+fn origin(file: Option<&EvidencePath>) -> String {
+    file.map_or("environment".into(), |file| file.shown().to_string())
 }
 
 fn below_user_folder(path: &str) -> Option<&str> {
     let rests = USER_FOLDER.iter().filter_map(|spelling| path.strip_prefix(spelling));
     rests.into_iter().find(|rest| rest.is_empty() || rest.starts_with(['/', '\\']))
-}
-
-fn assignments_in(file: &EvidencePath) -> Vec<(&'static str, String)> {
-    let head = file.place().source().and_then(|source| source.head(MAX_SCRIPT_BYTES));
-    assignments(Document::decode(&head.unwrap_or_default()).text())
-}
-
-/// The values that a script in any common shell assigns to the relocating variables.
-fn assignments(script: &str) -> Vec<(&'static str, String)> {
-    let names = variables();
-    let mut found = Vec::new();
-    let mut known = BTreeMap::<&str, String>::new();
-    for line in script.lines().filter(|line| !line.trim_start().starts_with('#')) {
-        for &name in &names {
-            let Some(mut value) = value_in(line, name) else { continue };
-            for (other, earlier) in &known {
-                value = value
-                    .replace(&format!("${{{other}}}"), earlier)
-                    .replace(&format!("${other}"), earlier);
-            }
-            known.insert(name, value.clone());
-            found.push((name, value));
-        }
-    }
-    found
-}
-
-fn value_in(line: &str, name: &str) -> Option<String> {
-    let (before, after) = line.split_once(name)?;
-    if before.ends_with(|c: char| c.is_alphanumeric() || "_${".contains(c)) {
-        return None;
-    }
-    let is_set_command = before.trim_start().starts_with("set") && after.starts_with(' ');
-    let value = after.trim_start().strip_prefix('=').or(is_set_command.then_some(after))?;
-    let (mut quote, mut word) = (before.chars().next_back().filter(|c| *c == '"'), String::new());
-    for c in value.trim_start().chars() {
-        match quote {
-            Some(open) if c == open => quote = None,
-            None if c == '"' || c == '\'' => quote = Some(c),
-            None if c.is_whitespace() || c == ';' => break,
-            _ => word.push(c),
-        }
-    }
-    let fallback =
-        word.strip_prefix(&format!("${{{name}:-")).and_then(|rest| rest.strip_suffix('}'));
-    Some(fallback.unwrap_or(&word).to_owned()).filter(|word| !word.is_empty())
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn every_common_shell_sets_a_variable() {
-        for line in [
-            r#"export INTERPRETER_HOME="$HOME/o i" # moved"#,
-            r#"INTERPRETER_HOME=$HOME/"o i"; export INTERPRETER_HOME"#,
-            r#"export INTERPRETER_HOME="${INTERPRETER_HOME:-$HOME/o i}""#,
-            r#"set -gx INTERPRETER_HOME "$HOME/o i""#,
-            r#"setenv INTERPRETER_HOME "$HOME/o i""#,
-            r#"$env:INTERPRETER_HOME = "$HOME/o i""#,
-            r#"Environment="INTERPRETER_HOME=$HOME/o i""#,
-            "XDG_DATA_HOME=$HOME\nINTERPRETER_HOME=\"${XDG_DATA_HOME}/o i\"",
-        ] {
-            assert_eq!(assignments(line).pop(), Some(("INTERPRETER_HOME", "$HOME/o i".into())));
-        }
-    }
-
-    #[test]
-    fn a_comment_a_use_or_a_longer_name_sets_nothing() {
-        let script = "# INTERPRETER_HOME=/a\nOPEN_INTERPRETER_HOME=/b\n[ $INTERPRETER_HOME = /c ]";
-        assert_eq!(assignments(script), []);
-    }
 }

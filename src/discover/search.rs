@@ -7,7 +7,7 @@ use super::candidate::{Basis, Candidate, Owner, SearchResult, Start};
 use super::path::EvidencePath;
 use super::recognise::{self, Recognised};
 use super::walk::MAX_DEPTH;
-use super::whose::Context;
+use super::whose::{Context, UserFolder};
 use super::{Request, archive, containers, image, relocation, triage};
 use crate::catalog::locations::{self, Layout, Part, Pattern};
 use crate::model::Agent;
@@ -103,16 +103,30 @@ impl Search<'_> {
             let fault = folder.fault(format_args!("more than {MAX_DEPTH} folders deep"));
             return self.findings.fault(fault, &context.owner);
         }
-        context.enter_user(folder);
-        let children = match folder.children() {
-            Ok(children) => children,
-            Err(cause) => return self.findings.fault(folder.fault(cause), &context.owner),
-        };
+        context.enter_open_folder(folder);
+        if let Some(user) = context.user_of(folder).filter(|user| user.is_sure) {
+            self.enter_user(&user, &mut context);
+        }
+        match folder.children_kept() {
+            Ok(children) => self.contents(folder, &children, context),
+            Err(cause) => self.findings.fault(folder.fault(cause), &context.owner),
+        }
+        folder.forget_listing();
+    }
+
+    fn enter_user(&mut self, user: &UserFolder, context: &mut Context) {
+        if user.owner.user.is_some() && user.owner.user != context.owner.user {
+            self.findings.ownership.add(&user.owner, user.id.as_deref());
+        }
+        context.enter_user(user);
+    }
+
+    fn contents(&mut self, folder: &EvidencePath, children: &[EvidencePath], mut context: Context) {
         if !context.is_on_a_disk() {
-            if archive::add_if_ours(folder, &children, &context.owner, self.spool, self.findings) {
+            if archive::add_if_ours(folder, children, &context.owner, self.spool, self.findings) {
                 return;
             }
-            if let Some(triage) = triage::identify(folder, &children) {
+            if let Some(triage) = triage::identify(folder, children) {
                 context.enter_collection(folder, &triage);
                 for gap in triage.gaps {
                     self.findings.fault(folder.fault(gap), &context.owner);
@@ -129,7 +143,7 @@ impl Search<'_> {
         self.homes_by_place(folder, &offers, &mut context);
         let home = self.home_by_contents(folder, &offers, &context);
         let is_root = context.is_root(folder);
-        for child in &children {
+        for child in children {
             let name = child.name();
             if self.homes.contains(child.place())
                 || (!context.is_on_a_disk() && containers::holds_only_attributes(&name))
@@ -159,30 +173,32 @@ impl Search<'_> {
         if offered.is_empty() && !is_user {
             return;
         }
-        let user = context.user_of(folder);
+        let user = if is_user || context.is_root(folder) { None } else { context.user_of(folder) };
+        let owner = match &user {
+            Some(user) => user.owner.clone(),
+            None => Owner { folder: Some(folder.clone()), ..context.owner.clone() },
+        };
+        let may_be_users = is_user || user.is_some() && offered.iter().any(|it| it.1.is_per_user());
         let mut candidates = Vec::new();
         for place in offered {
-            let owner = match &user {
-                _ if !place.1.is_per_user() && context.owner.user.is_some() => continue,
-                _ if !place.1.is_per_user() => context.rooted_at(folder),
-                Some(user) => user.clone(),
-                None => Owner { folder: Some(folder.clone()), ..context.owner.clone() },
-            };
-            let mut found = self.findings.probe(folder, place, &owner);
-            found.retain(|candidate| {
-                user.is_some() || *folder == self.input || !is_project_layer(candidate)
-            });
-            candidates.extend(found);
-        }
-        let own = candidates
-            .iter()
-            .find(|candidate| candidate.owner.folder.is_some() && !candidate.layout.companion);
-        match own.map(|candidate| candidate.owner.clone()).or(user) {
-            Some(owner) => {
-                relocation::follow_startup_files(&owner, self.findings);
-                context.owner = owner;
+            if place.1.is_per_user() {
+                candidates.extend(self.findings.probe(folder, place, &owner));
+            } else if context.owner.user.is_none() {
+                candidates.extend(self.findings.probe(folder, place, &context.rooted_at(folder)));
             }
-            None => candidates.retain(|candidate| !candidate.layout.companion),
+        }
+        candidates.retain(|it| may_be_users || *folder == self.input || !is_project_layer(it));
+        let has_home =
+            candidates.iter().any(|it| it.owner.folder.is_some() && !it.layout.companion);
+        if has_home || may_be_users {
+            relocation::follow_startup_files(&owner, &candidates, self.findings);
+        } else {
+            candidates.retain(|candidate| !candidate.layout.companion);
+        }
+        match user {
+            Some(user) if has_home => self.enter_user(&user, context),
+            None if has_home => context.owner = owner,
+            _ => {}
         }
         candidates.into_iter().for_each(|candidate| self.add(candidate));
     }
@@ -201,7 +217,8 @@ impl Search<'_> {
         let agent = layout.implies.unwrap_or(Agent::Unknown);
         let candidate = context.owner.candidate(folder.clone(), layout, agent, Basis::Contents);
         self.add(Candidate { named: *folder == self.input, ..candidate });
-        Some(layout)
+        // A `home` in it is then no longer the agent's own, but that of the disk's users.
+        (!context.is_root(folder)).then_some(layout)
     }
 
     fn file(&mut self, file: &EvidencePath, context: &Context) {
@@ -231,30 +248,31 @@ impl Search<'_> {
     /// A link's target is normally searched at its own path. A link that is a user's folder is
     /// followed, because it tells whose files those are.
     fn link(&mut self, link: &EvidencePath, context: &Context) {
-        let mut inner = context.clone();
-        inner.enter_user(link);
-        if inner.owner.folder.as_ref() != Some(link) {
+        let Some(mut user) = context.user_of(link).filter(|user| user.is_sure) else {
             if let Some(known) = locations::loose(&link.name()) {
                 self.loose_file(link, known, context);
             } else if !context.is_on_a_disk()
                 && let Err(fault) = context.owner.volume.follow(link)
+                && !fault.is_dangling
             {
                 self.findings.fault(fault, &context.owner);
             }
             return;
-        }
-        match inner.owner.volume.follow(link) {
-            Ok(Some(folder)) if folder.kind() == Kind::Folder => {
-                inner.owner.folder = Some(folder.clone());
+        };
+        match user.owner.volume.follow(link) {
+            Ok(folder) if folder.kind() == Kind::Folder => {
+                user.owner.folder = Some(folder.clone());
+                let mut inner = context.clone();
+                self.enter_user(&user, &mut inner);
                 self.homes_by_place(&folder, &|_| true, &mut inner);
             }
             Ok(_) => {}
-            Err(fault) => self.findings.fault(fault, &inner.owner),
+            Err(fault) => self.findings.fault(fault, &user.owner),
         }
     }
 
     fn add(&mut self, candidate: Candidate) {
-        if candidate.parts.is_none() && candidate.layout.is_whole() {
+        if candidate.is_whole() && candidate.basis != Basis::Relocation {
             self.homes.insert(candidate.folder.place().clone());
         }
         self.findings.candidates.push(candidate);

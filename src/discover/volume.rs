@@ -1,16 +1,17 @@
 //! One machine's files: where its own paths lead, and which links may be followed.
 
 use std::io;
-use std::path::Path;
 use std::sync::Arc;
 
 use super::path::{EvidencePath, Fault};
 use super::triage::FileTimes;
 use crate::catalog::locations::Part;
 use crate::model::{Name, Timestamp, Zone};
-use crate::source::{Kind, Meta, Place, Source, printable};
+use crate::source::{Access, Kind, Meta, Place, Rights, Source, printable};
 
 const MAX_LINK_HOPS: usize = 40;
+/// What the kernel shows in these depends on who is asking.
+const PER_PROCESS: [&str; 2] = ["/proc", "/sys"];
 
 #[derive(Clone, Debug)]
 pub struct Volume {
@@ -31,21 +32,25 @@ pub struct Volume {
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Reach {
     Inside(Place),
-    /// On this machine. A link is followed only to what belongs to this owner.
-    Owner(Option<String>),
+    /// This machine, as far as an account with these rights could read it. `None` for an account
+    /// that may read all that we may.
+    Live(Option<Arc<Rights>>),
 }
 
 impl Volume {
     pub fn holds(&self, location: &EvidencePath) -> bool {
         match &self.reach {
             Reach::Inside(input) => location.place().is_within(input),
-            Reach::Owner(_) => true,
+            Reach::Live(_) => true,
         }
     }
 
     /// The contents of the file at `location`.
     pub fn source(&self, location: &EvidencePath) -> io::Result<Source> {
         let mut source = location.place().source()?;
+        if let Reach::Live(Some(rights)) = &self.reach {
+            source.limit_to(rights);
+        }
         self.times.iter().for_each(|times| times.apply(self, location, &mut source.meta));
         Ok(source)
     }
@@ -56,8 +61,16 @@ impl Volume {
         Ok(meta)
     }
 
-    /// `location`, or what it leads to if it is a link. None for a link to nothing.
-    pub fn follow(&self, location: &EvidencePath) -> Result<Option<EvidencePath>, Fault> {
+    pub fn is_live(&self) -> bool {
+        matches!(self.reach, Reach::Live(_))
+    }
+
+    pub fn children(&self, folder: &EvidencePath) -> io::Result<Vec<EvidencePath>> {
+        self.check(folder, Access::Read).and_then(|()| folder.children())
+    }
+
+    /// `location`, or what it leads to if it is a link.
+    pub fn follow(&self, location: &EvidencePath) -> Result<EvidencePath, Fault> {
         self.follow_within(location, &mut { MAX_LINK_HOPS })
     }
 
@@ -83,28 +96,12 @@ impl Volume {
     /// The first `limit` bytes of the file at `path` below `folder`, if it can be read.
     pub fn head(&self, folder: &EvidencePath, path: &str, limit: u64) -> Option<Vec<u8>> {
         let file = self.at(folder, path).ok()?.filter(|location| location.kind() == Kind::File)?;
-        file.place().source().ok()?.head(limit).ok()
+        self.source(&file).ok()?.head(limit).ok()
     }
 
     /// What an absolute path of the source host names, if it is here.
     pub fn resolve(&self, path: &str) -> Result<Option<EvidencePath>, Fault> {
-        let Reach::Owner(_) = self.reach else {
-            let location = self.re_root(path, &mut { MAX_LINK_HOPS })?;
-            return Ok(location.filter(|location| self.holds(location)));
-        };
-        // Network shares are skipped, since looking at one would open a connection.
-        if !Path::new(path).is_absolute() || (cfg!(windows) && HostPath::of(path).is_none()) {
-            return Ok(None);
-        }
-        match EvidencePath::on_disk(path.as_ref()) {
-            Err(cause) if cause.kind() == io::ErrorKind::PermissionDenied => {
-                let mut folders = Path::new(path).ancestors();
-                folders
-                    .find_map(|path| EvidencePath::on_disk(path).ok())
-                    .map_or(Ok(None), |last| Err(last.fault(cause)))
-            }
-            location => Ok(location.ok()),
-        }
+        Ok(self.re_root(path, &mut { MAX_LINK_HOPS })?.filter(|location| self.holds(location)))
     }
 
     /// The steps of a file's path on the source host, a drive's letter first.
@@ -136,11 +133,15 @@ impl Volume {
 
     fn re_root(&self, path: &str, hops: &mut usize) -> Result<Option<EvidencePath>, Fault> {
         let Some(HostPath { drive, rest }) = HostPath::of(path) else { return Ok(None) };
+        if self.is_live() && drive.is_some() != cfg!(windows) {
+            return Ok(None);
+        }
         let Some(drive) = drive else {
             return self.descend(&self.root, rest.split('/'), hops);
         };
         let folder = match self.root_is_drive() {
             true if self.root.name().eq_ignore_ascii_case(drive) => Some(self.root.clone()),
+            _ if self.is_live() => self.root.other_on_disk(format!("{drive}:\\").as_ref()).ok(),
             true => self.root.parent().and_then(|drives| drives.child(drive).ok()?),
             false => {
                 let system_drive = || drive.eq_ignore_ascii_case("C").then(|| self.root.clone());
@@ -161,16 +162,35 @@ impl Volume {
             let next = match name {
                 ".." if location == self.root => continue,
                 ".." => location.physical().parent().cloned(),
-                _ if self.holds(&location) => match location.child(name)? {
-                    Some(child) => self.follow_within(&child, hops)?,
-                    None => None,
-                },
+                _ if self.holds(&location) => {
+                    let child = self.child(&location, name)?;
+                    child.map(|child| self.follow_within(&child, hops)).transpose()?
+                }
                 _ => self.towards_input(&location, name),
             };
             let Some(next) = next else { return Ok(None) };
             location = next;
         }
         Ok(Some(location))
+    }
+
+    fn child(&self, folder: &EvidencePath, name: &str) -> Result<Option<EvidencePath>, Fault> {
+        if !self.is_live() || folder.kind() != Kind::Folder {
+            return folder.child(name);
+        }
+        self.check(folder, Access::Search).map_err(|cause| folder.fault(cause))?;
+        folder.live_child(name)
+    }
+
+    /// Fails if the account whose files led to `folder` has no such access to it.
+    fn check(&self, folder: &EvidencePath, access: Access) -> io::Result<()> {
+        let (Reach::Live(rights), Some(path)) = (&self.reach, folder.place().on_disk()) else {
+            return Ok(());
+        };
+        if PER_PROCESS.iter().any(|top| path.starts_with(top)) {
+            return Err(io::Error::other("the kernel's own folders are never read"));
+        }
+        rights.iter().try_for_each(|rights| rights.check_folder(path, access))
     }
 
     /// Steps from a folder above the INPUT to its child `name`, but only if that leads towards the
@@ -180,57 +200,56 @@ impl Volume {
         folder.child(name).ok()?.filter(|child| input.is_within(child.place()))
     }
 
-    fn follow_within(
-        &self,
-        link: &EvidencePath,
-        hops: &mut usize,
-    ) -> Result<Option<EvidencePath>, Fault> {
+    fn follow_within(&self, link: &EvidencePath, hops: &mut usize) -> Result<EvidencePath, Fault> {
         if link.kind() != Kind::Link {
-            return Ok(Some(link.clone()));
+            return Ok(link.clone());
         }
         let text = link.place().link_target().map_err(|cause| link.fault(cause))?;
         let text = printable(&text);
-        let refuse = |why| Err(link.fault(format_args!("a link to {text}, {why}: not followed")));
+        let refusal = |why: &str| link.fault(format_args!("a link to {text}, {why}: not followed"));
         if *hops == 0 {
-            return refuse("which goes round in a circle");
+            return Err(refusal("which goes round in a circle"));
         }
         *hops -= 1;
-        let real = || EvidencePath::on_disk(&link.place().on_disk()?.canonicalize().ok()?).ok();
-        let target = match &self.reach {
-            Reach::Owner(_)
-                if cfg!(windows) && text.starts_with(r"\\") && HostPath::of(&text).is_none() =>
-            {
-                return refuse("which lies on a share");
+        let is_absolute = HostPath::of(&text).is_some();
+        // Looking at a share would open a connection.
+        if cfg!(windows)
+            && !is_absolute
+            && text.starts_with(r"\\")
+            && !text.starts_with(r"\\?\Volume{")
+        {
+            return Err(refusal("which lies on a share"));
+        }
+        let real = || link.place().on_disk()?.canonicalize().ok();
+        let found = match link.parent() {
+            // A junction can name a volume instead of a drive.
+            _ if cfg!(windows) && self.is_live() => {
+                real().map_or(Ok(None), |real| self.re_root(&printable(real.as_os_str()), hops))
             }
-            Reach::Owner(owner) => match real() {
-                Some(target) if target.place().owner() == *owner => target,
-                Some(_) => return refuse("which belongs to another user"),
-                None => match link.place().on_disk().map(Path::metadata) {
-                    Some(Err(cause)) if cause.kind() != io::ErrorKind::NotFound => {
-                        return Err(link.fault(cause));
-                    }
-                    _ => return Ok(None),
-                },
-            },
-            Reach::Inside(_) => {
-                let inside = |location: Option<EvidencePath>| {
-                    location.filter(|location| self.holds(location))
-                };
-                let is_absolute = HostPath::of(&text).is_some();
-                let target = match link.parent() {
-                    Some(folder) if !is_absolute => {
-                        self.descend(folder, text.split(std::path::is_separator), hops)?
-                    }
-                    _ => self.re_root(&text, hops)?,
-                };
-                match inside(target).or_else(|| inside(real())) {
-                    Some(target) => target,
-                    None if !is_absolute && !text.contains("..") => return Ok(None),
-                    None => return refuse("which is not in the INPUT"),
-                }
+            Some(folder) if !is_absolute => {
+                self.descend(folder, text.split(std::path::is_separator), hops)
             }
+            _ => self.re_root(&text, hops),
         };
-        Ok(Some(link.leading_to(&target)))
+        let found = match found {
+            Err(fault) if fault.is_dangling => None,
+            Err(fault) if fault.location.kind() == Kind::Link => {
+                return Err(refusal("which is or passes a link that cannot be followed"));
+            }
+            Err(fault) => {
+                return Err(refusal(&format!("which cannot be reached ({})", fault.cause)));
+            }
+            Ok(found) => found.filter(|target| self.holds(target)),
+        };
+        // In a folder that was copied on this machine, an absolute link can name the INPUT's path.
+        let in_input = || link.other_on_disk(&real()?).ok().filter(|target| self.holds(target));
+        match found.or_else(|| if self.is_live() { None } else { in_input() }) {
+            Some(target) => Ok(link.leading_to(&target)),
+            None if !self.is_live() && (is_absolute || text.contains("..")) => {
+                Err(refusal("which is not in the INPUT"))
+            }
+            None => Err(Fault { is_dangling: true, ..refusal("which does not exist") }),
+        }
     }
 
     /// Stops and returns true as soon as `each` returns true.
@@ -241,10 +260,15 @@ impl Volume {
         each: &mut dyn FnMut(Result<EvidencePath, Fault>) -> bool,
     ) -> bool {
         let Some((part, rest)) = parts.split_first() else { return each(Ok(location.clone())) };
-        match location.matching(part) {
+        let access = if part.is_literal() { Access::Search } else { Access::Read };
+        let allowed = match location.kind() {
+            Kind::Folder => self.check(location, access).map_err(|cause| location.fault(cause)),
+            _ => Ok(()),
+        };
+        match allowed.and_then(|()| location.matching(part)) {
             Err(fault) => each(Err(fault)),
             Ok(children) => children.iter().any(|child| match self.follow(child) {
-                Ok(child) => child.is_some_and(|child| self.visit(&child, rest, each)),
+                Ok(child) => self.visit(&child, rest, each),
                 Err(fault) => each(Err(fault)),
             }),
         }

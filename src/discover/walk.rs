@@ -1,16 +1,25 @@
-//! The walk of one home, by its layout in the catalog.
+//! The walk of a home, by its layout in the catalog.
 
-use std::collections::HashSet;
 use std::sync::Arc;
 
-use super::candidate::{Basis, Candidate, Start};
-use super::path::EvidencePath;
-use super::{Home, Unread};
+use foldhash::HashSet;
+
+use super::candidate::{Basis, Candidate};
+use super::choice::Places;
+use super::matches::{Fit, Match, Matches};
+use super::ownership::Claim;
+use super::path::{EvidencePath, SPECIAL};
+use super::{Home, plugins, recognise};
 use crate::catalog::locations::{self, Entry, HomeKind, Parser};
 use crate::model::{Agent, SourceFile};
 use crate::source::{Artifact, Kind, Place, Source};
 
 pub const MAX_DEPTH: usize = 128;
+/// How many files and folders in one home's excluded folders are looked at for transcripts.
+const MAX_EXCLUDED_ENTRIES: usize = 500_000;
+/// How many levels and names of an excluded folder's subfolders are recorded.
+const OUTLINE_LEVELS: usize = 3;
+const OUTLINE_NAMES: usize = 200;
 
 /// A path that the walk met.
 #[derive(Clone, Debug)]
@@ -24,7 +33,8 @@ pub struct Listed {
 pub enum FileStatus {
     /// The home's file at this index.
     File(usize),
-    Excluded,
+    /// With what it holds, if it is a folder.
+    Excluded(Option<Box<Outline>>),
     /// What it leads to, if anything, is listed under its name.
     Link,
     /// A socket, FIFO or device.
@@ -32,171 +42,378 @@ pub enum FileStatus {
     Failed(String),
 }
 
-/// Walks homes, and assigns each file to only one of them.
-pub struct Walker<'a> {
-    claimed: &'a HashSet<Place>,
-    taken: HashSet<(Place, Option<Parser>)>,
+/// What is recorded of an excluded folder.
+#[derive(Clone, Debug, Default)]
+pub struct Outline {
+    /// `None` if not all of it could be looked at.
+    pub bytes: Option<u64>,
+    /// The upper levels of its subfolders.
+    pub folders: Vec<String>,
 }
 
-struct Walk<'a, 'b> {
-    walker: &'a mut Walker<'b>,
+/// A path and its contents, until it is certain that no other home matches it better.
+struct Met {
+    listed: Listed,
+    artifact: Option<Artifact>,
+}
+
+struct Walk<'a> {
     candidate: &'a Candidate,
-    files: Vec<Artifact>,
-    listing: Vec<Listed>,
+    /// Its place among the walks.
+    number: usize,
+    places: &'a Places,
+    matches: &'a mut Matches,
+    met: Vec<Met>,
     linked_folders: HashSet<Place>,
+    excluded_entries: usize,
 }
 
-impl<'a> Walker<'a> {
-    pub fn new(claimed: &'a HashSet<Place>) -> Self {
-        Self { claimed, taken: HashSet::new() }
-    }
+/// Walks each candidate, and gives each file to the one that matches it best. `None` for a
+/// candidate that is left with nothing.
+pub fn homes<'a>(
+    candidates: impl Iterator<Item = &'a Candidate> + Clone,
+    places: &Places,
+) -> Vec<Option<Home>> {
+    let mut matches = Matches::default();
+    let walk = |(number, candidate)| {
+        let (met, linked_folders, matches) = (Vec::new(), HashSet::default(), &mut matches);
+        Walk { candidate, number, places, matches, met, linked_folders, excluded_entries: 0 }.run()
+    };
+    let walked: Vec<_> = candidates.clone().enumerate().map(walk).collect();
+    let lost = matches.into_lost();
+    let finish = |(number, (candidate, met)): (usize, (&Candidate, Vec<Met>))| {
+        // Even an empty home shows that the agent was there.
+        let is_empty_home = met.is_empty() && candidate.is_whole();
+        let kept =
+            met.into_iter().enumerate().filter(|&(index, _)| !lost.contains(&(number, index)));
+        let home = home_of(candidate, kept.map(|(_, met)| met).collect());
+        (is_empty_home || !home.listing.is_empty()).then_some(home)
+    };
+    candidates.zip(walked).enumerate().map(finish).collect()
+}
 
-    pub fn home(&mut self, candidate: &Candidate) -> Home {
-        let (files, listing, linked_folders) = Default::default();
-        let mut walk = Walk { walker: self, candidate, files, listing, linked_folders };
-        match &candidate.parts {
-            None => {
-                walk.folder(&candidate.folder, "");
-                for start in super::plugins::files(candidate) {
-                    let relative = start.location.relative_to(&candidate.folder);
-                    walk.visit(&start.location, relative, start.entry);
-                }
-            }
-            Some(parts) => {
-                let relative = |start: &Start| start.location.relative_to(&candidate.folder);
-                let mut parts: Vec<_> =
-                    parts.iter().map(|start| (relative(start), start)).collect();
-                parts.sort_by(|a, b| a.0.split('/').cmp(b.0.split('/')));
-                for (relative, start) in parts {
-                    walk.visit(&start.location, relative, start.entry);
-                }
-            }
+fn home_of(candidate: &Candidate, mut met: Vec<Met>) -> Home {
+    met.sort_by(|a, b| {
+        let [a, b] = [a, b].map(|met| met.listed.location.shown());
+        a.split(std::path::is_separator).cmp(b.split(std::path::is_separator))
+    });
+    let mut files = Vec::with_capacity(met.iter().filter(|met| met.artifact.is_some()).count());
+    let list = |Met { mut listed, artifact }| {
+        if let Some(artifact) = artifact {
+            listed.status = FileStatus::File(files.len());
+            files.push(artifact);
         }
-        Home {
-            kind: candidate.layout.kind,
-            agent: candidate.agent,
-            user: candidate.owner.user.clone(),
-            path: candidate.folder.shown(),
-            files: walk.files,
-            listing: walk.listing,
-            layout: candidate.layout,
-            folder: candidate.folder.clone(),
-            volume: candidate.owner.volume.clone(),
-            project_path: None,
-            named: candidate.named,
-            whole: candidate.parts.is_none(),
-            loose: candidate.basis == Basis::Loose,
-        }
+        listed
+    };
+    let mut listing: Vec<_> = met.into_iter().map(list).collect();
+    listing.shrink_to_fit();
+    Home {
+        kind: candidate.layout.kind,
+        agent: candidate.agent,
+        user: candidate.owner.user.clone(),
+        path: candidate.folder.shown(),
+        files,
+        listing,
+        layout: candidate.layout,
+        folder: candidate.folder.clone(),
+        volume: candidate.owner.volume.clone(),
+        project_path: None,
+        named: candidate.named,
+        whole: candidate.parts.is_none(),
+        loose: candidate.basis == Basis::Loose,
     }
 }
 
-impl Walk<'_, '_> {
+impl Walk<'_> {
+    fn run(mut self) -> Vec<Met> {
+        let home = self.candidate;
+        let starts = home.parts.clone().unwrap_or_else(|| {
+            self.folder(&home.folder, "");
+            plugins::files(home)
+        });
+        for start in starts {
+            let relative = start.location.relative_to(&home.folder);
+            if self.may_enter(&start.location, start.entry) {
+                self.visit(&start.location, relative, start.entry);
+            }
+        }
+        self.met
+    }
+
     fn folder(&mut self, folder: &EvidencePath, relative: &str) {
-        if relative.matches('/').count() >= MAX_DEPTH {
-            let cause = format!("more than {MAX_DEPTH} folders deep");
-            return self.list(folder, None, FileStatus::Failed(cause));
+        for (child, relative) in self.children(folder, relative).into_iter().flatten() {
+            self.visit(&child, relative, None);
         }
-        let children = match folder.children() {
-            Ok(children) => children,
-            Err(cause) => return self.list(folder, None, FileStatus::Failed(cause.to_string())),
+    }
+
+    /// Each with its path below the home. A failure is listed.
+    fn children(
+        &mut self,
+        folder: &EvidencePath,
+        relative: &str,
+    ) -> Option<impl Iterator<Item = (EvidencePath, String)> + use<>> {
+        let children = match relative.matches('/').count() {
+            MAX_DEPTH.. => Err(format!("more than {MAX_DEPTH} folders deep")),
+            _ => self.candidate.owner.volume.children(folder).map_err(|cause| cause.to_string()),
         };
-        let separator = if relative.is_empty() { "" } else { "/" };
-        for child in children {
-            self.visit(&child, [relative, separator, &child.name()].concat(), None);
-        }
+        let children = children.map_err(|cause| self.fail(folder, None, cause)).ok()?;
+        let start = if relative.is_empty() { String::new() } else { format!("{relative}/") };
+        Some(children.into_iter().map(move |child| {
+            let relative = [&*start, &child.name()].concat();
+            (child, relative)
+        }))
     }
 
     fn visit(&mut self, location: &EvidencePath, relative: String, known: Option<&'static Entry>) {
         let layout = self.candidate.layout;
         let entry = known.or_else(|| layout.classify(&relative));
-        if entry.is_none() && (location.kind() == Kind::File || !layout.reaches(&relative)) {
-            return;
-        }
-        if entry.is_some_and(|entry| entry.excluded) {
-            return self.list(location, entry, FileStatus::Excluded);
-        }
-        match location.kind() {
-            Kind::Folder if self.walker.claimed.contains(location.place()) => {}
-            Kind::Folder if layout.reaches(&relative) => self.folder(location, &relative),
-            Kind::Folder => {}
-            Kind::Special => self.list(location, entry, FileStatus::Special),
-            Kind::Link => self.link(location, relative, entry),
-            Kind::File => {
-                if let Some(entry) = entry {
-                    self.file(location, relative, entry);
-                }
+        let is_excluded = entry.is_some_and(|entry| entry.excluded);
+        match (location.kind(), entry) {
+            (Kind::File, Some(entry)) => self.file(location, relative, entry, known.is_some()),
+            (Kind::File, None) => {}
+            (_, None) if !layout.reaches(&relative) => {}
+            (Kind::Folder, _) if self.is_other_home(location) => {}
+            (Kind::Folder, _)
+                if is_excluded || self.matches.is_excluded(location, self.candidate) =>
+            {
+                self.excluded_folder(location, &relative, entry);
             }
+            _ if is_excluded => self.list(location, entry, FileStatus::Excluded(None)),
+            (Kind::Folder, _) if layout.reaches(&relative) => self.folder(location, &relative),
+            (Kind::Folder, _) => {}
+            // The agent keeps sockets of its own, but never where it keeps evidence.
+            (Kind::Special, _)
+                if layout.leads_to_parsed(&relative)
+                    || recognise::has_transcripts_name(location) =>
+            {
+                self.fail(location, entry, SPECIAL.into());
+            }
+            (Kind::Special, _) => self.list(location, entry, FileStatus::Special),
+            (Kind::Link, _) => self.link(location, relative, entry, known),
         }
     }
 
-    fn link(&mut self, link: &EvidencePath, relative: String, entry: Option<&'static Entry>) {
+    /// Whether `folder` is a home at a default place, or the folder of another account.
+    fn is_other_home(&self, folder: &EvidencePath) -> bool {
+        let is_read_as_home = self.candidate.layout.kind == HomeKind::Project
+            && self.places.whole.contains(folder.place());
+        let is_default = folder.link().is_none() && self.places.defaults.contains(folder.place());
+        is_default || is_read_as_home || matches!(self.claim(folder), Claim::Foreign(_))
+    }
+
+    fn claim(&self, location: &EvidencePath) -> Claim<'_> {
+        match self.places.ownership.claim(&self.candidate.owner, location.place()) {
+            // The collector has decided whose it is.
+            Claim::Foreign(_) if self.candidate.basis == Basis::Manifest => Claim::Shared,
+            claim => claim,
+        }
+    }
+
+    /// For what was reached through a link. A refusal is listed, unless nothing is missed by it.
+    fn may_enter(&mut self, target: &EvidencePath, entry: Option<&'static Entry>) -> bool {
+        let Some(why) = self.claim(target).refusal() else { return true };
+        if !self.places.is_read(target.place()) {
+            let cause = format!("it leads to {}, {why}", target.physical().shown());
+            self.fail(&target.unfollowed(), entry, cause);
+        }
+        false
+    }
+
+    fn link(
+        &mut self,
+        link: &EvidencePath,
+        relative: String,
+        entry: Option<&'static Entry>,
+        known: Option<&'static Entry>,
+    ) {
+        let is_evidence = entry.is_some_and(|entry| !entry.is_catch_all())
+            || self.candidate.layout.leads_to_parsed(&relative)
+            || recognise::has_transcripts_name(link);
         let target = match self.candidate.owner.volume.follow(link) {
             Ok(target) => target,
-            Err(fault) => return self.list(link, entry, FileStatus::Failed(fault.cause)),
+            Err(fault) if fault.is_dangling && !is_evidence => {
+                return self.list(link, entry, FileStatus::Link);
+            }
+            Err(fault) => return self.fail(link, entry, fault.cause),
         };
-        self.list(link, entry, FileStatus::Link);
-        let Some(target) = target else { return };
+        if !self.may_enter(&target, entry) {
+            return;
+        }
         let leads_back = link.ancestors().any(|folder| folder.place().is_within(target.place()));
+        if leads_back && is_evidence && !target.place().is_within(self.candidate.folder.place()) {
+            let cause = format!(
+                "a link to {}, which lies above it: not followed",
+                target.physical().shown()
+            );
+            return self.fail(link, entry, cause);
+        }
+        self.list(link, entry, FileStatus::Link);
         if target.kind() != Kind::Folder
             || (!leads_back && self.linked_folders.insert(target.place().clone()))
         {
-            self.visit(&target, relative, entry);
+            self.visit(&target, relative, known);
         }
     }
 
-    fn file(&mut self, location: &EvidencePath, relative: String, mut entry: &'static Entry) {
-        if entry.is_catch_all()
-            && let Some((layout, loose)) = locations::loose(&location.name())
-            && layout.kind == self.candidate.layout.kind
-        {
-            entry = loose;
+    fn excluded_folder(
+        &mut self,
+        folder: &EvidencePath,
+        relative: &str,
+        entry: Option<&'static Entry>,
+    ) {
+        let was_within_limit = self.excluded_entries <= MAX_EXCLUDED_ENTRIES;
+        let mut outline = Outline { bytes: Some(0), folders: Vec::new() };
+        self.look_into(folder, relative, relative.len() + 1, &mut outline);
+        self.list(folder, entry, FileStatus::Excluded(Some(outline.into())));
+        if was_within_limit && self.excluded_entries > MAX_EXCLUDED_ENTRIES {
+            let cause = format!(
+                "only {MAX_EXCLUDED_ENTRIES} entries of its excluded folders, as far as {relative}, were searched for transcripts"
+            );
+            self.fail(&self.candidate.folder, None, cause);
         }
-        if !self.walker.taken.insert((location.place().clone(), entry.parser)) {
-            return;
-        }
-        match self.candidate.owner.volume.source(location) {
-            Ok(source) => {
-                self.list(location, Some(entry), FileStatus::File(self.files.len()));
-                self.files.push(self.artifact(source, location, relative, entry));
+    }
+
+    /// Takes only what is parsed, and follows no link. `top` is the length of the excluded folder's
+    /// own path in `relative`.
+    fn look_into(
+        &mut self,
+        folder: &EvidencePath,
+        relative: &str,
+        top: usize,
+        outline: &mut Outline,
+    ) {
+        let Some(children) = self.children(folder, relative) else { return outline.bytes = None };
+        for (child, relative) in children {
+            self.excluded_entries += 1;
+            if self.excluded_entries > MAX_EXCLUDED_ENTRIES {
+                return outline.bytes = None;
             }
-            Err(cause) => self.list(location, Some(entry), FileStatus::Failed(cause.to_string())),
+            match child.kind() {
+                Kind::Folder if !self.is_other_home(&child) => {
+                    let inner = &relative[top..];
+                    if inner.matches('/').count() < OUTLINE_LEVELS
+                        && outline.folders.len() < OUTLINE_NAMES
+                    {
+                        outline.folders.push(inner.to_owned());
+                    }
+                    self.look_into(&child, &relative, top, outline);
+                }
+                Kind::File => {
+                    let entry =
+                        self.candidate.layout.classify(&relative).filter(|it| it.parser.is_some());
+                    match self.look_at(&child, entry) {
+                        Ok((source, found)) => {
+                            outline.bytes =
+                                outline.bytes.map(|bytes| bytes.saturating_add(source.meta.size));
+                            if let Some((entry, fit)) = found.or(entry.map(|it| (it, Fit::Path))) {
+                                self.take(&child, relative, source, entry, fit);
+                            }
+                        }
+                        // A running agent makes and removes its scratch files all the time.
+                        Err(cause) if cause.kind() == std::io::ErrorKind::NotFound => {}
+                        Err(cause) => self.fail(&child, entry, cause.to_string()),
+                    }
+                }
+                _ => {}
+            }
         }
     }
 
-    fn artifact(
-        &self,
-        source: Source,
+    fn file(
+        &mut self,
         location: &EvidencePath,
         relative: String,
-        entry: &Entry,
-    ) -> Artifact {
-        let agent = entry.agent.unwrap_or(self.candidate.agent);
+        entry: &'static Entry,
+        is_known: bool,
+    ) {
+        let layout = self.candidate.layout;
+        let by_name = || {
+            let found = locations::loose(&location.name()).filter(|it| it.0.kind == layout.kind);
+            found.filter(|_| entry.is_catch_all()).map(|(_, entry)| (entry, Fit::NameOrContents))
+        };
+        match self.look_at(location, Some(entry)) {
+            Ok((_, None)) if entry.excluded => {
+                self.list(location, Some(entry), FileStatus::Excluded(None))
+            }
+            Ok((source, found)) => {
+                let is_loose = is_known && self.candidate.basis == Basis::Loose;
+                let by_path =
+                    (entry, if is_loose { Fit::NameOrContents } else { Fit::of(Some(entry)) });
+                let (entry, fit) = found.or_else(by_name).unwrap_or(by_path);
+                self.take(location, relative, source, entry, fit);
+            }
+            Err(cause) => self.fail(location, Some(entry), cause.to_string()),
+        }
+    }
+
+    /// The file's contents, and its entry if it is a transcript although `entry` says otherwise.
+    fn look_at(
+        &self,
+        file: &EvidencePath,
+        entry: Option<&Entry>,
+    ) -> std::io::Result<(Source, Option<(&'static Entry, Fit)>)> {
+        let (source, layout) = (self.candidate.owner.volume.source(file)?, self.candidate.layout);
+        let may_hide_one = layout.is_whole()
+            && layout.kind != HomeKind::System
+            && entry.is_none_or(|entry| entry.parser != Some(Parser::Rollout));
+        let found =
+            if may_hide_one { recognise::transcript(file, &source, layout, entry)? } else { None };
+        Ok((source, found.map(|entry| (entry, Fit::NameOrContents))))
+    }
+
+    fn take(
+        &mut self,
+        location: &EvidencePath,
+        relative: String,
+        source: Source,
+        entry: &'static Entry,
+        fit: Fit,
+    ) {
+        let Candidate { layout, owner, .. } = self.candidate;
+        let agent = match entry.agent.unwrap_or(self.candidate.agent) {
+            Agent::Legacy if entry.parser == Some(Parser::Rollout) => Agent::Unknown,
+            agent => agent,
+        };
         // One agent's project settings do not apply to the other agent.
-        let applies = self.candidate.layout.kind != HomeKind::Project
+        let applies = layout.kind != HomeKind::Project
             || self.candidate.agent == agent
             || self.candidate.agent == Agent::Unknown;
-        let file = SourceFile {
-            path: location.shown(),
-            host: self.candidate.owner.volume.host.clone(),
-            user: self.candidate.owner.user.clone(),
-            agent,
-        };
+        let (host, user) = (owner.volume.host.clone(), owner.user.clone());
+        let file = Arc::new(SourceFile { path: location.shown(), host, user, agent });
         let parser = entry.parser.filter(|_| applies);
-        Artifact { source, file: Arc::new(file), relative, parser, secrecy: entry.secrecy }
+        let artifact = Artifact { source, file, relative, parser, secrecy: entry.secrecy };
+        let listed =
+            Listed { location: location.clone(), entry: Some(entry), status: FileStatus::File(0) };
+        self.offer(Met { listed, artifact: Some(artifact) }, fit);
+    }
+
+    fn fail(&mut self, location: &EvidencePath, entry: Option<&'static Entry>, cause: String) {
+        self.list(location, entry, FileStatus::Failed(cause));
     }
 
     fn list(&mut self, location: &EvidencePath, entry: Option<&'static Entry>, status: FileStatus) {
-        self.listing.push(Listed { location: location.clone(), entry, status });
+        // An account that cannot read a file must not keep it from one that can.
+        let fit = if let FileStatus::Failed(_) = status { Fit::Failed } else { Fit::of(entry) };
+        let listed = Listed { location: location.clone(), entry, status };
+        self.offer(Met { listed, artifact: None }, fit);
     }
-}
 
-/// The failures in a home's listing.
-pub fn unread(home: &Home, candidate: &Candidate) -> Vec<Unread> {
-    let failure = |listed: &Listed| match &listed.status {
-        FileStatus::Failed(cause) => {
-            Some(Unread::of(listed.location.fault(cause), &candidate.owner, candidate.agent))
-        }
-        _ => None,
-    };
-    home.listing.iter().filter_map(failure).collect()
+    fn offer(&mut self, met: Met, fit: Fit) {
+        let Listed { location, entry, .. } = &met.listed;
+        let Candidate { basis, owner, layout, folder, .. } = self.candidate;
+        let is_linked = location.is_linked_from(folder);
+        let is_at_default_place = *basis == Basis::Place
+            && !is_linked
+            && (owner.user.is_some() || layout.kind == HomeKind::System);
+        let offered = Match {
+            user: owner.user.clone(),
+            is_own: is_at_default_place || matches!(self.claim(location), Claim::Own),
+            fit,
+            is_linked,
+            parser: entry.and_then(|entry| entry.parser),
+            address: (self.number, self.met.len()),
+        };
+        self.matches.offer(location.place(), offered);
+        self.met.push(met);
+    }
 }

@@ -1,23 +1,44 @@
-//! Whose a folder of an INPUT is, as far as the folders above it show.
+//! What the folders above a folder of an INPUT show: its disk, and the user's folder that it is in.
 
 use std::sync::Arc;
+
+use foldhash::HashMap;
 
 use super::candidate::{Basis, Candidate, Owner};
 use super::image::{self, Login};
 use super::path::EvidencePath;
 use super::triage::Triage;
 use super::volume::{Reach, Volume};
-use crate::catalog::locations;
+use crate::catalog::locations::{self, USERS};
 use crate::model::{Name, Zone};
+use crate::source::Place;
 
 #[derive(Clone)]
 pub struct Context {
     pub owner: Owner,
-    /// The disk's accounts, once its root has been met.
-    logins: Option<Arc<[Login]>>,
+    /// Once the disk's root has been met.
+    disk: Option<Arc<Disk>>,
+    /// An account can have made the folders here, so their names do not tell whose they are.
+    is_writable: bool,
     /// How many folders and archives lie above.
     pub depth: usize,
     pub archives: usize,
+}
+
+struct Disk {
+    /// The machine, with no user.
+    owner: Owner,
+    /// By the accounts' folders.
+    logins: HashMap<Place, Login>,
+}
+
+/// A folder that may be a user's own.
+pub struct UserFolder {
+    pub owner: Owner,
+    /// The user id, if the disk lists the account.
+    pub id: Option<String>,
+    /// False if only a home in the folder would show that it is the user's.
+    pub is_sure: bool,
 }
 
 impl Context {
@@ -28,7 +49,8 @@ impl Context {
             Volume { root, reach, host, zone, machine: None, collected: None, times: None }.into();
         Self {
             owner: Owner { volume, user: None, folder: None },
-            logins: None,
+            disk: None,
+            is_writable: false,
             depth: 0,
             archives: 0,
         }
@@ -47,18 +69,31 @@ impl Context {
     pub fn enter_root(&mut self, folder: &EvidencePath) {
         let mut volume = Volume { root: folder.clone(), ..Volume::clone(&self.owner.volume) };
         // A disk inside a disk is a container or a backup, and part of the same machine.
-        if self.logins.is_some() || self.owner.user.is_some() || !image::is_root(&volume) {
+        if self.disk.is_some() || self.owner.user.is_some() || !image::is_root(&volume) {
             return;
         }
         volume.host = volume.host.clone().or_else(|| image::host(&volume));
         volume.zone = volume.zone.clone().or_else(|| image::zone(&volume));
         volume.machine.get_or_insert_with(|| folder.place().clone());
-        self.logins = Some(image::logins(&volume).into());
+        // Of several accounts with one folder, the first has it.
+        let logins = image::logins(&volume).into_iter().rev();
+        let logins = logins.filter_map(|login| {
+            let folder = volume.resolve(&login.folder).ok()??;
+            (folder != volume.root).then(|| (folder.place().clone(), login))
+        });
+        let logins = logins.collect();
         self.owner = Owner { volume: volume.into(), user: None, folder: None };
+        self.disk = Some(Disk { owner: self.owner.clone(), logins }.into());
     }
 
     pub fn is_root(&self, folder: &EvidencePath) -> bool {
-        self.logins.is_some() && *folder == self.owner.volume.root
+        self.disk.as_ref().is_some_and(|disk| *folder == disk.owner.volume.root)
+    }
+
+    /// Notes that any account may write in `folder`, if that is so.
+    pub fn enter_open_folder(&mut self, folder: &EvidencePath) {
+        let mut bases = USERS.open_to_all.iter().filter_map(|path| folder.base_of(&path.parts));
+        self.is_writable |= bases.any(|base| self.is_root(base));
     }
 
     /// The home at a default location that is `input` or holds it.
@@ -67,7 +102,7 @@ impl Context {
             locations::locations().find_map(|(layout, location)| {
                 let base = folder.base_of(location.parts())?;
                 let owner = match location.is_per_user() {
-                    true => self.user_of(base).unwrap_or_else(|| self.owner.clone()),
+                    true => self.user_of(base).map_or_else(|| self.owner.clone(), |it| it.owner),
                     false => self.rooted_at(base),
                 };
                 let candidate =
@@ -77,34 +112,32 @@ impl Context {
         })
     }
 
-    /// Assigns everything below `folder` to a user, if `folder` has the path of a user's folder and
-    /// no user is known yet.
-    pub fn enter_user(&mut self, folder: &EvidencePath) {
-        let Some((user, root)) = image::user_at(folder).filter(|_| self.owner.user.is_none())
-        else {
-            return;
-        };
+    /// Assigns everything below a user's folder to that user.
+    pub fn enter_user(&mut self, user: &UserFolder) {
+        self.owner = user.owner.clone();
         // A folder called `root` is as often the root of an image.
-        let fits = match self.logins {
-            Some(_) => *root == self.owner.volume.root,
-            None => &*user != "root",
-        };
-        if let Some(owner) = self.user_of(folder).filter(|_| fits) {
-            self.owner = owner;
-        }
+        self.is_writable |= user.is_sure || user.owner.user.as_deref() != Some("root");
     }
 
-    /// Who `folder` belongs to, if it is a user's own.
-    pub fn user_of(&self, folder: &EvidencePath) -> Option<Owner> {
-        let listed = self.logins.as_deref().and_then(|logins| {
-            let path = format!("/{}", folder.relative_to(&self.owner.volume.root));
-            logins.iter().find(|login| login.folder == path)
+    /// Whose `folder` is, if the disk lists it or it has the path of a user's folder.
+    pub fn user_of(&self, folder: &EvidencePath) -> Option<UserFolder> {
+        let named = image::user_at(folder);
+        let is_usual = named.as_ref().is_some_and(|(user, root)| match self.disk {
+            Some(_) => self.is_root(root),
+            None => &**user != "root",
         });
-        let (user, root) = match listed {
-            Some(login) => (login.name.clone(), &self.owner.volume.root),
-            None => image::user_at(folder)?,
-        };
-        Some(Owner { user: Some(user), folder: Some(folder.clone()), ..self.rooted_at(root) })
+        let own = Some(folder.clone());
+        if let Some(disk) = &self.disk
+            && let Some(login) = disk.logins.get(folder.place())
+        {
+            let owner = Owner { user: Some(login.name.clone()), folder: own, ..disk.owner.clone() };
+            let id = Some(login.uid.clone());
+            return Some(UserFolder { owner, id, is_sure: is_usual || login.can_log_in });
+        }
+        let (user, root) = named?;
+        let user = if self.is_writable { self.owner.user.clone() } else { Some(user) };
+        let owner = Owner { user, folder: own, ..self.rooted_at(root) };
+        Some(UserFolder { owner, id: None, is_sure: is_usual && !self.is_writable })
     }
 
     pub fn rooted_at(&self, root: &EvidencePath) -> Owner {

@@ -104,6 +104,13 @@ words! {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Flags(u8);
 
+impl Agent {
+    /// The one agent among `agents`, or `Unknown` if they differ.
+    pub fn common_to(agents: impl Iterator<Item = Self>) -> Option<Self> {
+        agents.reduce(|one, other| if one == other { one } else { Self::Unknown })
+    }
+}
+
 impl Flags {
     pub fn insert(&mut self, flag: Flag) {
         self.0 |= 1 << flag as u8;

@@ -2,17 +2,18 @@
 
 use std::fs::File;
 use std::io::{self, Read, Seek, SeekFrom};
-use std::path::PathBuf;
+use std::path::Path;
 use std::sync::{Arc, Mutex, PoisonError};
 
 use super::spool::{Spool, Spooled};
-use super::{ReadAt, os};
+use super::{Access, ReadAt, Rights, os};
 
 pub type Stream = Box<dyn Read + Send>;
 
 #[derive(Clone)]
 pub enum Bytes {
-    Disk(PathBuf),
+    /// A real path, and the account for which it is read if that has fewer rights than we do.
+    Disk(Arc<Path>, Option<Arc<Rights>>),
     Open(Arc<File>),
     /// A byte range of another file.
     Part {
@@ -72,7 +73,11 @@ impl Bytes {
 
     pub fn random_access(&self) -> io::Result<Arc<dyn ReadAt>> {
         Ok(match self {
-            Self::Disk(path) => Arc::new(os::open(path)?),
+            Self::Disk(path, rights) => {
+                let file = os::open(path)?;
+                rights.iter().try_for_each(|rights| rights.check(&file, path, Access::Read))?;
+                Arc::new(file)
+            }
             Self::Open(file) => file.clone(),
             &Self::Part { ref of, start, length } => {
                 Arc::new(Window { of: of.random_access()?, start, length })

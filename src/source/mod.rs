@@ -8,15 +8,17 @@ pub mod manifest;
 #[cfg_attr(windows, path = "os/windows.rs")]
 pub mod os;
 mod place;
+mod rights;
 mod spool;
 mod tree;
 
 use std::io::{self, Read};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use bytes::{Bytes, Checked};
 pub use place::{Kind, Place, printable};
+pub use rights::{Access, Rights};
 use sha2::{Digest, Sha256};
 pub use spool::Spool;
 pub use tree::{Content, Tree};
@@ -24,6 +26,7 @@ pub use tree::{Content, Tree};
 use crate::catalog::locations::{Parser, Secrecy};
 use crate::model::{SourceFile, Timestamp};
 
+const SWAPPED: &str = "a link has been put in its path since it was listed: not followed";
 /// How much of a file is read to tell what it is.
 pub const SNIFFED_BYTES: u64 = 16 << 10;
 
@@ -58,9 +61,20 @@ pub trait ReadAt: Send + Sync {
 }
 
 impl Source {
-    /// The file at `path`, which must not be a link.
+    /// The file at a path that the user gave, in which links are followed.
     pub fn on_disk(path: PathBuf) -> io::Result<Self> {
-        Ok(Self { meta: os::meta(&path.symlink_metadata()?), bytes: Bytes::Disk(path) })
+        Self::at_real_path(path.canonicalize()?.into())
+    }
+
+    fn at_real_path(path: Arc<Path>) -> io::Result<Self> {
+        Ok(Self { meta: os::meta(&os::metadata(&path)?), bytes: Bytes::Disk(path, None) })
+    }
+
+    /// From now on it opens only if the account with these `rights` owns it or could read it.
+    pub fn limit_to(&mut self, rights: &Arc<Rights>) {
+        if let Bytes::Disk(_, limit) = &mut self.bytes {
+            *limit = Some(rights.clone());
+        }
     }
 
     /// A file whose metadata is known but whose contents are not available, for the reason `cause`.
@@ -99,8 +113,8 @@ impl Source {
 
     /// The file's current metadata. `None` if it is not a file that can change.
     pub fn present_meta(&self) -> Option<io::Result<Meta>> {
-        let Bytes::Disk(path) = &self.bytes else { return None };
-        Some(path.symlink_metadata().map(|metadata| os::meta(&metadata)))
+        let Bytes::Disk(path, _) = &self.bytes else { return None };
+        Some(os::metadata(path).map(|metadata| os::meta(&metadata)))
     }
 
     pub fn stream(&self) -> io::Result<Box<dyn Read + Send>> {
@@ -111,12 +125,12 @@ impl Source {
     /// the file since it was listed, so the other form is tried too.
     pub fn stream_either_form(&self) -> io::Result<Box<dyn Read + Send>> {
         match (self.stream(), &self.bytes) {
-            (Err(gone), Bytes::Disk(path)) if gone.kind() == io::ErrorKind::NotFound => {
+            (Err(gone), Bytes::Disk(path, rights)) if gone.kind() == io::ErrorKind::NotFound => {
                 let other = match path.extension() {
                     Some(extension) if extension == "zst" => path.with_extension(""),
                     _ => path.with_added_extension("zst"),
                 };
-                Bytes::Disk(other).stream().map_err(|_| gone)
+                Bytes::Disk(other.into(), rights.clone()).stream().map_err(|_| gone)
             }
             (opened, _) => opened,
         }

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::ffi::{OsStr, OsString};
 use std::fmt::Write;
 use std::hash::{Hash, Hasher};
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::Arc;
 use std::{fmt, fs, io};
 
@@ -26,7 +26,8 @@ words! {
 /// A file or folder on a disk or in an archive. No method follows a link.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Place {
-    Disk(PathBuf),
+    /// An absolute path with no link before its last name.
+    Disk(Arc<Path>),
     Member(Member),
 }
 
@@ -44,7 +45,7 @@ impl Place {
                 let mut names = os::list(path)?;
                 names.sort_unstable_by(|a, b| a.0.cmp(&b.0));
                 let placed = names.into_iter().map(|(name, kind)| {
-                    let place = Self::Disk(path.join(&name));
+                    let place = Self::Disk(path.join(&name).into());
                     (name, kind, place)
                 });
                 Ok(placed.collect())
@@ -60,15 +61,25 @@ impl Place {
         }
     }
 
+    /// The place of a child that a listing has shown.
+    pub fn join(&self, name: &OsStr) -> Option<Self> {
+        match self {
+            Self::Disk(path) => Some(Self::Disk(path.join(name).into())),
+            Self::Member(member) => Some(member.at(*member.node().children.get(name)?)),
+        }
+    }
+
     /// Looks up a child by name. On a disk this can work even if the folder cannot be listed.
     pub fn child(&self, name: &OsStr) -> io::Result<Option<(Kind, Self)>> {
         use io::ErrorKind::{InvalidFilename, InvalidInput, NotADirectory, NotFound};
         let path = match self {
+            // On Windows a name such as `D:` would be a path of its own.
+            Self::Disk(_) if Path::new(name).file_name() != Some(name) => return Ok(None),
             Self::Disk(path) => path.join(name),
             Self::Member(member) => return member.content().map(|_| None),
         };
-        match path.symlink_metadata() {
-            Ok(metadata) => Ok(Some((metadata.file_type().into(), Self::Disk(path)))),
+        match os::metadata(&path) {
+            Ok(metadata) => Ok(Some((metadata.file_type().into(), Self::Disk(path.into())))),
             Err(error) => match error.kind() {
                 NotFound | NotADirectory | InvalidFilename | InvalidInput => Ok(None),
                 _ => Err(error),
@@ -76,9 +87,17 @@ impl Place {
         }
     }
 
+    /// Itself, the folder that it really lies in, and so on.
+    pub fn ancestors(&self) -> impl Iterator<Item = Self> + use<> {
+        std::iter::successors(Some(self.clone()), |place| match place {
+            Self::Disk(path) => Some(Self::Disk(path.parent()?.into())),
+            Self::Member(member) => Some(member.at(member.node().parent?)),
+        })
+    }
+
     pub fn meta(&self) -> io::Result<Meta> {
         match self {
-            Self::Disk(path) => Ok(os::meta(&path.symlink_metadata()?)),
+            Self::Disk(path) => Ok(os::meta(&os::metadata(path)?)),
             Self::Member(member) => Ok(match member.content()? {
                 Content::File(Source { meta, .. }) | Content::Folder(meta) => meta.clone(),
                 _ => Meta::default(),
@@ -88,7 +107,7 @@ impl Place {
 
     pub fn source(&self) -> io::Result<Source> {
         match self {
-            Self::Disk(path) => Source::on_disk(path.clone()),
+            Self::Disk(path) => Source::at_real_path(path.clone()),
             Self::Member(member) => match member.content()? {
                 Content::File(source) => Ok(source.clone()),
                 _ => Err(io::Error::other("not a file")),
@@ -98,7 +117,7 @@ impl Place {
 
     pub fn link_target(&self) -> io::Result<OsString> {
         match self {
-            Self::Disk(path) => Ok(path.read_link()?.into()),
+            Self::Disk(path) => os::link_target(path),
             Self::Member(member) => match member.content()? {
                 Content::Link(target) => Ok(target.clone()),
                 _ => Err(io::Error::other("not a link")),
@@ -109,10 +128,7 @@ impl Place {
     pub fn is_within(&self, folder: &Self) -> bool {
         match (self, folder) {
             (Self::Disk(path), Self::Disk(folder)) => path.starts_with(folder),
-            (Self::Member(Member { tree, index }), Self::Member(folder)) => {
-                let mut ancestors = std::iter::successors(Some(*index), |&at| tree.node(at).parent);
-                Arc::ptr_eq(tree, &folder.tree) && ancestors.any(|at| at == folder.index)
-            }
+            (Self::Member(_), Self::Member(_)) => self.ancestors().any(|it| it == *folder),
             _ => false,
         }
     }
@@ -124,9 +140,12 @@ impl Place {
         }
     }
 
-    /// Who owns it on this machine.
+    /// The id of the account that owns it, where that is recorded.
     pub fn owner(&self) -> Option<String> {
-        self.on_disk().and_then(os::owner)
+        match self {
+            Self::Disk(path) => os::owner(path),
+            Self::Member(_) => Some(self.meta().ok()?.uid?.to_string()),
+        }
     }
 
     /// Gives `each` everything below a folder, with its path from there, until it returns false.
@@ -155,6 +174,10 @@ impl From<Tree> for Place {
 }
 
 impl Member {
+    fn at(&self, index: usize) -> Place {
+        Place::Member(Self { tree: self.tree.clone(), index })
+    }
+
     fn node(&self) -> &Node {
         self.tree.node(self.index)
     }

@@ -12,14 +12,13 @@ mod settings;
 mod sqlite;
 mod unanswered;
 
-use std::collections::BTreeSet;
 use std::io;
 
 use foldhash::HashSet;
 
 use crate::catalog::locations::Parser;
-use crate::discover::{Account, Evidence};
-use crate::model::{Fact, IdSeeds, Name, Row, Sink, Stats};
+use crate::discover::{Account, Evidence, Projects};
+use crate::model::{Fact, IdSeeds, Row, Sink, Stats};
 use driver::Driver;
 use sessions::Sessions;
 
@@ -44,8 +43,6 @@ pub struct Options {
     /// If any, only the transcripts that can affect a session whose id contains one of these
     /// are read. Rows of other sessions can still come.
     pub sessions: Vec<String>,
-    /// Larger databases are skipped.
-    pub max_store_bytes: u64,
 }
 
 /// Gives `sink` the facts in `evidence`, and `progress` each further amount of stored bytes read.
@@ -60,28 +57,21 @@ pub fn run(
 ) -> io::Result<()> {
     let held = evidence.accounts.iter().map(|it| (&it.host, it.named_threads().collect()));
     let id_seeds = &mut IdSeeds::new(held);
-    for account in &evidence.accounts {
+    let mut projects = Projects::default();
+    let mut read = |account: &Account, projects: &mut Projects| {
         let sessions = Sessions::new(Some(account), &options.sessions, id_seeds);
         let driver = &mut Driver::new(options, progress, sessions, stats, sink);
         read_homes(account, driver)?;
-        settings::read_projects(account, driver)?;
+        settings::read_projects(account, projects, driver)?;
         integrity::report(account, driver)?;
-        driver.fact(Fact::AccountEnd)?;
-    }
+        driver.fact(Fact::AccountEnd)
+    };
+    evidence.accounts.iter().try_for_each(|account| read(account, &mut projects))?;
+    projects.rest().iter().try_for_each(|account| read(account, &mut Projects::default()))?;
     let mut driver =
         Driver::new(options, progress, Sessions::new(None, &[], id_seeds), stats, sink);
     let mut unread = evidence.unread.iter();
     unread.try_for_each(|unread| driver.row(Row::unreadable(&unread.cause, &unread.file)))
-}
-
-/// The folders that an account's sessions worked in or its settings name, as far as they are found
-/// before `sink` fails. No project's files are touched.
-pub fn working_dirs(account: &Account, options: &Options, sink: &mut dyn Sink) -> BTreeSet<Name> {
-    let (stats, id_seeds) = (&mut Stats::default(), &mut IdSeeds::default());
-    let sessions = Sessions::new(Some(account), &options.sessions, id_seeds);
-    let mut driver = Driver::new(options, &|_| (), sessions, stats, sink);
-    let _ = read_homes(account, &mut driver);
-    account.with_named_projects(driver.working_dirs)
 }
 
 fn read_homes(account: &Account, driver: &mut Driver) -> io::Result<()> {

@@ -5,7 +5,7 @@ use std::io;
 
 use super::driver::{Comparison, Driver};
 use crate::catalog::locations::{HomeKind, Parser};
-use crate::discover::{Account, Home};
+use crate::discover::{Account, Home, Projects, Unread};
 use crate::model::{Disposition, Event, Fact, Origin, Row, Sink};
 use crate::parse::files;
 use crate::read::lines;
@@ -34,13 +34,17 @@ pub fn read(account: &Account, driver: &mut Driver) -> io::Result<()> {
     account.homes.iter().try_for_each(|home| read_home(account, home, driver))
 }
 
-pub fn read_projects(account: &Account, driver: &mut Driver) -> io::Result<()> {
+pub fn read_projects(account: &Account, all: &mut Projects, driver: &mut Driver) -> io::Result<()> {
     let working_dirs = account.with_named_projects(driver.working_dirs.clone());
-    let (projects, unread) = account.projects(&working_dirs);
+    let (projects, unread) = all.of(account, &working_dirs);
     for project in &projects {
         read_home(account, project, driver)?;
     }
-    unread.iter().try_for_each(|unread| driver.row(Row::unreadable(&unread.cause, &unread.file)))
+    report(unread, driver)
+}
+
+fn report(unread: impl IntoIterator<Item = Unread>, driver: &mut Driver) -> io::Result<()> {
+    unread.into_iter().try_for_each(|it| driver.row(Row::unreadable(&it.cause, &it.file)))
 }
 
 fn read_home(account: &Account, home: &Home, driver: &mut Driver) -> io::Result<()> {
@@ -67,7 +71,8 @@ fn read_home(account: &Account, home: &Home, driver: &mut Driver) -> io::Result<
             (driver.progress)(artifact.source.meta.size);
         }
     }
-    Ok(())
+    // The failures of every other home are in the evidence's own list.
+    if home.kind == HomeKind::Project { report(home.unread(), driver) } else { Ok(()) }
 }
 
 fn reads(parser: Parser) -> bool {

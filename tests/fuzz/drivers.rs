@@ -111,13 +111,7 @@ fn read<'a>(files: impl IntoIterator<Item = (impl AsRef<Path>, &'a [u8])>) {
         zone: None,
         temp_dir: None,
     };
-    let options = Options {
-        threads: 1,
-        carve: true,
-        previews: true,
-        sessions: Vec::new(),
-        max_store_bytes: u64::MAX,
-    };
+    let options = Options { threads: 1, carve: true, previews: true, sessions: Vec::new() };
     let (evidence, mut stats, mut rows) = (discover::find(&request).unwrap(), Stats::default(), 0);
     let mut sink = |fact| {
         if let Fact::Row(row) = fact {

@@ -102,6 +102,8 @@ fn no_secrets() -> Secrecy {
 struct Matchers {
     entries: Matcher<usize>,
     folders: Matcher<()>,
+    /// The folders on the way to an entry that is parsed.
+    parsed_folders: Matcher<()>,
 }
 
 impl Layout {
@@ -113,6 +115,12 @@ impl Layout {
     /// Whether any entry can lie in the subfolder `relative`.
     pub fn reaches(&self, relative: &str) -> bool {
         self.matchers().folders.first(relative).is_some()
+    }
+
+    /// Whether a file that is parsed can be at or below `relative`.
+    pub fn leads_to_parsed(&self, relative: &str) -> bool {
+        self.classify(relative).is_some_and(|entry| entry.parser.is_some())
+            || self.matchers().parsed_folders.first(relative).is_some()
     }
 
     /// Whether everything in the folder belongs to it.
@@ -132,7 +140,13 @@ impl Layout {
                 paths().flat_map(|(path, _)| folders_of(path)).collect()
             };
             let folders = Matcher::new(folders.into_iter().map(|folder| (folder, ())));
-            Matchers { entries: Matcher::new(paths()), folders }
+            let parsed = paths().filter(|&(_, at)| self.entries[at].parser.is_some());
+            let parsed = parsed.flat_map(|(path, _)| folders_of(path)).map(|folder| (folder, ()));
+            Matchers {
+                entries: Matcher::new(paths()),
+                folders,
+                parsed_folders: Matcher::new(parsed),
+            }
         })
     }
 }
@@ -140,6 +154,7 @@ impl Layout {
 /// The globs that match the parent folders of whatever `path` matches.
 fn folders_of(path: &str) -> impl Iterator<Item = &str> {
     let parents = path.match_indices('/').map(|(at, _)| &path[..at]);
+    let parents = parents.filter(|it| it.matches('{').count() == it.matches('}').count());
     parents.chain(path.ends_with("**").then_some(path))
 }
 

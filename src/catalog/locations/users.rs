@@ -16,6 +16,8 @@ pub static USERS: LazyLock<Users> = LazyLock::new(|| {
 pub struct Users {
     pub folders: Vec<UserFolder>,
     pub not_users: Vec<String>,
+    pub no_shells: Vec<String>,
+    pub open_to_all: Vec<Pattern>,
     pub startup_files: Vec<Pattern>,
 }
 

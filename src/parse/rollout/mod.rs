@@ -33,7 +33,7 @@ use crate::source::Source;
 use continuity::Continuity;
 pub use header::{FileName, Header, Role, is_uuid, masked_remote};
 pub use line::{Line, decode};
-pub use opening::own_header;
+pub use opening::{can_start_file, own_header, working_dirs};
 use record::{CompactedPrompt, Record, Side};
 pub use reorder::{Entry, Kind};
 use reorder::{ReorderBuffer, Seq, Wait};

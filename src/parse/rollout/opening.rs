@@ -1,10 +1,15 @@
-//! Finds a transcript's header without reading the rest of it.
+//! What can be told of a transcript without decoding all of it.
 
+use std::sync::LazyLock;
+
+use aho_corasick::AhoCorasick;
 use foldhash::HashSet;
 
-use super::header::{FileName, Header};
-use super::line::{header, is_envelope, may_start_header};
+use super::RolloutParser;
+use super::header::{FileName, Header, is_uuid};
+use super::line::{decode, header, is_envelope, may_start_header};
 use crate::model::{Damage, LocalTime, Name, Timestamp, Transcript, Zone};
+use crate::read::json::Json;
 use crate::read::lines::{Chunks, Piece};
 use crate::source::Artifact;
 
@@ -50,6 +55,42 @@ impl Opening {
         }
         opening
     }
+}
+
+/// The working directories that a rollout records. Only the records that can set one are decoded.
+pub fn working_dirs(artifact: &Artifact, goes_on: &dyn Fn() -> bool) -> HashSet<Name> {
+    static SIGNS: LazyLock<AhoCorasick> = LazyLock::new(|| {
+        let kinds = ["session_meta", "turn_context", "thread_settings_applied"];
+        let signs = kinds.into_iter().chain(["<cwd>", "Current working directory: "]);
+        AhoCorasick::new(signs).expect("a few short strings")
+    });
+    let header = Opening::of(artifact).headers.into_iter().next().flatten();
+    let mut parser = RolloutParser::new(artifact.file.clone(), header.unwrap_or_default());
+    let chunks = Chunks::new(artifact.source.stream_either_form(), artifact.source.meta.size);
+    let mut folders = HashSet::default();
+    let mut drain = |parser: &mut RolloutParser| {
+        let entries = std::iter::from_fn(|| parser.next_entry());
+        folders.extend(entries.filter_map(|entry| entry.row.scope.project_path.clone()));
+    };
+    for mut chunk in chunks.take_while(|_| goes_on()) {
+        chunk.retain_records(|record| SIGNS.is_match(record));
+        decode(&chunk).into_iter().for_each(|line| parser.read(line));
+        drain(&mut parser);
+    }
+    parser.finish();
+    drain(&mut parser);
+    folders
+}
+
+/// Whether a file whose first record is `json` is a rollout, which may have lost its first lines.
+pub fn can_start_file(json: Json) -> bool {
+    const KINDS: [&str; 5] =
+        ["session_meta", "turn_context", "response_item", "event_msg", "compacted"];
+    let is_bare_header = || {
+        header(json).is_some_and(|it| is_uuid(it.id.as_bytes()))
+            && json.entries().any(|(key, _)| key == "instructions")
+    };
+    if is_envelope(json) { KINDS.contains(&&*json.get("type").word()) } else { is_bare_header() }
 }
 
 /// The file's own header, or as much of it as its name gives, and why the file is no transcript if

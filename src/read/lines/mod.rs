@@ -121,6 +121,17 @@ impl Chunk {
         self.start.offset + self.bytes.len() as u64
     }
 
+    /// Drops the records that are not `wanted`. The places of the others are then wrong.
+    pub fn retain_records(&mut self, wanted: impl Fn(&[u8]) -> bool) {
+        let (mut kept, mut rest) = (Vec::new(), &self.bytes[..]);
+        while !rest.is_empty() {
+            let record;
+            (record, rest) = rest.split_at(self.layout.first_end(rest).unwrap_or(rest.len()));
+            kept.extend_from_slice(if wanted(record) { record } else { &[] });
+        }
+        self.bytes = kept;
+    }
+
     /// The memory that it takes.
     pub fn size(&self) -> usize {
         self.bytes.len()

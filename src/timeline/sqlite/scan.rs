@@ -36,8 +36,7 @@ impl Scan {
         progress: &dyn Fn(u64),
     ) -> Self {
         let mut scan = Self::default();
-        let stores = store::list(classifier.account.files(Parser::Store)).into_iter();
-        for files in stores.filter(|files| files.size <= options.max_store_bytes) {
+        for files in store::list(classifier.account.files(Parser::Store)) {
             if let Some(store) = Store::open(&files, tables, &mut scan.records.damage) {
                 scan.add(store, classifier, options);
             }

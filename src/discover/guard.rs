@@ -1,0 +1,64 @@
+//! The one test of whether writing a file would change the evidence.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{bail, ensure};
+
+use super::Evidence;
+use crate::catalog::locations;
+use crate::source::manifest::{MANIFEST, SUMS};
+
+impl Evidence {
+    /// Fails if writing at `path` would change one of the `inputs`, a home or a project.
+    pub fn keep_out(&self, inputs: &[PathBuf], path: &Path) -> anyhow::Result<()> {
+        let Some(target) = resolve(path) else { return Ok(()) };
+        let shown = path.display();
+        let inside = |folder: &dyn std::fmt::Display| {
+            format!("{shown} is inside {folder}, which is being read; write somewhere else")
+        };
+        let is_read = format!("{shown} is being read, and evidence is never changed");
+        for input in inputs {
+            let Ok(real) = input.canonicalize() else { continue };
+            ensure!(real != target || real.is_dir(), is_read);
+            // A file added to an unpacked archive would make it fail its check.
+            let is_archive = [MANIFEST, SUMS].iter().all(|name| real.join(name).exists());
+            ensure!(!is_archive || !target.starts_with(real), inside(&input.display()));
+        }
+        let accounts = self.accounts.iter().chain(&self.passed_over);
+        for home in accounts.flat_map(|account| &account.homes) {
+            // Through its links, a home can have files and folders anywhere.
+            let listed = home.listing.iter().map(|listed| &listed.location);
+            let linked = listed.clone().flat_map(|it| it.links_from(&home.folder));
+            let mut folders = (!home.loose).then_some(&home.folder).into_iter().chain(linked);
+            let holds_target = |place: &Path| target.starts_with(place);
+            ensure!(
+                !folders.any(|it| it.place().on_disk().is_some_and(holds_target)),
+                inside(&home.path)
+            );
+            ensure!(listed.clone().all(|it| it.place().on_disk() != Some(&target)), is_read);
+        }
+        // Projects are found only as the sessions are read, so any folder can be one.
+        let names: Vec<_> = target.iter().map(|name| name.to_string_lossy()).collect();
+        if let Some(folder) = names.iter().find(|name| locations::is_project_layer(name)) {
+            bail!(
+                "{shown} is inside a {folder} folder, which may be evidence; write somewhere else"
+            );
+        }
+        let is_projects = |from: usize| {
+            locations::layout("project")
+                .is_some_and(|it| it.classify(&names[from..].join("/")).is_some())
+        };
+        let may_be_evidence = target.is_file() && (0..names.len()).any(is_projects);
+        ensure!(!may_be_evidence, "{shown} may be a project's evidence; write somewhere else");
+        Ok(())
+    }
+}
+
+/// Where `path` is, or would be once created.
+fn resolve(path: &Path) -> Option<PathBuf> {
+    let path = std::path::absolute(path).ok()?;
+    if path.is_dir() {
+        return path.canonicalize().ok();
+    }
+    Some(path.parent()?.canonicalize().ok()?.join(path.file_name()?))
+}
