@@ -10,7 +10,7 @@ use super::candidate::{Basis, Candidate, SearchResult};
 use super::ownership::{Claim, Ownership};
 use super::{AgentChoice, relocation};
 use crate::catalog::locations::{HomeKind, Pattern};
-use crate::model::Agent;
+use crate::model::{Agent, Name};
 use crate::source::Place;
 
 /// A candidate, and the position at which the search found it.
@@ -23,10 +23,19 @@ pub struct Places {
     /// The homes at default places, selected or not. No other walk enters them.
     pub defaults: HashSet<Place>,
     /// The homes of which every file is read.
-    pub whole: HashSet<Place>,
+    whole: HashSet<Place>,
+    /// The agent homes among those, each with the user that it is read for.
+    agent_homes: HashSet<(Place, Option<Name>)>,
 }
 
 impl Places {
+    /// Whether the settings in `folder` are read as those of a home, for `user` or for nobody.
+    pub fn is_agent_home(&self, folder: &Place, user: &Option<Name>) -> bool {
+        [user.clone(), None]
+            .into_iter()
+            .any(|user| self.agent_homes.contains(&(folder.clone(), user)))
+    }
+
     /// Whether `place` is read as part of some home, whoever else leads to it.
     pub fn is_read(&self, place: &Place) -> bool {
         place.ancestors().any(|folder| self.whole.contains(&folder))
@@ -35,6 +44,14 @@ impl Places {
 
 /// The candidates to walk, in the order in which they are offered each file.
 pub fn choose(findings: &mut SearchResult, choice: AgentChoice) -> (Vec<Numbered>, Places) {
+    // Our own archives are not searched, so their users' folders have not been met.
+    let mut roots = HashSet::default();
+    let archived = findings.candidates.iter().filter(|it| it.basis == Basis::Manifest);
+    for volume in
+        archived.map(|it| &it.owner.volume).filter(|it| roots.insert(it.root.place().clone()))
+    {
+        findings.ownership.add_usual(volume);
+    }
     let (admitted, refused) = admit(findings);
     let candidates = merge(admitted);
     let folder = |(_, candidate): &Numbered| candidate.folder.place().clone();
@@ -43,8 +60,14 @@ pub fn choose(findings: &mut SearchResult, choice: AgentChoice) -> (Vec<Numbered
     let mut selected = select(candidates, choice, &mut findings.remarks);
     // A home inside another one goes first.
     selected.sort_by_cached_key(|(_, it)| (it.basis, Reverse(it.place().ancestors().count())));
-    let whole = selected.iter().filter(|(_, it)| it.is_whole()).map(folder).collect();
-    let places = Places { ownership: mem::take(&mut findings.ownership), defaults, whole };
+    let whole = selected.iter().filter(|(_, it)| it.is_whole());
+    let agent_homes = whole.clone().filter(|(_, it)| it.layout.kind == HomeKind::Agent);
+    let places = Places {
+        ownership: mem::take(&mut findings.ownership),
+        defaults,
+        whole: whole.map(folder).collect(),
+        agent_homes: agent_homes.map(|it| (folder(it), it.1.owner.user.clone())).collect(),
+    };
     for (candidate, why) in refused {
         let (location, target) = (candidate.named_in.as_ref(), candidate.folder.physical().shown());
         let fault =

@@ -1,9 +1,14 @@
 //! Whose a file or folder is. Only where it lies and who owns it decide that, never what a setting
 //! or a link says.
 
+use std::sync::Arc;
+
 use foldhash::HashMap;
 
 use super::candidate::Owner;
+use super::image;
+use super::volume::Volume;
+use crate::catalog::locations::USERS;
 use crate::model::Name;
 use crate::source::Place;
 
@@ -42,6 +47,19 @@ impl Ownership {
             let key = (owner.volume.root.place().clone(), id);
             let user = self.ids.entry(key).or_insert_with(|| owner.user.clone());
             user.take_if(|user| Some(&*user) != owner.user.as_ref());
+        }
+    }
+
+    /// Adds the folders on `volume` that have the path of a user's folder.
+    pub fn add_usual(&mut self, volume: &Arc<Volume>) {
+        let found = USERS.folders.iter().flat_map(|it| volume.find(&volume.root, &it.path.parts));
+        for folder in found.flatten() {
+            if let Some((user, _)) = image::user_at(&folder) {
+                self.add(
+                    &Owner { volume: volume.clone(), user: Some(user), folder: Some(folder) },
+                    None,
+                );
+            }
         }
     }
 

@@ -196,7 +196,7 @@ impl Walk<'_> {
     /// Whether `folder` is a home at a default place, or the folder of another account.
     fn is_other_home(&self, folder: &EvidencePath) -> bool {
         let is_read_as_home = self.candidate.layout.kind == HomeKind::Project
-            && self.places.whole.contains(folder.place());
+            && self.places.is_agent_home(folder.place(), &self.candidate.owner.user);
         let is_default = folder.link().is_none() && self.places.defaults.contains(folder.place());
         is_default || is_read_as_home || matches!(self.claim(folder), Claim::Foreign(_))
     }

@@ -62,7 +62,7 @@ impl Case {
     }
 
     /// The manifest, as if a command had printed it.
-    fn manifest(&self) -> Run {
+    pub fn manifest(&self) -> Run {
         let stdout = String::from_utf8(self.members()["manifest.jsonl"].clone()).unwrap();
         Run { exit: None, stdout, stderr: String::new() }
     }

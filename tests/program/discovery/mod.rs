@@ -1,7 +1,11 @@
 //! Which evidence is found, and whose it is said to be.
 
+mod accounts;
 mod images;
+#[cfg(unix)]
+mod links;
 mod machine;
+mod steering;
 
 use crate::support::Image;
 use crate::support::rollout::Rollout;
