@@ -1,7 +1,8 @@
 name: Custom.Generic.Applications.OpenInterpreter
 description: |
   Uploads the files of Open Interpreter, its desktop app, its earlier Python tool and Codex from
-  their default places. Give the collection's zip to oi-collect as an INPUT.
+  their default places, and the host's time zone. Give the collection's zip to oi-collect as an
+  INPUT.
 
   Credential files are listed but not uploaded unless IncludeCredentials is set. Homes that a
   variable has moved, and the agent's files in projects, are not found; `oi-collect collect` finds
@@ -33,10 +34,14 @@ sources:
   - query: |
       LET Host <= SELECT OS FROM info()
       LET Wanted <= SELECT Glob FROM Locations WHERE OS = Host[0].OS
+      -- Only a link at the top of the disk is followed, such as /home. A user could make any other.
+      -- The time zone is usually a link too, and upload() reads the file that it leads to.
       LET Found = SELECT OSPath, Size, Mtime, Atime, Ctime, Btime,
           "/" + join(array=OSPath.Components, sep="/") AS Names
-        FROM glob(globs=Wanted.Glob, nosymlink=TRUE)
-        WHERE Mode.IsRegular AND NOT Names =~ ExcludedRegex
+        FROM glob(globs=Wanted.Glob,
+                  recursion_callback="x=>NOT x.IsLink OR len(list=x.OSPath.Components) = 1")
+        WHERE (Mode.IsRegular OR Names =~ "^(/private)?/etc/localtime$")
+          AND NOT Names =~ ExcludedRegex
       SELECT OSPath, Size, Mtime, Atime, Ctime, Btime,
           Names =~ CredentialRegex AS IsCredential,
           if(condition=IncludeCredentials OR NOT Names =~ CredentialRegex,

@@ -12,12 +12,22 @@ pub fn artifact() -> String {
         let places =
             locations::locations().filter(move |(_, at)| at.os.is_empty() || at.os.contains(&os));
         let globs = places.flat_map(move |(layout, place)| globs(layout, place, os));
+        let globs = globs.chain(zone_file(os).map(String::from));
         globs.map(move |glob| format!("{name},\"{glob}\""))
     });
     TEMPLATE
         .replace("@LOCATIONS@", &rows.collect::<Vec<_>>().join(NEXT_LINE))
         .replace("@EXCLUDED@", &pattern(|entry| entry.excluded))
         .replace("@CREDENTIALS@", &pattern(|entry| entry.secrecy == Secrecy::Credential))
+}
+
+/// The Python tool names its conversations in local time.
+fn zone_file(os: Os) -> Option<&'static str> {
+    match os {
+        Os::Linux => Some("/etc/localtime"),
+        Os::Macos => Some("/private/etc/localtime"),
+        Os::Windows => None,
+    }
 }
 
 fn globs(layout: &Layout, place: &Location, os: Os) -> Vec<String> {

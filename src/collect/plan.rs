@@ -196,7 +196,9 @@ impl Plan {
     ) -> Line {
         let (place, kind) = (location.place(), location.kind());
         let meta = meta.cloned().or_else(|| volume.meta(location).ok()).unwrap_or_default();
-        let owner = meta.uid.map(|uid| uid.to_string()).or_else(|| place.owner());
+        // Another collector's copy belongs to whoever made or unpacked it.
+        let own_owner = || if volume.times.is_none() { place.owner() } else { None };
+        let owner = meta.uid.map(|uid| uid.to_string()).or_else(own_owner);
         let root = self.root(volume);
         let names = &self.roots[root].0.account_names;
         Line {

@@ -1,6 +1,5 @@
 //! Holds an archive against its manifest, its list of sums and the hash that was saved beside it.
 
-use std::collections::BTreeMap;
 use std::convert::Infallible;
 use std::io;
 
@@ -10,7 +9,7 @@ use crate::discover::{Archive, LaterFormat};
 use crate::model::table::{Cell, Column, Kind, Table, columns};
 use crate::model::{Timestamp, words};
 use crate::read::ordered;
-use crate::source::manifest::{self, COLLECTION, Collection, MANIFEST, SUMS};
+use crate::source::manifest::{COLLECTION, Collection, MANIFEST, SUMS};
 use crate::source::{Place, Source, Spool, archive};
 
 words! {
@@ -84,17 +83,15 @@ pub fn unpacked(folder: &Place, threads: usize) -> anyhow::Result<Verdict> {
 impl Verdict {
     fn check(&mut self, root: &Place, threads: usize) -> anyhow::Result<()> {
         let children = root.list()?;
-        let (present, missing): (Vec<_>, Vec<_>) = [COLLECTION, MANIFEST, SUMS]
-            .into_iter()
-            .partition(|name| children.iter().any(|child| child.0 == *name));
-        if present.len() < 2 {
+        let child =
+            |name: &str| children.iter().find(|child| child.0 == name).map(|child| &child.2);
+        let lists = [COLLECTION, MANIFEST, SUMS];
+        let missing: Vec<_> = lists.into_iter().filter(|name| child(name).is_none()).collect();
+        if missing.len() > 1 && !Archive::is_shown_by(|name| child(name)?.source().ok()) {
             bail!(
                 "not an archive that `oi-collect collect` wrote: it has no {}",
                 missing.join(" or ")
             );
-        }
-        for name in &missing {
-            self.note(Flaw::Missing, Some(name), "every archive has one".into());
         }
         match Archive::read(root) {
             Ok(archive) => self.check_members(archive, threads),
@@ -106,46 +103,27 @@ impl Verdict {
         Ok(())
     }
 
-    fn check_members(&mut self, mut archive: Archive, threads: usize) {
-        let mut sums = manifest::parse_sums(&archive.sums);
-        let has_sums = archive.members.remove(SUMS).is_some();
-        let mut wanted: BTreeMap<&str, (Option<String>, &str)> = BTreeMap::new();
-        for name in [COLLECTION, MANIFEST] {
-            wanted.insert(name, (sums.get(name).cloned(), SUMS));
+    fn check_members(&mut self, archive: Archive, threads: usize) {
+        for name in archive.missing_lists() {
+            self.note(Flaw::Missing, Some(name), "every archive has one".into());
         }
-        for line in archive.lines.iter().filter(|line| line.status.has_member()) {
-            wanted.insert(&line.archive_path, (line.sha256.clone(), MANIFEST));
+        for cause in &archive.unreadable {
+            self.note(Flaw::Unreadable, None, cause.clone());
         }
-        for (name, (hash, _)) in wanted.iter().filter(|_| has_sums) {
-            if hash.is_none() || sums.remove(name) != *hash {
-                self.note(
-                    Flaw::Changed,
-                    Some(SUMS),
-                    format!("it does not agree with {MANIFEST} on {name}"),
-                );
-            }
+        for how in archive.disagreements() {
+            self.note(Flaw::Changed, Some(SUMS), how);
         }
-        for name in sums.keys() {
-            self.note(
-                Flaw::Changed,
-                Some(SUMS),
-                format!("it lists {name}, which {MANIFEST} does not"),
-            );
-        }
-        let members: Vec<_> =
-            wanted.iter().map(|entry| (entry, archive.members.remove(*entry.0))).collect();
-        let hash = |(entry, member): (_, Option<Place>)| {
-            (entry, member.map(|member| member.source().and_then(|source| source.sha256())))
-        };
-        let jobs = members.into_iter().map(|member| (member, 4096));
-        let Ok(()) = ordered::map(jobs, threads, hash, |((name, (wanted, from)), found)| {
-            self.compare(name, wanted.as_deref(), from, found);
+        let jobs = archive.listed().into_iter().map(|member| (member, 4096));
+        let hash = |(name, listed)| (name, listed, archive.sha256_of(name));
+        let Ok(()) = ordered::map(jobs, threads, hash, |(name, listed, found)| {
+            self.compare(name, listed.sha256, listed.list, found);
             Ok::<_, Infallible>(())
         });
-        for name in archive.members.keys() {
-            self.note(Flaw::Added, Some(name), format!("it is not in {MANIFEST}"));
+        let list = if archive.has_whole_manifest { MANIFEST } else { SUMS };
+        for name in archive.added() {
+            self.note(Flaw::Added, Some(name), format!("it is not in {list}"));
         }
-        self.collection = Some(archive.collection);
+        self.collection = archive.collection;
     }
 
     fn compare(

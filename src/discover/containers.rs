@@ -5,30 +5,82 @@ use std::io;
 use super::path::EvidencePath;
 use super::{image, recognise, triage};
 use crate::catalog::locations::{self, HomeKind, Part, USERS};
-use crate::source::Spool;
-use crate::source::archive::{self, Archive};
+use crate::source::archive::{self, Archive, is_apple_double};
+use crate::source::{Kind, Spool};
 
-/// In a folder of collections, files with these endings or with none are tried as archives.
-const ARCHIVE_ENDINGS: [&str; 22] = [
-    "zip", "tar", "gz", "tgz", "zst", "tzst", "bin", "dat", "partial", "7z", "rar", "xz", "bz2",
-    "age", "e01", "ad1", "vhd", "vhdx", "vmdk", "qcow2", "img", "raw",
+/// A file with one of these endings is an archive, or a damaged one.
+const ARCHIVE_ENDINGS: [&str; 20] = [
+    ".zip",
+    ".zip.partial",
+    ".tar",
+    ".gz",
+    ".tgz",
+    ".tar.zst",
+    ".tzst",
+    ".xz",
+    ".txz",
+    ".bz2",
+    ".tbz",
+    ".tbz2",
+    ".7z",
+    ".rar",
+    ".age",
+    ".e01",
+    ".l01",
+    ".ad1",
+    ".vhdx",
+    ".qcow2",
 ];
+/// In a folder of collections, files with these endings or with none are tried as archives too.
+const POSSIBLE_ENDINGS: [&str; 8] =
+    [".zst", ".bin", ".dat", ".partial", ".vhd", ".vmdk", ".img", ".raw"];
 
-/// `None` if `file` is no kind of container.
+/// `None` if neither its contents nor its name make `file` a container.
 pub fn open(file: &EvidencePath, spool: &Spool) -> io::Result<Option<Archive>> {
     let needed = |path: &str, head: &[u8]| is_needed(path) || recognise::is_transcript(head);
-    archive::open(&file.place().source()?, spool, needed)
+    let (source, name) = (file.place().source()?, file.name());
+    let opened = archive::open(&source, spool, needed)?;
+    if opened.is_some()
+        || !ends_in(&name, &ARCHIVE_ENDINGS)
+        || is_apple_double(name.as_bytes(), &source)
+        || recognise::by_contents(file)?.is_some()
+    {
+        return Ok(opened);
+    }
+    if ends_in(&name, &[".zip"])
+        && let Some(archive) = archive::open_zip_from_end(&source, spool)
+    {
+        return Ok(Some(archive));
+    }
+    let fault = if source.meta.size == 0 { "is empty" } else { "does not begin as one" };
+    Err(io::Error::other(format!("it is named as an archive, but {fault}: copy it again")))
 }
 
-/// Whether macOS made a folder of this name for the extended attributes of a zip's members.
-pub fn holds_only_attributes(name: &str) -> bool {
-    name == "__MACOSX"
+/// Whether `folder` is the one in which macOS zips the files' extended attributes, and holds
+/// nothing else.
+pub fn holds_only_attributes(folder: &EvidencePath) -> bool {
+    if folder.kind() != Kind::Folder || folder.name() != "__MACOSX" {
+        return false;
+    }
+    let mut holds_other = false;
+    let listed = folder.place().descendants(&mut |path, kind, place| {
+        holds_other = match kind {
+            Kind::Folder => false,
+            Kind::File => !place.source().is_ok_and(|file| is_apple_double(path.as_bytes(), &file)),
+            Kind::Link | Kind::Special => true,
+        };
+        !holds_other
+    });
+    listed.is_ok() && !holds_other
 }
 
 pub fn may_be_archive(name: &str) -> bool {
-    let is_known =
-        |ending: &str| ARCHIVE_ENDINGS.iter().any(|known| known.eq_ignore_ascii_case(ending));
-    name.rsplit_once('.').is_none_or(|(_, ending)| is_known(ending))
+    !name.contains('.') || ends_in(name, &ARCHIVE_ENDINGS) || ends_in(name, &POSSIBLE_ENDINGS)
+}
+
+fn ends_in(name: &str, endings: &[&str]) -> bool {
+    let name = name.to_ascii_lowercase();
+    endings.iter().any(|ending| name.ends_with(ending))
 }
 
 /// Whether an archive's member is likely to be read, as far as its path alone tells.
@@ -62,7 +114,7 @@ fn is_needed(path: &str) -> bool {
     let is_on_a_disk = names.iter().any(|name| ["home", "Users", "[root]"].contains(name));
     is_in_some_home
         || locations::loose(name).is_some()
-        || triage::is_marker(name)
+        || triage::is_record(&names)
         || image::describes_disk(&path)
         || USERS.startup_files.iter().any(|file| leads(&file.parts, tail(file.parts.len())))
         || (!is_on_a_disk

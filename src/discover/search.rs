@@ -132,7 +132,7 @@ impl Search<'_> {
         for child in &children {
             let name = child.name();
             if self.homes.contains(child.place())
-                || (!context.is_on_a_disk() && containers::holds_only_attributes(&name))
+                || containers::holds_only_attributes(child)
                 || home.is_some_and(|layout| is_known_part(layout, &name))
                 || (is_root && KERNEL_FOLDERS.contains(&&*name))
             {

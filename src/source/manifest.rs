@@ -147,6 +147,7 @@ impl Line {
             created: self.created,
             accessed: self.accessed,
             changed: self.changed,
+            copied: None,
             mode: self.mode.as_deref().and_then(|mode| u32::from_str_radix(mode, 8).ok()),
             uid: self.uid,
             gid: self.gid,
@@ -194,9 +195,9 @@ pub fn escape(name: &OsStr) -> String {
 }
 
 /// The hashes in a file that `sha256sum` wrote, by name.
-pub fn parse_sums(text: &str) -> BTreeMap<&str, String> {
+pub fn parse_sums(text: &str) -> BTreeMap<String, String> {
     let lines = text.lines().filter_map(|line| line.split_at_checked(64));
     lines
-        .map(|(hash, name)| (name.get(2..).unwrap_or_default(), hash.to_ascii_lowercase()))
+        .map(|(hash, name)| (name.get(2..).unwrap_or_default().into(), hash.to_ascii_lowercase()))
         .collect()
 }

@@ -16,7 +16,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use bytes::{Bytes, Checked};
-pub use place::{Kind, Place, printable};
+pub use place::{Kind, Place, printable, printable_bytes};
 use sha2::{Digest, Sha256};
 pub use spool::Spool;
 pub use tree::{Content, Tree};
@@ -42,6 +42,8 @@ pub struct Meta {
     pub accessed: Option<Timestamp>,
     /// When the file's attributes last changed.
     pub changed: Option<Timestamp>,
+    /// In another collector's output, the copy's own `modified`.
+    pub copied: Option<Timestamp>,
     /// Unix permission bits, where the evidence has them.
     pub mode: Option<u32>,
     pub uid: Option<u32>,

@@ -8,6 +8,8 @@ use std::ffi::{OsStr, OsString};
 use super::{Kind, Meta, Source, os};
 
 const ROOT: usize = 0;
+/// The name for a member that is no folder, but whose path ends as a folder's does.
+const NAMELESS: &str = ".~nameless~";
 
 pub struct Tree {
     nodes: Vec<Node>,
@@ -39,7 +41,9 @@ impl Tree {
     /// Adds a member with the folders above it. Of two files with one name, both are kept.
     pub fn insert(&mut self, path: &[u8], content: Content) {
         let mut at = ROOT;
-        let mut names = names(path).peekable();
+        let last = path.rsplit(|&byte| byte == b'/').next().unwrap_or_default();
+        let is_nameless = !is_name(last) && !matches!(content, Content::Folder(_));
+        let mut names = names(path).chain(is_nameless.then(|| NAMELESS.into())).peekable();
         while let Some(name) = names.next() {
             let wants_folder = names.peek().is_some() || matches!(content, Content::Folder(_));
             let stays = |node: &Node| wants_folder && matches!(node.content, Content::Folder(_));
@@ -96,7 +100,11 @@ impl Tree {
 
 fn names(path: &[u8]) -> impl Iterator<Item = OsString> {
     let names = path.split(|&byte| byte == b'/');
-    names.filter(|name| !matches!(*name, b"" | b"." | b"..")).map(os::name_from_bytes)
+    names.filter(|name| is_name(name)).map(os::name_from_bytes)
+}
+
+fn is_name(part: &[u8]) -> bool {
+    !matches!(part, b"" | b"." | b"..")
 }
 
 impl Node {

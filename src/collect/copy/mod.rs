@@ -7,7 +7,7 @@ use sha2::{Digest, Sha256};
 use super::Stop;
 use super::plan::{Unit, Wanted};
 use crate::source::manifest::{Line, Status};
-use crate::source::{Meta, Source, hex};
+use crate::source::{Source, hex};
 
 const CHUNK: u64 = 256 << 10;
 /// The length of a WAL's header, whose salts change when SQLite restarts the WAL.
@@ -88,7 +88,8 @@ impl<'a> Copy<'a> {
 
     /// How the file differs from what it was when it was listed.
     fn change(&self, copied: u64) -> Option<String> {
-        let Meta { size: before, modified, .. } = self.source.meta;
+        let before = self.source.meta.size;
+        let modified = self.source.meta.copied.or(self.source.meta.modified);
         let Ok(now) = self.source.present_meta()? else {
             return Some("it vanished during collection, after it was opened".into());
         };

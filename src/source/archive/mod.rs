@@ -1,11 +1,15 @@
 //! Zip and tar files, recognised by their bytes and opened as folders.
 
+mod apple_double;
+mod codec;
 mod tar;
 mod zip;
 
-use std::io::{self, BufReader, Read};
+use std::io::{self, Read};
 
-use super::bytes::Stream;
+pub use apple_double::is_apple_double;
+use codec::Codec;
+
 use super::{Place, Source, Spool};
 
 /// How much of a file is read to identify it. This covers the signatures in a disk's or
@@ -16,7 +20,7 @@ const UNPACK: &str = "unpack it and give the folder as the INPUT";
 
 /// Containers that we recognise but cannot open: the signature's offset and bytes, the format's
 /// name, and advice for the user.
-const FOREIGN: [(usize, &[u8], &str, &str); 19] = [
+const FOREIGN: [(usize, &[u8], &str, &str); 17] = [
     (0, b"EVF", "an EWF (E01) disk image", MOUNT),
     (0, b"LVF", "an EWF (L01) logical image", MOUNT),
     (0, b"ADSEGMENTEDFILE", "an AD1 logical image", MOUNT),
@@ -30,8 +34,6 @@ const FOREIGN: [(usize, &[u8], &str, &str); 19] = [
     (64, b"\x7f\x10\xda\xbe", "a VDI disk image", MOUNT),
     (0, b"7z\xbc\xaf\x27\x1c", "a 7-Zip archive", UNPACK),
     (0, b"Rar!\x1a\x07", "a RAR archive", UNPACK),
-    (0, b"\xfd7zXZ\0", "an xz file", UNPACK),
-    (4, b"1AY&SY", "a bzip2 file", UNPACK),
     (0, b"age-encryption.org/", "an age-encrypted file", "decrypt it first"),
     (512, b"EFI PART", "a raw disk image", MOUNT),
     (510, b"\x55\xaa", "a raw disk image", MOUNT),
@@ -48,47 +50,37 @@ pub struct Archive {
     pub flaw: Option<String>,
 }
 
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Codec {
-    Plain,
-    Gzip,
-    Zstd,
-}
-
 /// None if `file` is no kind of container.
 pub fn open(file: &Source, spool: &Spool, needed: Needed) -> io::Result<Option<Archive>> {
     let head = file.head(HEAD_BYTES)?;
-    let codec = match head[..] {
-        [b'P', b'K', 3, 4, ..] | [b'P', b'K', 5, 6, ..] => return zip::open(file, spool).map(Some),
-        [0x1f, 0x8b, ..] => Codec::Gzip,
-        [0x28, 0xb5, 0x2f, 0xfd, ..] | [0x50..=0x5f, 0x2a, 0x4d, 0x18, ..] => Codec::Zstd,
-        _ => Codec::Plain,
-    };
+    if let [b'P', b'K', 3, 4, ..] | [b'P', b'K', 5, 6, ..] = head[..] {
+        return zip::open(file, spool).map(Some);
+    }
+    let codec = Codec::of(&head);
     let mut unpacked = Vec::new();
-    // An error is ignored: the bytes decoded before it are enough to identify the format.
-    let _ = codec.decode(file)?.take(HEAD_BYTES).read_to_end(&mut unpacked);
+    // The bytes decoded before an error are enough to identify a tar.
+    let decoded = codec.decode(file)?.take(HEAD_BYTES).read_to_end(&mut unpacked);
     if tar::is_header(&unpacked) {
         return tar::open(file, codec, spool, needed).map(Some);
     }
     let shows = |at: usize, bytes| head.get(at..).is_some_and(|rest| rest.starts_with(bytes));
-    match FOREIGN.iter().find(|(at, bytes, ..)| shows(*at, bytes)) {
-        Some((_, _, what, advice)) if codec == Codec::Plain && !head.starts_with(b"SQLite") => {
-            Err(io::Error::other(format!("{what}: {advice}")))
+    let what = codec.described();
+    let cause = match (codec, decoded) {
+        // It may be a compressed rollout, or a database that has a signature's bytes by chance.
+        (Codec::Zstd, _) => None,
+        (Codec::Plain, _) if head.starts_with(b"SQLite") => None,
+        (Codec::Plain, _) => {
+            let foreign = FOREIGN.iter().find(|(at, bytes, ..)| shows(*at, bytes));
+            foreign.map(|(_, _, what, advice)| format!("{what}: {advice}"))
         }
-        _ if codec == Codec::Gzip => {
-            Err(io::Error::other("a gzip file that holds no tar: decompress it first"))
-        }
-        _ => Ok(None),
-    }
+        (_, Ok(_)) => Some(format!("{what} that holds no tar: decompress it first")),
+        (_, Err(cause)) => Some(format!("{what} that cannot be decompressed ({cause})")),
+    };
+    cause.map_or(Ok(None), |cause| Err(io::Error::other(cause)))
 }
 
-impl Codec {
-    fn decode(self, file: &Source) -> io::Result<Stream> {
-        let input = BufReader::with_capacity(128 << 10, file.stream()?);
-        Ok(match self {
-            Self::Plain => Box::new(input),
-            Self::Gzip => Box::new(flate2::bufread::MultiGzDecoder::new(input)),
-            Self::Zstd => Box::new(zstd::Decoder::with_buffer(input)?),
-        })
-    }
+/// Opens a file that does not begin as a zip by the list of members at its end, if it has one.
+pub fn open_zip_from_end(file: &Source, spool: &Spool) -> Option<Archive> {
+    let flaw = "it does not begin as a zip; the members that are whole were read";
+    Some(Archive { flaw: Some(flaw.into()), ..zip::open(file, spool).ok()? })
 }

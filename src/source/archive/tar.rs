@@ -5,15 +5,14 @@ use std::sync::Arc;
 
 use tar::{Entries, Entry, EntryType, Header};
 
-use super::{Archive, Codec, Needed};
+use super::apple_double::{self, Skipped};
+use super::codec::{self, Codec};
+use super::{Archive, Needed};
 use crate::model::Timestamp;
 use crate::source::bytes::{Bytes, Cursor, Stream};
 use crate::source::{Content, Meta, SNIFFED_BYTES, Source, Spool, Tree, os};
 
 const BLOCK: u64 = 512;
-/// A tar may expand to this size, or by this factor if that is more.
-const FREE_BYTES: u64 = 1 << 30;
-const MAX_EXPANSION: u64 = 1000;
 
 pub fn is_header(bytes: &[u8]) -> bool {
     bytes.get(..BLOCK as usize).map(Header::from_byte_slice).is_some_and(|header| {
@@ -24,7 +23,7 @@ pub fn is_header(bytes: &[u8]) -> bool {
 }
 
 pub fn open(file: &Source, codec: Codec, spool: &Spool, needed: Needed) -> io::Result<Archive> {
-    let limit = file.meta.size.saturating_mul(MAX_EXPANSION).max(FREE_BYTES);
+    let limit = codec::expansion_limit(file.meta.size);
     let mut index = Index {
         file: file.clone().into(),
         codec,
@@ -32,6 +31,7 @@ pub fn open(file: &Source, codec: Codec, spool: &Spool, needed: Needed) -> io::R
         needed,
         limit,
         tree: Tree::default(),
+        skipped: Skipped::default(),
         end: 0,
     };
     let length = if codec == Codec::Plain {
@@ -43,9 +43,7 @@ pub fn open(file: &Source, codec: Codec, spool: &Spool, needed: Needed) -> io::R
         tar.set_ignore_zeros(true);
         let added = index.add_all(tar.entries()?);
         match tar.into_inner().limit() {
-            0 => {
-                Err(io::Error::other(format!("it expands over the limit of {MAX_EXPANSION} times")))
-            }
+            0 => Err(codec::expands_too_far()),
             left => added.map(|()| limit - left),
         }
     };
@@ -55,6 +53,7 @@ pub fn open(file: &Source, codec: Codec, spool: &Spool, needed: Needed) -> io::R
         Ok(_) => Some("the tar is cut short; what it holds was read".to_owned()),
         Err(cause) => Some(format!("the tar breaks off ({cause}); what came before was read")),
     };
+    index.skipped.restore_hashed(&mut index.tree);
     Ok(Archive { root: index.tree.into(), flaw })
 }
 
@@ -65,6 +64,7 @@ struct Index<'a> {
     needed: Needed,
     limit: u64,
     tree: Tree,
+    skipped: Skipped,
     /// Where the last member ends.
     end: u64,
 }
@@ -81,16 +81,11 @@ impl Index<'_> {
         self.end = start.saturating_add(stored.div_ceil(BLOCK).saturating_mul(BLOCK));
         let target = entry.link_name_bytes().unwrap_or_default().into_owned();
         let mut outcome = Ok(0);
+        let mut is_apple_double = false;
         let content = match kind {
             EntryType::XGlobalHeader => return Ok(()),
-            // macOS stores a file's extended attributes in an extra member with this kind of name.
-            _ if name
-                .rsplit(|&byte| byte == b'/')
-                .next()
-                .is_some_and(|it| it.starts_with(b"._")) =>
-            {
-                return Ok(());
-            }
+            // Early tars mark a folder only by its name.
+            EntryType::Regular if meta.size == 0 && name.ends_with(b"/") => Content::Folder(meta),
             EntryType::Directory => Content::Folder(Meta { size: 0, ..meta }),
             EntryType::Symlink => Content::Link(os::name_from_bytes(&target)),
             EntryType::Link => self.tree.get(&target).cloned().unwrap_or_else(|| {
@@ -98,10 +93,13 @@ impl Index<'_> {
             }),
             EntryType::Regular | EntryType::Continuous | EntryType::GNUSparse => {
                 let mut head = Vec::new();
-                if kind.is_gnu_sparse() || self.codec != Codec::Plain {
+                let may_be_apple_double = apple_double::has_name(&name);
+                if kind.is_gnu_sparse() || self.codec != Codec::Plain || may_be_apple_double {
                     // An error comes again when the rest of the member is read.
                     let _ = entry.by_ref().take(SNIFFED_BYTES).read_to_end(&mut head);
                 }
+                is_apple_double =
+                    may_be_apple_double && apple_double::has_contents(&head, meta.size);
                 let is_needed = (self.needed)(&String::from_utf8_lossy(&name), &head);
                 if kind.is_gnu_sparse() && !is_needed {
                     Content::File(Source::absent(
@@ -119,7 +117,11 @@ impl Index<'_> {
             }
             _ => Content::Special,
         };
-        self.tree.insert(&name, content);
+        if is_apple_double {
+            self.skipped.push(name, content);
+        } else {
+            self.tree.insert(&name, content);
+        }
         outcome.map(drop)
     }
 

@@ -7,12 +7,15 @@ use zip::extra_fields::ExtraField;
 use zip::read::ZipFile;
 use zip::{CompressionMethod, System, ZipArchive};
 
-use super::Archive;
+use super::apple_double::{Skipped, is_apple_double};
+use super::{Archive, codec};
 use crate::model::Timestamp;
-use crate::source::bytes::{Bytes, Checked, Cursor, Stream};
+use crate::source::bytes::{Bytes, Checked, Cursor};
 use crate::source::{Content, Meta, Source, Spool, Tree, os};
 
 const MAX_LINK_BYTES: u64 = 4096;
+/// Compressing nothing gives at most this many bytes.
+const MAX_EMPTY_BYTES: u64 = 64;
 /// From 1601, where Windows starts counting, to 1970.
 const WINDOWS_EPOCH_MILLIS: i64 = 11_644_473_600_000;
 
@@ -24,7 +27,9 @@ pub fn open(file: &Source, spool: &Spool) -> io::Result<Archive> {
         ))
     })?;
     let whole = Arc::new(file.bytes.clone());
+    let limit = codec::expansion_limit(file.meta.size);
     let mut tree = Tree::default();
+    let mut skipped = Skipped::default();
     let mut flaw = zip.has_duplicate_names().then(|| "two of its members have one name".to_owned());
     for index in 0..zip.len() {
         let entry = zip.by_index_data(index)?;
@@ -44,26 +49,43 @@ pub fn open(file: &Source, spool: &Spool) -> io::Result<Archive> {
             }));
         }
         let content = match zip.by_index_raw(index) {
-            Ok(_) if name.ends_with(b"/") => Content::Folder(Meta::default()),
-            Ok(member) => content(&member, &whole, spool),
+            Ok(member) if name.ends_with(b"/") && !holds_data(&member) => {
+                Content::Folder(meta(&member))
+            }
+            Ok(member) => content(&member, &whole, limit, spool),
             Err(cause) => {
                 flaw.get_or_insert(format!("the zip is damaged ({cause})"));
                 Content::Gap(cause.to_string())
             }
         };
-        tree.insert(&name, content);
+        match &content {
+            Content::File(file) if is_apple_double(&name, file) => skipped.push(name, content),
+            _ => tree.insert(&name, content),
+        }
     }
+    skipped.restore_hashed(&mut tree);
     Ok(Archive { root: tree.into(), flaw })
 }
 
-fn content(member: &ZipFile<impl Read>, whole: &Arc<Bytes>, spool: &Spool) -> Content {
+fn holds_data(member: &ZipFile<impl Read>) -> bool {
+    let is_stored = member.compression() == CompressionMethod::STORE;
+    member.size() > 0 || member.compressed_size() > if is_stored { 0 } else { MAX_EMPTY_BYTES }
+}
+
+/// `limit` is how far the whole zip may expand.
+fn content(member: &ZipFile<impl Read>, whole: &Arc<Bytes>, limit: u64, spool: &Spool) -> Content {
     let (start, length) = (member.data_start().unwrap_or_default(), member.compressed_size());
     let stored = Bytes::Part { of: whole.clone(), start, length };
     let (method, crc, size) = (member.compression(), member.crc32(), member.size());
     let bytes = Bytes::sequential(spool, move || {
+        // Deflate, which `collect` writes, cannot expand much further than the limit.
+        if size > limit && method != CompressionMethod::DEFLATE {
+            return Err(codec::expands_too_far());
+        }
+        let decoded = codec::decode_member(stored.stream()?, method, size)?;
         Ok(Box::new(Checked {
             // Reading one byte past the stated size is enough to detect a member that is too long.
-            input: Box::new(decode(stored.stream()?, method)?.take(size.saturating_add(1))),
+            input: Box::new(decoded.take(size.saturating_add(1))),
             state: (crc32fast::Hasher::new(), crc),
             update: |state, bytes| state.0.update(bytes),
             verdict: |(hasher, crc)| {
@@ -81,18 +103,6 @@ fn content(member: &ZipFile<impl Read>, whole: &Arc<Bytes>, spool: &Spool) -> Co
         Ok(target) => Content::Link(os::name_from_bytes(&target)),
         Err(cause) => Content::Gap(cause.to_string()),
     }
-}
-
-fn decode(stored: Stream, method: CompressionMethod) -> io::Result<Stream> {
-    Ok(match method {
-        CompressionMethod::STORE => stored,
-        CompressionMethod::DEFLATE => Box::new(flate2::read::DeflateDecoder::new(stored)),
-        CompressionMethod::ZSTD => Box::new(zstd::Decoder::new(stored)?),
-        other => {
-            let cause = format!("compressed by {other}: unpack the zip with another tool first");
-            return Err(io::Error::other(cause));
-        }
-    })
 }
 
 /// A zip's own times are local to a zone that it does not name, so only the extra fields count.

@@ -74,7 +74,7 @@ pub fn meta(metadata: &Metadata) -> Meta {
         mode: Some(metadata.mode() & 0o7777),
         uid: Some(metadata.uid()),
         gid: Some(metadata.gid()),
-        sha256: None,
+        ..Meta::default()
     }
 }
 

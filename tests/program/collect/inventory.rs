@@ -93,6 +93,8 @@ fn the_velociraptor_artifact_follows_the_catalog() {
         csv::Reader::from_reader(default(1).as_bytes()).deserialize().map(Result::unwrap).collect();
     for row in [
         ("linux", "/root/.openinterpreter/**"),
+        ("linux", "/etc/localtime"),
+        ("darwin", "/private/etc/localtime"),
         ("windows", "C:/Users/*/AppData/Roaming/interpreter/**"),
     ] {
         assert!(rows.contains(&(row.0.into(), row.1.into())), "{row:?}");

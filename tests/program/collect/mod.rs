@@ -4,6 +4,8 @@ mod archive;
 mod foreign;
 mod inventory;
 mod limits;
+mod packing;
+mod triage;
 mod verify;
 
 use std::collections::BTreeMap;

@@ -66,7 +66,7 @@ fn the_archives_own_files_are_checked_too() {
     let without_sums = case().tamper(|members| _ = members.remove("SHA256SUMS"));
     assert_eq!(problems(&without_sums), ["missing | SHA256SUMS"]);
     let broken = case().tamper(|members| replace(members, "collection.json", "{", "<"));
-    assert_eq!(problems(&broken), ["unreadable | -"]);
+    assert_eq!(problems(&broken), ["unreadable | -", "changed | collection.json"]);
 }
 
 #[test]
@@ -87,4 +87,52 @@ fn what_cannot_be_judged_is_an_error_and_not_a_verdict() {
     assert!(later.read(&["verify"]).expect_exit(2).stderr.contains("needs a later oi-collect"));
     let foreign = case().tamper(|members| members.retain(|name, _| name.starts_with("fs/")));
     assert!(foreign.read(&["verify"]).expect_exit(2).stderr.contains("not an archive that"));
+}
+
+#[test]
+fn a_changed_member_is_found_while_any_hash_list_is_left() {
+    for lost in [
+        &["collection.json"][..],
+        &["manifest.jsonl"],
+        &["SHA256SUMS"],
+        &["collection.json", "manifest.jsonl"],
+        &["collection.json", "SHA256SUMS"],
+    ] {
+        for is_garbled in [false, true] {
+            let case = case().tamper(|members| {
+                replace(members, CONFIG, "never", "often");
+                for name in lost {
+                    members.remove(*name);
+                    members.extend(is_garbled.then(|| (name.to_string(), "{}".into())));
+                }
+            });
+            assert!(problems(&case).contains(&format!("changed | {CONFIG}")), "{lost:?}");
+            let run = case.read(&["timeline"]).expect_exit(3);
+            assert!(run.stderr.contains("config.toml"), "{lost:?}: {}", run.stderr);
+            assert_eq!(run.events("prompt", &["user", "text"]), ["dev1 | hello"], "{lost:?}");
+        }
+    }
+}
+
+#[test]
+fn without_its_description_an_archive_still_gives_the_manifests_times() {
+    let times = |case: &Case| case.read(&["inventory", "--files"]).table(&["modified_utc"]);
+    let case = case();
+    let expected = times(&case);
+    assert!(expected.len() == 3 && !expected.contains(&"-".into()));
+    assert_eq!(times(&case.tamper(|members| _ = members.remove("collection.json"))), expected);
+}
+
+#[test]
+fn no_name_hides_an_added_member() {
+    let attributes = b"\0\x05\x16\x07\0\x02\0\0".to_vec();
+    let case = case().tamper(|members| {
+        members.insert("extra/".into(), "data".into());
+        members.insert("fs/._home".into(), attributes);
+        members.insert("..".into(), "data".into());
+    });
+    assert_eq!(
+        problems(&case),
+        ["added | .~nameless~", "added | extra/.~nameless~", "added | fs/._home"]
+    );
 }

@@ -1,38 +1,18 @@
 //! An archive that `collect` wrote, packed or unpacked, seen as the homes that it was taken from.
 
-use std::collections::BTreeMap;
-use std::io::{self, BufRead, BufReader};
+mod lists;
 
-use anyhow::Context;
+use std::collections::HashMap;
+
+pub use lists::{Archive, LaterFormat};
 
 use super::candidate::{Basis, Candidate, Owner, SearchResult, Start};
 use super::path::EvidencePath;
 use super::volume::{Reach, Volume};
 use crate::catalog::locations;
 use crate::model::Name;
-use crate::read::document::Document;
-use crate::source::manifest::{self, COLLECTION, Collection, Line, MANIFEST, SUMS, Status};
-use crate::source::{Content, Kind, Place, Source, Spool, Tree};
-
-pub struct Archive {
-    pub collection: Collection,
-    pub lines: Vec<Line>,
-    /// Everything but folders, by name.
-    pub members: BTreeMap<String, Place>,
-    /// The text of `SHA256SUMS`.
-    pub sums: String,
-}
-
-#[derive(Debug)]
-pub struct LaterFormat(u64);
-
-impl std::fmt::Display for LaterFormat {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        write!(f, "its format is {}, which needs a later oi-collect", self.0)
-    }
-}
-
-impl std::error::Error for LaterFormat {}
+use crate::source::manifest::{COLLECTION, Collection, Line, MANIFEST, SUMS, Status};
+use crate::source::{Content, Kind, Source, Spool, Tree};
 
 /// Adds the homes of `folder` if it is one of our archives, and says whether nothing is left to
 /// search in it.
@@ -43,82 +23,77 @@ pub(super) fn add_if_ours(
     spool: &Spool,
     findings: &mut SearchResult,
 ) -> bool {
-    if children.iter().all(|child| child.name() != COLLECTION) || !Archive::is_at(folder.place()) {
+    if !Archive::is_among(children) {
         return false;
     }
-    match Archive::read(folder.place()) {
-        Ok(archive) => archive.add_homes(folder, owner, spool, findings),
+    let mut complain = |cause: String| findings.fault(folder.fault(cause), owner);
+    let mut archive = match Archive::read(folder.place()) {
+        Ok(archive) => archive,
         Err(cause) => {
-            findings
-                .fault(folder.fault(format!("{cause:#}; its files were read unchecked")), owner);
+            complain(format!("{cause:#}; its files were read unchecked"));
             return false;
         }
+    };
+    archive.missing_lists().for_each(|name| complain(format!("{name} is missing")));
+    archive.unreadable.iter().cloned().for_each(&mut complain);
+    archive.disagreements().iter().for_each(|how| complain(format!("{SUMS}: {how}")));
+    match archive.collection.take() {
+        Some(collection) if archive.is_described_by(&collection) => {
+            archive.check(|name| [COLLECTION, MANIFEST].contains(&name), &mut complain);
+            archive.add_homes(&collection, folder, owner, spool, findings);
+            true
+        }
+        // The homes are not known, so they are searched for. That reads files without their hashes,
+        // and therefore all are checked now.
+        _ => {
+            archive.check(|_| true, &mut complain);
+            archive.added().iter().for_each(|name| complain(format!("{name} is in no hash list")));
+            for line in archive.lines.iter().filter(|line| line.status.is_gap()) {
+                complain(format!("{}: {}", line.path, gap(line)));
+            }
+            false
+        }
     }
-    true
 }
 
 impl Archive {
-    /// Whether the folder's `collection.json` is one of ours.
-    pub fn is_at(folder: &Place) -> bool {
-        let tool = || {
-            let (.., file) = folder.list().ok()?.into_iter().find(|child| child.0 == COLLECTION)?;
-            let text = Document::read(&file.source().ok()?).ok()?;
-            Some(
-                serde_json::from_str::<serde_json::Value>(text.text()).ok()?["tool"]
-                    == manifest::TOOL,
-            )
-        };
-        tool().unwrap_or(false)
+    /// Whether the manifest is whole, and `collection` has every home that it refers to.
+    fn is_described_by(&self, collection: &Collection) -> bool {
+        let mut homes = self.lines.iter().filter_map(|line| line.home);
+        self.has_whole_manifest && homes.all(|index| index < collection.homes.len())
     }
 
-    pub fn read(folder: &Place) -> anyhow::Result<Self> {
-        let mut members = BTreeMap::new();
-        folder.descendants(&mut |path, kind, place| {
-            members.extend((kind != Kind::Folder).then(|| (path.to_owned(), place.clone())));
-            true
-        })?;
-        let source = |name: &str| members.get(name).ok_or(io::ErrorKind::NotFound)?.source();
-        let text = |name| io::Result::Ok(Document::read(&source(name)?)?.text().to_owned());
-        let described =
-            serde_json::from_str::<serde_json::Value>(&text(COLLECTION).context(COLLECTION)?)
-                .context(COLLECTION)?;
-        if let Some(format) =
-            described["format"].as_u64().filter(|&it| it > manifest::FORMAT.into())
-        {
-            return Err(LaterFormat(format).into());
+    /// Holds the `chosen` members against their hashes.
+    fn check(&self, chosen: fn(&str) -> bool, complain: &mut impl FnMut(String)) {
+        for (name, listed) in self.listed().into_iter().filter(|(name, _)| chosen(name)) {
+            let list = listed.list;
+            match self.sha256_of(name) {
+                None => complain(format!("{name} is in {list}, but missing from the archive")),
+                Some(Err(cause)) => complain(format!("{name}: {cause}")),
+                Some(Ok(found)) if listed.sha256.is_some_and(|wanted| wanted != found) => {
+                    complain(format!("{name} does not match {list}"));
+                }
+                Some(Ok(_)) => {}
+            }
         }
-        let collection = serde_json::from_value(described).context(COLLECTION)?;
-        let input = BufReader::new(source(MANIFEST).and_then(|it| it.stream()).context(MANIFEST)?);
-        let parse = |(index, line): (usize, io::Result<String>)| {
-            let line = line.and_then(|line| Ok(serde_json::from_str(&line)?));
-            line.with_context(|| format!("{MANIFEST}, line {}", index + 1))
-        };
-        let lines = input.lines().enumerate().map(parse).collect::<Result<_, _>>()?;
-        Ok(Self { collection, lines, sums: text(SUMS).unwrap_or_default(), members })
     }
 
     /// Adds the archive's homes, and reports missing and unexpected members.
     fn add_homes(
         mut self,
+        collection: &Collection,
         folder: &EvidencePath,
         outer: &Owner,
         spool: &Spool,
         findings: &mut SearchResult,
     ) {
         let mut complain = |cause: String| findings.fault(folder.fault(cause), outer);
-        let sums = manifest::parse_sums(&self.sums);
-        for name in [COLLECTION, MANIFEST] {
-            let hash = self.members.get(name).and_then(|file| file.source().ok()?.sha256().ok());
-            if hash.as_ref() != sums.get(name) {
-                complain(format!("{name} does not match {SUMS}"));
-            }
-        }
         let has_gaps = self.lines.iter().any(|line| line.status.is_gap());
-        if let Some(stop) = self.collection.stopped_by.as_ref().filter(|_| !has_gaps) {
+        if let Some(stop) = collection.stopped_by.as_ref().filter(|_| !has_gaps) {
             complain(format!("{stop} stopped its collection before the projects were done"));
         }
-        let top = folder.as_archive(self.tree(spool).into()).with_escaped_names();
-        let roots = &self.collection.roots;
+        let top = folder.as_archive(self.tree(collection, spool).into()).with_escaped_names();
+        let roots = &collection.roots;
         let root_of =
             |path: &str| roots.iter().find(|it| path.split('/').next() == Some(&it.archive_path));
         for name in self.members.keys().filter(|name| root_of(name).is_some()) {
@@ -131,7 +106,7 @@ impl Archive {
             let root = root_of(path)?;
             let volume = Volume {
                 root: at(&root.archive_path)?,
-                collected: self.collection.started,
+                collected: collection.started,
                 times: None,
                 reach: Reach::Inside(top.place().clone()),
                 host: outer.volume.host.clone().or_else(|| root.host.as_deref().map(Name::from)),
@@ -155,7 +130,9 @@ impl Archive {
                     .fault(fault, owner(&line.archive_path, &line.user).as_ref().unwrap_or(outer));
             }
         }
-        for (index, home) in self.collection.homes.iter().enumerate() {
+        let mut lines_by_home = HashMap::<_, Vec<_>>::new();
+        self.lines.iter().for_each(|line| lines_by_home.entry(line.home).or_default().push(line));
+        for (index, home) in collection.homes.iter().enumerate() {
             let start = |line: &Line| {
                 let entry =
                     locations::entries().find(|(_, it)| Some(&it.id) == line.entry.as_ref());
@@ -164,7 +141,7 @@ impl Archive {
                     entry: entry.map(|(_, entry)| entry),
                 })
             };
-            let lines = self.lines.iter().filter(|line| line.home == Some(index));
+            let lines = lines_by_home.remove(&Some(index)).unwrap_or_default().into_iter();
             let candidate = || {
                 let (folder, layout) = (at(&home.archive_path)?, locations::layout(&home.layout)?);
                 let basis = if home.whole { Basis::Manifest } else { Basis::Loose };
@@ -184,10 +161,10 @@ impl Archive {
     }
 
     /// The paths that the collector met. Their members are taken out of `members`.
-    fn tree(&mut self, spool: &Spool) -> Tree {
+    fn tree(&mut self, collection: &Collection, spool: &Spool) -> Tree {
         let mut tree = Tree::default();
-        let roots = self.collection.roots.iter().map(|root| &root.archive_path);
-        for path in roots.chain(self.collection.homes.iter().map(|home| &home.archive_path)) {
+        let roots = collection.roots.iter().map(|root| &root.archive_path);
+        for path in roots.chain(collection.homes.iter().map(|home| &home.archive_path)) {
             tree.insert(path.as_bytes(), Content::Folder(Default::default()));
         }
         for line in &self.lines {
