@@ -12,6 +12,7 @@ use super::path::{EvidencePath, SPECIAL};
 use super::{Home, plugins, recognise};
 use crate::catalog::locations::{self, Entry, HomeKind, Parser};
 use crate::model::{Agent, SourceFile};
+use crate::source::archive::is_apple_double;
 use crate::source::{Artifact, Kind, Place, Source};
 
 pub const MAX_DEPTH: usize = 128;
@@ -334,6 +335,12 @@ impl Walk<'_> {
         match self.look_at(location, Some(entry)) {
             Ok((_, None)) if entry.excluded => {
                 self.list(location, Some(entry), FileStatus::Excluded(None))
+            }
+            // On a filesystem that lacks them, macOS keeps the attributes of `a.rules` in `._a.rules`.
+            Ok((source, _)) if is_apple_double(location.name().as_bytes(), &source) => {
+                if let Some(other) = layout.entries.iter().find(|entry| entry.is_catch_all()) {
+                    self.take(location, relative, source, other, Fit::Other);
+                }
             }
             Ok((source, found)) => {
                 let is_loose = is_known && self.candidate.basis == Basis::Loose;

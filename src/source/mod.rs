@@ -17,7 +17,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use bytes::{Bytes, Checked};
-pub use place::{Kind, Place, printable};
+pub use place::{Kind, Place, printable, printable_bytes};
 pub use rights::{Access, Rights};
 use sha2::{Digest, Sha256};
 pub use spool::Spool;
@@ -45,6 +45,8 @@ pub struct Meta {
     pub accessed: Option<Timestamp>,
     /// When the file's attributes last changed.
     pub changed: Option<Timestamp>,
+    /// In another collector's output, the copy's own `modified`.
+    pub copied: Option<Timestamp>,
     /// Unix permission bits, where the evidence has them.
     pub mode: Option<u32>,
     pub uid: Option<u32>,
@@ -143,7 +145,12 @@ impl Source {
     /// The first bytes, by which a file is recognised. Empty for a file that was left out of an
     /// archive, and for a member of a compressed tar that was passed over after such a look.
     pub fn sniff(&self) -> io::Result<Vec<u8>> {
-        if self.bytes.is_slow() { Ok(Vec::new()) } else { self.head(SNIFFED_BYTES) }
+        let mut head = Vec::new();
+        if !self.bytes.is_slow() {
+            // Damage is reported by whatever reads the whole file, together with what is left of it.
+            let _ = self.stream()?.take(SNIFFED_BYTES).read_to_end(&mut head);
+        }
+        Ok(head)
     }
 
     /// The first `limit` bytes, or all of a shorter file.

@@ -182,3 +182,12 @@ fn a_legacy_message_without_content_is_shown() {
     let image = Image::new().file("home/dev1/.config/open-interpreter/conversations/a.json", chat);
     assert_eq!(image.timeline().table(&["event"]), ["session_start", "unknown_record"]);
 }
+
+#[test]
+fn the_attributes_that_macos_keeps_beside_a_file_are_not_parsed() {
+    let attributes = [&b"\0\x05\x16\x07\0\x02\0\0"[..], &[0; 74]].concat();
+    let image = with_session(Image::new(), HOME, 1, "hello")
+        .home_file("rules/._default.rules", &attributes)
+        .home_file("sessions/._a.jsonl", &attributes);
+    assert_eq!(image.timeline().events("damage", &["text"]), [""; 0]);
+}
