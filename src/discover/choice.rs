@@ -98,15 +98,11 @@ fn admit(findings: &mut SearchResult) -> (Vec<Candidate>, Vec<(Candidate, String
                 (_, Claim::Foreign(holder)) => candidate.owner.user = holder.user.clone(),
                 (_, Claim::Shared) => {}
             }
-            let key =
-                (candidate.place().clone(), &candidate.layout.id, candidate.owner.user.clone());
-            if followed.insert((
-                key,
-                candidate.agent,
-                candidate.named,
-                candidate.parts.is_some(),
-                candidate.passed_over.is_some(),
-            )) {
+            let home = (candidate.place().clone(), &candidate.layout.id, candidate.agent);
+            if candidate.parts.is_none()
+                && candidate.passed_over.is_none()
+                && followed.insert((home, candidate.owner.user.clone(), candidate.named))
+            {
                 relocation::follow_settings(&candidate, findings);
             }
             admitted.push(candidate);

@@ -58,7 +58,7 @@ pub fn follow_startup_files(owner: &Owner, homes: &[Candidate], findings: &mut S
 
 /// Adds the folders that `home` names in its settings, and that of another layout nested in it.
 pub fn follow_settings(home: &Candidate, findings: &mut SearchResult) {
-    if home.parts.is_some() || home.basis == Basis::Manifest || home.layout.companion {
+    if home.basis == Basis::Manifest || home.layout.companion {
         return;
     }
     let (owner, volume) = (&home.owner, &home.owner.volume);
@@ -212,7 +212,6 @@ impl<'a> Relocations<'a> {
                 self.findings.candidates.push(Candidate {
                     named: self.home.is_some_and(|home| home.named),
                     named_in: file.cloned(),
-                    passed_over: self.home.and_then(|home| home.passed_over.clone()),
                     ..owner.candidate(folder, layout, agent, Basis::Relocation)
                 });
             }

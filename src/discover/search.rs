@@ -4,10 +4,10 @@ use std::collections::HashSet;
 use std::io;
 
 use super::candidate::{Basis, Candidate, Owner, SearchResult, Start};
+use super::context::{Context, UserFolder};
 use super::path::EvidencePath;
 use super::recognise::{self, Recognised};
 use super::walk::MAX_DEPTH;
-use super::whose::{Context, UserFolder};
 use super::{Request, archive, containers, image, relocation, triage};
 use crate::catalog::locations::{self, Layout, Part, Pattern};
 use crate::model::Agent;

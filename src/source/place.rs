@@ -115,6 +115,12 @@ impl Place {
         }
     }
 
+    /// Why it is not in the archive that lists it, if it is not.
+    pub fn gap(&self) -> Option<String> {
+        let Self::Member(member) = self else { return None };
+        member.content().err().map(|cause| cause.to_string())
+    }
+
     pub fn link_target(&self) -> io::Result<OsString> {
         match self {
             Self::Disk(path) => os::link_target(path),

@@ -16,9 +16,9 @@ use std::sync::Arc;
 use serde_json::Value;
 pub use times::FileTimes;
 
+use super::context::Context;
 use super::image;
 use super::path::EvidencePath;
-use super::whose::Context;
 use crate::model::{Name, Zone};
 use crate::read::document::Document;
 use crate::source::Kind;

@@ -160,3 +160,20 @@ fn output_never_replaces_a_projects_instructions() {
     image.run(&["--force", "-o", image.path(path).to_str().unwrap()]).expect_exit(2);
     assert_eq!(std::fs::read(image.path(path)).unwrap(), b"Be brief.");
 }
+
+#[test]
+#[ignore = "slow: makes half a million files"]
+fn the_look_into_excluded_folders_stops_at_its_limit_and_says_so() {
+    let image = with_session(Image::new(), HOME, 1, "hello");
+    for folder in 0..501 {
+        let first = image.path(&format!("{HOME}/cache/{folder}/0"));
+        std::fs::write(&first, "").unwrap();
+        (1..1000).for_each(|it| {
+            std::fs::hard_link(&first, first.with_file_name(it.to_string())).unwrap()
+        });
+    }
+    let case = Case::of(image.root(), &[]).expect_exit(3);
+    let run = case.read(&[]).expect_exit(3);
+    assert!(run.stderr.contains("over the limit of 500000 entries"), "{}", run.stderr);
+    assert_eq!(prompts(&run), ["dev1 | hello"]);
+}

@@ -96,7 +96,9 @@ fn what_may_not_be_read_is_named_and_the_rest_is_read() {
     let image = home()
         .rollout(&locked)
         .file(&format!("home/dev2/.openinterpreter/{}", hidden.path()), hidden.text());
-    let closed = [image.path("home/dev2"), in_home(&image, &locked.path())];
+    let image = image.home_file("cache/a", "").home_file("config.toml", "");
+    let [cache, config] = ["cache", "config.toml"].map(|name| in_home(&image, name));
+    let closed = [image.path("home/dev2"), in_home(&image, &locked.path()), cache, config];
     let chmod = |path, mode| fs::set_permissions(path, Permissions::from_mode(mode)).unwrap();
 
     // Root reads everything, so it runs a copy of the program, in a place that nobody can reach.
@@ -123,7 +125,7 @@ fn what_may_not_be_read_is_named_and_the_rest_is_read() {
 
     let run = run.expect_exit(3);
     assert_eq!(run.events("prompt", &["text"]), ["hello"]);
-    for named in ["home/dev2", &locked.id, "ermission denied"] {
+    for named in ["home/dev2", &locked.id, "cache", "config.toml", "ermission denied"] {
         assert!(run.stderr.contains(named), "no {named} in {}", run.stderr);
     }
 }

@@ -1,12 +1,14 @@
 //! The walk of a home, by its layout in the catalog.
 
+mod excluded;
+mod matches;
+
 use std::sync::Arc;
 
 use foldhash::HashSet;
 
 use super::candidate::{Basis, Candidate};
 use super::choice::Places;
-use super::matches::{Fit, Match, Matches};
 use super::ownership::Claim;
 use super::path::{EvidencePath, SPECIAL};
 use super::{Home, plugins, recognise};
@@ -14,13 +16,10 @@ use crate::catalog::locations::{self, Entry, HomeKind, Parser};
 use crate::model::{Agent, SourceFile};
 use crate::source::archive::is_apple_double;
 use crate::source::{Artifact, Kind, Place, Source};
+use excluded::Outline;
+use matches::{Fit, Match, Matches};
 
 pub const MAX_DEPTH: usize = 128;
-/// How many files and folders in one home's excluded folders are looked at for transcripts.
-const MAX_EXCLUDED_ENTRIES: usize = 500_000;
-/// How many levels and names of an excluded folder's subfolders are recorded.
-const OUTLINE_LEVELS: usize = 3;
-const OUTLINE_NAMES: usize = 200;
 
 /// A path that the walk met.
 #[derive(Clone, Debug)]
@@ -41,15 +40,6 @@ pub enum FileStatus {
     /// A socket, FIFO or device.
     Special,
     Failed(String),
-}
-
-/// What is recorded of an excluded folder.
-#[derive(Clone, Debug, Default)]
-pub struct Outline {
-    /// `None` if not all of it could be looked at.
-    pub bytes: Option<u64>,
-    /// The upper levels of its subfolders.
-    pub folders: Vec<String>,
 }
 
 /// A path and its contents, until it is certain that no other home matches it better.
@@ -179,6 +169,7 @@ impl Walk<'_> {
             {
                 self.excluded_folder(location, &relative, entry);
             }
+            _ if let Some(cause) = location.place().gap() => self.fail(location, entry, cause),
             _ if is_excluded => self.list(location, entry, FileStatus::Excluded(None)),
             (Kind::Folder, _) if layout.reaches(&relative) => self.folder(location, &relative),
             (Kind::Folder, _) => {}
@@ -253,70 +244,6 @@ impl Walk<'_> {
             || (!leads_back && self.linked_folders.insert(target.place().clone()))
         {
             self.visit(&target, relative, known);
-        }
-    }
-
-    fn excluded_folder(
-        &mut self,
-        folder: &EvidencePath,
-        relative: &str,
-        entry: Option<&'static Entry>,
-    ) {
-        let was_within_limit = self.excluded_entries <= MAX_EXCLUDED_ENTRIES;
-        let mut outline = Outline { bytes: Some(0), folders: Vec::new() };
-        self.look_into(folder, relative, relative.len() + 1, &mut outline);
-        self.list(folder, entry, FileStatus::Excluded(Some(outline.into())));
-        if was_within_limit && self.excluded_entries > MAX_EXCLUDED_ENTRIES {
-            let cause = format!(
-                "only {MAX_EXCLUDED_ENTRIES} entries of its excluded folders, as far as {relative}, were searched for transcripts"
-            );
-            self.fail(&self.candidate.folder, None, cause);
-        }
-    }
-
-    /// Takes only what is parsed, and follows no link. `top` is the length of the excluded folder's
-    /// own path in `relative`.
-    fn look_into(
-        &mut self,
-        folder: &EvidencePath,
-        relative: &str,
-        top: usize,
-        outline: &mut Outline,
-    ) {
-        let Some(children) = self.children(folder, relative) else { return outline.bytes = None };
-        for (child, relative) in children {
-            self.excluded_entries += 1;
-            if self.excluded_entries > MAX_EXCLUDED_ENTRIES {
-                return outline.bytes = None;
-            }
-            match child.kind() {
-                Kind::Folder if !self.is_other_home(&child) => {
-                    let inner = &relative[top..];
-                    if inner.matches('/').count() < OUTLINE_LEVELS
-                        && outline.folders.len() < OUTLINE_NAMES
-                    {
-                        outline.folders.push(inner.to_owned());
-                    }
-                    self.look_into(&child, &relative, top, outline);
-                }
-                Kind::File => {
-                    let entry =
-                        self.candidate.layout.classify(&relative).filter(|it| it.parser.is_some());
-                    match self.look_at(&child, entry) {
-                        Ok((source, found)) => {
-                            outline.bytes =
-                                outline.bytes.map(|bytes| bytes.saturating_add(source.meta.size));
-                            if let Some((entry, fit)) = found.or(entry.map(|it| (it, Fit::Path))) {
-                                self.take(&child, relative, source, entry, fit);
-                            }
-                        }
-                        // A running agent makes and removes its scratch files all the time.
-                        Err(cause) if cause.kind() == std::io::ErrorKind::NotFound => {}
-                        Err(cause) => self.fail(&child, entry, cause.to_string()),
-                    }
-                }
-                _ => {}
-            }
         }
     }
 
@@ -416,6 +343,7 @@ impl Walk<'_> {
             user: owner.user.clone(),
             is_own: is_at_default_place || matches!(self.claim(location), Claim::Own),
             fit,
+            is_read: met.artifact.is_some(),
             is_linked,
             parser: entry.and_then(|entry| entry.parser),
             address: (self.number, self.met.len()),

@@ -3,9 +3,9 @@
 use foldhash::{HashMap, HashSet};
 use smallvec::SmallVec;
 
-use super::candidate::Candidate;
-use super::path::EvidencePath;
 use crate::catalog::locations::{Entry, Parser};
+use crate::discover::EvidencePath;
+use crate::discover::candidate::Candidate;
 use crate::model::Name;
 use crate::source::Place;
 
@@ -31,6 +31,8 @@ pub struct Match {
     /// The file lies in that user's folder or default home, or the user owns it.
     pub is_own: bool,
     pub fit: Fit,
+    /// False for a link, an exclusion or a failure.
+    pub is_read: bool,
     /// The walk has followed a link to it.
     pub is_linked: bool,
     pub parser: Option<Parser>,
@@ -62,6 +64,13 @@ impl Match {
 
     /// Whether only one of the two can have the file.
     fn competes_with(&self, other: &Self) -> bool {
+        // Only reading a file makes up for a failure to read it.
+        let outlasts = |it: &Self, rival: &Self| {
+            it.fit == Fit::Failed && rival.fit != Fit::Failed && !rival.is_read
+        };
+        if outlasts(self, other) || outlasts(other, self) {
+            return false;
+        }
         if self.user != other.user {
             let is_named_by_both = self.user.is_some() && other.user.is_some();
             return !is_named_by_both || self.is_own || other.is_own;
