@@ -1,6 +1,7 @@
 //! Tables built from the timeline's facts, and the filters that narrow them.
 
 pub mod actions;
+mod batches;
 pub mod filter;
 pub mod hosts;
 pub mod hunt;

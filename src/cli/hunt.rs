@@ -10,10 +10,14 @@ use super::writing::Writing;
 use super::{Query, console, one_of};
 use crate::analyze::filter::Criteria;
 use crate::analyze::hunt::{Finding, Hunt, HuntResult, Indicators, Rules, Selection};
+use crate::analyze::secrets::Known;
 use crate::catalog::rules::Level;
 use crate::model::Fact;
 use crate::output::human::{count, number};
 use crate::output::terminal::YELLOW;
+
+/// How many of the files that were not searched are named on stderr.
+const NAMED_FILES: usize = 5;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -60,8 +64,11 @@ pub fn run(Args { query, hunting }: &Args) -> anyhow::Result<Exit> {
     let criteria = query.filters.criteria()?;
     let hunt = hunting.prepare(&criteria)?;
     Job::run(&query.reading, &criteria, query.writing.force, |job| {
-        let mut table = job.table::<Finding>(&Writing { redact: true, ..query.writing.clone() })?;
+        // The hunt gathers the secrets itself, and they are masked with or without the flag.
+        let mut table =
+            job.table::<Finding>(&Writing { redact: false, ..query.writing.clone() })?;
         let result = result(job, &hunt, query.reading.running.threads(), |_| Ok(()))?;
+        table.mask_with(&result.masker);
         let written = result.findings.iter().try_for_each(|finding| table.write(finding));
         match (written.and_then(|()| job.close(table)), hunting.verdict(&result)) {
             // A failed check keeps its exit code even if the reader closed the pipe early.
@@ -80,10 +87,16 @@ pub fn result(
     threads: usize,
     mut watch: impl FnMut(&Fact) -> io::Result<()>,
 ) -> io::Result<HuntResult> {
-    let mut result = hunt.run(job.evidence, threads, |sink| {
+    job.summary.masker.get_or_insert_default();
+    let known = if job.sessions.is_empty() { Known::default() } else { job.known_secrets()? };
+    let mut result = hunt.run(job.evidence, threads, known, |sink| {
         job.read(true, |fact| watch(&fact).and_then(|()| sink(fact)))
     })?;
-    job.summary.stats.not_read.append(&mut result.not_read);
+    job.summary.masker = Some(result.masker.clone());
+    job.summary.not_searched.clone_from(&result.not_searched);
+    let not_read = &mut job.summary.stats.not_read;
+    let listed: BTreeSet<_> = not_read.iter().map(|it| it.path.clone()).collect();
+    not_read.extend(result.not_read.drain(..).filter(|it| !listed.contains(&it.path)));
     let levels = result.findings.chunk_by(|one, other| one.level == other.level);
     let levels: Vec<_> =
         levels.map(|same| format!("{} {}", number(same.len() as u64), same[0].level)).collect();
@@ -98,6 +111,7 @@ pub fn result(
         job.summary
             .lines
             .push(format!("--ioc: {sought} looked for; {} among the findings", found.len()));
+        job.summary.lines.extend(not_searched(&result));
     }
     if hunt.rules.added + hunt.rules.unsuited > 0 {
         let (ran, unsuited) = (count(hunt.rules.added, "rule"), number(hunt.rules.unsuited));
@@ -106,6 +120,18 @@ pub fn result(
             .push(format!("--rules: {ran} run; {unsuited} skipped as being for other logs"));
     }
     Ok(result)
+}
+
+/// Says which files no indicator was looked for in, if there are any.
+pub fn not_searched(result: &HuntResult) -> Option<String> {
+    let files = &result.not_searched;
+    let names = files.iter().filter_map(|path| path.rsplit(['/', '\\']).next());
+    let names = Vec::from_iter(names.take(NAMED_FILES)).join(", ");
+    let more = if files.len() > NAMED_FILES { " and more, which --summary lists" } else { "" };
+    let amount = count(files.len() as u64, "file");
+    (!files.is_empty()).then(|| {
+        format!("--ioc: not searched: {amount} of credentials or of a kind that gives no rows: {names}{more}")
+    })
 }
 
 impl Hunting {

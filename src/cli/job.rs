@@ -1,7 +1,9 @@
 //! One run over the evidence, from finding it to the exit code.
 
 use std::io::{self, Write};
+use std::mem;
 use std::path::Path;
+use std::sync::Arc;
 
 use anyhow::{Context, ensure};
 
@@ -13,6 +15,7 @@ use super::reading::Reading;
 use super::summary::Summary;
 use super::writing::Writing;
 use crate::analyze::filter::Criteria;
+use crate::analyze::secrets::{self, Known, Masker};
 use crate::discover::{self, Evidence};
 use crate::model::table::Table;
 use crate::model::{Fact, NotRead, Sink, Stats};
@@ -84,8 +87,35 @@ impl Job<'_> {
     }
 
     /// Opens the output for rows of `T`. It is to be handed to [`Job::close`].
-    pub fn table<T: Table>(&self, writing: &Writing) -> anyhow::Result<Writer<T>> {
-        Writer::new(&writing.settings(self.reading.temp_dir.as_deref())?, || self.open(writing))
+    pub fn table<T: Table>(&mut self, writing: &Writing) -> anyhow::Result<Writer<T>> {
+        let settings = writing.settings(self.reading.temp_dir.as_deref())?;
+        let mut writer = Writer::new(&settings, || self.open(writing))?;
+        if let Some(masker) = self.masker(writing)? {
+            writer.mask_with(&masker);
+        }
+        Ok(writer)
+    }
+
+    /// What `--redact` masks with. The first call reads the evidence, to know its secrets.
+    pub fn masker(&mut self, writing: &Writing) -> io::Result<Option<Arc<Masker>>> {
+        if writing.redact && self.summary.masker.is_none() {
+            self.summary.masker = Some(Masker::new(self.known_secrets()?).into());
+        }
+        Ok(self.summary.masker.clone())
+    }
+
+    /// Reads every session, whichever are wanted: a secret can be labelled in one and bare in another.
+    pub fn known_secrets(&mut self) -> io::Result<Known> {
+        // If this is interrupted, the summary is still masked.
+        self.summary.masker.get_or_insert_default();
+        let sessions = mem::take(&mut self.sessions);
+        let (parsed, stats) = (self.summary.parsed, mem::take(&mut self.summary.stats));
+        let threads = self.reading.running.threads();
+        let known = secrets::gather(self.evidence, threads, |sink| self.read(false, sink));
+        self.sessions = sessions;
+        self.summary.parsed = parsed;
+        self.summary.stats = stats;
+        known
     }
 
     pub fn open(&self, writing: &Writing) -> anyhow::Result<Box<dyn Write>> {

@@ -63,9 +63,12 @@ pub fn run(args: &Args) -> anyhow::Result<Exit> {
         job.summary.stats = stats;
         read?;
 
+        let warning = result.masker.warning().map(str::to_owned);
+        let caveats: Vec<_> = hunt::not_searched(&result).into_iter().chain(warning).collect();
         let report = Report {
             command_line: command_line(),
             rule_problems: &hunt.rules.problems,
+            caveats: &caveats,
             evidence: job.evidence,
             stats: &job.summary.stats,
             result: &result,

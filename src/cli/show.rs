@@ -6,7 +6,7 @@ use super::exit::Exit;
 use super::job::Job;
 use super::{Query, console, timeline};
 use crate::analyze::filter::{Criteria, Filter};
-use crate::analyze::secrets;
+use crate::analyze::secrets::Masker;
 use crate::analyze::sessions::{SessionRow, Sessions};
 use crate::model::table::Table;
 use crate::output::transcript::Transcript;
@@ -50,6 +50,7 @@ pub fn run(Args { id, full, query }: &Args) -> anyhow::Result<Exit> {
         job.summary.omits_counts = true;
         // A first pass settles which session is meant, and gathers what its heading says.
         let found = find(job, &search, id)?;
+        let masker = job.masker(writing)?;
         job.progress.clear();
         let Some(first) = found.first() else {
             console::error(&format!(
@@ -59,7 +60,7 @@ pub fn run(Args { id, full, query }: &Args) -> anyhow::Result<Exit> {
         };
         if found.iter().any(|other| other.header.id != first.header.id) {
             console::error(&format!("'{id}' is in the ids of {} sessions:", found.len()));
-            list(&found, writing.redact);
+            list(&found, masker.as_deref());
             return Ok(Exit::Error);
         }
         job.sessions = vec![first.header.id.to_string()];
@@ -70,8 +71,14 @@ pub fn run(Args { id, full, query }: &Args) -> anyhow::Result<Exit> {
             return timeline::write(job, &criteria, writing);
         }
         let settings = writing.settings(reading.temp_dir.as_deref())?;
-        let mut transcript =
-            Transcript::new(found, Filter::new(&criteria)?, settings, *full, job.open(writing)?);
+        let mut transcript = Transcript::new(
+            found,
+            Filter::new(&criteria)?,
+            settings,
+            masker,
+            *full,
+            job.open(writing)?,
+        );
         job.read(true, |fact| transcript.fact(&fact))?;
         transcript.finish()?;
         Ok(Exit::Finished)
@@ -93,11 +100,11 @@ fn find(job: &mut Job, search: &Criteria, id: &str) -> anyhow::Result<Vec<Sessio
     Ok(found)
 }
 
-fn list(sessions: &[SessionRow], redact: bool) {
+fn list(sessions: &[SessionRow], masker: Option<&Masker>) {
     for session in sessions.iter().take(CANDIDATES) {
         let started = session.timestamp().map(human::time).unwrap_or_default();
         let title = session.title().cloned().unwrap_or_default();
-        let title = redact.then(|| secrets::redact_text(&title)).flatten().unwrap_or(title);
+        let title = masker.and_then(|masker| masker.mask_text(&title)).unwrap_or(title);
         let title = terminal::escape(&title.decode()).into_owned();
         console::note(&format!(
             "  {}  {started:16.16}  {}",

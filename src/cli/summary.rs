@@ -1,9 +1,13 @@
 //! The account of a run: a few lines for stderr, and JSON for `--summary`.
 
+use std::borrow::Cow;
+use std::sync::Arc;
+
 use super::console;
 use super::exit::Exit;
+use crate::analyze::secrets::Masker;
 use crate::discover::Evidence;
-use crate::model::{NotRead, Records, Stats};
+use crate::model::{Name, NotRead, Records, Stats};
 use crate::output::Written;
 use crate::output::human::{count, number};
 use crate::output::terminal::{DIM, YELLOW};
@@ -23,6 +27,10 @@ pub struct Summary {
     pub written: Option<(&'static str, Written)>,
     /// A command's own closing lines.
     pub lines: Vec<String>,
+    /// The files that `--ioc` did not look into.
+    pub not_searched: Vec<Name>,
+    /// Set if the run masks secrets, which paths and causes can hold too.
+    pub masker: Option<Arc<Masker>>,
 }
 
 #[derive(serde::Serialize)]
@@ -39,26 +47,28 @@ struct Json<'a> {
     table: Option<&'static str>,
     rows_written: Option<u64>,
     undated_left_out: Option<u64>,
-    not_read: &'a [NotRead],
-    searched: &'a [String],
-    remarks: &'a [String],
+    not_read: Vec<NotRead>,
+    searched: Vec<Cow<'a, str>>,
+    remarks: Vec<Cow<'a, str>>,
+    not_searched: Vec<Cow<'a, str>>,
 }
 
 impl Summary {
     /// Prints the summary. Paths that could not be read are listed even when `quiet`.
     pub fn print(&self, evidence: &Evidence, quiet: bool) {
-        let not_read = &self.stats.not_read;
+        let not_read = self.not_read();
         if !quiet {
-            evidence.remarks.iter().for_each(|remark| console::note(remark));
+            evidence.remarks.iter().for_each(|remark| console::note(&self.masked(remark)));
             if holds_files(evidence) {
                 self.counts(evidence).iter().for_each(|line| console::styled(DIM, line));
             } else {
                 let among = if not_read.is_empty() { "" } else { " in what could be read" };
                 console::note(&format!("No evidence found{among}. Looked in:"));
-                list(evidence.searched.iter().cloned());
+                list(evidence.searched.iter().map(|place| self.masked(place).into_owned()));
             }
-            self.lines.iter().for_each(|line| console::note(line));
+            self.lines.iter().for_each(|line| console::note(&self.masked(line)));
         }
+        self.warning().into_iter().for_each(|warning| console::styled(YELLOW, warning));
         if !not_read.is_empty() {
             let places = count(not_read.len() as u64, "path");
             console::styled(YELLOW, &format!("Incomplete: {places} not read, wholly or in part:"));
@@ -73,6 +83,7 @@ impl Summary {
         exit: Exit,
     ) -> serde_json::Result<String> {
         let stats = &self.stats;
+        let remarks = evidence.remarks.iter().map(|remark| self.masked(remark));
         serde_json::to_string_pretty(&Json {
             version: env!("CARGO_PKG_VERSION"),
             complete: finished && stats.not_read.is_empty(),
@@ -86,10 +97,27 @@ impl Summary {
             table: self.written.map(|(table, _)| table),
             rows_written: self.written.map(|(_, written)| written.rows),
             undated_left_out: self.written.map(|(_, written)| written.undated_left_out),
-            not_read: &stats.not_read,
-            searched: &evidence.searched,
-            remarks: &evidence.remarks,
+            not_read: self.not_read(),
+            searched: evidence.searched.iter().map(|place| self.masked(place)).collect(),
+            remarks: remarks.chain(self.warning().map(Cow::from)).collect(),
+            not_searched: self.not_searched.iter().map(|path| self.masked(path)).collect(),
         })
+    }
+
+    fn masked<'a>(&self, text: &'a str) -> Cow<'a, str> {
+        self.masker.as_ref().map_or(text.into(), |masker| masker.masked(text))
+    }
+
+    fn warning(&self) -> Option<&'static str> {
+        self.masker.as_ref()?.warning()
+    }
+
+    fn not_read(&self) -> Vec<NotRead> {
+        let masked = |NotRead { path, cause }: &NotRead| NotRead {
+            path: self.masked(path).into_owned(),
+            cause: self.masked(cause).into_owned(),
+        };
+        self.stats.not_read.iter().map(masked).collect()
     }
 
     fn counts(&self, evidence: &Evidence) -> Vec<String> {

@@ -2,6 +2,7 @@
 
 use std::io::Write;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use anyhow::bail;
 
@@ -51,7 +52,11 @@ pub struct Writing {
 impl Writing {
     /// The writer of a command that reads no evidence; the others have `Job::table`.
     pub fn table<T: Table>(&self) -> anyhow::Result<Writer<T>> {
-        Writer::new(&self.settings(None)?, || self.open())
+        let mut writer = Writer::new(&self.settings(None)?, || self.open())?;
+        if self.redact {
+            writer.mask_with(&Arc::default());
+        }
+        Ok(writer)
     }
 
     pub fn open(&self) -> anyhow::Result<Box<dyn Write>> {
@@ -92,7 +97,6 @@ impl Writing {
             encoding,
             fields: self.fields.clone(),
             max_text: self.max_text,
-            redact: self.redact,
             sort: self.sort.is_some(),
             temp_dir: temp_dir.map_or_else(std::env::temp_dir, Path::to_owned),
             screen,

@@ -36,7 +36,6 @@ pub struct Settings {
     /// None means every column, or for text the brief ones.
     pub fields: Vec<String>,
     pub max_text: Option<usize>,
-    pub redact: bool,
     pub sort: bool,
     /// Where rows go that are being sorted and do not fit in memory.
     pub temp_dir: PathBuf,

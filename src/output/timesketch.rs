@@ -11,7 +11,7 @@ pub const FIELDS: [&str; 5] = ["message", "datetime", "timestamp", "timestamp_de
 const MESSAGE_CELL_CHARS: usize = 400;
 
 pub struct Timesketch<T: 'static> {
-    brief: Selection<T>,
+    pub brief: Selection<T>,
     data_type: String,
     message: String,
 }

@@ -1,8 +1,10 @@
 //! A row's cells as they are to be written: masked, then clipped.
 
+use std::sync::Arc;
+
 use smallvec::SmallVec;
 
-use crate::analyze::secrets;
+use crate::analyze::secrets::Masker;
 use crate::model::table::{Cell, Column, Kind};
 use crate::model::{Flag, Flags, Text, TextSlice, Timestamp};
 
@@ -23,6 +25,7 @@ pub type Values<'a> = SmallVec<[Value<'a>; 64]>;
 pub struct Selection<T: 'static> {
     pub columns: Vec<&'static Column<T>>,
     max_text: usize,
+    masker: Arc<Masker>,
     /// One for each column, or none if secrets are left as they are.
     masks: Vec<Mask>,
 }
@@ -39,14 +42,21 @@ struct Mask {
 }
 
 impl<T> Selection<T> {
-    pub fn new(columns: Vec<&'static Column<T>>, max_text: Option<usize>, redact: bool) -> Self {
-        let masks = columns.iter().filter(|_| redact).map(|_| Mask::default()).collect();
-        Self { columns, max_text: max_text.unwrap_or(usize::MAX), masks }
+    pub fn new(columns: Vec<&'static Column<T>>, max_text: Option<usize>) -> Self {
+        let max_text = max_text.unwrap_or(usize::MAX);
+        Self { columns, max_text, masker: Arc::default(), masks: Vec::new() }
+    }
+
+    pub fn mask_with(&mut self, masker: &Arc<Masker>) {
+        self.masker = masker.clone();
+        self.masks = self.columns.iter().map(|_| Mask::default()).collect();
     }
 
     pub fn fill<'a>(&'a mut self, row: &'a T, values: &mut Values<'a>) {
         for (mask, column) in self.masks.iter_mut().zip(&self.columns) {
-            mask.update((column.cell)(row));
+            if Masker::applies_to(column) {
+                mask.update((column.cell)(row), &self.masker);
+            }
         }
         let (mut clipped, mut redacted) = (false, false);
         values.extend(self.columns.iter().enumerate().map(|(index, column)| {
@@ -99,18 +109,18 @@ fn value<'a>(cell: Cell<'a>, kind: Kind, max_text: usize, clipped: &mut bool) ->
 }
 
 impl Mask {
-    fn update(&mut self, cell: Cell) {
+    fn update(&mut self, cell: Cell, masker: &Masker) {
         match cell {
             Cell::Text(text) | Cell::Head(text, _) if self.latest_text.as_ref() != Some(text) => {
-                (self.latest_text, self.text) = (Some(text.clone()), secrets::redact_text(text));
+                (self.latest_text, self.text) = (Some(text.clone()), masker.mask_text(text));
             }
             Cell::Str(name) if self.latest_name != name => {
                 name.clone_into(&mut self.latest_name);
-                self.name = secrets::redact(name);
+                self.name = masker.mask(name);
             }
             Cell::List(items) => {
-                let masked = |item: &String| secrets::redact(item).unwrap_or_else(|| item.clone());
-                let has_secret = items.iter().any(|item| secrets::redact(item).is_some());
+                let masked = |item: &String| masker.masked(item).into_owned();
+                let has_secret = items.iter().any(|item| masker.mask(item).is_some());
                 self.list = has_secret.then(|| items.iter().map(masked).collect());
             }
             _ => {}

@@ -1,6 +1,7 @@
 //! Rows of any table in, bytes of any format out.
 
 use std::io::{self, Write};
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, ensure};
@@ -14,6 +15,7 @@ use super::terminal::Screen;
 use super::timesketch::{self, Timesketch};
 use super::values::{Selection, Values};
 use super::{Encoding, Settings, csv};
+use crate::analyze::secrets::Masker;
 use crate::model::table::{Column, Kind, Table};
 
 /// The longest that a row waits for its batch to fill before it is written.
@@ -50,8 +52,8 @@ impl<T: Table> Writer<T> {
         settings: &Settings,
         open: impl FnOnce() -> anyhow::Result<Box<dyn Write>>,
     ) -> anyhow::Result<Self> {
-        let &Settings { encoding, max_text, redact, screen, .. } = settings;
-        let select = |columns| Selection::new(columns, max_text, redact);
+        let &Settings { encoding, max_text, screen, .. } = settings;
+        let select = |columns| Selection::new(columns, max_text);
         let selection = select(chosen_columns(settings)?);
         let mut names: Vec<&str> = selection.columns.iter().map(|column| column.name).collect();
         let mut timesketch = None;
@@ -86,6 +88,12 @@ impl<T: Table> Writer<T> {
             destination,
             written: Written::default(),
         })
+    }
+
+    /// Masks the secrets in all further rows.
+    pub fn mask_with(&mut self, masker: &Arc<Masker>) {
+        self.selection.mask_with(masker);
+        self.timesketch.iter_mut().for_each(|timesketch| timesketch.brief.mask_with(masker));
     }
 
     pub fn write(&mut self, row: &T) -> io::Result<()> {

@@ -61,7 +61,7 @@ impl Subject<'_> {
             (model::Event::FileRead, _) => Script::touching(Access::Read, &call.paths, directory),
             (model::Event::FileWrite, _) => Script::touching(Access::Write, &call.paths, directory),
             (_, Some(code)) if call.execution == Execution::Script => {
-                Script { stages: Vec::new(), code: vec![code.to_string()] }
+                Script { code: vec![code.to_string()], ..Script::default() }
             }
             (model::Event::Code, Some(code)) => shell::split(code, Language::Code, directory),
             (_, Some(line)) => shell::split(line, shell::usual_in(directory), directory),
@@ -135,7 +135,7 @@ pub fn examine_autorun(row: &Row, line: &Text, rules: &Rules) -> Vec<Finding> {
 
 /// Each rule once, at the first part that it matches.
 fn by_rules(context: &Context, rules: &Rules) -> Vec<Finding> {
-    let Script { stages, code } = context.script;
+    let Script { stages, code, .. } = context.script;
     // Only other people's rules are written for a shell's whole line.
     let is_line = !context.is_code && stages.len() > 1 && rules.added > 0;
     let outline = context.command.filter(|_| is_line).map(|it| shell::outline(it, context.windows));
@@ -182,7 +182,7 @@ fn secret_files(context: &Context) -> Vec<Finding> {
 
 /// What a call runs, opens or contacts, as against what it prints, searches for or writes down.
 fn acted_on(context: &Context) -> String {
-    let Script { stages, code } = context.script;
+    let Script { stages, code, .. } = context.script;
     if stages.is_empty() && code.is_empty() {
         let text = context.row.text.decode();
         let words = text.split(|c: char| c.is_whitespace() || c == '"');

@@ -1,8 +1,10 @@
-//! The part of a text that a finding shows. Secrets are masked before anything is cut.
+//! The part of a text that a finding shows. The secrets that the text itself shows to be such are
+//! masked before anything is cut. Those known from elsewhere are masked once the hunt is over, and
+//! are then recognised by their start or end where a `…` has cut them.
 
 use std::borrow::Cow;
 
-use crate::analyze::secrets::redact;
+use crate::analyze::secrets::Masker;
 use crate::model::Text;
 
 /// A line up to this many bytes is shown whole.
@@ -16,7 +18,7 @@ pub struct Excerpts<'a> {
 
 impl<'a> Excerpts<'a> {
     pub fn of(text: Cow<'a, str>) -> Self {
-        Self { masked: redact(&text).map_or(text, Cow::Owned), passed: 0 }
+        Self { masked: Masker::default().masked(text), passed: 0 }
     }
 
     pub fn start(&self) -> Text {

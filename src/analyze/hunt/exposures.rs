@@ -1,16 +1,17 @@
 //! One account's secrets, each once: the list to rotate.
 
 use std::collections::{BTreeMap, BTreeSet, btree_map};
-use std::io;
+
+use foldhash::HashSet;
 
 use super::excerpt::Excerpts;
+use super::files::SearchedFile;
 use super::finding::{Entry, Exposure, Finding};
 use super::threads::Threads;
+use crate::analyze::filter::Filter;
+use crate::analyze::secrets::Secret;
 use crate::catalog::findings::Check;
-use crate::catalog::secrets::{Secret, find};
-use crate::model::{Event, Name, Recovery, Row, Timestamp, TurnType};
-use crate::read::document::{Document, Failure};
-use crate::source::Artifact;
+use crate::model::{Event, Name, Recovery, Row, Text, Timestamp, TurnType};
 
 #[derive(Default)]
 pub struct Exposures {
@@ -22,6 +23,9 @@ pub struct Exposures {
 
 struct SecretUse {
     finding: Finding,
+    is_block: bool,
+    /// The files whose rows hold it, other than rows of a conversation.
+    files: HashSet<Name>,
     /// The sessions whose conversation holds it, with the provider in force there.
     conversations: BTreeSet<(Option<Name>, Option<Name>)>,
 }
@@ -31,50 +35,45 @@ impl Exposures {
         self.urls.entry(id.clone()).or_insert_with(|| url.to_owned());
     }
 
-    pub fn row(&mut self, row: &Row) {
-        let (entry, mut excerpts, mut counted) = (entry_of(row), None, BTreeSet::new());
-        let text = row.text.decode();
-        for secret in find(&text) {
-            if !counted.insert(secret.value()) {
-                continue;
-            }
-            let seen = self.sighting(&secret, entry, row.timestamp(), || {
-                let excerpts = excerpts.get_or_insert_with(|| Excerpts::of(text.as_ref().into()));
+    /// `secrets` are those in `text`, which is a part of `row`.
+    pub fn row(&mut self, row: &Row, text: &Text, secrets: &[Secret]) {
+        let (entry, mut excerpts, mut counted) = (entry_of(row), None, HashSet::default());
+        for secret in secrets.iter().filter(|secret| counted.insert(secret.value())) {
+            let seen = self.sighting(secret, entry, row.timestamp(), || {
+                let excerpts = excerpts.get_or_insert_with(|| Excerpts::of(text.decode()));
                 Finding::at_row(Check::SecretExposed.rule(), row, excerpts.around(&secret.masked()))
             });
             if reached_the_model(row, entry) {
                 seen.conversations
                     .insert((row.scope.session_id.clone(), row.scope.provider.clone()));
+            } else if entry == Entry::Other {
+                seen.files.insert(row.origin.file.path.clone());
             }
         }
     }
 
-    /// Gives a finding for each secret in the snapshot.
-    pub fn snapshot(&mut self, file: &Artifact) -> io::Result<Vec<Finding>> {
-        let document = match Document::read(&file.source) {
-            Ok(document) => document,
-            Err(Failure::Wiped(_)) => return Ok(Vec::new()),
-            Err(Failure::Unreadable(cause)) => return Err(cause),
-        };
-        let (at, mut findings) = (file.source.meta.modified, Vec::new());
-        for secret in find(document.text()) {
-            let (before, after) = document.text().split_at(secret.range.start);
-            let start = before.rfind('\n').map_or(0, |end| end + 1);
-            let end = after[secret.range.len()..].find('\n').map(|end| secret.range.end + end);
-            let line = &document.text()[start..end.unwrap_or(document.text().len())];
-            let finding = |check: Check| {
-                let origin = document.origin(&file.file, start);
-                let excerpt = Excerpts::of(line.into()).around(&secret.masked());
-                Finding { at, ..Finding::new(check.rule(), origin, excerpt) }
-            };
-            self.sighting(&secret, Entry::ShellSnapshot, at, || finding(Check::SecretExposed));
-            findings.push(exposing(
-                finding(Check::SecretInShellSnapshot),
-                &secret,
-                Entry::ShellSnapshot,
-            ));
+    /// Notes the secrets in a settings file or a snapshot. For a snapshot, gives a finding for each.
+    pub fn file(
+        &mut self,
+        file: SearchedFile,
+        secrets: &[Secret],
+        wanted: &Filter<Finding>,
+    ) -> Vec<Finding> {
+        let entry = if file.is_snapshot() { Entry::ShellSnapshot } else { Entry::Settings };
+        let mut findings = Vec::new();
+        for secret in secrets {
+            let finding = |check| file.finding(check, secret.range.clone(), &secret.masked());
+            let exposed = finding(Check::SecretExposed);
+            let has_row = |seen: &SecretUse| seen.files.contains(&file.file.file.path);
+            // A sighting that the filters leave out must not take the place of one that they keep.
+            if wanted.selects(&exposed) && !self.seen.get(&*secret.value()).is_some_and(has_row) {
+                self.sighting(secret, entry, exposed.at, || exposed);
+            }
+            if file.is_snapshot() {
+                findings.push(exposing(finding(Check::SecretInShellSnapshot), secret, entry));
+            }
         }
-        Ok(findings)
+        findings
     }
 
     /// The finding is that of the earliest sighting.
@@ -88,7 +87,13 @@ impl Exposures {
         let first = || Finding { level: secret.kind.level(), ..exposing(finding(), secret, entry) };
         match self.seen.entry(secret.value().into_owned()) {
             btree_map::Entry::Vacant(new) => {
-                new.insert(SecretUse { finding: first(), conversations: BTreeSet::new() })
+                let (files, conversations) = Default::default();
+                new.insert(SecretUse {
+                    finding: first(),
+                    is_block: secret.is_block(),
+                    files,
+                    conversations,
+                })
             }
             btree_map::Entry::Occupied(known) => {
                 let seen = known.into_mut();
@@ -103,15 +108,40 @@ impl Exposures {
         }
     }
 
-    pub fn values(&self) -> impl Iterator<Item = &String> {
-        self.seen.keys()
+    /// A key whose start or end was printed alone is still one key.
+    fn join_parts(&mut self) {
+        for from_end in [false, true] {
+            let blocks = self.seen.iter().filter(|(_, seen)| seen.is_block).map(|(value, _)| {
+                (
+                    if from_end { value.chars().rev().collect() } else { value.clone() },
+                    value.clone(),
+                )
+            });
+            let blocks: Vec<(String, String)> = BTreeMap::from_iter(blocks).into_iter().collect();
+            for pair in blocks.windows(2).filter(|pair| pair[1].0.starts_with(&pair[0].0)) {
+                if let Some(part) = self.seen.remove(&pair[0].1)
+                    && let Some(whole) = self.seen.get_mut(&pair[1].1)
+                {
+                    let exposure = whole.finding.secret.as_ref();
+                    let fingerprint = exposure.map(|it| it.fingerprint.clone()).unwrap_or_default();
+                    whole.finding.absorb(part.finding);
+                    whole
+                        .finding
+                        .secret
+                        .iter_mut()
+                        .for_each(|it| it.fingerprint = fingerprint.clone());
+                    whole.conversations.extend(part.conversations);
+                }
+            }
+        }
     }
 
-    pub fn findings(self, threads: &Threads) -> Vec<Finding> {
+    pub fn findings(mut self, threads: &Threads) -> Vec<Finding> {
+        self.join_parts();
         let provider_of = |(session, provider): (Option<Name>, Option<Name>)| {
             provider.or_else(|| threads.header(&session?)?.provider.clone())
         };
-        let finish = |SecretUse { mut finding, conversations }| {
+        let finish = |SecretUse { mut finding, conversations, .. }| {
             if let Some(exposure) = &mut finding.secret {
                 exposure.sent = !conversations.is_empty();
                 let providers: BTreeSet<_> =

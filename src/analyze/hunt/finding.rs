@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::excerpt::Excerpts;
 use crate::analyze::actions::{Action, Approval, OUTCOMES};
-use crate::analyze::secrets::{KnownSecrets, redact_text};
+use crate::analyze::secrets::Masker;
 use crate::catalog::findings::Check;
 use crate::catalog::rules::{Category, Level, Rule};
 use crate::model::table::{Cell, Column, Kind, Table, columns};
@@ -15,6 +15,8 @@ use crate::model::{
 /// Findings are held until all are known, so they keep only the start of a long text.
 const COMMAND_CHARS: usize = 2000;
 const PROMPT_CHARS: usize = 300;
+/// Kept beyond those until all secrets are known, so that one across the cut can be masked.
+const SPARE_CHARS: usize = 64;
 
 #[derive(Debug)]
 pub struct Finding {
@@ -39,6 +41,8 @@ pub struct Finding {
     pub indicator: Option<String>,
     pub secret_type: Option<&'static str>,
     pub secret: Option<Box<Exposure>>,
+    /// It is about what a settings file holds, which stays so after the file's time.
+    pub is_in_settings: bool,
 }
 
 #[derive(Debug)]
@@ -71,6 +75,7 @@ words! {
         Context = "context",
         ShellSnapshot = "shell_snapshot",
         Other = "other",
+        Settings = "settings",
     }
 }
 
@@ -98,6 +103,7 @@ impl Finding {
             indicator: None,
             secret_type: None,
             secret: None,
+            is_in_settings: false,
         }
     }
 
@@ -119,14 +125,9 @@ impl Finding {
     }
 
     pub(super) fn with_action(mut self, action: &Action) -> Self {
-        let mut start = |text: &Text, chars| {
-            let masked = redact_text(text).unwrap_or_else(|| text.clone());
-            let head = masked.as_slice().take(chars);
-            if head.size() == masked.size() {
-                return masked;
-            }
-            self.flags.insert(Flag::Clipped);
-            Text::from(head)
+        let start = |text: &Text, chars| {
+            let masked = Masker::default().mask_text(text);
+            Text::from(masked.as_ref().unwrap_or(text).as_slice().take(chars + SPARE_CHARS))
         };
         let call = CallFacts {
             id: action.call.id.clone(),
@@ -141,10 +142,12 @@ impl Finding {
         Self { call: Some(Box::new(call)), ..self }
     }
 
-    /// Makes it stand for one more record, and show the earlier of the two.
+    /// Makes it stand for the records of `other` too, and show the earlier of the two.
     pub(super) fn absorb(&mut self, other: Self) {
-        let (occurrences, last_seen) =
-            (self.occurrences + 1, self.last_seen.max(self.at).max(other.at));
+        let (occurrences, last_seen) = (
+            self.occurrences + other.occurrences,
+            self.last_seen.max(self.at).max(other.at).max(other.last_seen),
+        );
         if self.is_later_than(other.at) {
             *self = other;
         }
@@ -159,15 +162,26 @@ impl Finding {
         std::ptr::eq(self.rule, check.rule())
     }
 
-    pub(super) fn mask(&mut self, secrets: &KnownSecrets) {
-        let of_call = self.call.iter_mut().flat_map(|call| [&mut call.command, &mut call.prompt]);
-        for text in of_call.chain([&mut self.destination]).flatten().chain([&mut self.excerpt]) {
-            if let Some(masked) = secrets.redact_text(text) {
+    pub(super) fn mask(&mut self, masker: &Masker) {
+        let mut mask = |text: &mut Text, chars: usize| {
+            let is_long = text.as_slice().take(chars).size() < text.size();
+            if let Some(masked) = masker.mask_text(text) {
                 *text = masked;
             }
+            if is_long {
+                *text = text.as_slice().take(chars).into();
+                self.flags.insert(Flag::Clipped);
+            }
+        };
+        if let Some(call) = &mut self.call {
+            call.command.iter_mut().for_each(|command| mask(command, COMMAND_CHARS));
+            call.prompt.iter_mut().for_each(|prompt| mask(prompt, PROMPT_CHARS));
+        }
+        for text in self.destination.iter_mut().chain([&mut self.excerpt]) {
+            mask(text, usize::MAX);
         }
         for text in self.paths.iter_mut().chain(&mut self.indicator) {
-            secrets.redact(text).into_iter().for_each(|masked| *text = masked);
+            masker.mask(text).into_iter().for_each(|masked| *text = masked);
         }
     }
 }
@@ -266,6 +280,7 @@ impl Table for Finding {
     }
 
     fn is_standing(&self) -> bool {
-        self.scope.session_id.is_none() && self.rule.category == Category::Configuration
+        self.is_in_settings
+            || self.scope.session_id.is_none() && self.rule.category == Category::Configuration
     }
 }

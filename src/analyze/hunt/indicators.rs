@@ -1,5 +1,7 @@
 //! The user's indicators of compromise.
 
+use std::collections::{BTreeMap, BTreeSet};
+use std::ops::Range;
 use std::path::PathBuf;
 use std::sync::LazyLock;
 
@@ -8,8 +10,8 @@ use anyhow::{Context, ensure};
 use regex::Regex;
 
 use super::excerpt::Excerpts;
+use super::files::SearchedFile;
 use super::finding::Finding;
-use crate::analyze::secrets::plain_and_escaped;
 use crate::catalog::findings::Check;
 use crate::catalog::secrets::ends_a_word;
 use crate::model::{Prefilter, Row};
@@ -53,7 +55,10 @@ impl Indicators {
     fn new(mut values: Vec<String>) -> anyhow::Result<Self> {
         values.sort_by_cached_key(|value| value.to_ascii_lowercase());
         values.dedup_by(|one, other| one.eq_ignore_ascii_case(other));
-        let forms = |value: &String| plain_and_escaped(value);
+        let forms = |value: &String| {
+            let quoted = serde_json::Value::from(value.as_str()).to_string();
+            [value.clone(), quoted[1..quoted.len() - 1].to_owned()]
+        };
         let mut builder = AhoCorasick::builder();
         builder.ascii_case_insensitive(true);
         builder.kind((values.len() <= 1000).then_some(AhoCorasickKind::DFA));
@@ -66,15 +71,31 @@ impl Indicators {
 
     /// Those that `text`, plain or escaped, holds as whole names; each once.
     pub(super) fn in_text(&self, text: &str) -> Vec<&str> {
-        if self.values.is_empty() {
-            return Vec::new();
-        }
-        let matches = self.searcher.find_overlapping_iter(text);
-        let whole =
-            matches.filter(|found| stands_alone(text.as_bytes(), found.start(), found.end()));
-        let found: std::collections::BTreeSet<_> =
-            whole.map(|it| it.pattern().as_usize() / 2).collect();
+        let found: BTreeSet<_> = self.places(text).map(|(index, _)| index).collect();
         found.into_iter().map(|index| &*self.values[index]).collect()
+    }
+
+    /// Each indicator's index and place. One place can be given twice.
+    fn places(&self, text: &str) -> impl Iterator<Item = (usize, Range<usize>)> {
+        let text = if self.values.is_empty() { "" } else { text };
+        let matches = self.searcher.find_overlapping_iter(text);
+        let whole = matches.filter(|it| stands_alone(text.as_bytes(), it.start(), it.end()));
+        whole.map(|it| (it.pattern().as_usize() / 2, it.range()))
+    }
+
+    /// One finding for each indicator in the file, which counts the lines that hold it.
+    pub(super) fn in_file(&self, file: SearchedFile) -> impl Iterator<Item = Finding> {
+        let mut found: BTreeMap<_, (Range<usize>, BTreeSet<u64>)> = BTreeMap::new();
+        for (index, range) in self.places(file.document.text()) {
+            let line = file.document.line(range.start);
+            found.entry(index).or_insert((range, BTreeSet::new())).1.insert(line);
+        }
+        found.into_iter().map(move |(index, (first, lines))| Finding {
+            indicator: Some(self.values[index].clone()),
+            executed: Some(false),
+            occurrences: lines.len() as u64,
+            ..file.finding(Check::IndicatorMentioned, first.clone(), &file.document.text()[first])
+        })
     }
 
     /// As [`Indicators::in_text`], for the text of `row`.

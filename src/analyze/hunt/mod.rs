@@ -8,6 +8,7 @@ mod configuration;
 mod events;
 mod excerpt;
 mod exposures;
+mod files;
 mod finding;
 mod indicators;
 mod review;
@@ -15,25 +16,21 @@ mod rules;
 mod threads;
 
 use std::cmp::Reverse;
-use std::convert::Infallible;
-use std::sync::mpsc;
-use std::{io, mem, thread};
+use std::sync::Arc;
+use std::{io, mem};
 
 pub use self::finding::Finding;
 pub use self::indicators::Indicators;
 use self::review::Review;
 pub use self::rules::Rules;
 use super::actions::{Action, Actions};
+use super::batches::{self, Batcher};
 use super::filter::{Criteria, Filter};
-use super::secrets::{AnySecret, KnownSecrets};
+use super::secrets::{self, Known, Masker, Secret, SettingsFiles};
 use super::waiting::weight_of;
 use crate::catalog::rules::Level;
 use crate::discover::Evidence;
-use crate::model::{Detail, Fact, NotRead, Row};
-use crate::read::ordered;
-
-/// About how much text goes to another thread at a time.
-const BATCH_BYTES: usize = 256 << 10;
+use crate::model::{Detail, Fact, Name, NotRead, Row, Text};
 
 pub struct Hunt {
     pub rules: Rules,
@@ -52,22 +49,26 @@ pub struct Selection {
 pub struct HuntResult {
     /// The most severe first, then by time. Their secrets are masked.
     pub findings: Vec<Finding>,
-    pub secrets: KnownSecrets,
+    pub masker: Arc<Masker>,
     /// Files that only the hunt reads, and could not.
     pub not_read: Vec<NotRead>,
+    /// The files in which no indicator was looked for. Empty if there are no indicators.
+    pub not_searched: Vec<Name>,
 }
 
 #[expect(clippy::large_enum_variant, reason = "most items are facts")]
 enum Item {
     Fact(Fact),
     Action(Box<Action>),
+    AccountEnd(SettingsFiles),
 }
 
 /// What a batch of items comes down to.
 enum Signal {
     Found(Finding),
-    /// A row with secrets in its text.
-    Exposing(Row),
+    /// A row, the text of it that holds secrets, and those.
+    Exposing(Row, Text, Vec<Secret>),
+    AccountEnd(SettingsFiles),
     Fact(Fact),
 }
 
@@ -82,34 +83,32 @@ impl Hunt {
         Ok(Self { rules, indicators, selection, rows, findings })
     }
 
-    /// `read` is to give its argument every fact of `evidence`, previews included.
+    /// `read` is to give its argument every fact of `evidence`, previews included. `known` has any
+    /// secrets to mask that those facts may lack.
     pub fn run(
         &self,
         evidence: &Evidence,
         threads: usize,
+        known: Known,
         read: impl FnOnce(&mut dyn FnMut(Fact) -> io::Result<()>) -> io::Result<()>,
     ) -> io::Result<HuntResult> {
-        let (sender, batches) = mpsc::sync_channel(4);
-        let mut review = Review::new(evidence);
-        thread::scope(|scope| {
-            let examine = |batch| self.examine(batch);
-            let consume = |signals: Vec<Signal>| {
-                signals.into_iter().for_each(|signal| review.take(signal, &self.rows));
-                Ok::<_, Infallible>(())
-            };
-            let work = move || ordered::map(batches.into_iter(), threads, examine, consume);
-            thread::Builder::new().spawn_scoped(scope, work)?;
-            let mut batcher = Batcher { sender, items: Vec::new(), bytes: 0 };
-            let mut actions = Actions::default();
+        let mut review = Review::new(self, evidence, known);
+        let feed = |batcher: &mut Batcher<Item>| {
+            let (mut actions, mut files) = (Actions::default(), SettingsFiles::default());
             read(&mut |fact| {
-                actions.fact(&fact, |action| batcher.push(Item::Action(Box::new(action))))?;
-                batcher.push(Item::Fact(fact))
-            })?;
-            batcher.flush()
-        })?;
+                actions.fact(&fact, |action| batcher.push(Item::Action(Box::new(action)), 0))?;
+                files.observe(&fact);
+                let bytes = if let Fact::Row(row) = &fact { weight_of(row) } else { 0 };
+                match fact {
+                    Fact::AccountEnd => batcher.push(Item::AccountEnd(mem::take(&mut files)), 0),
+                    fact => batcher.push(Item::Fact(fact), bytes),
+                }
+            })
+        };
+        batches::run(threads, feed, |batch| self.examine(batch), |signal| review.take(signal))?;
         let mut result = review.finish();
         result.findings.retain(|finding| self.selection.wants(finding));
-        result.findings.iter_mut().for_each(|finding| finding.mask(&result.secrets));
+        result.findings.iter_mut().for_each(|finding| finding.mask(&result.masker));
         result.findings.retain(|finding| self.findings.keeps(finding));
         result
             .findings
@@ -134,8 +133,8 @@ impl Hunt {
                     if !matches!(row.detail, Detail::Call(_)) && self.rows.selects(&row) {
                         self.indicators.mentions(&row).for_each(&mut found);
                     }
-                    if row.text.decode_if(&AnySecret).is_some() {
-                        signals.push(Signal::Exposing(row.clone()));
+                    if let Some((text, secrets)) = secrets::in_row(&row) {
+                        signals.push(Signal::Exposing(row.clone(), text.clone(), secrets));
                     }
                     if threads::is_relevant(&row) {
                         signals.push(Signal::Fact(Fact::Row(row)));
@@ -144,6 +143,7 @@ impl Hunt {
                 Item::Fact(
                     Fact::Preview(_) | Fact::Usage(_) | Fact::Break | Fact::StoresFollow,
                 ) => {}
+                Item::AccountEnd(files) => signals.push(Signal::AccountEnd(files)),
                 Item::Fact(fact) => signals.push(Signal::Fact(fact)),
             }
         }
@@ -154,27 +154,5 @@ impl Hunt {
 impl Selection {
     fn wants(&self, finding: &Finding) -> bool {
         finding.level >= self.min_level && !self.excluded_rules.contains(&finding.rule.id)
-    }
-}
-
-struct Batcher {
-    sender: mpsc::SyncSender<(Vec<Item>, usize)>,
-    items: Vec<Item>,
-    bytes: usize,
-}
-
-impl Batcher {
-    fn push(&mut self, item: Item) -> io::Result<()> {
-        self.bytes += match &item {
-            Item::Fact(Fact::Row(row)) => weight_of(row),
-            _ => size_of::<Item>(),
-        };
-        self.items.push(item);
-        if self.bytes < BATCH_BYTES { Ok(()) } else { self.flush() }
-    }
-
-    fn flush(&mut self) -> io::Result<()> {
-        let batch = (mem::take(&mut self.items), mem::take(&mut self.bytes));
-        self.sender.send(batch).map_err(|_| io::Error::other("the hunt has stopped"))
     }
 }

@@ -6,59 +6,70 @@ use std::{mem, slice};
 use foldhash::{HashMap, HashSet};
 
 use super::exposures::Exposures;
+use super::files::SearchedFile;
 use super::finding::Finding;
 use super::threads::{self, Threads};
-use super::{HuntResult, Signal, configuration};
-use crate::analyze::filter::Filter;
-use crate::analyze::secrets::KnownSecrets;
+use super::{Hunt, HuntResult, Signal, configuration};
+use crate::analyze::secrets::{self, Contents, Known, Masker, SettingsFiles};
 use crate::catalog::findings::Check;
-use crate::catalog::locations::Parser;
-use crate::catalog::secrets::find;
 use crate::discover::{Account, Evidence};
-use crate::model::{Event, Fact, Layer, Name, NotRead, Observation, Origin, Row, SettingKind};
+use crate::model::{Event, Fact, Layer, Name, NotRead, Observation, Origin, SettingKind};
 
 pub struct Review<'a> {
+    hunt: &'a Hunt,
     /// The one being read, and those to come.
     accounts: slice::Iter<'a, Account>,
     threads: Threads,
     exposures: Exposures,
     /// Where in `findings` each session's first mention of an indicator is.
     mentions: HashMap<(Option<Name>, Option<String>), usize>,
+    /// Each file and indicator for which a row has given a finding.
+    mentioned_in: HashSet<(Name, Option<String>)>,
     findings: Vec<Finding>,
-    secret_values: HashSet<String>,
+    known: Known,
     not_read: Vec<NotRead>,
+    not_searched: Vec<Name>,
 }
 
 impl<'a> Review<'a> {
-    pub fn new(evidence: &'a Evidence) -> Self {
-        let (threads, exposures, mentions, findings, secret_values, not_read) = Default::default();
-        let accounts = evidence.accounts.iter();
-        Self { accounts, threads, exposures, mentions, findings, secret_values, not_read }
+    pub fn new(hunt: &'a Hunt, evidence: &'a Evidence, known: Known) -> Self {
+        Self {
+            hunt,
+            accounts: evidence.accounts.iter(),
+            threads: Threads::default(),
+            exposures: Exposures::default(),
+            mentions: HashMap::default(),
+            mentioned_in: HashSet::default(),
+            findings: Vec::new(),
+            known,
+            not_read: Vec::new(),
+            not_searched: Vec::new(),
+        }
     }
 
-    pub fn take(&mut self, signal: Signal, wanted: &Filter<Row>) {
+    pub fn take(&mut self, signal: Signal) {
         match signal {
             Signal::Found(finding) => self.add(finding),
-            Signal::Exposing(row) if wanted.selects(&row) => self.exposures.row(&row),
-            Signal::Exposing(row) => {
-                let text = row.text.decode();
-                let secrets = find(&text);
-                self.secret_values.extend(secrets.iter().map(|secret| secret.value().into_owned()));
+            Signal::Exposing(row, text, secrets) => {
+                secrets.iter().for_each(|secret| self.known.add(secret));
+                if self.hunt.rows.selects(&row) {
+                    self.exposures.row(&row, &text, &secrets);
+                }
             }
             Signal::Fact(Fact::Row(row)) => self.threads.row(row),
             Signal::Fact(Fact::Session(session)) => self.threads.session(session),
             Signal::Fact(Fact::Observation(observation, origin)) => {
                 self.observe(observation, origin)
             }
-            Signal::Fact(Fact::AccountEnd) => self.end_account(),
+            Signal::AccountEnd(files) => self.end_account(files),
             Signal::Fact(_) => {}
         }
     }
 
     pub fn finish(mut self) -> HuntResult {
         drop_echoes(&mut self.findings);
-        let secrets = KnownSecrets::new(self.secret_values);
-        HuntResult { findings: self.findings, secrets, not_read: self.not_read }
+        let Self { findings, known, not_read, not_searched, .. } = self;
+        HuntResult { findings, masker: Masker::new(known).into(), not_read, not_searched }
     }
 
     fn observe(&mut self, observation: Observation, origin: Origin) {
@@ -90,6 +101,7 @@ impl<'a> Review<'a> {
 
     fn add(&mut self, finding: Finding) {
         if finding.is(Check::IndicatorMentioned) {
+            self.mentioned_in.insert((finding.origin.file.path.clone(), finding.indicator.clone()));
             match self.mentions.entry((finding.scope.session_id.clone(), finding.indicator.clone()))
             {
                 Entry::Vacant(first) => _ = first.insert(self.findings.len()),
@@ -101,26 +113,36 @@ impl<'a> Review<'a> {
         self.findings.push(finding);
     }
 
-    fn end_account(&mut self) {
-        let (threads, mut exposures) =
-            (mem::take(&mut self.threads), mem::take(&mut self.exposures));
-        self.mentions.clear();
+    fn end_account(&mut self, files: SettingsFiles) {
         if let Some(account) = self.accounts.next() {
             self.findings.extend(configuration::readable_credentials(account));
             self.findings.extend(configuration::homes_in_repositories(account));
-            for file in account.files(Parser::ShellSnapshot) {
-                match exposures.snapshot(file) {
-                    Ok(findings) => self.findings.extend(findings),
-                    Err(error) => {
-                        let (path, cause) = (file.file.path.to_string(), error.to_string());
-                        self.not_read.push(NotRead { path, cause });
-                    }
+            files.read(account, |file, contents| match contents {
+                Contents::Text(document) => self.search(SearchedFile { file, document: &document }),
+                Contents::Unreadable(error) => {
+                    let (path, cause) = (file.file.path.to_string(), error.to_string());
+                    self.not_read.push(NotRead { path, cause });
                 }
-            }
+                Contents::NotOpened if self.hunt.indicators.count() == 0 => {}
+                Contents::NotOpened => self.not_searched.push(file.file.path.clone()),
+            });
         }
-        self.secret_values.extend(exposures.values().cloned());
-        self.findings.extend(exposures.findings(&threads));
+        self.mentions.clear();
+        self.mentioned_in.clear();
+        let threads = mem::take(&mut self.threads);
+        self.findings.extend(mem::take(&mut self.exposures).findings(&threads));
         self.findings.extend(threads.findings());
+    }
+
+    fn search(&mut self, file: SearchedFile) {
+        let secrets = secrets::in_settings(file.file, file.document);
+        secrets.iter().for_each(|secret| self.known.add(secret));
+        self.findings.extend(self.exposures.file(file, &secrets, &self.hunt.findings));
+        let is_new = |finding: &Finding| {
+            let key = (finding.origin.file.path.clone(), finding.indicator.clone());
+            !self.mentioned_in.contains(&key)
+        };
+        self.findings.extend(self.hunt.indicators.in_file(file).filter(is_new));
     }
 }
 

@@ -35,6 +35,8 @@ pub struct Script {
     pub stages: Vec<Stage>,
     /// Source text given to Python and the like.
     pub code: Vec<String>,
+    /// The keywords and assignments that lead into its commands, which are no part of a stage.
+    pub lead_ins: Vec<String>,
 }
 
 /// One program with its arguments. A bare redirection is a stage with no words.
@@ -166,7 +168,7 @@ impl Splitter {
         let directory = self.directory.clone();
         self.list(nested, place);
         self.directory = directory;
-        drop_syntax(&mut words);
+        self.script.lead_ins.extend(take_syntax(&mut words));
         if words.is_empty() && redirects.is_empty() {
             return;
         }
@@ -290,7 +292,7 @@ impl Script {
     pub fn touching(access: Access, paths: &[String], directory: &str) -> Self {
         let mut stage = Stage { directory: resolve(directory, "").into(), ..Stage::default() };
         paths.iter().for_each(|path| stage.touch(access, path));
-        Self { stages: vec![stage], code: Vec::new() }
+        Self { stages: vec![stage], ..Self::default() }
     }
 }
 
@@ -325,8 +327,8 @@ impl Stage {
     }
 }
 
-/// Leaves the program and its arguments, without keywords and assignments.
-fn drop_syntax(words: &mut Vec<String>) {
+/// Leaves the program and its arguments, and gives the keywords and assignments before them.
+fn take_syntax(words: &mut Vec<String>) -> Vec<String> {
     let leads_in = |&at: &usize| {
         let is_variable =
             words[at].starts_with('$') && words.get(at + 1).is_some_and(|it| it == "=");
@@ -336,10 +338,11 @@ fn drop_syntax(words: &mut Vec<String>) {
     // After `$name =`, PowerShell takes a string as a value.
     let is_value = words[..lead_ins].last().is_some_and(|last| last == "=")
         && words.get(lead_ins).is_some_and(|word| word.contains(' '));
-    words.drain(..lead_ins);
+    let taken = words.drain(..lead_ins).collect();
     if is_value || words.first().is_some_and(|word| NO_COMMAND.contains(&&**word)) {
         words.clear();
     }
+    taken
 }
 
 pub fn program_name(word: &str) -> String {

@@ -4,68 +4,63 @@ use std::ops::Range;
 use std::sync::LazyLock;
 
 use aho_corasick::{AhoCorasick, AhoCorasickKind, Input, MatchKind};
+use regex::bytes::Captures;
 
 use super::{SECRETS, Shape, ValueKind};
 
-/// One place where a text holds a secret.
+/// No secret is longer than this. The bound keeps the search fast on a text that is full of labels.
+const MAX_SECRET_BYTES: usize = 16 << 10;
+
+/// One place where a pattern matches.
 #[derive(Clone)]
-pub struct Secret<'a> {
+pub struct Match {
     pub kind: &'static ValueKind,
     pub range: Range<usize>,
-    pub written: &'a str,
+    /// False for what is masked but not reported: plain words that stand where a password would,
+    /// and the rest of a key whose start is another match.
+    pub is_reported: bool,
 }
 
-/// The secrets in `text`, in order. Their ranges do not overlap.
-pub fn find(text: &str) -> Vec<Secret<'_>> {
-    let mut found: Vec<Secret> = Vec::new();
-    let mut from = 0;
+/// The secrets in `text`. They can overlap: a token that follows a label matches twice.
+pub fn find(text: &str) -> Vec<Match> {
+    let mut found: Vec<Match> = Vec::new();
+    // The end of the last block, and whether its closing line was missing.
+    let (mut from, mut block_end, mut is_block_open) = (0, 0, false);
     while let Some(start) = STARTS.searcher.find(Input::new(text).range(from..)) {
-        from = start.start() + 1;
-        let kinds = &STARTS.kinds[start.pattern()];
-        let Some(secret) = kinds.iter().find_map(|kind| match_at(kind, text, start.start())) else {
-            continue;
-        };
-        if secret.range.start == start.start() || secret.kind.shape == Shape::Block {
-            from = secret.range.end;
+        let (at, kinds) = (start.start(), &STARTS.kinds[start.pattern()]);
+        from = at + 1;
+        if let Some(secret) = kinds.iter().find_map(|kind| match_at(kind, text, at)) {
+            if secret.kind.shape == Shape::Block {
+                block_end = secret.range.end;
+                is_block_open = !text[block_end..].starts_with("-----END");
+            }
+            if secret.range.start == at || secret.kind.shape == Shape::Block {
+                from = secret.range.end;
+            }
+            found.push(secret);
+        } else if let Some(tail) = kinds.iter().find_map(|kind| tail_at(kind, text, block_end..at))
+        {
+            found.push(Match { is_reported: !is_block_open, ..tail });
+            (block_end, is_block_open) = (at, false);
         }
-        add(&mut found, secret, text);
     }
     found
 }
 
-/// Adds `secret`, merged with any that it overlaps. A token that follows a label matches twice, for
-/// example.
-fn add<'a>(found: &mut Vec<Secret<'a>>, mut secret: Secret<'a>, text: &'a str) {
-    let first = found.partition_point(|earlier| earlier.range.end <= secret.range.start);
-    let end = found.partition_point(|earlier| earlier.range.start < secret.range.end);
-    for earlier in &found[first..end] {
-        if secret.kind.shape != Shape::Token {
-            secret.kind = earlier.kind;
-        }
-        secret.range =
-            secret.range.start.min(earlier.range.start)..secret.range.end.max(earlier.range.end);
-    }
-    secret.written = &text[secret.range.clone()];
-    found.splice(first..end, [secret]);
-}
-
-fn match_at<'a>(kind: &'static ValueKind, text: &'a str, at: usize) -> Option<Secret<'a>> {
+fn match_at(kind: &'static ValueKind, text: &str, at: usize) -> Option<Match> {
     let (before, rest) = text.as_bytes().split_at(at);
-    // No secret is longer than this. The bound keeps the search fast on a text that is full of
-    // labels.
-    let rest = &rest[..rest.len().min(16 << 10)];
+    let rest = &rest[..rest.len().min(MAX_SECRET_BYTES)];
     if kind.shape == Shape::Token && !ends_a_word(before) || !kind.regex().is_match(rest) {
         return None;
     }
-    let groups = kind.regex().captures(rest)?;
-    let group = groups.name("secret").or(groups.get(0))?;
-    let written = text.get(at + group.start()..at + group.end())?;
+    let group = secret_in(&kind.regex().captures(rest)?)?;
+    let written = text.get(at + group.start..at + group.end)?;
     let written = match kind.shape {
-        Shape::Token => written,
-        Shape::Block => written.strip_suffix("-----END").unwrap_or(written),
-        Shape::Labelled | Shape::Guessed => written.trim_end_matches('.'),
+        Shape::Token | Shape::Quoted => written,
+        Shape::Block => written.strip_suffix("-----END").unwrap_or(written).trim_end_matches('…'),
+        Shape::Labelled | Shape::Guessed => first_field(written).trim_end_matches('.'),
     };
-    let range = at + group.start()..at + group.start() + written.len();
+    let range = at + group.start..at + group.start + written.len();
     let is_real = match kind.shape {
         Shape::Token | Shape::Block => !written.to_ascii_lowercase().contains("xxxxxxxx"),
         Shape::Labelled => !written.is_empty() && !SECRETS.is_placeholder(written),
@@ -73,9 +68,45 @@ fn match_at<'a>(kind: &'static ValueKind, text: &'a str, at: usize) -> Option<Se
             looks_random(written)
                 && !text[range.end..].starts_with(['(', '['])
                 && !SECRETS.is_placeholder(written)
+                && !SECRETS.names.is_public(SECRETS.names.around(text, at).1)
+        }
+        // In `input("password: ") + x("`, the first quote closes a string.
+        Shape::Quoted => {
+            !written.starts_with([' ', ')', ',', ';', '$', '%', '<', '{', '\\'])
+                && !written.contains("${")
+                && !SECRETS.is_placeholder(written)
         }
     };
-    is_real.then_some(Secret { kind, range, written })
+    let is_words = || {
+        written.contains(' ')
+            || !looks_random(written) && written.to_ascii_lowercase().contains("passw")
+            || written.bytes().all(|byte| byte.is_ascii_alphabetic() || byte == b'_')
+    };
+    is_real.then(|| Match { kind, range, is_reported: kind.shape != Shape::Quoted || !is_words() })
+}
+
+/// The last lines of a block, if `within` ends with them.
+fn tail_at(kind: &'static ValueKind, text: &str, within: Range<usize>) -> Option<Match> {
+    let from = within.start.max(within.end.saturating_sub(MAX_SECRET_BYTES));
+    let group = secret_in(&kind.tail_regex()?.captures(text.as_bytes().get(from..within.end)?)?)?;
+    let mut range = from + group.start..from + group.end;
+    // The letter of an escaped line end is no part of it.
+    if text[..range.start].ends_with('\\') && text[range.start..].starts_with(['n', 'r', 't']) {
+        range.start += 1;
+    }
+    Some(Match { kind, range, is_reported: true })
+}
+
+/// Without the next field of a form, or the next command, where the match has run on into that.
+fn first_field(written: &str) -> &str {
+    match written.split_once('&') {
+        Some((first, rest)) if rest.starts_with('&') || rest.contains('=') => first,
+        _ => written,
+    }
+}
+
+fn secret_in(groups: &Captures) -> Option<Range<usize>> {
+    Some(groups.iter().skip(1).flatten().next().or(groups.get(0))?.range())
 }
 
 /// Whether a word can begin after `before`: also after `\n`, `\u0000`, `%20` or a colour code.
@@ -90,7 +121,7 @@ pub fn ends_a_word(before: &[u8]) -> bool {
 }
 
 /// Tells a generated value from an identifier such as `config.oauth2_token` or `base64Secret`.
-fn looks_random(value: &str) -> bool {
+pub fn looks_random(value: &str) -> bool {
     let bytes = value.as_bytes();
     let is_name = bytes.iter().all(|byte| byte.is_ascii_alphanumeric() || b"._-/".contains(byte));
     let numbers = bytes.chunk_by(|a, b| a.is_ascii_digit() == b.is_ascii_digit());
@@ -113,7 +144,7 @@ static STARTS: LazyLock<Starts> = LazyLock::new(|| {
     let kinds_of =
         |literal| SECRETS.values.iter().filter(move |kind| kind.starts.contains(literal));
     let mut builder = AhoCorasick::builder();
-    builder.match_kind(MatchKind::LeftmostFirst).kind(Some(AhoCorasickKind::DFA));
+    builder.match_kind(MatchKind::LeftmostLongest).kind(Some(AhoCorasickKind::DFA));
     Starts {
         searcher: builder.build(&literals).expect("a few short literals fit a DFA"),
         kinds: literals.iter().map(|&literal| kinds_of(literal).collect()).collect(),

@@ -1,6 +1,8 @@
 //! What secrets look like, and which files hold them.
 
+mod credentials;
 mod matcher;
+mod names;
 
 use std::collections::BTreeMap;
 use std::sync::{LazyLock, OnceLock};
@@ -8,7 +10,9 @@ use std::sync::{LazyLock, OnceLock};
 use regex::bytes::{Regex, RegexBuilder};
 use serde::Deserialize;
 
-pub use self::matcher::{Secret, ends_a_word, find};
+pub use self::credentials::{CREDENTIALS, Credential, Usage};
+pub use self::matcher::{Match, ends_a_word, find, looks_random};
+pub use self::names::{NameKind, Names, is_in_name};
 use super::rules::Level;
 
 pub static SECRETS: LazyLock<Secrets> =
@@ -19,6 +23,8 @@ pub static SECRETS: LazyLock<Secrets> =
 pub struct Secrets {
     placeholders: Vec<String>,
     stand_ins: Vec<String>,
+    common_words: Pattern,
+    pub names: Names,
     fragments: BTreeMap<String, String>,
     #[serde(rename = "value")]
     pub values: Vec<ValueKind>,
@@ -30,10 +36,37 @@ pub struct Secrets {
 #[serde(deny_unknown_fields)]
 pub struct ValueKind {
     pub name: String,
+    #[serde(default)]
     starts: Vec<String>,
     pub shape: Shape,
     level: Option<Level>,
+    role: Option<Role>,
+    #[serde(default)]
     pattern: String,
+    tail: Option<String>,
+    #[serde(skip)]
+    regex: OnceLock<Regex>,
+    #[serde(skip)]
+    tail_regex: OnceLock<Regex>,
+}
+
+/// Where a secret stands that is found by parsing.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Role {
+    Argument,
+    Header,
+    /// The value of a variable, field or setting that is named as a password.
+    Password,
+    /// The value of anything that is named as a key or token.
+    Token,
+}
+
+/// Matches in any letter case, and is compiled on first use.
+#[derive(Deserialize)]
+#[serde(transparent)]
+struct Pattern {
+    source: String,
     #[serde(skip)]
     regex: OnceLock<Regex>,
 }
@@ -46,6 +79,7 @@ pub enum Shape {
     Block,
     Labelled,
     Guessed,
+    Quoted,
 }
 
 #[derive(Deserialize)]
@@ -53,49 +87,69 @@ pub enum Shape {
 pub struct FileKind {
     pub name: String,
     pub level: Option<Level>,
-    pattern: String,
-    unless: Option<String>,
-    #[serde(skip)]
-    regexes: OnceLock<(Regex, Option<Regex>)>,
+    pattern: Pattern,
+    unless: Option<Pattern>,
 }
 
 impl Secrets {
-    fn is_placeholder(&self, value: &str) -> bool {
+    pub fn is_placeholder(&self, value: &str) -> bool {
         let value = value.to_ascii_lowercase();
         self.stand_ins.contains(&value) || self.placeholders.iter().any(|part| value.contains(part))
     }
 
+    pub fn is_common_word(&self, value: &str) -> bool {
+        self.common_words.matches(value)
+    }
+
+    pub fn kind_of(&self, role: Role) -> &ValueKind {
+        let kind = self.values.iter().find(|kind| kind.role == Some(role));
+        kind.expect("catalog/secrets.toml has a value for each role")
+    }
+
     /// What kind of secret the file at `path` holds, going by its name.
     pub fn file_kind(&self, path: &str) -> Option<&FileKind> {
-        self.files.iter().find(|kind| kind.matches(path.as_bytes()))
+        self.files.iter().find(|kind| kind.matches(path))
     }
 }
 
 impl ValueKind {
     pub fn level(&self) -> Level {
-        let is_certain = matches!(self.shape, Shape::Token | Shape::Block);
-        self.level.unwrap_or(if is_certain { Level::High } else { Level::Medium })
+        self.level.unwrap_or(if self.needs_no_label() { Level::High } else { Level::Medium })
+    }
+
+    /// Whether a secret of this kind is recognised wherever it stands whole.
+    pub fn needs_no_label(&self) -> bool {
+        matches!(self.shape, Shape::Token | Shape::Block)
     }
 
     /// Anchored at the start. Most are never needed, so each is compiled on first use.
     fn regex(&self) -> &Regex {
-        self.regex.get_or_init(|| {
-            let fragments = SECRETS.fragments.iter();
-            let pattern = fragments.fold(self.pattern.clone(), |pattern, (name, fragment)| {
-                pattern.replace(&format!("{{{name}}}"), fragment)
-            });
-            compile(&format!("^(?:{pattern})"), false)
-        })
+        self.regex.get_or_init(|| compile(&format!("^(?:{})", expand(&self.pattern)), false))
+    }
+
+    /// Anchored at the end.
+    fn tail_regex(&self) -> Option<&Regex> {
+        let tail = self.tail.as_ref()?;
+        Some(self.tail_regex.get_or_init(|| compile(&format!("(?:{})$", expand(tail)), false)))
     }
 }
 
 impl FileKind {
-    fn matches(&self, path: &[u8]) -> bool {
-        let (pattern, unless) = self.regexes.get_or_init(|| {
-            (compile(&self.pattern, true), self.unless.as_ref().map(|unless| compile(unless, true)))
-        });
-        pattern.is_match(path) && !unless.as_ref().is_some_and(|unless| unless.is_match(path))
+    fn matches(&self, path: &str) -> bool {
+        self.pattern.matches(path) && !self.unless.as_ref().is_some_and(|it| it.matches(path))
     }
+}
+
+impl Pattern {
+    fn matches(&self, text: &str) -> bool {
+        self.regex.get_or_init(|| compile(&self.source, true)).is_match(text.as_bytes())
+    }
+}
+
+fn expand(pattern: &str) -> String {
+    SECRETS.fragments.iter().fold(pattern.to_owned(), |pattern, (name, fragment)| {
+        pattern.replace(&format!("{{{name}}}"), fragment)
+    })
 }
 
 fn compile(pattern: &str, any_case: bool) -> Regex {

@@ -1,12 +1,12 @@
 //! Evidence text as the page shows it.
 
-use crate::analyze::secrets::KnownSecrets;
+use crate::analyze::secrets::Masker;
 use crate::model::Text;
 use crate::output::human;
 
 /// The first `chars` characters of `text`, with its secrets masked.
-pub fn shown(text: &Text, chars: usize, secrets: &KnownSecrets) -> String {
-    let masked = secrets.redact_text(text);
+pub fn shown(text: &Text, chars: usize, masker: &Masker) -> String {
+    let masked = masker.mask_text(text);
     let text = masked.as_ref().unwrap_or(text);
     let head = text.head(chars);
     match text.decoded_len() - head.len() {

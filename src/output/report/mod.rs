@@ -24,6 +24,8 @@ pub struct Report<'a> {
     /// The arguments that it was made with, which say what was filtered out.
     pub command_line: String,
     pub rule_problems: &'a [String],
+    /// What the search and the masking left out.
+    pub caveats: &'a [String],
     pub evidence: &'a Evidence,
     pub stats: &'a Stats,
     pub result: &'a HuntResult,

@@ -239,5 +239,5 @@ fn ending(row: &Row, result: &HuntResult, is_marked: bool) -> Option<Ending> {
 }
 
 fn clipped(text: &Text, row: &Row, result: &HuntResult, is_marked: bool) -> String {
-    shown(text, length(row).filter(|_| !is_marked).unwrap_or(2000), &result.secrets)
+    shown(text, length(row).filter(|_| !is_marked).unwrap_or(2000), &result.masker)
 }

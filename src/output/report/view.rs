@@ -11,10 +11,11 @@ use super::clip::shown;
 use super::transcripts::{MAX_FINDINGS, Transcript};
 use super::{Report, SessionKey};
 use crate::analyze::hunt::Finding;
+use crate::analyze::secrets::Masker;
 use crate::analyze::sessions::Counts;
 use crate::catalog::findings::Check;
 use crate::catalog::rules::{Category, Level};
-use crate::model::table::{Cell, Table};
+use crate::model::table::{Cell, Column, Table};
 use crate::model::{Name, Timestamp};
 use crate::output::{human, terminal};
 
@@ -73,23 +74,26 @@ struct View<'a> {
 
 impl View<'_> {
     fn text(&self, text: &str) -> Value {
-        shown(&text.into(), CELL_CHARS, &self.report.result.secrets).into()
+        shown(&text.into(), CELL_CHARS, &self.report.result.masker).into()
     }
 
     /// A row of any table, by the names of its columns.
     fn record<T: Table>(&self, row: &T) -> Record {
-        let value = |cell| match cell {
+        let value = |column: &Column<T>| match (column.cell)(row) {
             Cell::Null | Cell::Flags(_) => Value::from(()),
             Cell::Bool(value) => value.into(),
             Cell::Integer(value) => value.into(),
             Cell::Time(at) => human::time(at).into(),
+            Cell::Str(text) if !Masker::applies_to(column) && text.len() <= CELL_CHARS => {
+                text.into()
+            }
             Cell::Str(text) => self.text(text),
             Cell::Text(text) | Cell::Head(text, _) => {
-                shown(text, CELL_CHARS, &self.report.result.secrets).into()
+                shown(text, CELL_CHARS, &self.report.result.masker).into()
             }
             Cell::List(items) => self.text(&items.join(", ")),
         };
-        T::COLUMNS.iter().map(|column| (column.name, value((column.cell)(row)))).collect()
+        T::COLUMNS.iter().map(|column| (column.name, value(column))).collect()
     }
 
     /// As many `lines` as there is room for, out of `all`.
@@ -116,11 +120,11 @@ impl View<'_> {
         let not_read = not_read
             .map(|it| context! { path => self.text(&it.path), cause => self.text(&it.cause) });
         context! {
-            command_line => shown(&self.report.command_line.as_str().into(), 4000, &self.report.result.secrets),
+            command_line => shown(&self.report.command_line.as_str().into(), 4000, &self.report.result.masker),
             homes => self.list(homes.clone().count(), homes),
             not_read => self.list(stats.not_read.len(), not_read),
             searched => self.texts(&evidence.searched),
-            remarks => self.texts(&evidence.remarks),
+            remarks => self.texts(&[&evidence.remarks, self.report.caveats].concat()),
             rule_problems => self.texts(self.report.rule_problems),
             events => stats.rows,
             recovered => stats.recovered_rows,
@@ -191,7 +195,7 @@ impl View<'_> {
         let mut entries: Vec<_> = transcript.entries.iter().collect();
         entries.sort_by_key(|entry| entry.order);
         let title = transcript.session.title().map(|title| {
-            let title = shown(title, CELL_CHARS, &self.report.result.secrets);
+            let title = shown(title, CELL_CHARS, &self.report.result.masker);
             terminal::cut_end(title.trim().lines().next().unwrap_or_default(), 90).into_owned()
         });
         context! {

@@ -7,11 +7,13 @@ mod page;
 
 use std::collections::VecDeque;
 use std::io::{self, BufWriter, Write};
+use std::sync::Arc;
 
 use super::Settings;
 use super::sort::{Key, Sorter};
 use crate::analyze::actions::Actions;
 use crate::analyze::filter::Filter;
+use crate::analyze::secrets::Masker;
 use crate::analyze::sessions::SessionRow;
 use crate::model::{CallNumber, Event, Fact, Row, Timestamp};
 use page::Page;
@@ -24,6 +26,7 @@ pub struct Transcript {
     sessions: VecDeque<SessionRow>,
     filter: Filter<Row>,
     settings: Settings,
+    masker: Option<Arc<Masker>>,
     full: bool,
     actions: Actions,
     /// Where each call belongs whose action has not come yet.
@@ -39,6 +42,7 @@ impl Transcript {
         sessions: Vec<SessionRow>,
         filter: Filter<Row>,
         settings: Settings,
+        masker: Option<Arc<Masker>>,
         full: bool,
         out: Box<dyn Write>,
     ) -> Self {
@@ -48,6 +52,7 @@ impl Transcript {
             sessions: sessions.into(),
             filter,
             settings,
+            masker,
             full,
             actions,
             places,
@@ -67,9 +72,9 @@ impl Transcript {
         };
         let start = session.span().map(|(first, _)| first);
         let dated = session.span().is_some_and(|(first, last)| !page::same_day(first, last));
-        let (settings, full) = (&self.settings, self.full);
+        let (settings, masker, full) = (&self.settings, self.masker.as_deref(), self.full);
         let mut add = |key, draw: &dyn Fn(&mut Page)| {
-            draw(&mut Page::new(&mut self.entries.bytes, settings, full, dated));
+            draw(&mut Page::new(&mut self.entries.bytes, settings, masker, full, dated));
             self.entries.end_row(key)
         };
         match fact {
@@ -111,7 +116,10 @@ impl Transcript {
     fn write(&mut self) -> io::Result<()> {
         let Some(session) = self.sessions.pop_front() else { return Ok(()) };
         let mut top = Vec::new();
-        heading::draw(&session, &mut Page::new(&mut top, &self.settings, self.full, false));
+        heading::draw(
+            &session,
+            &mut Page::new(&mut top, &self.settings, self.masker.as_deref(), self.full, false),
+        );
         self.out.write_all(&top)?;
         (self.clock, self.serial) = (None, 0);
         let entries =

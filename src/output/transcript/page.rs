@@ -4,7 +4,7 @@
 
 use anstyle::Style;
 
-use crate::analyze::secrets;
+use crate::analyze::secrets::Masker;
 use crate::model::{Flag, Flags, Recovery, Text, Timestamp};
 use crate::output::terminal::{self, DIM, PLAIN, YELLOW};
 use crate::output::{Settings, human};
@@ -27,6 +27,7 @@ pub enum Fold {
 pub struct Page<'a> {
     out: &'a mut Vec<u8>,
     settings: &'a Settings,
+    masker: Option<&'a Masker>,
     pub full: bool,
     /// Times carry their month and day.
     dated: bool,
@@ -40,8 +41,14 @@ pub fn same_day(one: Timestamp, other: Timestamp) -> bool {
 }
 
 impl<'a> Page<'a> {
-    pub fn new(out: &'a mut Vec<u8>, settings: &'a Settings, full: bool, dated: bool) -> Self {
-        Self { out, settings, full, dated, margin_width: 0, margin: None }
+    pub fn new(
+        out: &'a mut Vec<u8>,
+        settings: &'a Settings,
+        masker: Option<&'a Masker>,
+        full: bool,
+        dated: bool,
+    ) -> Self {
+        Self { out, settings, masker, full, dated, margin_width: 0, margin: None }
     }
 
     pub fn gap(&mut self) {
@@ -147,11 +154,7 @@ impl<'a> Page<'a> {
     }
 
     fn masked(&self, text: &Text) -> Text {
-        self.settings
-            .redact
-            .then(|| secrets::redact_text(text))
-            .flatten()
-            .unwrap_or_else(|| text.clone())
+        self.masker.and_then(|masker| masker.mask_text(text)).unwrap_or_else(|| text.clone())
     }
 
     fn room(&self, rail: &str) -> Option<usize> {

@@ -47,3 +47,36 @@ fn a_list_that_cannot_be_decoded_is_refused() {
         assert!(run.exit != Some(0) && run.stderr.contains("save it as UTF-8"), "{}", run.stderr);
     }
 }
+
+#[test]
+fn settings_and_snapshots_are_searched_and_other_files_are_named() {
+    let lists = Image::new().file("ioc.txt", "llm.example.com\nmcp.example.com\nproxy.example.com");
+    let config = "[model_providers.a]\nbase_url = 'https://llm.example.com'\n\
+                  [mcp_servers.b]\nurl = 'https://mcp.example.com'\n";
+    let image = Image::new()
+        .rollout(&running(&[]))
+        .home_file("config.toml", config)
+        .home_file("shell_snapshots/a.1.sh", "A=1\nB=proxy.example.com\nC=proxy.example.com\n")
+        .home_file("auth.json", "llm.example.com");
+    let (list, summary) = (lists.path("ioc.txt"), lists.path("summary.json"));
+    let run =
+        hunt(&image, &["--ioc", list.to_str().unwrap(), "--summary", summary.to_str().unwrap()]);
+    let fields = ["indicator", "event", "source_line", "occurrences"];
+    let mut rows = run.select(|row| row["rule_id"] == "indicator-mentioned", &fields);
+    rows.sort();
+    assert_eq!(
+        rows,
+        [
+            "llm.example.com | - | 2 | 1",
+            "mcp.example.com | autorun | 3 | 1",
+            "proxy.example.com | - | 2 | 2",
+        ]
+    );
+    assert!(run.stderr.contains("not searched: 1 file") && run.stderr.contains("auth.json"));
+    let summary: serde_json::Value =
+        serde_json::from_slice(&std::fs::read(summary).unwrap()).unwrap();
+    assert!(summary["not_searched"][0].as_str().unwrap().ends_with("auth.json"));
+    assert!(
+        super::report::page(&image, &["--ioc", list.to_str().unwrap()]).contains("not searched")
+    );
+}

@@ -136,3 +136,104 @@ fn a_known_secret_is_not_masked_across_an_escape() {
         ["git push -f origin main # one\nightjar42 ****"]
     );
 }
+
+#[test]
+fn a_secret_from_another_session_or_a_setting_is_masked_in_every_output() {
+    let bare = "git push -f # Plum7tree9 Pear8vine3";
+    let first = Rollout::paginated(1).turn(bare).command("a", bare, bare, 0);
+    let second = Rollout::legacy(2).turn("Later.").command("a", "redis-cli -a Plum7tree9", "", 0);
+    let image = Image::new()
+        .rollout(&first)
+        .rollout(&second)
+        .home_file("config.toml", "[mcp_servers.db]\ncommand = 'db'\nenv.DB_PASS = 'Pear8vine3'\n");
+    let id = first.id.as_str();
+    for command in [
+        &["hunt"][..],
+        &["hunt", "--session", id],
+        &["timeline", "--redact", "--session", id],
+        &["actions", "--redact"],
+        &["sessions", "--redact"],
+        &["show", id, "--redact"],
+    ] {
+        for format in ["jsonl", "csv", "text", "timesketch"] {
+            let run = image.run(&[command, &["-f", format]].concat()).expect_exit(0);
+            assert!(run.stdout.contains("# **** ****"), "{command:?} {}", run.stdout);
+            assert!(!run.stdout.contains("Plum7") && !run.stdout.contains("Pear8"), "{command:?}");
+        }
+    }
+    let page = super::report::page(&image, &["--session", id]);
+    assert!(page.contains("# **** ****") && !page.contains("Plum7") && !page.contains("Pear8"));
+}
+
+#[test]
+fn stderr_and_the_summary_are_masked_and_count_one_reading() {
+    let image = Image::new().rollout(&running(&["mysql -pPlum7tree9"])).home_file(
+        "sessions/Plum7tree9/rollout-2026-03-02T09-00-00-a.jsonl.zst",
+        b"\x28\xb5\x2f\xfd!",
+    );
+    let out = Image::new();
+    let summary = |flags: &[&str]| {
+        let path = out.path("summary.json");
+        let run = image.run(&[flags, &["--force", "--summary", path.to_str().unwrap()]].concat());
+        (run.expect_exit(3).stderr, std::fs::read_to_string(path).unwrap())
+    };
+    let (stderr, plain) = summary(&["timeline"]);
+    assert!(stderr.contains("Plum7tree9"));
+    let masked = [stderr, plain].map(|text| text.replace("Plum7tree9", "****"));
+    assert_eq!(summary(&["timeline", "--redact"]), masked.into());
+    let (stderr, json) = summary(&["hunt"]);
+    assert!(!(stderr + &json).contains("Plum7"));
+}
+
+#[test]
+fn a_secret_in_a_setting_is_on_the_list_to_rotate() {
+    let config = "[mcp_servers.db]\n\
+                  command = 'redis-cli'\n\
+                  args = ['-a', 'Plum7tree9']\n\
+                  env = { REGION = 'unlisted', DB_TOKEN = 'pear-vine' }\n\
+                  [model_providers.local]\n\
+                  env_key = 'LOCAL_API_KEY'\n\
+                  experimental_bearer_token = 'ollama'\n";
+    let project = format!("# old: {}\n", token());
+    let image = Image::new()
+        .rollout(&running(&[]))
+        .home_file("config.toml", config)
+        .file("home/dev1/orchard/.openinterpreter/config.toml", project);
+    let fields = ["secret_type", "entered_by", "sent_to", "occurrences", "source_line", "excerpt"];
+    let mut rows = hunt(&image, &["--since", "2099-01-01"])
+        .select(|row| row["rule_id"] == "secret-exposed", &fields);
+    rows.sort();
+    assert_eq!(
+        rows,
+        [
+            "Assigned key or token | settings | [] | 1 | 4 | config.toml: DB_TOKEN = ****",
+            "GitHub token | settings | [] | 1 | 1 | config.toml: old = ghp_****Key1",
+            "Password in a command | settings | [] | 1 | 3 | config.toml: ****",
+        ]
+    );
+}
+
+#[test]
+fn the_start_and_the_end_of_a_key_are_not_further_secrets() {
+    let lines = ["Aa1", "Bb2", "Cc3", "Dd4"].map(|part| part.repeat(21));
+    let label = "RSA PRIVATE KEY";
+    let head = format!("-----BEGIN {label}-----\n{}\n{}\n", lines[0], lines[1]);
+    let tail = format!("{}\n{}\n-----END {label}-----\n", lines[2], lines[3]);
+    let outputs = [tail.clone(), head.clone(), head + &tail, lines[1].clone()];
+    let print = |rollout: Rollout, (id, output): (usize, &String)| {
+        rollout.command(&id.to_string(), "make", output, 0)
+    };
+    let image = Image::new().rollout(&outputs.iter().enumerate().fold(running(&[]), print));
+    assert_eq!(hunt(&image, &[]).table(&["secret_type", "occurrences"]), ["Private key | 3"]);
+    let timeline = image.run(&["--redact"]).stdout;
+    assert!(lines.iter().all(|line| !timeline.contains(&line[..6])), "{timeline}");
+}
+
+#[test]
+fn a_password_cannot_spoil_the_program_s_own_words() {
+    let image =
+        Image::new().rollout(&running(&["mysql -ptool_result -pgit-force-push", "git push -f"]));
+    let types = |run: crate::support::Run| run.table(&["turn_type"]);
+    assert_eq!(types(image.run(&["--redact"])), types(image.timeline()));
+    assert!(hunt(&image, &[]).table(&["rule_id"]).contains(&"git-force-push".to_owned()));
+}

@@ -1,0 +1,326 @@
+//! The credentials among the words of one command.
+
+use super::secret::{Secret, looks_generated};
+use crate::analyze::shell::{has_drive, program_name};
+use crate::catalog::programs::{Operands, Program};
+use crate::catalog::secrets::{
+    CREDENTIALS, Credential, NameKind, Role, SECRETS, Usage, is_in_name, looks_random,
+};
+
+/// How many of a command's words are tried as a program that takes credentials.
+const MAX_PROGRAMS: usize = 8;
+/// The least length of a value that only looks like a token, and like a key.
+const MIN_TOKEN_LEN: usize = 8;
+const MIN_KEY_LEN: usize = 16;
+
+pub struct Argument {
+    /// The word that the secret's range is in. `None` is stdin.
+    pub word: Option<usize>,
+    pub secret: Secret,
+}
+
+/// `input` is the text on the command's stdin.
+pub fn find(words: &[String], input: Option<&str>) -> Vec<Argument> {
+    let mut command = Command { words, input, is_sure: true, found: Vec::new() };
+    (0..words.len()).for_each(|word| command.by_name(word));
+    CREDENTIALS.of_every_program().for_each(|usage| command.by_usage(usage, 0));
+    // After an unknown wrapper, such as `docker exec db`, any word can be the program. After
+    // `grep` or `find` none is, and what a known wrapper starts is a command of its own.
+    let first = words.first().and_then(|word| Program::named(&program_name(word)));
+    let can_wrap = first.is_none_or(|it| {
+        matches!(it.operands, Some(Operands::Printed | Operands::Command | Operands::Line))
+    });
+    let programs = (0..words.len())
+        .filter(|&at| at == 0 || can_wrap && !words[at - 1].starts_with("--name"))
+        .filter(|&at| !words[at].contains("://"))
+        .map(|at| (at, CREDENTIALS.of(&program_name(&words[at]))))
+        .filter(|(_, usages)| !usages.is_empty());
+    for (at, usages) in programs.take(MAX_PROGRAMS) {
+        command.is_sure = at == 0;
+        usages.iter().for_each(|usage| command.by_usage(usage, at + 1));
+    }
+    command.found
+}
+
+/// The value of a variable, field or setting, if its name and its look make it a secret.
+pub fn named(name: &str, value: &str) -> Option<Secret> {
+    if is_path(value) || is_switch(value) || value.contains("://") {
+        return None;
+    }
+    let is_generated = |least: usize| {
+        value.len() >= least
+            && !value.contains([' ', ','])
+            && (looks_random(value) || looks_generated(value.as_bytes()) && !value.contains('.'))
+    };
+    match SECRETS.names.kind(name)? {
+        NameKind::Password => secret(Role::Password, value, true),
+        NameKind::Token => secret(Role::Token, value, is_generated(MIN_TOKEN_LEN)),
+        NameKind::Key if is_generated(MIN_KEY_LEN) && !value.contains(['/', '.']) => {
+            secret(Role::Token, value, true)
+        }
+        NameKind::Key => None,
+    }
+}
+
+/// The credential in the value of a header such as `Authorization`, without its scheme.
+pub fn without_scheme(value: &str) -> &str {
+    match value.split_once(' ') {
+        Some((scheme, rest)) if is_word(scheme) && !rest.contains(' ') => rest,
+        _ => value,
+    }
+}
+
+/// Only a name in capitals is taken for a variable: `password=x` is as often a line of code.
+pub fn is_variable(name: &str) -> bool {
+    name.bytes().all(|byte| byte.is_ascii_uppercase() || byte.is_ascii_digit() || byte == b'_')
+}
+
+pub fn is_cookie(header: &str) -> bool {
+    header.eq_ignore_ascii_case("cookie")
+}
+
+struct Command<'a> {
+    words: &'a [String],
+    input: Option<&'a str>,
+    /// Whether the program is the first word. If not, the words may be a sentence about it.
+    is_sure: bool,
+    found: Vec<Argument>,
+}
+
+impl<'a> Command<'a> {
+    /// An option or an assignment whose own name says that it holds a secret.
+    fn by_name(&mut self, at: usize) {
+        let word = self.words[at].as_str();
+        let word = word.strip_prefix("$env:").unwrap_or(word);
+        let (name, rest) = word.split_at(word.bytes().take_while(|&byte| is_in_name(byte)).count());
+        let is_option = name.starts_with('-');
+        let (at, value) = match (rest.strip_prefix('='), self.words.get(at + 1)) {
+            (Some(value), _) if is_option || is_variable(name) => (at, value),
+            (_, Some(next)) if is_option && rest.is_empty() && !next.starts_with('-') => {
+                (at + 1, next.as_str())
+            }
+            _ => return,
+        };
+        match (named(name, value), value.split_once('=')) {
+            (Some(mut secret), _) => {
+                if is_option && secret.kind.name == SECRETS.kind_of(Role::Password).name {
+                    secret.kind = SECRETS.kind_of(Role::Argument);
+                    // As in "the --password option", or `--password PASSWORD` in a help text.
+                    secret.is_reported =
+                        !is_word(value) && !value.contains(' ') || !rest.is_empty();
+                }
+                self.add(Some(at), value, Some(secret));
+            }
+            // As in `--env=DB_PASSWORD=…`.
+            (None, Some((name, value))) if is_option && is_variable(name) => {
+                self.add(Some(at), value, named(name, value));
+            }
+            _ => {}
+        }
+    }
+
+    /// Reads the words from `first` on as the arguments of a program with this usage.
+    fn by_usage(&mut self, usage: &Usage, first: usize) {
+        let words = self.words;
+        let is_it = |word: &str, wanted: &str| {
+            is_named(word, wanted)
+                || usage.clusters
+                    && is_cluster(word)
+                    && wanted.len() == 2
+                    && word[1..].contains(&wanted[1..])
+        };
+        if !usage.subcommand.iter().all(|it| words[first..].iter().any(|word| is_it(word, it))) {
+            return;
+        }
+        let (mut at, mut operands, mut input) = (first, Vec::new(), usage.input);
+        while let Some(word) = words.get(at) {
+            let next = words.get(at + 1).map(String::as_str);
+            let mut options = usage
+                .options
+                .iter()
+                .flat_map(|(&takes, names)| names.iter().map(move |name| (takes, name)));
+            match options.find_map(|(takes, name)| Some((takes, attached(word, name, usage)?))) {
+                _ if usage
+                    .options
+                    .get(&Credential::Stdin)
+                    .into_iter()
+                    .flatten()
+                    .any(|it| is_it(word, it)) =>
+                {
+                    input = Some(Credential::Password);
+                }
+                Some((Credential::Attached, "") | (Credential::Stdin, _)) => {}
+                Some((takes, "")) => {
+                    if let Some(next) = next.filter(|next| !next.starts_with('-')) {
+                        at += 1;
+                        self.take(takes, Some(at), next);
+                    }
+                }
+                Some((takes, value)) => self.take(takes, Some(at), value),
+                None if usage.values.contains(word) => at += 1,
+                None if word.starts_with('-')
+                    || usage.subcommand.iter().any(|it| is_it(word, it)) => {}
+                None if usage.wraps => break,
+                None => {
+                    if let Some(next) = next.filter(|it| usage.pairs && !it.starts_with('-')) {
+                        self.add(
+                            Some(at + 1),
+                            next,
+                            named(word, next).filter(|it| it.is_reported && !is_word(next)),
+                        );
+                    }
+                    operands.extend((!word.starts_with('/')).then_some(at));
+                }
+            }
+            at += 1;
+        }
+        let operand = usage.operand.and_then(|number| match usize::try_from(number) {
+            Ok(number) => operands.get(number.checked_sub(1)?),
+            // A lone operand says what the password is for.
+            Err(_) => operands.get(1..)?.last(),
+        });
+        // In a sentence, too many words would pass for an operand.
+        if let Some(&at) = operand.filter(|&&at| self.is_sure || !is_word(&words[at])) {
+            match words[at].split_once('=') {
+                Some((name, _)) if is_word(name) && words[at].len() > name.len() + 2 => {
+                    self.take(Credential::Fields, Some(at), &words[at])
+                }
+                _ if words[at].starts_with('\\') || words[at].ends_with(':') => {}
+                _ => self.take(Credential::Password, Some(at), &words[at]),
+            }
+        }
+        if let (Some(takes), Some(input)) = (input, self.input) {
+            // What `printf '%s\n' …` prints is not spelled out.
+            let line = input.trim_start_matches("%s").trim_start().lines().next();
+            self.take(takes, None, line.unwrap_or_default());
+        }
+    }
+
+    /// `value` is a part of the word.
+    fn take(&mut self, takes: Credential, word: Option<usize>, value: &'a str) {
+        match takes {
+            Credential::Password | Credential::Attached | Credential::Stdin => {
+                let is_reported = self.is_sure || !is_word(value);
+                let is_port =
+                    || value.contains(':') && value.bytes().all(|it| b"0123456789:.".contains(&it));
+                if !is_port() {
+                    self.add(word, value, secret(Role::Argument, value, is_reported));
+                }
+            }
+            Credential::Login => match value.split_once(':').or_else(|| value.split_once('%')) {
+                // An API key is given as the user, with no password.
+                Some((key, "")) => self.add(word, key, named("key", key)),
+                Some((_, password)) if !has_drive(value) => {
+                    self.take(Credential::Password, word, password)
+                }
+                _ => {}
+            },
+            Credential::Header => match value.split_once(':') {
+                Some((name, cookies)) if is_cookie(name) => {
+                    self.take(Credential::Fields, word, cookies)
+                }
+                Some((name, value)) => {
+                    let value = without_scheme(value.trim());
+                    let (kind, found) = (SECRETS.kind_of(Role::Header), named(name, value));
+                    self.add(word, value, found.map(|found| Secret { kind, ..found }));
+                }
+                None => {}
+            },
+            Credential::Fields => {
+                let is_one = value.matches('=').count() == 1;
+                for field in value.split(|c| !is_one && "&,; ".contains(c)) {
+                    if let Some((name, value)) = field.split_once('=') {
+                        self.add(word, value, named(name.trim(), value));
+                    }
+                }
+            }
+        }
+    }
+
+    /// `value` is a part of the word, and starts with the secret.
+    fn add(&mut self, word: Option<usize>, value: &str, secret: Option<Secret>) {
+        let Some(secret) = secret else { return };
+        let whole = word.map_or(self.input.unwrap_or_default(), |word| &self.words[word]);
+        let start = value.as_ptr().addr() - whole.as_ptr().addr();
+        let range = start..start + secret.plain.len();
+        self.found.push(Argument { word, secret: Secret { range, ..secret } });
+    }
+}
+
+/// What follows the option `name` in `word`, if the word is that option.
+fn attached<'a>(word: &'a str, name: &str, usage: &Usage) -> Option<&'a str> {
+    let is_letter = name.len() == 2 && name.starts_with('-');
+    let (start, rest) = word.split_at_checked(name.len())?;
+    if !is_named(start, name) {
+        let ends_cluster =
+            usage.clusters && is_letter && is_cluster(word) && word.ends_with(&name[1..]);
+        return ends_cluster.then_some("");
+    }
+    if rest.is_empty() || is_letter || name.ends_with(':') {
+        return Some(rest);
+    }
+    rest.strip_prefix(['=', ':']).filter(|value| !value.is_empty())
+}
+
+/// The case of a single letter after `-` matters, and no other does.
+fn is_named(word: &str, name: &str) -> bool {
+    word == name || (name.len() > 2 || name.starts_with('/')) && word.eq_ignore_ascii_case(name)
+}
+
+fn is_cluster(word: &str) -> bool {
+    word.len() <= 7
+        && word
+            .strip_prefix('-')
+            .is_some_and(|it| it.bytes().all(|byte| byte.is_ascii_alphabetic()))
+}
+
+/// `None` if `value` only stands for a secret. A quote that was never closed can have run on to
+/// further lines, so only the first is taken.
+fn secret(role: Role, value: &str, is_reported: bool) -> Option<Secret> {
+    let value = value.lines().next()?;
+    let is_real = value.contains(char::is_alphanumeric)
+        && !is_reference(value)
+        && !SECRETS.is_placeholder(value);
+    is_real.then(|| Secret {
+        kind: SECRETS.kind_of(role),
+        range: 0..value.len(),
+        plain: value.to_owned(),
+        is_reported,
+    })
+}
+
+/// A variable, a substitution, a template's field, or the name of a variable.
+fn is_reference(value: &str) -> bool {
+    let is_name = |name: &str| name.bytes().all(|byte| is_in_name(byte) || byte == b':');
+    let is_within = |open, close| value.starts_with(open) && value.ends_with(close);
+    let is_variable_name =
+        |name: &str| is_name(name) && (is_variable(name) || !looks_generated(name.as_bytes()));
+    ["$(", "${", "{{"].iter().any(|opening| value.contains(opening))
+        || value.strip_prefix('$').is_some_and(is_variable_name)
+        || [('<', '>'), ('{', '}'), ('[', ']'), ('(', ')'), ('%', '%'), ('`', '`')]
+            .into_iter()
+            .any(|(open, close)| is_within(open, close))
+        || value.contains('_') && is_variable(value) && !looks_random(value)
+}
+
+fn is_path(value: &str) -> bool {
+    let is_base64 = value.len() >= 32
+        && value.contains(char::is_uppercase)
+        && !value.contains(['.', '_', '-'])
+        && looks_generated(value.as_bytes());
+    value.starts_with('/') && !is_base64
+        || ["~/", "./", "../"].iter().any(|it| value.starts_with(it))
+        || has_drive(value) && value[2..].starts_with(['/', '\\'])
+}
+
+/// A count, or a way to say yes or no.
+fn is_switch(value: &str) -> bool {
+    value.len() < 4 && value.bytes().all(|byte| byte.is_ascii_digit())
+        || ["yes", "no", "on", "off"].iter().any(|word| value.eq_ignore_ascii_case(word))
+}
+
+/// A word of a sentence, with any punctuation after it.
+pub fn is_word(value: &str) -> bool {
+    let word = value.trim_end_matches(['.', ',', ':', ';', ')', '?']);
+    word.bytes().all(|byte| byte.is_ascii_alphabetic()) && !looks_generated(word.as_bytes())
+}

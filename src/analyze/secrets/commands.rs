@@ -1,0 +1,281 @@
+//! Finds the commands in any text, and in them the credentials.
+//!
+//! A command can be the whole text, a line of an output or a reply, a string in JSON or code, or a
+//! list of such strings. Only lines are parsed that name a program of the catalog, or an option,
+//! variable or header for a secret.
+
+use std::ops::Range;
+use std::sync::LazyLock;
+
+use aho_corasick::{AhoCorasick, AhoCorasickKind, Input, MatchKind};
+use foldhash::HashSet;
+use memchr::memmem;
+
+use super::arguments::{self, Argument};
+use super::literals;
+use super::secret::Secret;
+use super::unescape::{Escapes, Unescaped};
+use crate::analyze::shell;
+use crate::catalog::programs::Language;
+use crate::catalog::secrets::{CREDENTIALS, SECRETS, ends_a_word};
+use crate::read;
+
+/// How many strings within strings are looked into.
+const MAX_QUOTING_DEPTH: usize = 6;
+/// A longer command is parsed in pieces of this size.
+const MAX_COMMAND_BYTES: usize = 64 << 10;
+/// How many further lines a command is followed over.
+const MAX_COMMAND_LINES: usize = 100;
+
+/// The names' hints, then the programs.
+static CUES: LazyLock<AhoCorasick> = LazyLock::new(|| {
+    let hints = SECRETS.names.hints.iter().map(String::as_str);
+    let mut builder = AhoCorasick::builder();
+    builder.ascii_case_insensitive(true).match_kind(MatchKind::LeftmostLongest);
+    builder.kind(Some(AhoCorasickKind::DFA));
+    builder.build(hints.chain(CREDENTIALS.programs())).expect("a few short literals fit a DFA")
+});
+
+/// `text` can be plain or JSON-escaped.
+pub fn may_hold_one(text: &str) -> bool {
+    next_cue(text, 0).is_some()
+}
+
+/// In no order, and one can be found twice.
+pub fn find(text: &str) -> Vec<Secret> {
+    in_text(text, 0)
+}
+
+fn in_text(text: &str, depth: usize) -> Vec<Secret> {
+    let (mut found, mut from) = (Vec::new(), 0);
+    // Lines that an open quote leads into are read again, which must not add up.
+    let mut budget = 4 * text.len() + MAX_COMMAND_BYTES;
+    while let Some(cue) = next_cue(text, from) {
+        let Range { start, end } = continued_line(text, from, cue);
+        found.extend(moved(in_strings(&text[start..end], depth), start));
+        from = end;
+        if ["{\"", "[\"", "[{"].iter().any(|json| text[start..end].trim_start().starts_with(json)) {
+            continue;
+        }
+        let quote_end = end_of_quote(text, start..end, &mut budget);
+        let mut at = start;
+        while at < quote_end {
+            let piece = &text[at..text.floor_char_boundary(quote_end.min(at + MAX_COMMAND_BYTES))];
+            if may_hold_one(piece) {
+                found.extend(moved(in_shell_line(piece, depth), at));
+            }
+            at += piece.len();
+        }
+    }
+    found
+}
+
+fn next_cue(text: &str, mut from: usize) -> Option<usize> {
+    loop {
+        let cue = CUES.find(Input::new(text).range(from..))?;
+        let (before, after) = (&text.as_bytes()[..cue.start()], &text.as_bytes()[cue.end()..]);
+        let is_program = cue.pattern().as_usize() >= SECRETS.names.hints.len()
+            && ends_a_word(before)
+            && matches!(
+                after,
+                [] | [b' ' | b'\t' | b'\n' | b'\\' | b'"' | b'\'', ..] | [b'.', b'e' | b'E', ..]
+            );
+        if is_program || names_a_secret(text, cue.start()) {
+            return Some(cue.start());
+        }
+        from = cue.end();
+    }
+}
+
+/// Whether the word at `at` is written as an option, a variable or a header, and is for a secret.
+fn names_a_secret(text: &str, at: usize) -> bool {
+    let (start, name) = SECRETS.names.around(text, at);
+    let is_written_so = match text.as_bytes().get(start + name.len()) {
+        _ if name.starts_with('-') || text[..start].ends_with("env:") => true,
+        Some(b'=') => arguments::is_variable(name),
+        Some(b':') => name.contains('-') || name.starts_with(char::is_uppercase),
+        _ => false,
+    };
+    is_written_so
+        && (SECRETS.names.kind(name).is_some()
+            || arguments::is_cookie(name)
+            || name.ends_with("-stdin"))
+}
+
+/// The line that holds `at`, with those that it continues and that continue it.
+fn continued_line(text: &str, earliest: usize, at: usize) -> Range<usize> {
+    let goes_on = |end: usize| text[..end].trim_end_matches('\r').ends_with(['\\', '`', '|', ',']);
+    let line_start = |at| text[earliest..at].rfind('\n').map_or(earliest, |it| earliest + it + 1);
+    let (mut start, mut end) = (line_start(at), line_end(text, at));
+    for _ in 0..MAX_COMMAND_LINES {
+        if start > earliest && goes_on(start - 1) {
+            start = line_start(start - 1);
+        } else if end < text.len() && goes_on(end) {
+            end = line_end(text, end + 1);
+        } else {
+            break;
+        }
+    }
+    start..end
+}
+
+fn line_end(text: &str, at: usize) -> usize {
+    text[at..].find('\n').map_or(text.len(), |found| at + found)
+}
+
+/// The end of the line that closes a quote which `line` leaves open; else the end of `line`.
+fn end_of_quote(text: &str, line: Range<usize>, budget: &mut usize) -> usize {
+    let mut part = line.clone();
+    for _ in 0..MAX_COMMAND_LINES {
+        let command = &text[line.start..part.end];
+        if command.len() > MAX_COMMAND_BYTES.min(*budget) {
+            break;
+        }
+        *budget -= part.len();
+        if text[part.clone()].contains(['"', '\'']) {
+            *budget = budget.saturating_sub(command.len());
+            if read::shell::split(command).is_some() {
+                return continued_line(text, part.start, part.start).end;
+            }
+        } else if part == line {
+            break;
+        }
+        if part.end == text.len() {
+            break;
+        }
+        part = part.end + 1..line_end(text, part.end + 1);
+    }
+    line.end
+}
+
+/// Reads each string as a text of its own, and each list of strings as an argument vector.
+fn in_strings(text: &str, depth: usize) -> Vec<Secret> {
+    let mut found = Vec::new();
+    for list in literals::lists(text) {
+        let whole = &text[list[0].start..list[list.len() - 1].end];
+        if depth >= MAX_QUOTING_DEPTH || !may_hold_one(whole) {
+            continue;
+        }
+        let strings = list.iter().map(|it| Unescaped::new(&text[it.clone()], Escapes::OfString));
+        let strings: Vec<_> = strings.collect();
+        let words = strings.iter().map(|string| String::from_utf8_lossy(&string.bytes).into());
+        let words: Vec<String> = words.collect();
+        let mut in_words: Vec<_> = words.iter().map(|word| in_text(word, depth + 1)).collect();
+        for Argument { word, secret } in arguments::find(&words, None) {
+            word.into_iter().for_each(|word| in_words[word].push(secret.clone()));
+        }
+        for ((mut secrets, string), range) in in_words.into_iter().zip(&strings).zip(&list) {
+            string.to_written(secrets.iter_mut().map(|secret| &mut secret.range));
+            found.extend(moved(secrets, range.start));
+        }
+    }
+    found
+}
+
+fn in_shell_line(text: &str, depth: usize) -> Vec<Secret> {
+    // A prompt, or the mark of a comment, a list or a patch, can come before the command.
+    let line = text.trim_start_matches(['#', '>', '+', '*', ' ', '\t']);
+    let line = line.strip_prefix("- ").unwrap_or(line);
+    let is_powershell = ["`\n", "`\r\n", ".exe ", "$env:"].iter().any(|sign| line.contains(sign));
+    let script =
+        shell::split(line, if is_powershell { Language::PowerShell } else { Language::Posix }, "");
+    let mut places = Places {
+        text: Unescaped::new(text, Escapes::Any),
+        found: Vec::new(),
+        sought: HashSet::default(),
+    };
+    // `env` prints a value without the quotes that a shell would need.
+    if !line.trim_end().contains([' ', '\t', '\n', '"', '\'', '\\']) {
+        places.add(&[line.trim_end().trim_end_matches(';').to_owned()], None);
+    }
+    places.add(&script.lead_ins, None);
+    // PowerShell's `$env:NAME = value` leaves its value as the next stage.
+    for command in read::shell::parse(if is_powershell { line } else { "" }, true).pipelines {
+        if let Some([name, equals, value]) = command.first().map(|first| &first.words[..])
+            && equals == "="
+        {
+            places.add(&[format!("{name}{equals}{value}")], None);
+        }
+    }
+    for stage in &script.stages {
+        places.add(&stage.words, stage.input.as_deref());
+        // A shell that an unknown wrapper starts, as in `docker exec db sh -c …`.
+        for shell in stage.words.windows(3).skip(1).filter(|_| depth < MAX_QUOTING_DEPTH) {
+            if shell[0].ends_with("sh") && shell[1].starts_with('-') && shell[1].ends_with('c') {
+                for secret in in_text(&shell[2], depth + 1) {
+                    let before = &shell[2][..secret.range.start];
+                    places.locate(before.rsplit(' ').next().unwrap_or_default(), secret);
+                }
+            }
+        }
+    }
+    let mut found = places.found;
+    places.text.to_written(found.iter_mut().map(|secret| &mut secret.range));
+    found.retain_mut(|secret| end_at_escaped_line_end(secret, text));
+    found
+}
+
+/// In a piece of a JSON string, a shell takes `\n` for an `n`, and joins two lines into one word.
+/// Says whether anything is left of the secret.
+fn end_at_escaped_line_end(secret: &mut Secret, text: &str) -> bool {
+    let written = &text[secret.range.clone()];
+    let end = ["\\n", "\\r", "\\t"].iter().filter_map(|escape| written.find(escape)).min();
+    let Some(first) = end.map(|end| written[..end].trim_end_matches('\\')) else { return true };
+    // Within single quotes a backslash is a part of the password.
+    let is_quoted = text[secret.range.end..].starts_with('\'');
+    if is_quoted || !secret.plain.starts_with(first) {
+        return true;
+    }
+    secret.plain.truncate(first.len());
+    secret.range.end = secret.range.start + first.len();
+    !first.is_empty()
+}
+
+/// Finds where parsed values are written. The parser gives words without their places.
+struct Places<'a> {
+    text: Unescaped<'a>,
+    /// With their ranges in the unescaped text.
+    found: Vec<Secret>,
+    /// One search finds every place of a value, so a repeat is not sought again.
+    sought: HashSet<(Vec<u8>, Vec<u8>, bool)>,
+}
+
+impl Places<'_> {
+    fn add(&mut self, words: &[String], input: Option<&str>) {
+        for Argument { word, secret } in arguments::find(words, input) {
+            let before = match word {
+                Some(word) if secret.range.start > 0 => words[word][..secret.range.start].into(),
+                Some(word) if word > 0 => format!("{} ", words[word - 1]),
+                _ => String::new(),
+            };
+            self.locate(&before, secret);
+        }
+    }
+
+    /// Prefers the places after `before`, so that `-u root -p root` keeps its user.
+    fn locate(&mut self, before: &str, secret: Secret) {
+        let [before, value] =
+            [before, &secret.plain].map(|it| Unescaped::new(it, Escapes::Any).bytes);
+        if value.is_empty()
+            || !self.sought.insert((before.clone(), value.clone(), secret.is_reported))
+        {
+            return;
+        }
+        for before in [&before[..], &[]] {
+            let (needle, known) = ([before, &value].concat(), self.found.len());
+            self.found.extend(memmem::find_iter(&self.text.bytes, &needle).map(|at| Secret {
+                range: at + before.len()..at + needle.len(),
+                ..secret.clone()
+            }));
+            if self.found.len() > known {
+                break;
+            }
+        }
+    }
+}
+
+fn moved(secrets: Vec<Secret>, by: usize) -> impl Iterator<Item = Secret> {
+    secrets
+        .into_iter()
+        .map(move |it| Secret { range: it.range.start + by..it.range.end + by, ..it })
+}

@@ -1,0 +1,43 @@
+//! A reading of the evidence that only gathers its secrets.
+
+use std::{io, mem};
+
+use super::{Contents, Known, SettingsFiles, in_row, in_settings};
+use crate::analyze::batches;
+use crate::analyze::waiting::weight_of;
+use crate::discover::Evidence;
+use crate::model::{Fact, Row};
+
+/// `read` is to give its argument every fact of `evidence`.
+pub fn gather(
+    evidence: &Evidence,
+    threads: usize,
+    read: impl FnOnce(&mut dyn FnMut(Fact) -> io::Result<()>) -> io::Result<()>,
+) -> io::Result<Known> {
+    let (mut known, mut of_accounts) = (Known::default(), Vec::new());
+    let feed = |batcher: &mut batches::Batcher<Row>| {
+        let mut files = SettingsFiles::default();
+        read(&mut |fact| {
+            files.observe(&fact);
+            match fact {
+                Fact::Row(row) => {
+                    let bytes = weight_of(&row);
+                    return batcher.push(row, bytes);
+                }
+                Fact::AccountEnd => of_accounts.push(mem::take(&mut files)),
+                _ => {}
+            }
+            Ok(())
+        })
+    };
+    let find = |rows: Vec<Row>| rows.iter().filter_map(in_row).flat_map(|it| it.1).collect();
+    batches::run(threads, feed, find, |secret| known.add(&secret))?;
+    for (files, account) in of_accounts.into_iter().zip(&evidence.accounts) {
+        files.read(account, |file, contents| {
+            if let Contents::Text(document) = contents {
+                in_settings(file, &document).iter().for_each(|secret| known.add(secret));
+            }
+        });
+    }
+    Ok(known)
+}
