@@ -13,7 +13,7 @@ use super::{Hunt, HuntResult, Signal, configuration};
 use crate::analyze::secrets::{self, Contents, Known, Masker, SettingsFiles};
 use crate::catalog::findings::Check;
 use crate::discover::{Account, Evidence};
-use crate::model::{Event, Fact, Layer, Name, NotRead, Observation, Origin, SettingKind};
+use crate::model::{Detail, Event, Fact, Layer, Name, NotRead, Observation, Origin, SettingKind};
 
 pub struct Review<'a> {
     hunt: &'a Hunt,
@@ -52,7 +52,8 @@ impl<'a> Review<'a> {
             Signal::Found(finding) => self.add(finding),
             Signal::Exposing(row, text, secrets) => {
                 secrets.iter().for_each(|secret| self.known.add(secret));
-                if self.hunt.rows.selects(&row) {
+                // A setting's secrets are reported from its file.
+                if self.hunt.rows.selects(&row) && !matches!(row.detail, Detail::Setting(_)) {
                     self.exposures.row(&row, &text, &secrets);
                 }
             }

@@ -21,7 +21,7 @@ pub struct Argument {
 
 /// `input` is the text on the command's stdin.
 pub fn find(words: &[String], input: Option<&str>) -> Vec<Argument> {
-    let mut command = Command { words, input, is_sure: true, found: Vec::new() };
+    let mut command = Command { words, input, is_sure: true, separator: ':', found: Vec::new() };
     (0..words.len()).for_each(|word| command.by_name(word));
     CREDENTIALS.of_every_program().for_each(|usage| command.by_usage(usage, 0));
     // After an unknown wrapper, such as `docker exec db`, any word can be the program. After
@@ -84,6 +84,8 @@ struct Command<'a> {
     input: Option<&'a str>,
     /// Whether the program is the first word. If not, the words may be a sentence about it.
     is_sure: bool,
+    /// What parts a user from the password, for the program that is being read.
+    separator: char,
     found: Vec<Argument>,
 }
 
@@ -95,7 +97,13 @@ impl<'a> Command<'a> {
         let (name, rest) = word.split_at(word.bytes().take_while(|&byte| is_in_name(byte)).count());
         let is_option = name.starts_with('-');
         let (at, value) = match (rest.strip_prefix('='), self.words.get(at + 1)) {
-            (Some(value), _) if is_option || is_variable(name) => (at, value),
+            (Some(value), _) if is_option => (at, value),
+            // A whole command line can be one word, and start with an assignment.
+            (Some(value), _)
+                if is_variable(name) && (!value.contains(' ') || self.sets_variable(at)) =>
+            {
+                (at, value)
+            }
             (_, Some(next)) if is_option && rest.is_empty() && !next.starts_with('-') => {
                 (at + 1, next.as_str())
             }
@@ -119,9 +127,14 @@ impl<'a> Command<'a> {
         }
     }
 
+    fn sets_variable(&self, at: usize) -> bool {
+        at > 0 && [0, at - 1].iter().any(|&word| SECRETS.names.setters.contains(&self.words[word]))
+    }
+
     /// Reads the words from `first` on as the arguments of a program with this usage.
     fn by_usage(&mut self, usage: &Usage, first: usize) {
         let words = self.words;
+        self.separator = usage.separator.unwrap_or(':');
         let is_it = |word: &str, wanted: &str| {
             is_named(word, wanted)
                 || usage.clusters
@@ -161,6 +174,9 @@ impl<'a> Command<'a> {
                 None if word.starts_with('-')
                     || usage.subcommand.iter().any(|it| is_it(word, it)) => {}
                 None if usage.wraps => break,
+                None if usage.pairs && word.contains('=') => {
+                    self.take(Credential::Fields, Some(at), word)
+                }
                 None => {
                     if let Some(next) = next.filter(|it| usage.pairs && !it.starts_with('-')) {
                         self.add(
@@ -181,12 +197,9 @@ impl<'a> Command<'a> {
         });
         // In a sentence, too many words would pass for an operand.
         if let Some(&at) = operand.filter(|&&at| self.is_sure || !is_word(&words[at])) {
-            match words[at].split_once('=') {
-                Some((name, _)) if is_word(name) && words[at].len() > name.len() + 2 => {
-                    self.take(Credential::Fields, Some(at), &words[at])
-                }
-                _ if words[at].starts_with('\\') || words[at].ends_with(':') => {}
-                _ => self.take(Credential::Password, Some(at), &words[at]),
+            // `net use` also takes a drive and a share.
+            if !words[at].starts_with('\\') && !has_drive(&words[at]) {
+                self.take(usage.operand_is.unwrap_or(Credential::Password), Some(at), &words[at]);
             }
         }
         if let (Some(takes), Some(input)) = (input, self.input) {
@@ -207,11 +220,17 @@ impl<'a> Command<'a> {
                     self.add(word, value, secret(Role::Argument, value, is_reported));
                 }
             }
-            Credential::Login => match value.split_once(':').or_else(|| value.split_once('%')) {
+            Credential::Login => match value.split_once(self.separator) {
                 // An API key is given as the user, with no password.
                 Some((key, "")) => self.add(word, key, named("key", key)),
                 Some((_, password)) if !has_drive(value) => {
-                    self.take(Credential::Password, word, password)
+                    // Oracle's `user/password@database`.
+                    let at = password.rfind('@').filter(|_| self.separator == '/');
+                    self.take(
+                        Credential::Password,
+                        word,
+                        &password[..at.unwrap_or(password.len())],
+                    );
                 }
                 _ => {}
             },

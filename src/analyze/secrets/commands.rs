@@ -10,13 +10,14 @@ use std::sync::LazyLock;
 use aho_corasick::{AhoCorasick, AhoCorasickKind, Input, MatchKind};
 use foldhash::HashSet;
 use memchr::memmem;
+use regex::Regex;
 
 use super::arguments::{self, Argument};
 use super::literals;
 use super::secret::Secret;
 use super::unescape::{Escapes, Unescaped};
 use crate::analyze::shell;
-use crate::catalog::programs::Language;
+use crate::catalog::programs::{Language, Program};
 use crate::catalog::secrets::{CREDENTIALS, SECRETS, ends_a_word};
 use crate::read;
 
@@ -35,6 +36,10 @@ static CUES: LazyLock<AhoCorasick> = LazyLock::new(|| {
     builder.kind(Some(AhoCorasickKind::DFA));
     builder.build(hints.chain(CREDENTIALS.programs())).expect("a few short literals fit a DFA")
 });
+
+/// An apostrophe in a sentence, which a shell would take for the start of a quote.
+static CONTRACTION: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r"([A-Za-z])'((?:s|t|d|m|re|ve|ll)[ .,])").expect("it compiles"));
 
 /// `text` can be plain or JSON-escaped.
 pub fn may_hold_one(text: &str) -> bool {
@@ -57,10 +62,14 @@ fn in_text(text: &str, depth: usize) -> Vec<Secret> {
         if ["{\"", "[\"", "[{"].iter().any(|json| text[start..end].trim_start().starts_with(json)) {
             continue;
         }
-        let quote_end = end_of_quote(text, start..end, &mut budget);
+        let mut last = end_of_quote(text, start..end, &mut budget);
+        // The first line of a here-document can be a password on stdin.
+        if last == end && end < text.len() && text[start..end].contains("<<") {
+            last = line_end(text, end + 1);
+        }
         let mut at = start;
-        while at < quote_end {
-            let piece = &text[at..text.floor_char_boundary(quote_end.min(at + MAX_COMMAND_BYTES))];
+        while at < last {
+            let piece = &text[at..text.floor_char_boundary(last.min(at + MAX_COMMAND_BYTES))];
             if may_hold_one(piece) {
                 found.extend(moved(in_shell_line(piece, depth), at));
             }
@@ -99,12 +108,15 @@ fn names_a_secret(text: &str, at: usize) -> bool {
     is_written_so
         && (SECRETS.names.kind(name).is_some()
             || arguments::is_cookie(name)
-            || name.ends_with("-stdin"))
+            || CREDENTIALS.is_common_option(name))
 }
 
 /// The line that holds `at`, with those that it continues and that continue it.
 fn continued_line(text: &str, earliest: usize, at: usize) -> Range<usize> {
-    let goes_on = |end: usize| text[..end].trim_end_matches('\r').ends_with(['\\', '`', '|', ',']);
+    let goes_on = |end: usize| {
+        let line = text[..end].trim_end_matches('\r');
+        line.ends_with(['\\', '|', ',']) || line.ends_with(" `")
+    };
     let line_start = |at| text[earliest..at].rfind('\n').map_or(earliest, |it| earliest + it + 1);
     let (mut start, mut end) = (line_start(at), line_end(text, at));
     for _ in 0..MAX_COMMAND_LINES {
@@ -176,7 +188,8 @@ fn in_shell_line(text: &str, depth: usize) -> Vec<Secret> {
     // A prompt, or the mark of a comment, a list or a patch, can come before the command.
     let line = text.trim_start_matches(['#', '>', '+', '*', ' ', '\t']);
     let line = line.strip_prefix("- ").unwrap_or(line);
-    let is_powershell = ["`\n", "`\r\n", ".exe ", "$env:"].iter().any(|sign| line.contains(sign));
+    let line = &*CONTRACTION.replace_all(line, "$1 $2");
+    let is_powershell = [" `\n", " `\r\n", ".exe ", "$env:"].iter().any(|sign| line.contains(sign));
     let script =
         shell::split(line, if is_powershell { Language::PowerShell } else { Language::Posix }, "");
     let mut places = Places {
@@ -186,26 +199,27 @@ fn in_shell_line(text: &str, depth: usize) -> Vec<Secret> {
     };
     // `env` prints a value without the quotes that a shell would need.
     if !line.trim_end().contains([' ', '\t', '\n', '"', '\'', '\\']) {
-        places.add(&[line.trim_end().trim_end_matches(';').to_owned()], None);
+        places.add_variable(line.trim_end().trim_end_matches(';'));
     }
-    places.add(&script.lead_ins, None);
+    script.lead_ins.iter().for_each(|word| places.add_variable(word));
     // PowerShell's `$env:NAME = value` leaves its value as the next stage.
     for command in read::shell::parse(if is_powershell { line } else { "" }, true).pipelines {
         if let Some([name, equals, value]) = command.first().map(|first| &first.words[..])
             && equals == "="
         {
-            places.add(&[format!("{name}{equals}{value}")], None);
+            places.add_variable(&format!("{name}={value}"));
         }
     }
+    // Substitutions stand in their outer word too, so the inner lines can add up to more than this.
+    let mut budget = if depth < MAX_QUOTING_DEPTH { text.len() } else { 0 };
     for stage in &script.stages {
         places.add(&stage.words, stage.input.as_deref());
-        // A shell that an unknown wrapper starts, as in `docker exec db sh -c …`.
-        for shell in stage.words.windows(3).skip(1).filter(|_| depth < MAX_QUOTING_DEPTH) {
-            if shell[0].ends_with("sh") && shell[1].starts_with('-') && shell[1].ends_with('c') {
-                for secret in in_text(&shell[2], depth + 1) {
-                    let before = &shell[2][..secret.range.start];
-                    places.locate(before.rsplit(' ').next().unwrap_or_default(), secret);
-                }
+        for inner in wrapped_lines(&stage.words) {
+            let Some(rest) = budget.checked_sub(inner.len()) else { continue };
+            budget = rest;
+            for secret in in_shell_line(inner, depth + 1) {
+                let before = inner[..secret.range.start].rsplit(' ').next();
+                places.locate(before.unwrap_or_default(), secret);
             }
         }
     }
@@ -213,6 +227,19 @@ fn in_shell_line(text: &str, depth: usize) -> Vec<Secret> {
     places.text.to_written(found.iter_mut().map(|secret| &mut secret.range));
     found.retain_mut(|secret| end_at_escaped_line_end(secret, text));
     found
+}
+
+/// The lines given to a shell that an unknown wrapper starts, as in `docker exec db sh -c …`.
+fn wrapped_lines(words: &[String]) -> impl Iterator<Item = &String> {
+    let language = |word: &String| Program::named(&shell::program_name(word)).map(|it| it.language);
+    let is_unknown = words.first().is_some_and(|first| language(first).is_none());
+    let runs_line = move |it: &&[String]| {
+        is_unknown
+            && it[1].starts_with('-')
+            && it[1].ends_with('c')
+            && language(&it[0]) == Some(Some(Language::Posix))
+    };
+    words.windows(3).filter(runs_line).map(|it| &it[2])
 }
 
 /// In a piece of a JSON string, a shell takes `\n` for an `n`, and joins two lines into one word.
@@ -249,6 +276,12 @@ impl Places<'_> {
                 _ => String::new(),
             };
             self.locate(&before, secret);
+        }
+    }
+
+    fn add_variable(&mut self, assignment: &str) {
+        if !assignment.starts_with('-') {
+            self.add(&["env".to_owned(), assignment.to_owned()], None);
         }
     }
 

@@ -9,8 +9,9 @@ pub fn lists(text: &str) -> impl Iterator<Item = Vec<Range<usize>>> {
         let mut list = vec![strings.next()?];
         while let Some(next) = strings.next_if(|next| {
             let between = &text[list[list.len() - 1].end + 1..next.start - 1];
+            let is_key = text.as_bytes().get(next.end + 1) == Some(&b':');
             // In `spawn("mysql", ["-p…"])`, the program stands before the list.
-            between.trim_end_matches(['[', 'f', 'r', 'b']).trim() == ","
+            between.trim_end_matches(['[', 'f', 'r', 'b']).trim() == "," && !is_key
         }) {
             list.push(next);
         }

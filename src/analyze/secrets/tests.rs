@@ -187,6 +187,13 @@ const COMMANDS: &[&str] = &[
     "kubectl create secret generic db --from-literal=password=§",
     "mount -t cifs //files/share /mnt -o user=dev1,password=§,ro",
     "aws configure set aws_secret_access_key §",
+    "psql 'host=db password=§ user=app'",
+    "machine example.com login dev1 password §",
+    "sqlplus app/§@db",
+    "lftp -u dev1,§ example.com",
+    "gh auth login --with-token <<< §",
+    "sudo -S true <<EOF\n§\nEOF",
+    "curl 'https://example.com/?access_token=§&b=1'",
     "7z x -p§ a.7z",
     "net user dev1 § /add",
     "$p = ConvertTo-SecureString '§' -AsPlainText -Force",
@@ -195,6 +202,8 @@ const COMMANDS: &[&str] = &[
     "psql -c \"ALTER USER app PASSWORD '§'\"",
     "subprocess.run([\n  'mysql',\n  '-p§',\n])",
     "spawn(\"redis-cli\", [\"-a\", \"§\"])",
+    "Run `mysql -p§`",
+    "ssh db.example.com 'PGPASSWORD=§ psql shop'",
     "It's done. Run `mysql -p§` if it isn't.",
 ];
 

@@ -36,6 +36,8 @@ pub struct Usage {
     pub wraps: bool,
     pub values: Vec<String>,
     pub operand: Option<isize>,
+    pub operand_is: Option<Credential>,
+    pub separator: Option<char>,
     pub pairs: bool,
     pub input: Option<Credential>,
     pub options: BTreeMap<Credential, Vec<String>>,
@@ -60,6 +62,11 @@ impl Credentials {
 
     pub fn of(&self, program: &str) -> &'static [&'static Usage] {
         BY_NAME.get(program).map_or(&[], Vec::as_slice)
+    }
+
+    /// Whether this option takes a credential, whatever the program.
+    pub fn is_common_option(&self, name: &str) -> bool {
+        self.of_every_program().flat_map(|it| it.options.values().flatten()).any(|it| it == name)
     }
 
     pub fn of_every_program(&self) -> impl Iterator<Item = &Usage> {

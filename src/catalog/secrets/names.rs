@@ -11,6 +11,7 @@ const MAX_NAME_BYTES: usize = 64;
 #[serde(deny_unknown_fields)]
 pub struct Names {
     pub hints: Vec<String>,
+    pub setters: Vec<String>,
     public: Pattern,
     password: Pattern,
     token: Pattern,
