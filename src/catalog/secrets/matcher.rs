@@ -141,12 +141,15 @@ static STARTS: LazyLock<Starts> = LazyLock::new(|| {
     let mut literals: Vec<&String> = SECRETS.values.iter().flat_map(|kind| &kind.starts).collect();
     literals.sort();
     literals.dedup();
-    let kinds_of =
-        |literal| SECRETS.values.iter().filter(move |kind| kind.starts.contains(literal));
+    // The searcher gives only the longest literal at a place, which so stands for its prefixes too.
+    let kinds_of = |literal: &'static String| {
+        let starts_it = |kind: &&ValueKind| kind.starts.iter().any(|it| literal.starts_with(it));
+        SECRETS.values.iter().filter(starts_it).collect()
+    };
     let mut builder = AhoCorasick::builder();
     builder.match_kind(MatchKind::LeftmostLongest).kind(Some(AhoCorasickKind::DFA));
     Starts {
         searcher: builder.build(&literals).expect("a few short literals fit a DFA"),
-        kinds: literals.iter().map(|&literal| kinds_of(literal).collect()).collect(),
+        kinds: literals.iter().map(|&literal| kinds_of(literal)).collect(),
     }
 });
