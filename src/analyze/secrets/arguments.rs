@@ -120,7 +120,7 @@ impl<'a> Command<'a> {
                 self.add(Some(at), value, Some(secret));
             }
             // As in `--env=DB_PASSWORD=…`.
-            (None, Some((name, value))) if is_option && is_variable(name) => {
+            (None, Some((name, value))) if is_option && !rest.is_empty() && is_variable(name) => {
                 self.add(Some(at), value, named(name, value));
             }
             _ => {}
