@@ -89,7 +89,7 @@ impl Actions {
             let session = action.row.scope.session_id.as_ref();
             action.parent_session = session.and_then(|id| self.parents.get(id).cloned());
             action.joined = self.answers.join(&action);
-            action.rules = self.rules.clone();
+            action.rules = Some(self.rules.clone());
             out(action)
         };
         let mut leave = |action: Action| {
@@ -173,7 +173,7 @@ impl Actions {
             item_commands: Vec::new(),
             saved_prefix: false,
             joined: Default::default(),
-            rules: self.rules.clone(),
+            rules: None,
             permission: OnceLock::new(),
             script: OnceLock::new(),
             hosts: OnceLock::new(),

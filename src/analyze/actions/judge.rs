@@ -216,11 +216,11 @@ impl Action {
     }
 
     fn allowed_by(&self, call: &Call) -> AllowedBy {
-        match self.rules.ruling(call, &self.row) {
+        match self.rules.as_ref().map_or(Ruling::Silent, |rules| rules.ruling(call, &self.row)) {
             Ruling::Allows { predates_call } => AllowedBy::Rule { predates_call },
             Ruling::Silent if call.number == self.call.number && !self.may_ask => AllowedBy::Policy,
             Ruling::Silent if !self.policy().may_ask(call, None) => AllowedBy::Policy,
-            Ruling::Silent | Ruling::Restricts => AllowedBy::Unknown,
+            Ruling::Silent | Ruling::Restricts | Ruling::OverLimit => AllowedBy::Unknown,
         }
     }
 

@@ -3,6 +3,7 @@
 mod answers;
 mod join;
 mod judge;
+mod patterns;
 mod policy;
 mod request;
 mod rules;
@@ -69,7 +70,8 @@ pub struct Action {
     /// The transcript notes a prefix of its command as saved just after it.
     saved_prefix: bool,
     joined: answers::Joined,
-    rules: Arc<rules::Rules>,
+    /// Set only when it is finished: while an action shares the rules, a new one copies them all.
+    rules: Option<Arc<rules::Rules>>,
     // Worked out on first use, since some tables need none of them.
     permission: OnceLock<Permission>,
     script: OnceLock<Option<Script>>,

@@ -148,10 +148,7 @@ impl AccountSessions {
             return;
         }
         let key = Key::new(&self.by, scope, &session.header, at);
-        match session.shares.iter_mut().rev().find(|(known, _)| *known == key) {
-            Some((_, share)) => share.add(counts),
-            None => session.shares.push((key, counts)),
-        }
+        session.shares.entry(key).or_default().add(counts);
     }
 
     fn close(&mut self, mut out: impl FnMut(SessionRow) -> io::Result<()>) -> io::Result<()> {
@@ -168,7 +165,7 @@ impl AccountSessions {
                         .map(|(first, _)| first)
                         .filter(|&at| self.period.holds(Some(at)));
                     let key = Key::new(&self.by, &Scope::default(), &session.header, start);
-                    session.shares.push((key, Counts::default()));
+                    session.shares.insert(key, Counts::default());
                 }
                 out(session)?;
             }

@@ -6,7 +6,7 @@ mod totals;
 
 use std::sync::Arc;
 
-use foldhash::HashSet;
+use foldhash::{HashMap, HashSet};
 
 use super::actions::Action;
 use super::shell;
@@ -47,9 +47,11 @@ pub struct SessionRow {
     mentioned: Option<Span>,
     conversation_rows: u64,
     recovered_rows: u64,
+    /// `models` as a set.
+    known_models: HashSet<Name>,
     written_files: HashSet<u64>,
     /// Its counts under each `--by` key.
-    shares: Vec<(totals::Key, Counts)>,
+    shares: HashMap<totals::Key, Counts>,
 }
 
 type Span = (Timestamp, Timestamp);
@@ -79,8 +81,9 @@ impl SessionRow {
             mentioned: None,
             conversation_rows: 0,
             recovered_rows: 0,
+            known_models: HashSet::default(),
             written_files: HashSet::default(),
-            shares: Vec::new(),
+            shares: HashMap::default(),
         }
     }
 
@@ -144,10 +147,10 @@ impl SessionRow {
         header.project_path = header.project_path.take().or_else(|| scope.project_path.clone());
         header.git_branch = header.git_branch.take().or_else(|| scope.git_branch.clone());
         header.provider = header.provider.take().or_else(|| scope.provider.clone());
-        if let Some(model) = scope.model.as_deref()
-            && !self.models.iter().any(|known| known == model)
+        if let Some(model) = &scope.model
+            && self.known_models.insert(model.clone())
         {
-            self.models.push(model.to_owned());
+            self.models.push(model.to_string());
         }
         let Some(permissions) = &scope.permissions else { return };
         self.loosest_sandbox = self.loosest_sandbox.max(permissions.sandbox);

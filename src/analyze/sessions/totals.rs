@@ -16,7 +16,7 @@ words! {
 }
 
 /// Only the parts that were asked for are set.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Key {
     /// Days since 1970, in UTC.
     day: Option<i64>,
