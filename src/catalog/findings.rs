@@ -30,6 +30,7 @@ words! {
         Hook = "hook",
         NotifyProgram = "notify-program",
         HelperProgram = "helper-program",
+        TelemetryExporter = "telemetry-exporter",
         ScheduledPrompt = "scheduled-prompt",
         BroadGrant = "broad-grant",
         ProviderOnHttp = "provider-on-http",

@@ -5,6 +5,7 @@ use std::sync::LazyLock;
 use regex::Regex;
 use serde::Deserialize;
 
+use super::locations::Parser;
 use crate::model::Starter;
 
 pub static SETTINGS: LazyLock<Settings> =
@@ -21,6 +22,8 @@ pub struct Settings {
     pub withheld: Vec<String>,
     secrets: Secrets,
     pub agent: Dialect,
+    pub plugin: Dialect,
+    pub plugin_files: PluginFiles,
     pub desktop: Dialect,
     pub legacy: Dialect,
 }
@@ -43,6 +46,7 @@ pub struct Dialect {
     /// The table whose names are the paths of projects.
     pub project_tables: Option<String>,
     pub project_paths: Vec<String>,
+    pub role_files: Vec<String>,
     pub grants: Vec<String>,
     pub autoruns: Vec<Autorun>,
     pub scripts: Vec<String>,
@@ -71,6 +75,36 @@ pub struct Provider {
 pub struct Switch {
     pub key: String,
     pub values: Vec<String>,
+}
+
+/// Where an installed plugin's files are.
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct PluginFiles {
+    pub cache: String,
+    pub preferred_version: String,
+    pub remote_install: String,
+    pub manifests: Vec<String>,
+    pub parts: Vec<PluginPart>,
+    pub portable: PortablePlugin,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct PluginPart {
+    pub key: String,
+    #[serde(default)]
+    pub takes_list: bool,
+    pub default: String,
+    pub parser: Parser,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct PortablePlugin {
+    pub manifest: String,
+    pub schema: String,
+    pub servers: String,
 }
 
 fn compile(patterns: &[String]) -> Vec<Regex> {

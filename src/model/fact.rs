@@ -106,6 +106,11 @@ pub struct Session {
 }
 
 impl Session {
+    /// The session that it forks, or else its parent.
+    pub fn ancestor(&self) -> Option<&Name> {
+        self.forked_from.as_ref().or(self.parent.as_ref())
+    }
+
     pub fn new(id: Name, origin: Origin, transcript: Transcript) -> Self {
         Self {
             id,

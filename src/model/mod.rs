@@ -11,6 +11,7 @@ mod permissions;
 mod request;
 mod row;
 mod setting;
+mod sparing;
 mod stats;
 mod status;
 pub mod table;
@@ -19,7 +20,7 @@ mod time;
 mod words;
 
 pub use call::{Call, CallNumber, Escalation, Execution};
-pub use damage::Damage;
+pub use damage::{Damage, DamageLimit, MAX_DAMAGE_ROWS};
 pub use decision::*;
 pub use event_id::{EventId, IdSeeds};
 pub use event_key::EventKey;
@@ -31,6 +32,7 @@ pub use row::{
     Agent, Boundary, Detail, Event, Flag, Flags, Origin, Recovery, Row, Scope, SourceFile, TurnType,
 };
 pub use setting::*;
+pub use sparing::PushSparing;
 pub use stats::{Disposition, NotRead, Records, Stats};
 pub use status::{InnerRefusal, Outcome, Process, ProcessKind, Started, Status};
 pub use text::{Phrase, Prefilter, Quoting, ScannedString, Text, TextBuilder, TextSlice};

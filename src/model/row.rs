@@ -279,11 +279,19 @@ impl Row {
         Self::new(Event::Damage, text, Origin::whole(file)).with(detail)
     }
 
-    /// The cause that was given to [`Row::unreadable`].
+    /// Why the run is incomplete, if this row makes it so.
     pub fn unread_cause(&self) -> Option<String> {
         match &self.detail {
-            Detail::Damage { kind: Damage::Unreadable, cause } => Some(cause.to_string()),
+            Detail::Damage { kind, cause } if kind.makes_incomplete() => Some(cause.to_string()),
             _ => None,
+        }
+    }
+
+    /// How many records it stands for, as the first row of a record.
+    pub fn records(&self) -> u64 {
+        match self.detail {
+            Detail::Damage { kind: Damage::Unlisted(records), .. } => records,
+            _ => 1,
         }
     }
 

@@ -58,6 +58,8 @@ words! {
         McpServer = "mcp_server",
         Hook = "hook",
         Notify = "notify",
+        /// Of telemetry. It is no program, but sends to its `url` unasked.
+        Exporter = "exporter",
         Other = "other",
     }
 }

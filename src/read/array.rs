@@ -28,6 +28,11 @@ impl<'a> Elements<'a> {
         &self.text[self.at..]
     }
 
+    /// As [`Tape::skipped_values`], for the element that was read last.
+    pub fn skipped_values(&self) -> Option<String> {
+        self.tape.skipped_values()
+    }
+
     pub fn next(&mut self) -> Option<Result<Json<'_>, Broken<'a>>> {
         if self.closed {
             return None;

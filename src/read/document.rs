@@ -19,8 +19,8 @@ pub struct Document {
     /// Where in `text` the first bytes stood that could not be decoded, and the encoding tried.
     undecodable: Option<(usize, &'static Encoding)>,
     /// Pairs of a position in `text` and its stored offset, wherever the two fall out of step.
-    anchors: Vec<(usize, u64)>,
-    line_starts: Vec<usize>,
+    anchors: Vec<(u32, u32)>,
+    line_starts: Vec<u32>,
 }
 
 #[derive(Debug)]
@@ -59,12 +59,22 @@ fn wiped(size: usize) -> String {
 
 impl Document {
     pub fn read(source: &Source) -> Result<Self, Failure> {
-        let mut bytes = Vec::with_capacity(source.meta.size.min(MAX_BYTES) as usize);
+        Self::read_up_to(source, MAX_BYTES)
+    }
+
+    /// A file of more than `limit` bytes is refused.
+    pub fn read_up_to(source: &Source, limit: u64) -> Result<Self, Failure> {
+        let over_limit = || {
+            Failure::Unreadable(io::Error::other(format!("over the limit of {} MiB", limit >> 20)))
+        };
+        if source.meta.size > limit {
+            return Err(over_limit());
+        }
+        let mut bytes = Vec::with_capacity(source.meta.size as usize);
         let read =
-            source.stream().and_then(|stream| stream.take(MAX_BYTES + 1).read_to_end(&mut bytes));
-        if read.map_err(Failure::Unreadable)? as u64 > MAX_BYTES {
-            let cause = format!("over the limit of {} MiB", MAX_BYTES >> 20);
-            return Err(Failure::Unreadable(io::Error::other(cause)));
+            source.stream().and_then(|stream| stream.take(limit + 1).read_to_end(&mut bytes));
+        if read.map_err(Failure::Unreadable)? as u64 > limit {
+            return Err(over_limit());
         }
         if !bytes.is_empty() && bytes.iter().all(|&byte| byte == 0) {
             return Err(Failure::Wiped(bytes.len()));
@@ -78,12 +88,12 @@ impl Document {
         let mut document = if has_errors || text.contains('\r') {
             Self::normalised(&text, encoding, has_errors, bytes)
         } else {
-            let anchors = vec![(0, mark_len(bytes) as u64)];
+            let anchors = vec![(0, narrow(mark_len(bytes)))];
             Self { text: text.into_owned(), anchors, ..Self::default() }
         };
         document.text.truncate(document.text.trim_end_matches('\0').len());
         let line_ends = memchr::memchr_iter(b'\n', document.text.as_bytes());
-        document.line_starts = line_ends.map(|at| at + 1).collect();
+        document.line_starts = line_ends.map(|at| narrow(at + 1)).collect();
         document
     }
 
@@ -93,22 +103,23 @@ impl Document {
 
     /// The line, counted from 1, that holds byte `at` of the text.
     pub fn line(&self, at: usize) -> u64 {
-        self.line_starts.partition_point(|&start| start <= at) as u64 + 1
+        self.line_starts.partition_point(|&start| start as usize <= at) as u64 + 1
     }
 
     /// The text of the line that holds byte `at`.
     pub fn line_at(&self, at: usize) -> &str {
-        let passed = self.line_starts.partition_point(|&start| start <= at);
+        let passed = self.line_starts.partition_point(|&start| start as usize <= at);
         let start = self.line_starts[..passed].last().copied().unwrap_or_default();
-        &self.text[start..self.line_starts.get(passed).map_or(self.text.len(), |next| next - 1)]
+        let end = self.line_starts.get(passed).map_or(self.text.len(), |&next| next as usize - 1);
+        self.text.get(start as usize..end).unwrap_or_default()
     }
 
     /// Where in the file byte `at` of the text is stored. For UTF-16, it is where it would be
     /// stored if the file, with its mark, were converted to UTF-8.
     pub fn offset(&self, at: usize) -> u64 {
-        let passed = self.anchors.partition_point(|&(position, _)| position <= at);
+        let passed = self.anchors.partition_point(|&(position, _)| position as usize <= at);
         let (position, offset) = self.anchors[..passed].last().copied().unwrap_or_default();
-        offset + (at - position) as u64
+        u64::from(offset) + (at - position as usize) as u64
     }
 
     pub fn origin(&self, file: &Arc<SourceFile>, at: usize) -> Origin {
@@ -136,7 +147,7 @@ impl Document {
     /// Turns each line end into `\n`, and notes where `text` falls out of step with `bytes`.
     fn normalised(text: &str, encoding: &'static Encoding, has_errors: bool, bytes: &[u8]) -> Self {
         let (mut stored, mut previous) = (mark_len(bytes), '\0');
-        let mut document = Self { anchors: vec![(0, stored as u64)], ..Self::default() };
+        let mut document = Self { anchors: vec![(0, narrow(stored))], ..Self::default() };
         for character in text.chars() {
             let (before, mut width) = (document.text.len(), character.len_utf8());
             if has_errors && character == char::REPLACEMENT_CHARACTER {
@@ -155,11 +166,16 @@ impl Document {
             stored += width;
             previous = character;
             if document.text.len() - before != width {
-                document.anchors.push((document.text.len(), stored as u64));
+                document.anchors.push((narrow(document.text.len()), narrow(stored)));
             }
         }
         document
     }
+}
+
+/// A file can have a position to keep for each of its bytes. Within [`MAX_BYTES`], all fit.
+fn narrow(position: usize) -> u32 {
+    position.try_into().unwrap_or(u32::MAX)
 }
 
 /// The length in UTF-8 of the byte order mark that `bytes` start with, or 0.

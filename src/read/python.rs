@@ -170,6 +170,8 @@ pub struct Statement<'a> {
     pub tokens: Vec<Token<'a>>,
     /// Its brackets and strings are all closed.
     pub closed: bool,
+    /// It has more tokens than were asked for.
+    pub is_cut: bool,
 }
 
 impl Statement<'_> {
@@ -196,30 +198,34 @@ impl Statement<'_> {
     }
 }
 
-/// Splits `source` into statements. After an unclosed bracket, the next statement begins at the
-/// next line whose first name satisfies `starts_afresh`.
-pub fn statements(source: &str, starts_afresh: impl Fn(&str) -> bool) -> Vec<Statement<'_>> {
-    let mut statements = Vec::new();
-    let (mut current, mut depth, mut sound) = (Vec::new(), 0, true);
-    let mut starts_line = true;
-    for token in tokens(source) {
-        let ends = depth == 0 && (token.kind == Kind::LineEnd || token.text == ";");
-        if ends || starts_line && starts_afresh(token.text) {
-            let tokens = std::mem::take(&mut current);
-            statements.push(Statement { tokens, closed: sound && depth == 0 });
-            (depth, sound) = (0, true);
+/// Splits `source` into statements, and keeps `max_tokens` of each. After an unclosed bracket, the
+/// next statement begins at the next line whose first name satisfies `starts_afresh`.
+pub fn statements(
+    source: &str,
+    max_tokens: usize,
+    starts_afresh: impl Fn(&str) -> bool,
+) -> impl Iterator<Item = Statement<'_>> {
+    let mut rest = tokens(source).peekable();
+    let next = move || {
+        rest.peek()?;
+        let (mut tokens, mut depth, mut sound) = (Vec::new(), 0, true);
+        let (mut starts_line, mut is_cut) = (false, false);
+        while let Some(token) = rest.next_if(|token| !(starts_line && starts_afresh(token.text))) {
+            starts_line = token.kind == Kind::LineEnd;
+            if depth == 0 && (starts_line || token.text == ";") {
+                break;
+            }
+            depth += token.nesting();
+            sound &= depth >= 0 && token.kind != Kind::Unclosed;
+            depth = depth.max(0);
+            if !starts_line {
+                is_cut = tokens.len() == max_tokens;
+                tokens.extend((!is_cut).then_some(token));
+            }
         }
-        starts_line = token.kind == Kind::LineEnd;
-        depth += token.nesting();
-        sound &= depth >= 0 && token.kind != Kind::Unclosed;
-        depth = depth.max(0);
-        if !ends && !starts_line {
-            current.push(token);
-        }
-    }
-    statements.push(Statement { tokens: current, closed: sound && depth == 0 });
-    statements.retain(|statement| !statement.tokens.is_empty());
-    statements
+        Some(Statement { tokens, closed: sound && depth == 0, is_cut })
+    };
+    std::iter::from_fn(next).filter(|statement| !statement.tokens.is_empty())
 }
 
 #[cfg(test)]
@@ -227,8 +233,8 @@ mod tests {
     use super::*;
 
     fn lines(source: &str) -> Vec<(String, bool)> {
-        let found = statements(source, |name| name == "rule");
-        found.iter().map(|statement| (statement.one_line(), statement.closed)).collect()
+        let found = statements(source, usize::MAX, |name| name == "rule");
+        found.map(|statement| (statement.one_line(), statement.closed)).collect()
     }
 
     #[test]

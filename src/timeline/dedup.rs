@@ -316,6 +316,9 @@ impl EventIndex {
         near: &[Near],
         fits: impl Fn(usize, &EventKey) -> bool,
     ) -> Option<usize> {
+        if self.keys.is_empty() {
+            return None;
+        }
         let shifts = |near| if let Near::Second = near { &NEAR_SECONDS[..] } else { &[0] };
         let mut places =
             near.iter().flat_map(|&near| shifts(near).iter().map(move |&by| (near, by)));

@@ -117,7 +117,8 @@ impl<'a> Driver<'a> {
                 *call = Arc::new(Call { own_status: Some(Box::new(*status)), ..Call::clone(call) });
             }
         }
-        self.count(kept.first().map_or(disposition, Disposition::of), 1);
+        let records = kept.first().map_or(1, Row::records);
+        self.count(kept.first().map_or(disposition, Disposition::of), records);
         kept
     }
 

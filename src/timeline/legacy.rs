@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::io;
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 
 use crate::catalog::locations::Parser;
 use crate::discover::Account;
@@ -53,8 +53,8 @@ fn conversations(account: &Account) -> Vec<Vec<&Artifact>> {
 /// What the conversations have given.
 #[derive(Default)]
 struct Saved {
-    /// The digests of each file's messages.
-    files: Vec<Vec<u64>>,
+    /// The digests of all files' messages.
+    digests: HashSet<u64>,
     python: HashMap<CodeHash, Block>,
 }
 
@@ -84,16 +84,16 @@ impl Saved {
         }
         readable.sort_by_key(|conversation| std::cmp::Reverse(conversation.messages.len()));
         let is_export = legacy::is_export(copies[0]);
-        let first_related = if is_export { 0 } else { self.files.len() };
+        let mut in_copies = HashSet::default();
         let mut is_announced = false;
         for Conversation { session, start, messages } in readable {
-            let digests: Vec<_> = messages.iter().map(|message| message.digest).collect();
-            let common =
-                |other: &Vec<u64>| other.iter().zip(&digests).take_while(|(a, b)| a == b).count();
-            let common = self.files[first_related..].iter().map(common).max().unwrap_or(0);
+            let related = if is_export { &self.digests } else { &in_copies };
+            let common = messages.iter().take_while(|it| related.contains(&it.digest)).count();
             // A prompt alone does not show that an export is of that conversation.
             let common = if is_export && common < 2 { 0 } else { common };
             driver.count(Disposition::Duplicate, common as u64);
+            in_copies.extend(messages.iter().map(|message| message.digest));
+            self.digests.extend(messages.iter().map(|message| message.digest));
             let id = session.id.clone();
             if !is_announced && (common == 0 || common < messages.len()) {
                 is_announced = true;
@@ -104,7 +104,6 @@ impl Saved {
                 message.python.into_iter().for_each(|python| self.note(python, &id));
                 driver.emit(message.rows)?;
             }
-            self.files.push(digests);
         }
         driver.fact(Fact::Break)
     }

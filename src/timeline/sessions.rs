@@ -3,13 +3,13 @@
 use std::ops::RangeInclusive;
 use std::sync::Arc;
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 
 use super::history;
 use crate::discover::{Account, UnreadTranscripts};
 use crate::model::{
-    CallNumber, Detail, Event, EventId, EventKey, Fingerprint, IdSeeds, Name, Row, Session,
-    SourceFile, Timestamp, TurnType,
+    CallNumber, Detail, Event, EventId, EventKey, Fingerprint, IdSeeds, Name, PushSparing, Row,
+    Session, SourceFile, Timestamp, TurnType,
 };
 use crate::source::Source;
 
@@ -18,7 +18,7 @@ const LATE_RESULT_REACH: usize = 4096;
 
 pub struct Sessions<'a> {
     /// Rows that name no session are under the empty id.
-    states: HashMap<Name, SessionState>,
+    states: HashMap<Name, Box<SessionState>>,
     /// The session of each file that a revert started. Any other file has its session's id.
     reverts: HashMap<Name, Name>,
     /// Parts of the ids that were asked for. If there are none, all sessions are.
@@ -84,7 +84,7 @@ impl<'a> Sessions<'a> {
     }
 
     pub fn get(&self, id: &str) -> Option<&SessionState> {
-        self.states.get(id)
+        self.states.get(id).map(Box::as_ref)
     }
 
     pub fn header(&self, id: &str) -> Option<&Session> {
@@ -96,7 +96,7 @@ impl<'a> Sessions<'a> {
     }
 
     pub fn all(&self) -> impl Iterator<Item = (&Name, &SessionState)> {
-        self.states.iter()
+        self.states.iter().map(|(id, state)| (id, &**state))
     }
 
     pub fn has_transcript(&self, id: &str) -> bool {
@@ -106,19 +106,15 @@ impl<'a> Sessions<'a> {
     /// The session whose transcript has this rollout id.
     pub fn of_rollout<'s>(&'s self, rollout: &str) -> Option<(&'s Name, &'s SessionState)> {
         let id = self.reverts.get(rollout).map_or(rollout, |id| id);
-        self.states.get_key_value(id).filter(|(_, state)| !state.files.is_empty())
+        let (id, state) = self.states.get_key_value(id)?;
+        (!state.files.is_empty()).then_some((id, state))
     }
 
     /// Its parent or the session that it forks, then that one's, and so on.
-    pub fn ancestors(&self, id: &Name) -> Vec<Name> {
-        let mut line = vec![id.clone()];
-        while let Some(header) = line.last().and_then(|id| self.header(id))
-            && let Some(next) = header.forked_from.as_ref().or(header.parent.as_ref())
-            && !line.contains(next)
-        {
-            line.push(next.clone());
-        }
-        line.split_off(1)
+    pub fn ancestors<'s>(&'s self, id: &'s Name) -> impl Iterator<Item = &'s Name> {
+        let mut met = HashSet::default();
+        let line = std::iter::successors(Some(id), |id| self.header(id)?.ancestor());
+        line.take_while(move |&id| met.insert(id)).skip(1)
     }
 
     /// Says whether this is the first description of the session.
@@ -139,8 +135,7 @@ impl<'a> Sessions<'a> {
             state.is_intact = is_intact && (file.rollout == *id || state.is_intact);
         }
         state.last_written = state.last_written.max(file.last_written);
-        state.files.reserve_exact(1);
-        state.files.push(file);
+        state.files.push_sparing(file);
     }
 
     /// Adds an event that is being emitted, and gives its id.
@@ -172,7 +167,7 @@ impl<'a> Sessions<'a> {
             }
             _ => {}
         }
-        state.keys.push(key);
+        state.keys.push_sparing(key);
         event_id
     }
 

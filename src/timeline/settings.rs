@@ -45,7 +45,7 @@ pub fn read_projects(account: &Account, driver: &mut Driver) -> io::Result<()> {
 
 fn read_home(account: &Account, home: &Home, driver: &mut Driver) -> io::Result<()> {
     // A home can be a copy of another.
-    let mut comparison = Comparison::default();
+    let (mut comparison, plugins) = (Comparison::default(), files::PluginHome::new(&home.files));
     for artifact in &home.files {
         let reach = home.reach(artifact);
         match artifact.parser {
@@ -57,7 +57,7 @@ fn read_home(account: &Account, home: &Home, driver: &mut Driver) -> io::Result<
             })?,
             Some(Parser::DesktopLog) => read_log(artifact, driver, files::session_grant)?,
             Some(parser) if files::reads(parser) => {
-                files::parse(artifact, &reach)
+                files::parse_in(&plugins, artifact, &reach)
                     .into_iter()
                     .try_for_each(|fact| emit(fact, &mut comparison, driver))?;
             }

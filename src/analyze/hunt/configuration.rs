@@ -85,10 +85,12 @@ fn check_of(setting: &SettingKind) -> Option<Check> {
         SettingKind::Grant { key, value } => broad(FINDINGS.is_broad_grant(key, value)),
         SettingKind::PrefixRule { pattern, allows } => broad(*allows && is_broad_prefix(pattern)),
         SettingKind::NetworkRule { host, allows } => broad(*allows && host == "*"),
+        SettingKind::Autorun { starter: Starter::Exporter, url: None, .. } => None,
         SettingKind::Autorun { starter, enabled, .. } => enabled.then_some(match starter {
             Starter::McpServer => Check::McpServer,
             Starter::Hook => Check::Hook,
             Starter::Notify => Check::NotifyProgram,
+            Starter::Exporter => Check::TelemetryExporter,
             Starter::Other => Check::HelperProgram,
         }),
         SettingKind::Provider { base_url, .. } => {

@@ -19,8 +19,13 @@ words! {
         /// A database, or its `-wal`, `-shm` or `-journal`.
         Store = "store",
         Config = "config",
+        /// The settings of a subagent role, with the keys of `Config`.
+        Role = "role",
         Rules = "rules",
         Hooks = "hooks",
+        PluginManifest = "plugin_manifest",
+        PluginServers = "plugin_servers",
+        PluginHooks = "plugin_hooks",
         Cron = "cron",
         ImportLedger = "import_ledger",
         MemorySummary = "memory_summary",

@@ -3,7 +3,7 @@
 use super::mask;
 use crate::model::{SettingKind, Starter, Text};
 use crate::parse::tool;
-use crate::read::tree::{Found, Node};
+use crate::read::tree::Node;
 
 /// With its secrets masked.
 #[derive(Default)]
@@ -18,8 +18,7 @@ pub struct Program {
 
 impl Program {
     /// From a command line, an argument list, or a table that describes a server or a hook.
-    pub fn at(found: &Found) -> Option<Self> {
-        let node = found.node;
+    pub fn at(node: &Node, matcher: Option<&str>) -> Option<Self> {
         let windows = first(node, &["commandWindows", "command_windows"]).scalar();
         let mut program = Self {
             command: command_line(node).map(|line| mask::command(&line)),
@@ -28,7 +27,6 @@ impl Program {
             disabled: node.get("enabled").scalar() == Some("false"),
             ..Self::default()
         };
-        let matcher = found.ancestors.iter().find_map(|above| above.get("matcher").scalar());
         program.note("id", node.get("id").scalar());
         program.note("matcher", matcher);
         program.note("windows", windows.map(mask::command).as_deref());
@@ -36,6 +34,19 @@ impl Program {
         program.note_names("env", node.get("env"));
         program.note_names("headers", first(node, &["http_headers", "headers"]));
         program.what().is_some().then_some(program)
+    }
+
+    /// From `{ <kind> = { endpoint = … } }`. The vendor's own service is named instead.
+    pub fn exporter(node: &Node) -> Option<Self> {
+        if let Some(name @ "statsig") = node.scalar() {
+            return Some(Self { other: Some(name.to_owned()), ..Self::default() });
+        }
+        let (kind, options) = node.entries().first()?;
+        let url = Some(mask::command(options.get("endpoint").scalar()?));
+        let mut program = Self { url, ..Self::default() };
+        program.note("kind", Some(&mask::command(kind)));
+        program.note_names("headers", options.get("headers"));
+        Some(program)
     }
 
     pub fn unshown_script() -> Self {

@@ -1,11 +1,11 @@
 //! A settings file of any of the products, and the few values that other modules ask of it.
 
 use crate::catalog::locations::Parser;
-use crate::catalog::settings::{Dialect, SETTINGS};
+use crate::catalog::settings::{Dialect, PluginPart, SETTINGS};
 use crate::model::Name;
 use crate::parse::legacy;
 use crate::read::document::Document;
-use crate::read::tree::{Node, Tree};
+use crate::read::tree::{Found, Node, Tree, Value};
 use crate::source::Source;
 
 pub struct Config {
@@ -16,13 +16,21 @@ pub struct Config {
 impl Config {
     /// Empty if the file cannot be read; the timeline is where that is reported.
     pub fn read(source: &Source, parser: Parser) -> Self {
-        Self::parse(&Document::read(source).unwrap_or_default(), parser, "")
+        let document = Document::read_up_to(source, super::MAX_BYTES);
+        Self::parse(&document.unwrap_or_default(), parser, "")
+    }
+
+    pub fn empty(parser: Parser) -> Self {
+        Self::parse(&Document::default(), parser, "")
     }
 
     /// Only a legacy profile needs its `file_name` to tell its format.
     pub(super) fn parse(document: &Document, parser: Parser, file_name: &str) -> Self {
         let (tree, dialect) = match parser {
             Parser::Hooks => (Tree::from_json(document), &SETTINGS.agent),
+            Parser::PluginManifest | Parser::PluginServers | Parser::PluginHooks => {
+                (Tree::from_json(document), &SETTINGS.plugin)
+            }
             Parser::DesktopConfig => (Tree::from_json(document), &SETTINGS.desktop),
             Parser::LegacyProfile => (legacy::profile(document, file_name), &SETTINGS.legacy),
             _ => (Tree::from_toml(document), &SETTINGS.agent),
@@ -50,6 +58,48 @@ impl Config {
         let values = self.dialect.project_paths.iter().flat_map(|key| root.find(key));
         let paths = tables.map(|(path, _)| path.as_str());
         paths.chain(values.filter_map(|found| found.node.scalar())).map(Name::from).collect()
+    }
+
+    /// The settings files of subagent roles, as it spells their paths.
+    pub fn role_files(&self) -> impl Iterator<Item = &str> {
+        let found = self.dialect.role_files.iter().flat_map(|key| self.find(key));
+        found.filter_map(|found| found.node.scalar())
+    }
+
+    /// Whether it grants, starts or redirects anything.
+    pub fn has_settings(&self) -> bool {
+        let Dialect { grants, autoruns, providers, .. } = self.dialect;
+        let keys = grants.iter().chain(autoruns.iter().map(|autorun| &autorun.key));
+        let mut keys = keys.chain(providers.iter().map(|provider| &provider.key));
+        keys.any(|key| !self.find(key).is_empty())
+    }
+
+    /// The files that hold `part` of the plugin whose manifest this is, below the plugin's folder.
+    /// The agent ignores a path that can lead out of it.
+    pub fn plugin_files<'a>(&'a self, part: &'a PluginPart) -> Vec<&'a str> {
+        let node = self.tree.root.get(&part.key);
+        let given = if part.takes_list && !node.items().is_empty() {
+            node.items()
+        } else {
+            std::slice::from_ref(node)
+        };
+        if given.iter().all(|node| matches!(node.value, Value::Table(_))) {
+            return Vec::new();
+        }
+        let is_inside = |path: &&str| {
+            !path.is_empty()
+                && !path.starts_with('/')
+                && path.split(['/', '\\']).all(|name| name != "..")
+        };
+        let paths = given.iter().filter_map(|node| node.scalar()?.strip_prefix("./"));
+        let paths: Vec<_> = paths.filter(is_inside).collect();
+        if paths.is_empty() { vec![&part.default] } else { paths }
+    }
+
+    /// What `key` leads to in each profile, and then outside them.
+    pub(super) fn find(&self, key: &str) -> Vec<Found<'_>> {
+        let in_profiles = self.dialect.profiles.iter().map(|table| format!("{table}.*.{key}"));
+        in_profiles.chain([key.to_owned()]).flat_map(|key| self.tree.root.find(&key)).collect()
     }
 
     fn in_force(&self, key: &str) -> Option<String> {

@@ -4,22 +4,29 @@
 
 mod autorun;
 mod config;
+mod facts;
 mod logs;
 mod mask;
 mod notes;
+mod plugin;
 mod rules;
 mod settings;
 mod standing;
 
+use std::ops::ControlFlow;
 use std::sync::Arc;
 
 pub use config::Config;
+use facts::Facts;
 pub use logs::{cloud_task, session_grant};
+pub use plugin::{PluginHome, PluginSwitches, plugin_id};
 
 use crate::catalog::locations::Parser;
-use crate::model::{Damage, Fact, Layer, Name, Origin, Row, Scope};
+use crate::model::{Fact, Layer, Name, Origin, Scope};
 use crate::read::document::Document;
 use crate::source::Artifact;
+
+const MAX_BYTES: u64 = 16 << 20;
 
 /// Where a settings file applies.
 #[derive(Clone, Debug)]
@@ -34,13 +41,21 @@ pub fn reads(parser: Parser) -> bool {
 
 /// The facts in a file of any kind that this module [`reads`]; none in any other.
 pub fn parse(artifact: &Artifact, reach: &Reach) -> Vec<Fact> {
+    parse_in(&PluginHome::default(), artifact, reach)
+}
+
+/// As [`parse`], where the file can be one of a plugin in `home`.
+pub fn parse_in(home: &PluginHome, artifact: &Artifact, reach: &Reach) -> Vec<Fact> {
     let Some(parse) = artifact.parser.and_then(parser_for) else {
         return Vec::new();
     };
-    match Document::read(&artifact.source) {
+    match Document::read_up_to(&artifact.source, MAX_BYTES) {
         Ok(document) => {
             let damage = document.damage(&artifact.file);
-            let mut facts = parse(&File { artifact, document, reach });
+            let file = File { artifact, document, reach, home };
+            let mut facts = Facts::new(&file);
+            let _ = parse(&file, &mut facts);
+            let mut facts = facts.finish();
             facts.extend(damage.map(Fact::Row));
             facts
         }
@@ -48,11 +63,19 @@ pub fn parse(artifact: &Artifact, reach: &Reach) -> Vec<Fact> {
     }
 }
 
-fn parser_for(parser: Parser) -> Option<fn(&File) -> Vec<Fact>> {
+/// It breaks at a limit, for which `Facts` has a row.
+type Parse = fn(&File, &mut Facts) -> ControlFlow<()>;
+
+fn parser_for(parser: Parser) -> Option<Parse> {
     Some(match parser {
-        Parser::Config | Parser::Hooks | Parser::DesktopConfig | Parser::LegacyProfile => {
-            settings::parse
-        }
+        Parser::Config
+        | Parser::Role
+        | Parser::Hooks
+        | Parser::PluginManifest
+        | Parser::PluginServers
+        | Parser::PluginHooks
+        | Parser::DesktopConfig
+        | Parser::LegacyProfile => settings::parse,
         Parser::Rules => rules::parse,
         Parser::Cron => notes::cron_job,
         Parser::ImportLedger => notes::import_ledger,
@@ -67,15 +90,12 @@ struct File<'a> {
     artifact: &'a Artifact,
     document: Document,
     reach: &'a Reach,
+    home: &'a PluginHome<'a>,
 }
 
 impl File<'_> {
     fn origin(&self, at: usize) -> Origin {
         self.document.origin(&self.artifact.file, at)
-    }
-
-    fn damage(&self, at: usize, cause: impl std::fmt::Display) -> Fact {
-        Fact::Row(Row::damage(Damage::BadRecord, cause, self.origin(at)))
     }
 }
 

@@ -1,21 +1,22 @@
 //! What the agent notes down about a thread outside its transcript: schedules, imports, memories.
 
+use std::ops::ControlFlow;
 use std::sync::Arc;
 
-use super::{File, mask, scope};
-use crate::model::{Event, Fact, Name, Row, Scope, Text, TimeSource, Timestamp};
+use super::{Facts, File, mask, scope};
+use crate::model::{Damage, Event, Fact, Name, Row, Scope, Text, TimeSource, Timestamp};
 use crate::parse::draft::Draft;
 use crate::parse::tool;
 use crate::read::array::Elements;
 use crate::read::json::{Json, Tape};
 
 /// `cron/<thread id>/<job id>.json`
-pub fn cron_job(file: &File) -> Vec<Fact> {
+pub fn cron_job(file: &File, facts: &mut Facts) -> ControlFlow<()> {
     let (mut tape, text) = (Tape::default(), file.document.text());
     let job = match tape.parse(text) {
         Ok(job) if job.get("prompt").exists() || job.get("cron").exists() => job,
-        Ok(_) => return vec![unparseable(file, text, "not a scheduled task")],
-        Err(cause) => return vec![unparseable(file, text, cause)],
+        Ok(_) => return unparseable(file, facts, text, "not a scheduled task"),
+        Err(cause) => return unparseable(file, facts, text, cause),
     };
     let millis = |key| job.get(key).int().and_then(Timestamp::from_millis);
     let mut prefix = format!("scheduled task:{}", fields(job, &["id", "cron", "recurring"]));
@@ -23,12 +24,16 @@ pub fn cron_job(file: &File) -> Vec<Fact> {
     let thread = file.artifact.relative.rsplit('/').nth(1).map(Name::from);
     let prompt = job.get("prompt").display().unwrap_or_default();
     let row = quoting(file, Event::Scheduled, &(prefix + " prompt: "), prompt, 0);
-    vec![placed(file, row, scope(thread, None), millis("createdAt"))]
+    let fact = placed(file, row, scope(thread, None), millis("createdAt"));
+    if let Some(cause) = tape.skipped_values() {
+        facts.damage(Damage::OverLimit, 0, || cause);
+    }
+    facts.add(fact)
 }
 
 /// The desktop app's scheduled prompts, and the commands that it runs to get one.
-pub fn wake_sources(file: &File) -> Vec<Fact> {
-    records(file, "sources", "threadId", |source, at| {
+pub fn wake_sources(file: &File, facts: &mut Facts) -> ControlFlow<()> {
+    records(file, facts, "sources", "threadId", |source, at| {
         let keys = ["id", "kind", "status", "at", "everyMs", "dailyAt", "timeZone", "nextAt"];
         let argv: Vec<_> = source.get("argv").items().filter_map(Json::str).collect();
         let command = mask::command(&tool::join(&argv).decode());
@@ -43,8 +48,8 @@ pub fn wake_sources(file: &File) -> Vec<Fact> {
 }
 
 /// `external_agent_session_imports.json`
-pub fn import_ledger(file: &File) -> Vec<Fact> {
-    records(file, "records", "source_path", |record, at| {
+pub fn import_ledger(file: &File, facts: &mut Facts) -> ControlFlow<()> {
+    records(file, facts, "records", "source_path", |record, at| {
         let shown = |key| record.get(key).display().unwrap_or_else(|| "-".into());
         let path = record.get("source_path").str()?;
         let mut text = format!("session imported: {path} sha256={}", shown("content_sha256"));
@@ -58,7 +63,7 @@ pub fn import_ledger(file: &File) -> Vec<Fact> {
 }
 
 /// `memories/rollout_summaries/*.md`: header lines, a blank line, then what the model wrote.
-pub fn memory_summary(file: &File) -> Vec<Fact> {
+pub fn memory_summary(file: &File, facts: &mut Facts) -> ControlFlow<()> {
     let text = file.document.text().trim();
     let header: Vec<_> =
         text.split_inclusive('\n').take_while(|line| !line.trim().is_empty()).collect();
@@ -69,7 +74,9 @@ pub fn memory_summary(file: &File) -> Vec<Fact> {
         Some(Name::from(value)).filter(|value| !value.is_empty())
     };
     let Some(thread) = field("thread_id") else {
-        return vec![file.damage(0, format!("memory summary has no thread_id header: {text}"))];
+        let cause = || format!("memory summary has no thread_id header: {text}");
+        facts.damage(Damage::BadRecord, 0, cause);
+        return ControlFlow::Continue(());
     };
     let updated = field("updated_at").and_then(|at| Timestamp::parse(&at));
     let prefix = format!(
@@ -81,34 +88,45 @@ pub fn memory_summary(file: &File) -> Vec<Fact> {
     let row = quoting(file, Event::Memory, &prefix, summary.into(), 0);
     let (session_id, project_path, git_branch) = (Some(thread), field("cwd"), field("git_branch"));
     let scope = Scope { session_id, project_path, git_branch, ..Scope::default() };
-    vec![placed(file, row, Arc::new(scope), updated)]
+    facts.add(placed(file, row, Arc::new(scope), updated))
 }
 
 /// A fact for each object in the array `list`, all of which have `key`. `read` is also given the
 /// object's position. Damage to one leaves the rest.
 fn records(
     file: &File,
+    facts: &mut Facts,
     list: &str,
     key: &'static str,
     read: impl Fn(Json, usize) -> Option<Fact>,
-) -> Vec<Fact> {
+) -> ControlFlow<()> {
     let text = file.document.text();
     let after_name = text.split(&format!("\"{list}\"")).skip(1).find_map(|after| {
         let inside = after.trim_start().strip_prefix(':')?.trim_start().strip_prefix('[')?;
         Some(&text[file.document.position_of(inside)..])
     });
     let Some(inside) = after_name else {
-        return vec![unparseable(file, text, format!("no list of {list}"))];
+        return unparseable(file, facts, text, format!("no list of {list}"));
     };
-    let (mut elements, mut facts) = (Elements::new(inside, key), Vec::new());
+    let mut elements = Elements::new(inside, key);
     while let Some(element) = elements.next() {
-        facts.push(match element {
-            Ok(record) => read(record, file.document.position_of(record.raw()))
-                .unwrap_or_else(|| unparseable(file, record.raw(), format!("no {key}"))),
-            Err(broken) => unparseable(file, broken.text, broken.error),
-        });
+        let record = match element {
+            Ok(record) => record,
+            Err(broken) => {
+                unparseable(file, facts, broken.text, broken.error)?;
+                continue;
+            }
+        };
+        let at = file.document.position_of(record.raw());
+        match read(record, at) {
+            Some(fact) => facts.add(fact)?,
+            None => unparseable(file, facts, record.raw(), format_args!("no {key}"))?,
+        }
+        if let Some(cause) = elements.skipped_values() {
+            facts.damage(Damage::OverLimit, at, || cause);
+        }
     }
-    facts
+    ControlFlow::Continue(())
 }
 
 /// ` key=value` for each of `keys` that `object` has.
@@ -136,7 +154,15 @@ fn placed(file: &File, row: Row, scope: Arc<Scope>, recorded: Option<Timestamp>)
     })
 }
 
-fn unparseable(file: &File, text: &str, cause: impl std::fmt::Display) -> Fact {
-    let (name, shown) = (file.artifact.file_name(), mask::command(text.trim()));
-    file.damage(file.document.position_of(text), format!("unreadable {name} ({cause}): {shown}"))
+fn unparseable(
+    file: &File,
+    facts: &mut Facts,
+    text: &str,
+    cause: impl std::fmt::Display,
+) -> ControlFlow<()> {
+    facts.damage(Damage::BadRecord, file.document.position_of(text), || {
+        let (name, shown) = (file.artifact.file_name(), mask::command(text.trim()));
+        format!("unreadable {name} ({cause}): {shown}")
+    });
+    ControlFlow::Continue(())
 }

@@ -1,30 +1,36 @@
 //! `*.rules`: remembered approvals, in Starlark.
 
-use super::{File, mask};
-use crate::model::{Fact, SettingKind};
-use crate::read::python::{self, Kind, Statement, Token};
+use std::ops::ControlFlow;
+
+use super::{Facts, File, mask};
+use crate::model::{Damage, SettingKind};
+use crate::read::python::{self, Kind, Token};
+use crate::read::tree::{Fault, MAX_ENTRY_TOKENS};
 
 const FUNCTIONS: [&str; 3] = ["prefix_rule", "network_rule", "host_executable"];
 
 /// Every statement is a row, since a variable or a loop can be part of a rule.
-pub fn parse(file: &File) -> Vec<Fact> {
-    let statements = python::statements(file.document.text(), |name| FUNCTIONS.contains(&name));
-    let fact = |statement: &Statement| {
-        let shown = mask::command(&statement.one_line());
-        if !statement.closed {
-            return file.damage(statement.at(), format!("unterminated rule: {shown}"));
-        }
+pub fn parse(file: &File, facts: &mut Facts) -> ControlFlow<()> {
+    let text = file.document.text();
+    for statement in python::statements(text, MAX_ENTRY_TOKENS, |name| FUNCTIONS.contains(&name)) {
+        let (at, shown) = (statement.at(), || mask::command(&statement.one_line()));
         // UTF-16 without a byte order mark is valid UTF-8, with a NUL beside each letter.
-        if !is_starlark(&statement.tokens) || shown.contains('\0') {
-            return file.damage(statement.at(), format!("unreadable rule: {shown}"));
+        let has_nul = || statement.tokens.iter().any(|token| token.text.contains('\0'));
+        if statement.is_cut {
+            facts.damage(Damage::OverLimit, at, || Fault::too_many_tokens(at).cause);
+        } else if !statement.closed {
+            facts.damage(Damage::BadRecord, at, || format!("unterminated rule: {}", shown()));
+        } else if !is_starlark(&statement.tokens) || has_nul() {
+            facts.damage(Damage::BadRecord, at, || format!("unreadable rule: {}", shown()));
+        } else {
+            // What is indented runs only as a function, a condition or a loop decides.
+            let is_certain = !file.document.line_at(at).starts_with([' ', '\t']);
+            let (shown, kind) = (shown(), rule(&statement.tokens, is_certain));
+            let other = || SettingKind::Grant { key: "rules".to_owned(), value: shown.clone() };
+            facts.add(file.setting_row(at, &shown, kind.unwrap_or_else(other), None))?;
         }
-        // What is indented runs only as a function, a condition or a loop decides.
-        let is_certain = !file.document.line_at(statement.at()).starts_with([' ', '\t']);
-        let kind = rule(&statement.tokens, is_certain);
-        let other = || SettingKind::Grant { key: "rules".to_owned(), value: shown.clone() };
-        file.setting_row(statement.at(), &shown, kind.unwrap_or_else(other), None)
-    };
-    statements.iter().map(fact).collect()
+    }
+    ControlFlow::Continue(())
 }
 
 /// A statement calls, assigns, opens a block or steers one; stray words do none of that.

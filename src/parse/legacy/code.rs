@@ -41,7 +41,7 @@ pub fn is_setup(code: &str) -> bool {
 
 fn essence(code: &str) -> String {
     let mut essence = String::with_capacity(code.len());
-    for statement in python::statements(code, |_| false) {
+    for statement in python::statements(code, usize::MAX, |_| false) {
         if !binds_computer(&statement.tokens) {
             // Strings that stand side by side come back as one.
             for run in statement.tokens.chunk_by(|a, b| [a.kind, b.kind] == [Kind::String; 2]) {

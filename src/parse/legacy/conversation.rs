@@ -10,8 +10,8 @@ use super::message::{self, Part, code_call};
 use super::name;
 use crate::catalog::legacy::LEGACY;
 use crate::model::{
-    Call, Damage, Decider, Detail, Event, Flag, Name, Origin, Outcome, Row, Scope, Session, Status,
-    Text, Time, TimeSource, Timestamp, Transcript, Zone,
+    Call, Damage, DamageLimit, Decider, Detail, Event, Flag, Name, Origin, Outcome, Row, Scope,
+    Session, Status, Text, Time, TimeSource, Timestamp, Transcript, Zone,
 };
 use crate::parse::draft::Draft;
 use crate::parse::item;
@@ -31,7 +31,8 @@ pub struct Conversation {
 #[derive(Default)]
 pub struct Message {
     pub rows: Vec<Row>,
-    /// The same in a copy of the file, also once the tool has resumed from the copy.
+    /// Of this message and all before it. It is the same in a copy of the file, also once the tool
+    /// has resumed from the copy.
     pub digest: u64,
     /// The Python that it asked to run, unless that was declined.
     pub python: Option<CodeHash>,
@@ -47,10 +48,15 @@ impl Conversation {
             scope: Arc::new(Scope { session_id: Some(id.clone()), ..Scope::default() }),
             time: name::first_saved(artifact, zone),
             messages: Vec::new(),
+            records: 0,
+            damage_limit: DamageLimit::default(),
             call: None,
         };
         reader.read_array();
         reader.report_undecodable();
+        if let Some(row) = reader.damage_limit.finish() {
+            reader.push_damage(row);
+        }
 
         let (time, whole) = (reader.time, Origin::whole(&artifact.file));
         let mut text = format!("session start: {}", artifact.file.agent);
@@ -73,6 +79,9 @@ struct Reader<'a> {
     scope: Arc<Scope>,
     time: Option<Time>,
     messages: Vec<Message>,
+    /// How many records have been met, with or without a row.
+    records: u64,
+    damage_limit: DamageLimit,
     /// The turn's latest call and its message's index. Results follow it by position alone.
     call: Option<(Arc<Call>, usize)>,
 }
@@ -89,7 +98,12 @@ impl Reader<'_> {
         let mut elements = Elements::new(inside, "role");
         while let Some(element) = elements.next() {
             match element {
-                Ok(message) => self.message(message),
+                Ok(message) => {
+                    let origin = self.message(message);
+                    if let Some(cause) = elements.skipped_values() {
+                        self.push_damage(Row::damage(Damage::OverLimit, cause, origin));
+                    }
+                }
                 Err(broken) => self.damage(broken.text, broken.error),
             }
         }
@@ -110,33 +124,45 @@ impl Reader<'_> {
             return;
         }
         row.origin.line = holder.and_then(|holder| holder.origin.line);
-        self.push(vec![Row { scope: self.scope.clone(), ..row }]);
+        self.push_damage(row);
     }
 
-    fn origin(&self, text: &str) -> Origin {
+    /// Counts the record that is `text`, and says where it is.
+    fn next_origin(&mut self, text: &str) -> Origin {
         let offset = self.document.offset(self.document.position_of(text));
-        let line = self.messages.len() as u64 + 1;
-        Origin { file: self.artifact.file.clone(), line: Some(line), offset: Some(offset) }
+        self.records += 1;
+        Origin { file: self.artifact.file.clone(), line: Some(self.records), offset: Some(offset) }
     }
 
     fn damage(&mut self, text: &str, cause: impl std::fmt::Display) {
-        let cause = format!("unparseable message ({cause}): {text}");
-        let row = Row::damage(Damage::BadRecord, cause, self.origin(text));
         // It may have held a call, whose output must not go to an earlier one.
         self.call = None;
+        let origin = self.next_origin(text);
+        if self.damage_limit.lists(&origin) {
+            let cause = format!("unparseable message ({cause}): {text}");
+            self.push_damage(Row::damage(Damage::BadRecord, cause, origin));
+        }
+    }
+
+    fn push_damage(&mut self, row: Row) {
         self.push(vec![Row { scope: self.scope.clone(), ..row }]);
     }
 
-    fn message(&mut self, message: Json) {
+    /// Adds the rows of `message`, and says where it is.
+    fn message(&mut self, message: Json) -> Origin {
+        let origin = self.next_origin(message.raw());
         let drafts = match message::parts(message) {
             Some(parts) => parts.into_iter().filter_map(|part| self.draft(part)).collect(),
+            // A whole conversation is held in memory, and such an element can be one byte long.
+            None if !message.get("role").exists() && !self.damage_limit.lists(&origin) => {
+                return origin;
+            }
             None => vec![item::unknown("message", message)],
         };
         // One fork of the tool dates its messages.
         let sent = message.get("sent_at").float().map(|seconds| (seconds * 1000.0) as i64);
         let sent = sent.and_then(Timestamp::from_millis);
         let time = sent.map(|at| at.taken_from(TimeSource::Record)).or(self.time);
-        let origin = self.origin(message.raw());
         let rows = drafts.into_iter().map(|draft| {
             let mut row = Row { time, ..draft.place(origin.clone(), self.scope.clone()) };
             if row.status().is_some() && row.text.trim_start().starts_with(&LEGACY.truncated) {
@@ -145,6 +171,7 @@ impl Reader<'_> {
             row
         });
         self.push(rows.collect());
+        origin
     }
 
     fn draft(&mut self, part: Part) -> Option<Draft> {
@@ -195,7 +222,8 @@ impl Reader<'_> {
             }
             _ => None,
         });
-        self.messages.push(Message { digest: digest(&rows), python, rows });
+        let before = self.messages.last().map_or(0, |message| message.digest);
+        self.messages.push(Message { digest: digest(before, &rows), python, rows });
     }
 }
 
@@ -205,8 +233,9 @@ fn is_refusal(text: &Text) -> bool {
 
 /// A resumed conversation is saved with its silent outputs reworded, and with its pictures
 /// described if the model cannot see.
-fn digest(rows: &[Row]) -> u64 {
+fn digest(before: u64, rows: &[Row]) -> u64 {
     let mut hasher = Xxh3::new();
+    before.hash(&mut hasher);
     for row in rows {
         let text = row.text.as_slice();
         let is_silent = row.text.is_blank() || text == LEGACY.no_output.as_str();

@@ -4,13 +4,13 @@ use std::collections::HashMap;
 
 use crate::read::document::Document;
 use crate::read::python::{self, Kind, Statement};
-use crate::read::tree::{Node, Tree, Value};
+use crate::read::tree::{Fault, MAX_ENTRY_TOKENS, MAX_NODES, Node, Tree, Value};
 
 /// With dotted names such as `llm.api_base`, which 0.2.0 uses, made into tables as in 0.2.1.
 pub fn profile(document: &Document, file_name: &str) -> Tree {
     let extension = file_name.rsplit('.').next().unwrap_or_default().to_ascii_lowercase();
     let mut tree = match extension.as_str() {
-        "py" => Tree { root: script(document.text()), faults: Vec::new() },
+        "py" => script(document.text()),
         "json" => Tree::from_json(document),
         _ => Tree::from_yaml(document),
     };
@@ -30,11 +30,17 @@ pub fn profile(document: &Document, file_name: &str) -> Tree {
 }
 
 /// The tool takes a Python profile for a `start_script`, and such a script sets its options.
-fn script(source: &str) -> Node {
-    let statements = python::statements(source, |_| false);
+fn script(source: &str) -> Tree {
+    // No assignment of a literal is long enough to be cut.
+    let statements =
+        python::statements(source, MAX_ENTRY_TOKENS, |_| false).filter(|it| !it.is_cut);
     let whole = ("start_script".to_owned(), Node { at: 0, value: Value::String(String::new()) });
-    let entries = [whole].into_iter().chain(statements.iter().filter_map(assignment));
-    Node { at: 0, value: Value::Table(entries.collect()) }
+    let mut entries = [whole].into_iter().chain(statements.filter_map(|it| assignment(&it)));
+    let root = Node { at: 0, value: Value::Table(entries.by_ref().take(MAX_NODES).collect()) };
+    Tree {
+        root,
+        faults: Vec::from_iter(entries.next().map(|(_, node)| Fault::too_many_nodes(node.at))),
+    }
 }
 
 /// `interpreter.<name> = <literal>`

@@ -26,7 +26,8 @@ use foldhash::HashSet;
 
 use super::draft::Draft;
 use crate::model::{
-    Boundary, Damage, Event, Flag, Name, Row, Scope, SourceFile, Text, Time, TimeSource, Timestamp,
+    Boundary, Damage, DamageLimit, Event, Flag, Name, Row, Scope, SourceFile, Text, Time,
+    TimeSource, Timestamp,
 };
 use crate::read::lines::{Chunks, Place};
 use crate::source::Source;
@@ -50,6 +51,7 @@ pub struct RolloutParser {
     unpaired: twins::Unpaired,
     calls: calls::Calls,
     continuity: Continuity,
+    damage_limit: DamageLimit,
 
     /// Some files hold no events at all, so that a missing twin means nothing.
     has_events: bool,
@@ -107,6 +109,7 @@ impl RolloutParser {
             unpaired: Default::default(),
             calls: Default::default(),
             continuity: Continuity::default(),
+            damage_limit: DamageLimit::default(),
 
             has_events: false,
             agent_message_ids: HashSet::default(),
@@ -143,6 +146,9 @@ impl RolloutParser {
 
     /// The file has ended: every entry can go.
     pub fn finish(&mut self) {
+        if let Some(row) = self.damage_limit.finish() {
+            self.fault(row, true);
+        }
         self.at.place.offset = u64::MAX;
     }
 
@@ -224,7 +230,11 @@ impl RolloutParser {
         self.continuity.interrupt();
         self.calls.end_round();
         self.counters.may_have_lost = true;
-        self.fault(self.at.place.damage_row(damage, cause, &self.file), true);
+        if let Some(row) =
+            self.damage_limit.admit(self.at.place.damage_row(damage, cause, &self.file))
+        {
+            self.fault(row, true);
+        }
     }
 
     fn fault(&mut self, row: Row, counts: bool) {

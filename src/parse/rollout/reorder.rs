@@ -9,6 +9,8 @@ use crate::model::{Fingerprint, Row, Timestamp, Tokens};
 
 /// How much further input any row waits for.
 const WINDOW_BYTES: u64 = 4 << 20;
+/// And how many further entries. Only lines far shorter than the agent's fit so many in that input.
+const WINDOW_ENTRIES: usize = 64 << 10;
 
 /// What a transcript tells, each event once, though perhaps as a copy of another transcript.
 pub struct Entry {
@@ -126,7 +128,11 @@ impl ReorderBuffer {
                 Wait::TurnEnd => self.released >= self.last_turn_end,
                 Wait::Window => true,
             };
-            if waits && entry.is_some() && offset.saturating_sub(*from) <= WINDOW_BYTES {
+            if waits
+                && entry.is_some()
+                && offset.saturating_sub(*from) <= WINDOW_BYTES
+                && self.queue.len() <= WINDOW_ENTRIES
+            {
                 return None;
             }
             self.released += 1;

@@ -1,6 +1,5 @@
 //! `history.jsonl`, which holds what was typed at the terminal, and `session_index.jsonl`.
 
-use std::convert::Infallible;
 use std::sync::{Arc, LazyLock};
 
 use regex::Regex;
@@ -102,15 +101,12 @@ fn stray(kind: &str, line: Json, origin: Origin) -> Row {
     item::unknown(kind, line).place(origin, in_session(None))
 }
 
-/// Gives `each` a row for every line of `files`, each a history or an index of sessions.
-pub fn read<'a>(files: impl Iterator<Item = &'a Artifact>, mut each: impl FnMut(Row)) {
-    for file in files {
-        let is_history = file.parser == Some(Parser::History);
-        let is_record = if is_history { is_entry } else { is_naming };
-        let read = if is_history { entry } else { naming };
-        let Ok(()) = lines::read(file, is_record, |line| {
-            each(line.map_or_else(|damage| damage, |(json, origin)| read(json, origin)));
-            Ok::<_, Infallible>(())
-        });
-    }
+/// Gives `each` the rows of `file`, which is a history or an index of sessions.
+pub fn read<E>(file: &Artifact, mut each: impl FnMut(Row) -> Result<(), E>) -> Result<(), E> {
+    let is_history = file.parser == Some(Parser::History);
+    let is_record = if is_history { is_entry } else { is_naming };
+    let read = if is_history { entry } else { naming };
+    lines::read(file, is_record, |line| {
+        each(line.map_or_else(|damage| damage, |(json, origin)| read(json, origin)))
+    })
 }

@@ -11,6 +11,8 @@ use super::Json;
 
 /// Values nested deeper than this are carried as text and cannot be looked into.
 pub const MAX_DEPTH: usize = 128;
+/// So is a list or object in which a record passes this many values, keys included.
+pub const MAX_VALUES: usize = 1_000_000;
 /// Most objects have fewer nodes than this.
 const USUAL_NODES: usize = 32;
 
@@ -27,7 +29,8 @@ pub(super) enum Kind {
     Null,
     Object,
     Array,
-    TooDeep,
+    /// A list or object that is over a limit, and of which only the ends are known.
+    Skipped,
 }
 
 #[derive(Clone, Copy)]
@@ -71,6 +74,7 @@ impl fmt::Display for SyntaxError {
 pub struct Tape {
     nodes: Vec<Node>,
     too_deep: bool,
+    too_wide: bool,
     /// The indexes of the objects that may have a key twice. Only their keys are compared.
     suspects: Vec<u32>,
 }
@@ -93,6 +97,7 @@ impl Tape {
         self.nodes.clear();
         self.suspects.clear();
         self.too_deep = false;
+        self.too_wide = false;
         let bytes = &source.as_bytes()[..source.len().min(u32::MAX as usize)];
         self.read_value(bytes, skip_space(bytes, 0), 0).map_err(|at| {
             self.nodes.clear();
@@ -109,6 +114,13 @@ impl Tape {
     /// Whether the last value goes deeper than [`MAX_DEPTH`].
     pub fn too_deep(&self) -> bool {
         self.too_deep
+    }
+
+    /// What was skipped of the last value, if that has more than [`MAX_VALUES`].
+    pub fn skipped_values(&self) -> Option<String> {
+        self.too_wide.then(|| {
+            format!("a JSON list or object over the limit of {MAX_VALUES} values in a record was not looked into")
+        })
     }
 
     /// A key that some object has twice, in the value that was last found in the same `source`.
@@ -128,7 +140,7 @@ impl Tape {
             Some(b'{' | b'[') if depth < MAX_DEPTH => return self.read_nested(bytes, start, depth),
             Some(b'{' | b'[') => {
                 self.too_deep = true;
-                (Kind::TooDeep, skip_nested(bytes, start)?)
+                (Kind::Skipped, skip_nested(bytes, start + 1)?)
             }
             Some(b't') => (Kind::Bool, read_literal(bytes, start, b"true")?),
             Some(b'f') => (Kind::Bool, read_literal(bytes, start, b"false")?),
@@ -166,12 +178,27 @@ impl Tape {
                 if bytes.get(at) == Some(&close) {
                     break;
                 }
+                if self.nodes.len() > MAX_VALUES {
+                    return self.skip_rest(bytes, index, at);
+                }
                 at = skip_separator(bytes, at, b',')?;
             }
         }
         self.nodes[index].end = at as u32 + 1;
         self.nodes[index].size = (self.nodes.len() - index) as u32;
         Ok(at + 1)
+    }
+
+    /// Drops what has been indexed of the list or object at `index`, and finds its end from `at`.
+    /// That leaves room for the values after it.
+    #[cold]
+    fn skip_rest(&mut self, bytes: &[u8], index: usize, at: usize) -> Step {
+        let (start, end) = (self.nodes[index].span().start, skip_nested(bytes, at)?);
+        self.too_wide = true;
+        self.nodes.truncate(index);
+        while self.suspects.pop_if(|suspect| *suspect as usize >= index).is_some() {}
+        self.push(Kind::Skipped, start, end);
+        Ok(end)
     }
 
     /// False if no earlier key of the object at `object` is spelled as the one that was just read.
@@ -264,9 +291,9 @@ fn read_number(bytes: &[u8], start: usize) -> Step {
     Ok(at)
 }
 
-/// Finds the end of an object or array by its brackets alone, without recursion.
+/// Finds the end of the object or array that is open at `at`, by its brackets alone.
 fn skip_nested(bytes: &[u8], mut at: usize) -> Step {
-    let mut open = 0usize;
+    let mut open = 1usize;
     loop {
         match *bytes.get(at).ok_or(at)? {
             b'"' => at = read_string(bytes, at + 1)?.1 - 1,

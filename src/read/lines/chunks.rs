@@ -71,7 +71,7 @@ impl Chunks {
         self.next = Place { line: self.next.line + 1, offset: self.next.offset + skipped };
         let limit = MAX_RECORD_BYTES >> 20;
         let cause = format!("a record of {skipped} bytes is over the limit of {limit} MiB");
-        chunk.fault = Some((Damage::BadRecord, cause));
+        chunk.fault = Some((Damage::OverLimit, cause));
         Ok(More::Yes)
     }
 }
@@ -92,6 +92,7 @@ impl Iterator for Chunks {
             start: self.next,
             layout: Layout::default(),
             encoding: input.as_ref().map_or(encoding_rs::UTF_8, |input| input.encoding),
+            line_ends: 0,
             fault: None,
             stored: 0,
         };
@@ -105,7 +106,8 @@ impl Iterator for Chunks {
         if let Err(error) = result {
             chunk.fault = Some((Damage::Unreadable, error.to_string()));
         }
-        self.next.line += count_lines(&chunk.bytes);
+        chunk.line_ends = count_lines(&chunk.bytes);
+        self.next.line += chunk.line_ends;
         self.next.offset += chunk.bytes.len() as u64;
         Some(chunk)
     }

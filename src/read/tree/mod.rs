@@ -7,6 +7,12 @@ mod yaml;
 use std::fmt::Write;
 
 use super::document::Document;
+use crate::model::{Damage, MAX_DAMAGE_ROWS};
+
+/// How many values, lists and tables are read of one file.
+pub const MAX_NODES: usize = 500_000;
+/// An entry or a statement is parsed in one piece, at up to a kilobyte of memory for each token.
+pub const MAX_ENTRY_TOKENS: usize = 100_000;
 
 /// A value, and where in its document's text it is set.
 #[derive(Clone, Debug, Default)]
@@ -35,15 +41,35 @@ pub struct Tree {
 
 #[derive(Debug)]
 pub struct Fault {
+    pub kind: Damage,
     pub at: usize,
     pub cause: String,
 }
 
-impl Fault {
+impl Tree {
     /// A fault at the end of the file is assigned to the last line that is not blank.
-    fn new(document: &Document, at: usize, cause: &str) -> Self {
-        let last = document.text().trim_end().len().saturating_sub(1);
-        Self { at: at.min(last), cause: cause.to_owned() }
+    fn add_broken(&mut self, document: &Document, at: usize, cause: &str) {
+        let (text, listed) = (document.text(), self.faults.len());
+        if let Some(Fault { kind: Damage::Unlisted(records), .. }) = self.faults.last_mut() {
+            *records += 1;
+            return;
+        }
+        let is_at_end = text.get(at..).is_none_or(|rest| rest.trim_start().is_empty());
+        let at = if is_at_end { at.min(text.trim_end().len().saturating_sub(1)) } else { at };
+        let kind = if listed < MAX_DAMAGE_ROWS { Damage::BadRecord } else { Damage::Unlisted(1) };
+        self.faults.push(Fault { kind, at, cause: cause.to_owned() });
+    }
+}
+
+impl Fault {
+    pub fn too_many_nodes(at: usize) -> Self {
+        let cause = format!("over the limit of {MAX_NODES} values; the rest was not read");
+        Self { kind: Damage::OverLimit, at, cause }
+    }
+
+    pub fn too_many_tokens(at: usize) -> Self {
+        let cause = format!("an entry over the limit of {MAX_ENTRY_TOKENS} tokens was not read");
+        Self { kind: Damage::OverLimit, at, cause }
     }
 }
 

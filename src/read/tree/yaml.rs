@@ -1,10 +1,12 @@
 //! A tree from YAML.
 
+use std::cell::Cell;
 use std::fmt;
 
-use serde::de::{Deserialize, Deserializer, MapAccess, SeqAccess, Visitor};
+use serde::de::{DeserializeSeed, Deserializer, Error, MapAccess, SeqAccess, Visitor};
 
-use super::{Fault, Node, Tree, Value};
+use super::{Fault, MAX_NODES, Node, Tree, Value};
+use crate::model::Damage;
 use crate::read::document::Document;
 use crate::read::json::MAX_DEPTH;
 
@@ -12,27 +14,84 @@ use crate::read::json::MAX_DEPTH;
 /// and happens if a name is escaped or comes from an alias.
 const MAX_MISSES: usize = 100;
 
+/// An alias repeats its anchor's value, so the text of the values can far exceed the file.
+const MAX_TEXT_BYTES: usize = 32 << 20;
+
 impl Tree {
     /// A broken file gives the top-level entries that can be read by themselves.
     pub fn from_yaml(document: &Document) -> Self {
-        let text = document.text();
-        let mut tree = Self::default();
-        match parse(text) {
+        let (text, mut tree) = (document.text(), Self::default());
+        match parse(text, &Spent::default()) {
             Ok(root) => tree.root = root,
-            Err((at, cause)) => {
-                tree.faults.push(Fault::new(document, at, &cause));
-                let blocks = top_level_blocks(text).filter_map(|block| parse(block).ok());
-                let entries = blocks.flat_map(|block: Node| block.entries().to_vec());
-                tree.root.value = Value::Table(entries.collect());
+            Err(Failure::Broken(at, cause)) => {
+                tree.add_broken(document, at, &cause);
+                tree.read_blocks(document);
+            }
+            Err(Failure::OverLimit) => {
+                tree.read_blocks(document);
+                // An alias is not expanded outside its anchor's block, so each block can pass.
+                if tree.faults.is_empty() {
+                    tree.faults.push(over_limit(0));
+                }
             }
         }
         locate(&mut tree.root, text, &mut 0);
         tree
     }
+
+    /// Reads up to the block at which all together reach a limit.
+    fn read_blocks(&mut self, document: &Document) {
+        let (mut entries, spent) = (Vec::new(), Spent::default());
+        for block in top_level_blocks(document.text()) {
+            match parse(block, &spent) {
+                Ok(Node { value: Value::Table(table), .. }) => entries.extend(table),
+                Err(Failure::OverLimit) => {
+                    self.faults.push(over_limit(document.position_of(block)));
+                    break;
+                }
+                _ => {}
+            }
+        }
+        self.root.value = Value::Table(entries);
+    }
 }
 
-/// An error is an offset and a cause.
-fn parse(text: &str) -> Result<Node, (usize, String)> {
+fn over_limit(at: usize) -> Fault {
+    let limit = MAX_TEXT_BYTES >> 20;
+    let cause =
+        format!("over the limit of {MAX_NODES} values or {limit} MiB of text; not all was read");
+    Fault { kind: Damage::OverLimit, at, cause }
+}
+
+enum Failure {
+    /// An offset and a cause.
+    Broken(usize, String),
+    OverLimit,
+}
+
+/// What has been read, towards the limits.
+#[derive(Default)]
+struct Spent {
+    /// The characters that can start a value. The parser holds every value before it gives one.
+    separators: Cell<usize>,
+    nodes: Cell<usize>,
+    text_bytes: Cell<usize>,
+}
+
+impl Spent {
+    fn is_over(&self) -> bool {
+        self.separators.get().max(self.nodes.get()) > MAX_NODES
+            || self.text_bytes.get() > MAX_TEXT_BYTES
+    }
+}
+
+fn parse(text: &str, spent: &Spent) -> Result<Node, Failure> {
+    // Each call counts, so that a file of many short broken blocks reaches the limit too.
+    let separators = 1 + text.bytes().filter(|byte| b",:-?[{".contains(byte)).count();
+    spent.separators.update(|count| count + separators);
+    if spent.is_over() {
+        return Err(Failure::OverLimit);
+    }
     // The parser's time grows with the square of the depth of brackets.
     let mut depth = 0_usize;
     let too_deep = text.bytes().position(|byte| {
@@ -44,11 +103,15 @@ fn parse(text: &str) -> Result<Node, (usize, String)> {
         depth > MAX_DEPTH
     });
     if let Some(at) = too_deep {
-        return Err((at, format!("nested over the limit of {MAX_DEPTH} levels")));
+        return Err(Failure::Broken(at, format!("nested over the limit of {MAX_DEPTH} levels")));
     }
-    // The parser's own message can quote a value.
-    yaml_serde::from_str(text)
-        .map_err(|error| (error.location().map_or(0, |place| place.index()), "not YAML".to_owned()))
+    AnyValue(spent).deserialize(yaml_serde::Deserializer::from_str(text)).map_err(|error| {
+        if spent.is_over() {
+            return Failure::OverLimit;
+        }
+        // The parser's own message can quote a value.
+        Failure::Broken(error.location().map_or(0, |place| place.index()), "not YAML".to_owned())
+    })
 }
 
 /// Each line that is not indented, with the lines that follow it.
@@ -75,7 +138,9 @@ fn locate(node: &mut Node, text: &str, misses: &mut usize) -> usize {
             (before.is_empty() || before.ends_with(['\n', '{', ',']))
                 && text[at + name.len()..].trim_start_matches([' ', '"', '\'']).starts_with(':')
         };
-        let found = if *misses < MAX_MISSES { places.find(is_key) } else { None };
+        // A name of nothing but what `is_key` skips would be tried at each place in a run of that.
+        let can_be_found = !name.trim_matches([' ', '"', '\'']).is_empty();
+        let found = if *misses < MAX_MISSES && can_be_found { places.find(is_key) } else { None };
         *misses += usize::from(found.is_none());
         child.at = found.unwrap_or(from);
         from = locate(child, text, misses).max(found.map_or(0, |at| at + name.len()));
@@ -84,15 +149,21 @@ fn locate(node: &mut Node, text: &str, misses: &mut usize) -> usize {
 }
 
 /// Unlike the parser's own value type, this takes a repeated key, as the Python tool does.
-impl<'de> Deserialize<'de> for Node {
-    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        Ok(Self { at: 0, value: deserializer.deserialize_any(AnyValue)? })
+#[derive(Clone, Copy)]
+struct AnyValue<'a>(&'a Spent);
+
+impl<'de> DeserializeSeed<'de> for AnyValue<'_> {
+    type Value = Node;
+
+    fn deserialize<D: Deserializer<'de>>(self, deserializer: D) -> Result<Node, D::Error> {
+        let node = Node { at: 0, value: deserializer.deserialize_any(self)? };
+        self.0.nodes.update(|count| count + 1);
+        self.0.text_bytes.update(|bytes| bytes + node.scalar().map_or(0, str::len));
+        if self.0.is_over() { Err(D::Error::custom("over a limit")) } else { Ok(node) }
     }
 }
 
-struct AnyValue;
-
-impl<'de> Visitor<'de> for AnyValue {
+impl<'de> Visitor<'de> for AnyValue<'_> {
     type Value = Value;
 
     fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {
@@ -133,12 +204,16 @@ impl<'de> Visitor<'de> for AnyValue {
     }
 
     fn visit_seq<A: SeqAccess<'de>>(self, mut items: A) -> Result<Value, A::Error> {
-        let items = std::iter::from_fn(|| items.next_element().transpose());
+        let items = std::iter::from_fn(|| items.next_element_seed(self).transpose());
         items.collect::<Result<_, _>>().map(Value::List)
     }
 
     fn visit_map<A: MapAccess<'de>>(self, mut entries: A) -> Result<Value, A::Error> {
-        let entries = std::iter::from_fn(|| entries.next_entry().transpose());
-        entries.collect::<Result<_, _>>().map(Value::Table)
+        let mut table = Vec::new();
+        while let Some(name) = entries.next_key::<String>()? {
+            self.0.text_bytes.update(|bytes| bytes + name.len());
+            table.push((name, entries.next_value_seed(self)?));
+        }
+        Ok(Value::Table(table))
     }
 }

@@ -129,9 +129,9 @@ impl<'a> Family<'a> {
         entry: Entry,
         driver: &mut Driver,
     ) -> io::Result<()> {
-        let counts = entry.counts;
+        let records = if entry.counts { entry.row.records() } else { 0 };
         let disposition = self.emit(reading, entry, driver)?;
-        driver.count(disposition, counts.into());
+        driver.count(disposition, records);
         Ok(())
     }
 

@@ -60,7 +60,7 @@ pub fn read(account: &Account, driver: &mut Driver) -> io::Result<()> {
     });
     let chunks = files.flat_map(|(address, source)| {
         Chunks::new(source.stream_either_form(), source.meta.size).map(move |chunk| {
-            let bytes = chunk.size().max(MIN_CHUNK_BYTES);
+            let bytes = chunk.weight().max(MIN_CHUNK_BYTES);
             ((address, chunk), bytes)
         })
     });

@@ -2,6 +2,7 @@
 //! typed, then shows it.
 
 use std::cell::OnceCell;
+use std::convert::Infallible;
 
 use foldhash::HashSet;
 
@@ -36,10 +37,13 @@ impl<'a> TypedLines<'a> {
     /// Damage is reported when the history is read as a store.
     fn read(&self) -> HashSet<(Option<Name>, Fingerprint)> {
         let mut fingerprints = HashSet::default();
-        history::read(self.account.files(Parser::History), |row| {
-            let typed = Fingerprint::words(Event::Prompt, &row.text);
-            fingerprints.insert((row.scope.session_id.clone(), typed));
-        });
+        for file in self.account.files(Parser::History) {
+            let Ok(()) = history::read::<Infallible>(file, |row| {
+                let typed = Fingerprint::words(Event::Prompt, &row.text);
+                fingerprints.insert((row.scope.session_id.clone(), typed));
+                Ok(())
+            });
+        }
         fingerprints
     }
 }

@@ -18,7 +18,7 @@ use std::io;
 use super::driver::Driver;
 use crate::catalog::locations::Parser;
 use crate::discover::Account;
-use crate::model::{Disposition, Event, Fact, Sink};
+use crate::model::{Disposition, Event, Fact, PushSparing, Sink};
 use crate::parse::stores::store::Reader;
 use crate::parse::stores::{Table, history};
 use classify::Classifier;
@@ -39,20 +39,22 @@ pub fn read(account: &Account, driver: &mut Driver) -> io::Result<()> {
     let Scan { mut stores, mut records, .. } =
         Scan::of(Table::ALL, classifier, driver.options, driver.progress);
     records.assign_projections(|id| Some(driver.sessions.of_rollout(id)?.0.clone()));
-    for parser in [Parser::History, Parser::SessionIndex] {
-        history::read(account.files(parser), |row| match Disposition::of(&row) {
-            Disposition::Event if parser == Parser::History => {
-                records.of(row.scope.session_id.as_ref()).typed.push(row);
+    records.damage.drain(..).try_for_each(|row| driver.emit([row]))?;
+    for file in account.files(Parser::History).chain(account.files(Parser::SessionIndex)) {
+        history::read(file, |row| {
+            match Disposition::of(&row) {
+                Disposition::Event if file.parser == Some(Parser::History) => {
+                    records.of(row.scope.session_id.as_ref()).typed.push_sparing(row)
+                }
+                Disposition::Event => records.add_note(row),
+                _ => return driver.emit([row]),
             }
-            Disposition::Event => records.add_note(row),
-            _ => records.damage.push(row),
-        });
-        account.files(parser).for_each(|file| (driver.progress)(file.source.meta.size));
+            Ok(())
+        })?;
+        (driver.progress)(file.source.meta.size);
     }
     driver.count(Disposition::Bookkeeping, records.bookkeeping);
     driver.count(Disposition::Duplicate, records.superseded);
-    let sessions = records.take_in_order();
-    records.damage.into_iter().try_for_each(|row| driver.emit([row]))?;
 
     for store in &mut stores {
         // If this fails, so does each read below, which is then reported.
@@ -61,7 +63,7 @@ pub fn read(account: &Account, driver: &mut Driver) -> io::Result<()> {
     let loose = remnants::loose_contents(&stores);
     let is_last_source = !super::has_any(account, &[Parser::DesktopEvents, Parser::ToolOutput]);
     let (mut reader, mut first_prompts) = (Reader::new(&stores), Default::default());
-    for (id, records) in sessions {
+    for (id, records) in records.take_in_order() {
         if id.as_ref().is_some_and(|id| !driver.sessions.is_selected(id)) {
             driver.count(Disposition::Bookkeeping, records.count());
             continue;
@@ -70,7 +72,7 @@ pub fn read(account: &Account, driver: &mut Driver) -> io::Result<()> {
         let is_done = is_last_source
             && records.logged.is_empty()
             && id.as_ref().is_some_and(|id| driver.sessions.get(id).is_none());
-        session::emit(id, records, &mut reader, &mut first_prompts, driver)?;
+        session::emit(id, *records, &mut reader, &mut first_prompts, driver)?;
         driver.sessions.shrink(|key| !is_done || loose.contains(&key.content));
     }
     remnants::emit(&stores, &loose, driver)?;

@@ -2,7 +2,7 @@
 
 use foldhash::HashMap;
 
-use crate::model::{EventKey, Name, Observation, Origin, Row, Timestamp};
+use crate::model::{EventKey, Name, Observation, Origin, PushSparing, Row, Timestamp};
 use crate::parse::stores::Table;
 use crate::parse::stores::store::Address;
 use crate::parse::stores::threads::Thread;
@@ -51,7 +51,7 @@ pub struct SessionRecords {
 #[derive(Default)]
 pub struct AccountRecords {
     /// Under `None`, what names no session.
-    pub sessions: HashMap<Option<Name>, SessionRecords>,
+    pub sessions: HashMap<Option<Name>, Box<SessionRecords>>,
     /// Turns and items by rollout id, until it is known whose they are.
     pub projections: HashMap<Name, Vec<StoredRow>>,
     /// The session of each rollout id, by the index of threads.
@@ -112,7 +112,7 @@ impl AccountRecords {
     }
 
     pub fn add_note(&mut self, row: Row) {
-        self.of(row.scope.session_id.as_ref()).notes.push(row);
+        self.of(row.scope.session_id.as_ref()).notes.push_sparing(row);
     }
 
     /// Hands each rollout's turns and items to its session, which a transcript may have named.
@@ -124,8 +124,8 @@ impl AccountRecords {
     }
 
     /// By the time at which each session started; what names no session comes last.
-    pub fn take_in_order(&mut self) -> Vec<(Option<Name>, SessionRecords)> {
-        let mut all: Vec<_> = self.sessions.drain().collect();
+    pub fn take_in_order(&mut self) -> Vec<(Option<Name>, Box<SessionRecords>)> {
+        let mut all: Vec<_> = std::mem::take(&mut self.sessions).into_iter().collect();
         all.sort_by_cached_key(|(id, records)| {
             (id.is_none(), records.started(id.as_ref()), id.clone())
         });

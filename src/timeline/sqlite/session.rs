@@ -32,7 +32,7 @@ pub fn emit(
 ) -> io::Result<()> {
     let name = id.clone().unwrap_or_default();
     let has_transcript = driver.sessions.has_transcript(&name);
-    let ancestors = driver.sessions.ancestors(&name);
+    let has_ancestor = has_transcript && driver.sessions.ancestors(&name).next().is_some();
     let mut writer = SessionWriter::new(id.as_ref(), &records, driver);
     if records.is_internal {
         writer.driver.count(Disposition::Bookkeeping, take(&mut records.logged).len() as u64);
@@ -47,7 +47,7 @@ pub fn emit(
     if let Some(thread) = &records.thread {
         let has_others = !stores.is_empty() || !sources.is_empty() || records.parent.is_some();
         let is_shared = shares_first_prompt(thread, first_prompts, has_others);
-        let is_inherited = if has_transcript { !ancestors.is_empty() } else { is_shared };
+        let is_inherited = if has_transcript { has_ancestor } else { is_shared };
         let mut source = Source::new(thread.rows(&writer.scope(None), !is_inherited));
         // The index can shorten the first prompt.
         source.keys.iter_mut().for_each(|key| key.is_partial |= key.event == Event::Prompt);
@@ -73,7 +73,7 @@ pub fn emit(
     keys.extend(sources.iter_mut().map(|source| take(&mut source.keys)));
     let mut inherited = EventIndex::new([]);
     if keys.iter().flatten().any(|key| key.may_be_inherited) {
-        inherited.extend(ancestors.iter().flat_map(|id| sessions.keys(Some(id))).copied());
+        inherited.extend(sessions.ancestors(&name).flat_map(|id| sessions.keys(Some(id))).copied());
     }
     let mut verdicts = dedup::compare_sources(&mut index, &mut inherited, &keys);
 

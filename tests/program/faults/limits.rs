@@ -3,7 +3,7 @@
 use std::fs::File;
 use std::io::Write;
 
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::{MEMORY_MIB, run, watch};
 use crate::support::rollout::Rollout;
@@ -95,7 +95,7 @@ fn the_record_size_limit_costs_one_record() {
         file.write_all(part.as_bytes()).unwrap();
     }
     // Only by holding a line up to the limit can the program know that it is over it.
-    let run = watch(program().arg(image.root()), 512 * 3 / 2 + MEMORY_MIB).expect_exit(0);
+    let run = watch(program().arg(image.root()), 512 * 3 / 2 + MEMORY_MIB).expect_exit(3);
     assert_refused(&run, "512 MiB", &["before", "after"]);
 }
 
@@ -132,4 +132,132 @@ fn the_expansion_limit_holds_for_an_archive() {
     let run = watch(program().arg(image.path("triage.tar.zst")), MEMORY_MIB).expect_exit(3);
     assert!(run.stderr.contains("limit of 1000 times"), "{}", run.stderr);
     assert_eq!(run.events("prompt", &["text"]), ["before"]);
+}
+
+const LEGACY: &str = "home/dev1/.config/open-interpreter";
+
+/// The timeline of a run that is incomplete, and the counts of its records.
+fn incomplete(image: &Image) -> (Run, Value) {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("summary.json");
+    let run = run(image, &["timeline", "--summary", path.to_str().unwrap()]).expect_exit(3);
+    let summary: Value = serde_json::from_slice(&std::fs::read(path).unwrap()).unwrap();
+    (run, summary["records"].clone())
+}
+
+#[test]
+fn a_flood_of_bad_records_is_counted_and_the_next_good_one_is_read() {
+    const BAD: usize = 2500;
+    let rollout = Rollout::legacy(1).turn("survivor");
+    let (header, rest) =
+        rollout.text().split_once('\n').map(|(a, b)| (a.to_owned(), b.to_owned())).unwrap();
+    let typed = json!({"session_id": "s1", "ts": 1_772_000_000, "text": "survivor"});
+    let message = json!({"role": "user", "type": "message", "content": "survivor"});
+    // Long enough to fill several chunks.
+    let long = format!("{}\n", "?".repeat(100)).repeat(BAD);
+    let home = |path: &str| format!("{HOME}/{path}");
+    for (path, text) in [
+        (home(&rollout.path()), format!("{header}\n{long}{rest}")),
+        (home(&rollout.path()), format!("{header}\n{}{rest}", "?\0".repeat(BAD / 2))),
+        (home("history.jsonl"), format!("{}{typed}\n", "?\n".repeat(BAD))),
+        (home("config.toml"), "a = ?\n".repeat(BAD) + "notify = ['survivor']"),
+        (home("rules/a.rules"), "stray words\n".repeat(BAD) + "prefix_rule(['survivor'])"),
+        (
+            home("external_agent_session_imports.json"),
+            format!(r#"{{"records":[{}{{"source_path":"survivor"}}]}}"#, "7,".repeat(BAD)),
+        ),
+        (format!("{LEGACY}/conversations/a.json"), format!("[{}{message}]", "7,".repeat(BAD))),
+    ] {
+        let (run, records) = incomplete(&Image::new().rollout(&next_session()).file(&path, text));
+        let is_bad = |row: &Value| row["event"] == "damage" || row["event"] == "unknown_record";
+        let bad = run.select(is_bad, &["text"]);
+        assert_eq!(bad.len(), 1001, "{path}");
+        assert!(bad[1000].ends_with("1000 damage rows for a file; bad records not shown: 1500"));
+        let count = |fate: &str| records[fate].as_u64().unwrap() as usize;
+        assert_eq!(count("damaged") + count("unknown"), BAD, "{path}");
+        assert_eq!(run.stdout.matches("survivor").count(), 1, "{path}");
+    }
+}
+
+#[test]
+fn the_limit_on_values_costs_the_list_and_not_its_record() {
+    let payload = r#"{"type":"message","padding":[WIDE],"role":"assistant","content":[{"type":"output_text","text":"kept"}]}"#;
+    let wide = payload.replace("WIDE", &("0,".repeat(1_100_000) + "0"));
+    let rollout = Rollout::legacy(1).turn("before").item(json!("WIDE")).turn("after");
+    let image = Image::new().home_file(&rollout.path(), rollout.text().replace(r#""WIDE""#, &wide));
+    let (run, _) = incomplete(&image);
+    assert_refused(&run, "limit of 1000000 values", &["before", "after"]);
+    assert_eq!(run.events("reply", &["text"]), ["kept"]);
+}
+
+#[test]
+fn a_transcript_made_into_one_array_has_the_limit_for_each_record() {
+    let padding = json!({"state": vec![0; 600_000]});
+    let rollout = Rollout::legacy(1).turn("before").line("world_state", padding.clone());
+    let rollout = rollout.line("world_state", padding).turn("after");
+    let array = format!("[{}]", rollout.text().trim().replace('\n', ","));
+    let run = run(&Image::new().home_file(&rollout.path(), array), &[]).expect_exit(0);
+    assert_eq!(run.events("prompt", &["text"]), ["before", "after"]);
+}
+
+#[test]
+fn a_huge_value_in_settings_does_not_hide_the_next_setting() {
+    let zeros = |count: usize| "0,".repeat(count) + "0";
+    let hook = r#""hooks":{"Stop":[{"hooks":[{"command":"survivor"}]}]}"#;
+    let home = |path: &str| format!("{HOME}/{path}");
+    for (path, text, limit) in [
+        (
+            home("config.toml"),
+            format!("a = [\n{}\n]\nnotify = ['survivor']", zeros(60_000)),
+            "100000 tokens",
+        ),
+        (
+            home("rules/a.rules"),
+            format!("a = [{}]\nprefix_rule(['survivor'])", zeros(60_000)),
+            "100000 tokens",
+        ),
+        (home("hooks.json"), format!(r#"{{"a":[{}],{hook}}}"#, zeros(1_100_000)), "1000000 values"),
+        (
+            format!("{LEGACY}/profiles/default.yaml"),
+            format!("a: &a [{}]\nb: [{}]\nsafe_mode: survivor", zeros(1000), "*a,".repeat(1000)),
+            "500000 values",
+        ),
+    ] {
+        let (run, _) = incomplete(&Image::new().rollout(&next_session()).file(&path, text));
+        assert_refused(&run, limit, &["next"]);
+        assert_eq!(run.stdout.matches("survivor").count(), 1, "{path}");
+    }
+}
+
+#[test]
+fn the_limit_on_values_in_settings_keeps_those_before_it() {
+    let list = format!("[{}]", vec!["0"; 40_000].join(","));
+    let lists =
+        |separator| (0..13).map(|at| format!("\"a{at}\"{separator}{list}")).collect::<Vec<_>>();
+    let hook = r#""hooks":{"Stop":[{"hooks":[{"command":"first"}]}]}"#;
+    for (path, text) in [
+        ("config.toml", format!("notify = ['first']\n{}\nlast = 1", lists('=').join("\n"))),
+        ("hooks.json", format!("{{{hook},{}}}", lists(':').join(","))),
+    ] {
+        let (run, _) = incomplete(&Image::new().rollout(&next_session()).home_file(path, text));
+        assert_refused(&run, "limit of 500000 values", &["next"]);
+        assert_eq!(run.events("autorun", &["source_line"]), ["1"]);
+    }
+}
+
+#[test]
+fn a_settings_file_over_the_size_limit_costs_that_file() {
+    let image =
+        Image::new().rollout(&next_session()).home_file("config.toml", "#".repeat(16 * MIB + 1));
+    assert_refused(&incomplete(&image).0, "limit of 16 MiB", &["next"]);
+}
+
+#[test]
+#[ignore = "slow"]
+fn a_long_name_over_many_settings_reaches_the_limit_on_text() {
+    let tools: String = (0..1000).map(|at| format!("t{at}.approval_mode = 'prompt'\n")).collect();
+    let config = format!("[mcp_servers.{}.tools]\n{tools}", "n".repeat(MIB));
+    let image = Image::new().rollout(&next_session()).home_file("config.toml", config);
+    let run = watch(program().arg(image.root()), 256).expect_exit(3);
+    assert_refused(&run, "32 MiB of text", &["next"]);
 }

@@ -4,6 +4,8 @@ mod desktop;
 mod kernel;
 mod legacy;
 mod notes;
+mod plugins;
+mod roles;
 mod rules;
 mod settings;
 

@@ -102,3 +102,28 @@ fn a_home_in_a_repository_is_reported_unless_that_is_the_users_own_folder() {
         .file(&format!("home/dev1/orchard/state/{}", rollout.path()), rollout.text());
     assert_eq!(hunt(&image, &[]).table(&["rule_id"]), ["home-in-repository"]);
 }
+
+#[test]
+fn each_exporter_with_an_address_is_reported_without_its_headers() {
+    let config = r#"[otel]
+metrics_exporter = "statsig"
+exporter.otlp-http = { endpoint = "https://logs.test/v1", headers = { x-team = "hunter2" } }
+[otel.trace_exporter.otlp-grpc]
+endpoint = "http://traces.test:4317"
+"#;
+    let image = Image::new()
+        .home_file("config.toml", config)
+        .home_file("quiet.config.toml", "otel.exporter = 'none'");
+    assert_eq!(
+        image.timeline().events("autorun", &["text"]),
+        [
+            "otel.metrics_exporter: statsig",
+            "otel.exporter: https://logs.test/v1 [kind=otlp-http] [headers=x-team]",
+            "otel.trace_exporter: http://traces.test:4317 [kind=otlp-grpc]",
+        ]
+        .map(|shown| format!("autorun: {shown} (from config.toml, file mtime)"))
+    );
+    let mut found = hunt(&image, &[]).table(&["rule_id", "source_line"]);
+    found.retain(|finding| !finding.starts_with("secret"));
+    assert_eq!(found, ["telemetry-exporter | 3", "telemetry-exporter | 4"]);
+}
