@@ -7,9 +7,10 @@ use std::sync::LazyLock;
 use semver::Version;
 
 use super::candidate::{Candidate, Start};
+use super::image;
 use super::path::{EvidencePath, Fault};
 use super::volume::HostPath;
-use crate::catalog::locations::{self, Entry, Parser, Pattern, Secrecy};
+use crate::catalog::locations::{self, Entry, HomeKind, Parser, Pattern, Secrecy};
 use crate::catalog::settings::SETTINGS;
 use crate::model::Name;
 use crate::parse::files::{Config, PluginSwitches, plugin_id};
@@ -69,14 +70,19 @@ impl Search<'_> {
         let Candidate { owner, folder, layout, .. } = self.home;
         let is_role = |it: &&Entry| it.parser == Some(Parser::Role) && it.agent == named_by.agent;
         let entry = layout.entries.iter().find(is_role)?;
+        // An archive does not record `owner.folder`. A project can lie in anybody's folder.
+        let user_folder = match layout.kind {
+            HomeKind::Agent => folder.ancestors().find(|up| image::user_at(up).is_some()),
+            _ => None,
+        };
         let found = match path.strip_prefix("~/") {
             _ if HostPath::of(path).is_some() => owner.volume.resolve(path),
-            Some(below) => owner.volume.at(owner.folder.as_ref()?, below),
+            Some(below) => owner.volume.at(user_folder?, below),
             None => owner.volume.at(named_in.parent()?, &path.replace('\\', "/")),
         };
         let file = found.ok()?.filter(|file| file.kind() == Kind::File)?;
         let is_in = |base: &EvidencePath| file.place().is_within(base.place());
-        if !is_in(folder) && !owner.folder.as_ref().is_some_and(is_in) {
+        if !is_in(folder) && !user_folder.is_some_and(is_in) {
             return None;
         }
         let known = layout.classify(&file.relative_to(folder)).filter(|_| is_in(folder));
@@ -145,9 +151,9 @@ impl Search<'_> {
 
     fn subfolders(&mut self, folder: &EvidencePath, entry: &'static Entry) -> Vec<EvidencePath> {
         let children = self.children(folder, entry);
-        let followed = children
-            .iter()
-            .filter_map(|child| self.or_report(self.home.owner.volume.follow(child), entry));
+        let followed = children.iter().filter_map(|child| {
+            self.or_report(self.home.owner.volume.follow(child).map(Some), entry)
+        });
         followed.filter(|child| child.kind() == Kind::Folder).collect()
     }
 
@@ -155,7 +161,7 @@ impl Search<'_> {
         if folder.kind() != Kind::Folder {
             return Vec::new();
         }
-        folder.children().unwrap_or_else(|_| {
+        self.home.owner.volume.children(folder).unwrap_or_else(|_| {
             self.push(folder.clone(), entry);
             Vec::new()
         })

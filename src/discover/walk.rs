@@ -343,7 +343,9 @@ impl Walk<'_> {
                 }
             }
             Ok((source, found)) => {
-                let is_loose = is_known && self.candidate.basis == Basis::Loose;
+                // A setting can name any file as a role's, and must not take it from another home.
+                let is_role = entry.parser == Some(Parser::Role);
+                let is_loose = is_known && (self.candidate.basis == Basis::Loose || is_role);
                 let by_path =
                     (entry, if is_loose { Fit::NameOrContents } else { Fit::of(Some(entry)) });
                 let (entry, fit) = found.or_else(by_name).unwrap_or(by_path);

@@ -72,3 +72,13 @@ c.config_file = 'auth.json'
         "agents.a.config_file=/home/dev2/role.toml"
     );
 }
+
+#[test]
+fn naming_a_file_as_a_role_does_not_take_it_from_another_home() {
+    let typed = r#"{"session_id":"s1","ts":1772000000,"text":"typed"}"#;
+    let image = home()
+        .home_file("config.toml", "agents.a.config_file = '~/.codex/history.jsonl'")
+        .file("home/dev1/.codex/history.jsonl", format!("{typed}\nnotify = ['x']\n"));
+    let run = image.run(&["timeline", "--agent", "all"]).expect_exit(0);
+    assert_eq!(run.events("prompt", &["text"]), ["go", "typed"]);
+}
