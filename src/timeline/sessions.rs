@@ -167,7 +167,7 @@ impl<'a> Sessions<'a> {
             }
             _ => {}
         }
-        state.keys.push_sparing(key);
+        state.keys.push(key);
         event_id
     }
 

@@ -30,7 +30,8 @@ impl Tree {
             }
             let (length, entry) = next_entry(&text[start..], &mut budget);
             end += length;
-            let line = text[start..end].trim_start();
+            // Files that were joined keep their byte order marks, which the parser skips.
+            let line = text[start..end].trim_start_matches('\u{feff}').trim_start();
             let is_header = line.starts_with('[');
             let was_after_fault =
                 std::mem::replace(&mut after_fault, matches!(entry, Entry::Broken(_)));
@@ -314,6 +315,12 @@ n = 5
         assert!(tree.faults.is_empty(), "{:?}", tree.faults);
         let read: serde_json::Value = serde_json::from_str(&tree.root.display(&[])).unwrap();
         assert_eq!(read, toml::from_str::<serde_json::Value>(text).unwrap());
+    }
+
+    #[test]
+    fn a_header_after_a_byte_order_mark_opens_its_table() {
+        let tree = Tree::from_toml(&Document::decode("[a]\n\u{feff}[b]\nkey = 1".as_bytes()));
+        assert_eq!(tree.root.display(&[]), r#"{"a":{},"b":{"key":1}}"#);
     }
 
     #[test]
