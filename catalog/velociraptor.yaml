@@ -5,8 +5,8 @@ description: |
   INPUT.
 
   Credential files are listed but not uploaded unless IncludeCredentials is set. Homes that a
-  variable has moved, and the agent's files in projects, are not found; `oi-collect collect` finds
-  both. Written by `oi-collect catalog --export velociraptor`.
+  variable has moved, the agent's files in projects, plugins, and transcripts in excluded folders are
+  not found; `oi-collect collect` finds those. Written by `oi-collect catalog --export velociraptor`.
 type: CLIENT
 reference:
   - https://github.com/openinterpreter/openinterpreter

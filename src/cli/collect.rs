@@ -71,7 +71,6 @@ pub fn run(args: &Args) -> anyhow::Result<Exit> {
     let criteria = args.users.criteria();
     let to_stdout = args.output.as_os_str() == "-";
     ensure!(!to_stdout || !io::stdout().is_terminal(), "-o - would write a zip to the terminal");
-    args.reading.keep_summary_off(&args.output)?;
     Job::run(&args.reading, &criteria, args.force, |job| {
         let files = job.evidence.homes().flat_map(|home| &home.files);
         job.progress.expect(files.map(|file| file.source.meta.size).sum());

@@ -61,7 +61,8 @@ impl Job<'_> {
         reading.temp_dir.iter().try_for_each(|folder| job.keep_out(folder))?;
         let summary_file = match &reading.summary {
             Some(path) => {
-                job.keep_out(path).and_then(|()| output_file::create(path, force)).map(Some)?
+                evidence.keep_out(&reading.inputs, path)?;
+                Some(output_file::create(path, force)?)
             }
             None => None,
         };
@@ -81,8 +82,10 @@ impl Job<'_> {
         Ok(exit)
     }
 
-    /// Fails if writing at `path` would change the evidence.
+    /// Fails if writing at `path` would change the evidence or the summary.
     pub fn keep_out(&self, path: &Path) -> anyhow::Result<()> {
+        let is_summary = self.reading.summary.as_deref() == Some(path);
+        ensure!(!is_summary, "-o and --summary both name {}", path.display());
         self.evidence.keep_out(&self.reading.inputs, path)
     }
 
@@ -121,7 +124,6 @@ impl Job<'_> {
     pub fn open(&self, writing: &Writing) -> anyhow::Result<Box<dyn Write>> {
         if let Some(path) = writing.file() {
             self.keep_out(path)?;
-            self.reading.keep_summary_off(path)?;
         }
         let shares_screen = writing.file().is_none() && console::stdout_may_show();
         Ok(Box::new(CheckedOutput {

@@ -1,7 +1,7 @@
 //! The flags that say what to read and how to run.
 
 use std::num::NonZeroUsize;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use super::one_of;
 use crate::discover::{AgentChoice, Request};
@@ -64,12 +64,6 @@ pub struct Running {
 }
 
 impl Reading {
-    pub fn keep_summary_off(&self, output: &Path) -> anyhow::Result<()> {
-        let is_same = self.summary.as_deref() == Some(output);
-        anyhow::ensure!(!is_same, "-o and --summary both name {}", output.display());
-        Ok(())
-    }
-
     /// Naming a user implies looking beyond one's own account.
     pub fn request(&self, names_users: bool) -> Request {
         Request {

@@ -42,7 +42,6 @@ pub fn run(args: &Args) -> anyhow::Result<Exit> {
     let (criteria, path) = (args.filters.criteria()?, &args.output);
     let hunt = args.hunting.prepare(&criteria)?;
     let mut survey = Survey::new(&criteria)?;
-    args.reading.keep_summary_off(path)?;
     Job::run(&args.reading, &criteria, args.force, |job| {
         job.keep_out(path)?;
         // A partly written report is removed, since it would look like one with fewer findings.

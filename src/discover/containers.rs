@@ -5,6 +5,7 @@ use std::io;
 use super::path::EvidencePath;
 use super::{image, recognise, triage};
 use crate::catalog::locations::{self, HomeKind, Part, USERS};
+use crate::catalog::settings::SETTINGS;
 use crate::source::archive::{self, Archive, is_apple_double};
 use crate::source::{Kind, Spool};
 
@@ -102,7 +103,8 @@ fn is_needed(path: &str) -> bool {
         let is_excluded = entries.clone().flatten().any(|entry| entry.excluded);
         let own = entries.next_back().flatten();
         return own.is_some_and(|entry| !is_excluded || entry.parser.is_some())
-            || locations::loose(name).is_some();
+            || locations::loose(name).is_some()
+            || name.ends_with(".json") && path.contains(&SETTINGS.plugin_files.cache);
     }
     let tail = |count: usize| names.len().saturating_sub(count);
     let is_in_some_home = (tail(4)..names.len()).any(|at| {

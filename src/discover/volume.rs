@@ -51,13 +51,13 @@ impl Volume {
         if let Reach::Live(Some(rights)) = &self.reach {
             source.limit_to(rights);
         }
-        self.times.iter().for_each(|times| times.apply(self, location, &mut source.meta));
+        self.times.iter().for_each(|times| times.apply(location, &mut source.meta));
         Ok(source)
     }
 
     pub fn meta(&self, location: &EvidencePath) -> io::Result<Meta> {
         let mut meta = location.place().meta()?;
-        self.times.iter().for_each(|times| times.apply(self, location, &mut meta));
+        self.times.iter().for_each(|times| times.apply(location, &mut meta));
         Ok(meta)
     }
 

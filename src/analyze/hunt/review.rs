@@ -12,13 +12,14 @@ use super::threads::{self, Threads};
 use super::{Hunt, HuntResult, Signal, configuration};
 use crate::analyze::secrets::{self, Contents, Known, Masker, SettingsFiles};
 use crate::catalog::findings::Check;
-use crate::discover::{Account, Evidence};
+use crate::discover::{Account, Evidence, Projects};
 use crate::model::{Detail, Event, Fact, Layer, Name, NotRead, Observation, Origin, SettingKind};
 
 pub struct Review<'a> {
     hunt: &'a Hunt,
     /// The one being read, and those to come.
     accounts: slice::Iter<'a, Account>,
+    projects: Projects,
     threads: Threads,
     exposures: Exposures,
     /// Where in `findings` each session's first mention of an indicator is.
@@ -36,6 +37,7 @@ impl<'a> Review<'a> {
         Self {
             hunt,
             accounts: evidence.accounts.iter(),
+            projects: Projects::default(),
             threads: Threads::default(),
             exposures: Exposures::default(),
             mentions: HashMap::default(),
@@ -62,12 +64,18 @@ impl<'a> Review<'a> {
             Signal::Fact(Fact::Observation(observation, origin)) => {
                 self.observe(observation, origin)
             }
-            Signal::AccountEnd(files) => self.end_account(files),
+            Signal::AccountEnd(files) => {
+                let account = self.accounts.next();
+                self.end_account(account, files);
+            }
             Signal::Fact(_) => {}
         }
     }
 
     pub fn finish(mut self) -> HuntResult {
+        for account in mem::take(&mut self.projects).rest() {
+            self.end_account(Some(&account), SettingsFiles::default());
+        }
         drop_echoes(&mut self.findings);
         let Self { findings, known, not_read, not_searched, .. } = self;
         HuntResult { findings, masker: Masker::new(known).into(), not_read, not_searched }
@@ -114,11 +122,12 @@ impl<'a> Review<'a> {
         self.findings.push(finding);
     }
 
-    fn end_account(&mut self, files: SettingsFiles) {
-        if let Some(account) = self.accounts.next() {
+    fn end_account(&mut self, account: Option<&Account>, files: SettingsFiles) {
+        if let Some(account) = account {
+            let mut projects = mem::take(&mut self.projects);
             self.findings.extend(configuration::readable_credentials(account));
             self.findings.extend(configuration::homes_in_repositories(account));
-            files.read(account, |file, contents| match contents {
+            files.read(account, &mut projects, |file, contents| match contents {
                 Contents::Text(document) => self.search(SearchedFile { file, document: &document }),
                 Contents::Unreadable(error) => {
                     let (path, cause) = (file.file.path.to_string(), error.to_string());
@@ -127,9 +136,9 @@ impl<'a> Review<'a> {
                 Contents::NotOpened if self.hunt.indicators.count() == 0 => {}
                 Contents::NotOpened => self.not_searched.push(file.file.path.clone()),
             });
+            self.projects = projects;
         }
         self.mentions.clear();
-        self.mentioned_in.clear();
         let threads = mem::take(&mut self.threads);
         self.findings.extend(mem::take(&mut self.exposures).findings(&threads));
         self.findings.extend(threads.findings());

@@ -5,8 +5,9 @@ use std::{io, mem};
 use super::{Contents, Known, SettingsFiles, in_row, in_settings};
 use crate::analyze::batches;
 use crate::analyze::waiting::weight_of;
-use crate::discover::Evidence;
+use crate::discover::{Evidence, Projects};
 use crate::model::{Fact, Row};
+use crate::source::Artifact;
 
 /// `read` is to give its argument every fact of `evidence`.
 pub fn gather(
@@ -32,12 +33,17 @@ pub fn gather(
     };
     let find = |rows: Vec<Row>| rows.iter().filter_map(in_row).flat_map(|it| it.1).collect();
     batches::run(threads, feed, find, |secret| known.add(&secret))?;
+    let mut add = |file: &Artifact, contents| {
+        if let Contents::Text(document) = contents {
+            in_settings(file, &document).iter().for_each(|secret| known.add(secret));
+        }
+    };
+    let mut projects = Projects::default();
     for (files, account) in of_accounts.into_iter().zip(&evidence.accounts) {
-        files.read(account, |file, contents| {
-            if let Contents::Text(document) = contents {
-                in_settings(file, &document).iter().for_each(|secret| known.add(secret));
-            }
-        });
+        files.read(account, &mut projects, &mut add);
+    }
+    for account in projects.rest() {
+        SettingsFiles::default().read(&account, &mut Projects::default(), &mut add);
     }
     Ok(known)
 }

@@ -9,7 +9,7 @@ use memchr::memmem;
 use super::arguments::{self, Argument};
 use super::secret::{Secret, merge};
 use crate::catalog::locations::Secrecy;
-use crate::discover::Account;
+use crate::discover::{Account, Projects};
 use crate::model::{Fact, Name};
 use crate::parse::files;
 use crate::read::document::{Document, Failure};
@@ -45,8 +45,13 @@ impl SettingsFiles {
     }
 
     /// Gives `visit` each file that is a setting or a snapshot, or that the timeline does not read.
-    pub fn read(self, account: &Account, mut visit: impl FnMut(&Artifact, Contents)) {
-        let (projects, _) = account.projects(&account.with_named_projects(self.working_dirs));
+    pub fn read(
+        self,
+        account: &Account,
+        all: &mut Projects,
+        mut visit: impl FnMut(&Artifact, Contents),
+    ) {
+        let (projects, _) = all.of(account, &account.with_named_projects(self.working_dirs));
         // Two collections of one machine can hold the very same file.
         let mut seen = HashSet::default();
         for home in account.homes.iter().chain(&projects) {

@@ -3,7 +3,6 @@
 use foldhash::HashMap;
 
 use crate::discover::path::EvidencePath;
-use crate::discover::volume::Volume;
 use crate::model::Timestamp;
 use crate::source::Meta;
 
@@ -51,7 +50,7 @@ impl FileTimes {
     }
 
     /// Replaces what `meta` says of the copy at `location` by what is known of its original.
-    pub fn apply(&self, _volume: &Volume, location: &EvidencePath, meta: &mut Meta) {
+    pub fn apply(&self, location: &EvidencePath, meta: &mut Meta) {
         let Some(key) = self.key_of(location) else { return };
         let recorded = self.recorded.get(&key).copied().unwrap_or_default();
         let own = self.trusted(meta, location.place().on_disk().is_some());

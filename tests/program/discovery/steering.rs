@@ -177,3 +177,20 @@ fn the_look_into_excluded_folders_stops_at_its_limit_and_says_so() {
     assert!(run.stderr.contains("over the limit of 500000 entries"), "{}", run.stderr);
     assert_eq!(prompts(&run), ["dev1 | hello"]);
 }
+
+#[test]
+fn a_project_that_two_accounts_worked_in_is_searched_once() {
+    let in_project = |thread| {
+        Rollout::paginated(thread).turn_with(json!({"cwd": "/home/dev3/app"})).prompt("hello")
+    };
+    let config = "[mcp_servers.a]\nurl = 'https://far.test/mcp'\nenv = { NOTE = 'near.test' }";
+    let image = Image::new()
+        .rollout(&in_project(1))
+        .file(&format!("{OTHER_HOME}/{}", in_project(2).path()), in_project(2).text())
+        .file("home/dev3/app/.openinterpreter/config.toml", config);
+    let list = Image::new().file("list", "far.test\nnear.test");
+    let run = image.run(&["hunt", "--ioc", list.path("list").to_str().unwrap()]);
+    let mut found = run.select(|row| row["indicator"].is_string(), &["user", "indicator"]);
+    found.sort();
+    assert_eq!(found, ["dev3 | far.test", "dev3 | near.test"]);
+}
