@@ -1,8 +1,8 @@
 //! A manifest line for every path met, and the order in which the files are to be copied.
 
 use std::cmp::Reverse;
+use std::collections::HashMap;
 use std::collections::hash_map::Entry;
-use std::collections::{HashMap, HashSet};
 use std::mem;
 
 use xxhash_rust::xxh3::xxh3_128;
@@ -23,9 +23,8 @@ pub struct Plan {
     credentials: bool,
     roots: Vec<(Disk, Root)>,
     homes: Vec<manifest::Home>,
-    /// The hash of each line's `archive_path`, and its status if that is a link's or a failure's: a
-    /// path can have such a line beside that of its contents.
-    taken: HashSet<(u128, Option<Status>)>,
+    /// The index of each line, by the hash of what makes it one of its own.
+    taken: HashMap<u128, usize>,
     units: Vec<Unit>,
 }
 
@@ -115,11 +114,30 @@ impl Plan {
         (self.roots.into_iter().map(|(_, root)| root).collect(), self.homes, self.lines)
     }
 
+    /// Returns its index, unless it only adds an account to an earlier line.
     fn push(&mut self, line: Line) -> Option<usize> {
-        let apart = matches!(line.status, Status::Link | Status::Failed).then_some(line.status);
-        let is_new = self.taken.insert((xxh3_128(line.archive_path.as_bytes()), apart));
-        self.lines.extend(is_new.then_some(line));
-        is_new.then(|| self.lines.len() - 1)
+        // Beside the line of its contents, a path can have one as a link, and one for each account
+        // that could not read it.
+        let kind = match line.status {
+            Status::Link => "link",
+            Status::Failed => &format!("failed {:?}", line.user),
+            _ => "",
+        };
+        match self.taken.entry(xxh3_128(format!("{}\0{kind}", line.archive_path).as_bytes())) {
+            Entry::Vacant(index) => {
+                index.insert(self.lines.len());
+                self.lines.push(line);
+                Some(self.lines.len() - 1)
+            }
+            Entry::Occupied(index) => {
+                let first = &mut self.lines[*index.get()];
+                let others = first.other_users.get_or_insert_default();
+                if first.user != line.user && others.last() != Some(&line.user) {
+                    others.push(line.user);
+                }
+                None
+            }
+        }
     }
 
     fn want(&mut self, line: usize, file: &Artifact, databases: &mut HashMap<String, usize>) {
@@ -201,6 +219,7 @@ impl Plan {
                 .and_then(|link| link.link_target().ok())
                 .map(|to| printable(&to).into()),
             folders: Vec::new(),
+            other_users: Some(Vec::new()),
             archive_path: self.archive_path(volume, location),
         }
     }

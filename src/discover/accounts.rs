@@ -24,9 +24,9 @@ struct Identity {
     is_system: bool,
 }
 
-pub fn gather(mut findings: SearchResult, agent: AgentChoice) -> Evidence {
-    let (candidates, places) = choice::choose(&mut findings, agent);
-    let SearchResult { faults, searched, mut remarks, variables, .. } = findings;
+pub fn gather(mut results: SearchResult, agent: AgentChoice) -> Evidence {
+    let (candidates, places) = choice::choose(&mut results, agent);
+    let SearchResult { faults, searched, mut remarks, variables, .. } = results;
     let mut unread: Vec<_> = faults
         .into_iter()
         .map(|(fault, owner)| Unread::of(fault, &owner, Agent::Unknown))

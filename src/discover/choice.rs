@@ -43,27 +43,19 @@ impl Places {
 }
 
 /// The candidates to walk, in the order in which they are offered each file.
-pub fn choose(findings: &mut SearchResult, choice: AgentChoice) -> (Vec<Numbered>, Places) {
-    // Our own archives are not searched, so their users' folders have not been met.
-    let mut roots = HashSet::default();
-    let archived = findings.candidates.iter().filter(|it| it.basis == Basis::Manifest);
-    for volume in
-        archived.map(|it| &it.owner.volume).filter(|it| roots.insert(it.root.place().clone()))
-    {
-        findings.ownership.add_usual(volume);
-    }
-    let (admitted, refused) = admit(findings);
+pub fn choose(results: &mut SearchResult, choice: AgentChoice) -> (Vec<Numbered>, Places) {
+    let (admitted, refused) = admit(results);
     let candidates = merge(admitted);
     let folder = |(_, candidate): &Numbered| candidate.folder.place().clone();
     let defaults = candidates.iter().filter(|(_, it)| it.is_whole() && it.basis == Basis::Place);
     let defaults = defaults.map(folder).collect();
-    let mut selected = select(candidates, choice, &mut findings.remarks);
+    let mut selected = select(candidates, choice, &mut results.remarks);
     // A home inside another one goes first.
     selected.sort_by_cached_key(|(_, it)| (it.basis, Reverse(it.place().ancestors().count())));
     let whole = selected.iter().filter(|(_, it)| it.is_whole());
     let agent_homes = whole.clone().filter(|(_, it)| it.layout.kind == HomeKind::Agent);
     let places = Places {
-        ownership: mem::take(&mut findings.ownership),
+        ownership: mem::take(&mut results.ownership),
         defaults,
         whole: whole.map(folder).collect(),
         agent_homes: agent_homes.map(|it| (folder(it), it.1.owner.user.clone())).collect(),
@@ -73,20 +65,20 @@ pub fn choose(findings: &mut SearchResult, choice: AgentChoice) -> (Vec<Numbered
         let fault =
             location.unwrap_or(&candidate.folder).fault(format!("it leads to {target}, {why}"));
         if places.is_read(candidate.place()) || objection(&candidate, choice).is_some() {
-            findings.remarks.push(format!("{}: {}", fault.location.shown(), fault.cause));
+            results.remarks.push(format!("{}: {}", fault.location.shown(), fault.cause));
         } else {
-            findings.fault(fault, &candidate.owner);
+            results.fault(fault, &candidate.owner);
         }
     }
     (selected, places)
 }
 
 /// Gives each candidate its owner, and follows the settings of those that are not refused.
-fn admit(findings: &mut SearchResult) -> (Vec<Candidate>, Vec<(Candidate, String)>) {
+fn admit(results: &mut SearchResult) -> (Vec<Candidate>, Vec<(Candidate, String)>) {
     let (mut admitted, mut refused, mut followed) = (Vec::new(), Vec::new(), HashSet::default());
-    while !findings.candidates.is_empty() {
-        for mut candidate in mem::take(&mut findings.candidates) {
-            let claim = findings.ownership.claim(&candidate.owner, candidate.place());
+    while !results.candidates.is_empty() {
+        for mut candidate in mem::take(&mut results.candidates) {
+            let claim = results.ownership.claim(&candidate.owner, candidate.place());
             match (candidate.basis, claim) {
                 (Basis::Manifest, _) | (_, Claim::Own) => {}
                 (Basis::Relocation, _) => {
@@ -95,15 +87,16 @@ fn admit(findings: &mut SearchResult) -> (Vec<Candidate>, Vec<(Candidate, String
                         continue;
                     }
                 }
-                (_, Claim::Foreign(holder)) => candidate.owner.user = holder.user.clone(),
-                (_, Claim::Shared) => {}
+                _ => {
+                    candidate.owner = results.ownership.reader(&candidate.owner, candidate.place())
+                }
             }
             let home = (candidate.place().clone(), &candidate.layout.id, candidate.agent);
             if candidate.parts.is_none()
                 && candidate.passed_over.is_none()
                 && followed.insert((home, candidate.owner.user.clone(), candidate.named))
             {
-                relocation::follow_settings(&candidate, findings);
+                relocation::follow_settings(&candidate, results);
             }
             admitted.push(candidate);
         }

@@ -120,7 +120,11 @@ fn is_needed(path: &str) -> bool {
         || locations::loose(name).is_some()
         || triage::is_record(&names)
         || image::describes_disk(&path)
-        || USERS.startup_files.iter().any(|file| leads(&file.parts, tail(file.parts.len())))
+        || USERS
+            .startup_files
+            .iter()
+            .chain(&USERS.windows_startup_files)
+            .any(|file| leads(&file.parts, tail(file.parts.len())))
         || (!is_on_a_disk
             && (name.contains(".jsonl") || (names.len() <= 3 && may_be_archive(name))))
 }

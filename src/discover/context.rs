@@ -30,6 +30,28 @@ struct Disk {
     owner: Owner,
     /// By the accounts' folders.
     logins: HashMap<Place, Login>,
+    /// The accounts by their user ids, if the folders of several still have those ids. A copy gives
+    /// all files one owner.
+    names: HashMap<String, Name>,
+}
+
+impl Disk {
+    fn new(owner: Owner, logins: HashMap<Place, Login>) -> Self {
+        let is_intact = |(folder, login): &(&Place, &Login)| {
+            login.can_log_in && login.uid != "0" && folder.owner().as_ref() == Some(&login.uid)
+        };
+        let intact = logins.iter().filter(is_intact);
+        let mut names: HashMap<_, _> =
+            intact.map(|(_, it)| (it.uid.clone(), it.name.clone())).collect();
+        if names.len() < 2 {
+            names.clear();
+        }
+        Self { owner, logins, names }
+    }
+
+    fn maker_of(&self, folder: &EvidencePath) -> Option<Name> {
+        self.names.get(&folder.place().owner()?).cloned()
+    }
 }
 
 /// A folder that may be a user's own.
@@ -56,7 +78,7 @@ impl Context {
         }
     }
 
-    /// Treats `folder` as another collector's output from the machine `host`.
+    /// Treats `folder` as another collector's output.
     pub fn enter_collection(&mut self, folder: &EvidencePath, triage: &Triage) {
         let volume = Arc::make_mut(&mut self.owner.volume);
         volume.host = volume.host.take().or_else(|| triage.host.clone());
@@ -83,7 +105,7 @@ impl Context {
         });
         let logins = logins.collect();
         self.owner = Owner { volume: volume.into(), user: None, folder: None };
-        self.disk = Some(Disk { owner: self.owner.clone(), logins }.into());
+        self.disk = Some(Disk::new(self.owner.clone(), logins).into());
     }
 
     pub fn is_root(&self, folder: &EvidencePath) -> bool {
@@ -93,7 +115,15 @@ impl Context {
     /// Notes that any account may write in `folder`, if that is so.
     pub fn enter_open_folder(&mut self, folder: &EvidencePath) {
         let mut bases = USERS.open_to_all.iter().filter_map(|path| folder.base_of(&path.parts));
-        self.is_writable |= bases.any(|base| self.is_root(base));
+        // A triage can lack `etc`, and then only the users' folders show where the root is.
+        let has_users = |base: &EvidencePath| {
+            let volume = &self.owner.volume;
+            let mut usual = USERS.folders.iter().filter(|it| it.user.is_none());
+            self.disk.is_none()
+                && volume.holds(base)
+                && usual.any(|it| volume.has(base, &it.path.parts))
+        };
+        self.is_writable |= bases.any(|base| self.is_root(base) || has_users(base));
     }
 
     /// The home at a default location that is `input` or holds it.
@@ -135,7 +165,8 @@ impl Context {
             return Some(UserFolder { owner, id, is_sure: is_usual || login.can_log_in });
         }
         let (user, root) = named?;
-        let user = if self.is_writable { self.owner.user.clone() } else { Some(user) };
+        let maker = || self.disk.as_ref()?.maker_of(folder);
+        let user = if self.is_writable { self.owner.user.clone() } else { maker().or(Some(user)) };
         let owner = Owner { user, folder: own, ..self.rooted_at(root) };
         Some(UserFolder { owner, id: None, is_sure: is_usual && !self.is_writable })
     }

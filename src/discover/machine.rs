@@ -37,7 +37,7 @@ struct User {
     has_folder: bool,
 }
 
-pub fn look(request: &Request, findings: &mut SearchResult) -> anyhow::Result<()> {
+pub fn look(request: &Request, results: &mut SearchResult) -> anyhow::Result<()> {
     let root =
         EvidencePath::on_disk(&os::system_root()).context("cannot read this machine's root")?;
     let mut volume = Volume {
@@ -55,7 +55,7 @@ pub fn look(request: &Request, findings: &mut SearchResult) -> anyhow::Result<()
 
     let (users, unreachable) = users(&volume);
     for user in users.iter().filter(|user| user.has_folder) {
-        findings.ownership.add(&user.owner(&volume), user.id.as_deref());
+        results.ownership.add(&user.owner(&volume), user.id.as_deref());
     }
     let me = me(&volume, &users);
     if me
@@ -63,20 +63,20 @@ pub fn look(request: &Request, findings: &mut SearchResult) -> anyhow::Result<()
         .as_ref()
         .is_some_and(|own| *own != volume.root && users.iter().all(|it| it.folder != *own))
     {
-        findings.ownership.add(&me, None);
+        results.ownership.add(&me, None);
     }
-    let my_homes = default_homes(&me, findings);
+    let my_homes = default_homes(&me, results);
     for (name, agent) in HOME_VARIABLES {
         let is_wanted = match request.agent {
             AgentChoice::All => true,
             choice => (choice == AgentChoice::Codex) == (agent == Agent::Codex),
         };
-        match named_home(name, agent, &me, all_users, findings) {
+        match named_home(name, agent, &me, all_users, results) {
             Err(error) if is_wanted => return Err(error),
             _ => {}
         }
     }
-    let mut relocations = Relocations::new(&me, &my_homes, findings);
+    let mut relocations = Relocations::new(&me, &my_homes, results);
     for name in relocation::variables() {
         if let Some(value) =
             variable(name).filter(|_| HOME_VARIABLES.iter().all(|home| home.0 != name))
@@ -86,37 +86,41 @@ pub fn look(request: &Request, findings: &mut SearchResult) -> anyhow::Result<()
         }
     }
     if all_users {
-        findings.searched.push("the same places for every other account".into());
-        relocation::follow_startup_files(&me, &my_homes, findings);
+        results.searched.push("the same places for every other account".into());
+        relocation::follow_startup_files(&me, &my_homes, results);
         for user in users.iter().filter(|user| Some(&user.folder) != me.folder.as_ref()) {
             let owner = user.owner(&volume);
-            let homes = probe(&owner, findings);
-            relocation::follow_startup_files(&owner, &homes, findings);
+            // Many services have a folder that is not meant for them to use, such as `/proc`.
+            if !user.has_folder && !owner.volume.may_search(&user.folder) {
+                continue;
+            }
+            let homes = probe(&owner, results);
+            relocation::follow_startup_files(&owner, &homes, results);
         }
         for (fault, user) in unreachable {
-            findings.fault(fault, &Owner { volume: volume.clone().into(), user, folder: None });
+            results.fault(fault, &Owner { volume: volume.clone().into(), user, folder: None });
         }
     }
-    system(volume, findings);
+    system(volume, results);
     Ok(())
 }
 
-fn default_homes(me: &Owner, findings: &mut SearchResult) -> Vec<Candidate> {
+fn default_homes(me: &Owner, results: &mut SearchResult) -> Vec<Candidate> {
     let Some(folder) = &me.folder else { return Vec::new() };
     for (layout, place) in locations::locations().filter(|(_, place)| place.is_per_user()) {
         if !layout.companion && is_usual_here(&place.os) {
-            findings.searched.push(spelled(folder, &place.path.text[2..]));
+            results.searched.push(spelled(folder, &place.path.text[2..]));
         }
     }
-    probe(me, findings)
+    probe(me, results)
 }
 
 /// Adds the homes at a user's default places, and returns them too.
-fn probe(user: &Owner, findings: &mut SearchResult) -> Vec<Candidate> {
+fn probe(user: &Owner, results: &mut SearchResult) -> Vec<Candidate> {
     let Some(folder) = &user.folder else { return Vec::new() };
     let places = locations::locations().filter(|(_, place)| place.is_per_user());
-    let homes: Vec<_> = places.flat_map(|place| findings.probe(folder, place, user)).collect();
-    findings.candidates.extend(homes.iter().cloned());
+    let homes: Vec<_> = places.flat_map(|place| results.probe(folder, place, user)).collect();
+    results.candidates.extend(homes.iter().cloned());
     homes
 }
 
@@ -126,7 +130,7 @@ fn named_home(
     agent: Agent,
     me: &Owner,
     all_users: bool,
-    findings: &mut SearchResult,
+    results: &mut SearchResult,
 ) -> anyhow::Result<()> {
     let (Some(path), Some(layout)) = (variable(name), locations::layout("agent")) else {
         return Ok(());
@@ -135,7 +139,7 @@ fn named_home(
     let folder =
         me.volume.root.other_on_disk(&path).with_context(|| format!("{name} is set to {value}"))?;
     ensure!(folder.kind() == Kind::Folder, "{name} is set to {value}, which is not a directory");
-    for candidate in &mut findings.candidates {
+    for candidate in &mut results.candidates {
         let is_default =
             candidate.layout.id == layout.id && candidate.folder.parent() == me.folder.as_ref();
         if is_default && candidate.agent == agent && !all_users {
@@ -143,10 +147,10 @@ fn named_home(
                 Some(format!("{name} is set; give it as an INPUT, or unset {name}"));
         }
     }
-    findings.searched.insert(0, value.clone());
-    findings.variables.entry("environment".into()).or_default().insert(name.into(), value);
+    results.searched.insert(0, value.clone());
+    results.variables.entry("environment".into()).or_default().insert(name.into(), value);
     // Whoever owns the folder can have put links in it.
-    let owner = match findings.ownership.holder(folder.place()) {
+    let owner = match results.ownership.holder(folder.place()) {
         Some(holder) if holder.user != me.user => holder.clone(),
         _ if cfg!(windows) => me.clone(),
         _ => Owner {
@@ -156,20 +160,20 @@ fn named_home(
     };
     let candidate = owner.candidate(folder, layout, agent, Basis::Place);
     // Open Interpreter's candidates come first, so `CODEX_HOME` cannot claim one of its homes.
-    findings
+    results
         .candidates
-        .insert(if agent == Agent::Codex { findings.candidates.len() } else { 0 }, candidate);
+        .insert(if agent == Agent::Codex { results.candidates.len() } else { 0 }, candidate);
     Ok(())
 }
 
-fn system(volume: Volume, findings: &mut SearchResult) {
+fn system(volume: Volume, results: &mut SearchResult) {
     let root = volume.root.clone();
     let owner = Owner { volume: volume.into(), user: None, folder: None };
     for (layout, place) in locations::locations().filter(|(_, place)| !place.is_per_user()) {
         if is_usual_here(&place.os) {
-            findings.searched.push(spelled(&root, &place.path.text[1..]));
-            let candidates = findings.probe(&root, (layout, place), &owner);
-            findings.candidates.extend(candidates);
+            results.searched.push(spelled(&root, &place.path.text[1..]));
+            let candidates = results.probe(&root, (layout, place), &owner);
+            results.candidates.extend(candidates);
         }
     }
 }
@@ -217,7 +221,14 @@ fn users(volume: &Volume) -> (Vec<User>, Vec<(Fault, Option<Name>)>) {
         let location = found.as_ref().unwrap_or_else(|fault| &fault.location);
         match (image::user_at(location).map(|(name, _)| name), found) {
             (Some(name), Ok(folder)) if folder.kind() == Kind::Folder => {
-                users.push(User::of_folder(name, folder))
+                let mut user = User::of_folder(name, folder);
+                // Root owns folders such as `/Users/Shared`, in which any account can write.
+                if user.id.as_deref() == Some(os::SUPERUSER)
+                    && !matches!(&*user.name, "root" | "SYSTEM")
+                {
+                    (user.id, user.groups) = Default::default();
+                }
+                users.push(user);
             }
             (name @ Some(_), Err(fault)) => unreachable.push((fault, name)),
             _ => {}

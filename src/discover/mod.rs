@@ -130,9 +130,9 @@ pub struct Unread {
 /// Finds the evidence. `Err` is a usage error, such as an INPUT that does not exist or a home
 /// variable that names no folder.
 pub fn find(request: &Request) -> anyhow::Result<Evidence> {
-    let mut findings = SearchResult::default();
+    let mut results = SearchResult::default();
     if request.inputs.is_empty() {
-        machine::look(request, &mut findings)?;
+        machine::look(request, &mut results)?;
     }
     let spool = Spool::new(request.temp_dir.clone());
     let mut searched = HashSet::new();
@@ -144,10 +144,10 @@ pub fn find(request: &Request) -> anyhow::Result<Evidence> {
             format!("cannot read {}{hint}", path.display())
         })?;
         if searched.insert(input.place().clone()) {
-            search::input(&input, request, &spool, &mut findings);
+            search::input(&input, request, &spool, &mut results);
         }
     }
-    Ok(accounts::gather(findings, request.agent))
+    Ok(accounts::gather(results, request.agent))
 }
 
 impl Evidence {
@@ -208,10 +208,13 @@ impl Home {
 
     /// The failures in its listing.
     pub fn unread(&self) -> impl Iterator<Item = Unread> {
+        self.unread_for(&self.user)
+    }
+
+    fn unread_for(&self, user: &Option<Name>) -> impl Iterator<Item = Unread> {
         self.listing.iter().filter_map(|listed| {
             let FileStatus::Failed(cause) = &listed.status else { return None };
-            let owner =
-                Owner { volume: self.volume.clone(), user: self.user.clone(), folder: None };
+            let owner = Owner { volume: self.volume.clone(), user: user.clone(), folder: None };
             Some(Unread::of(listed.location.fault(cause), &owner, self.agent))
         })
     }

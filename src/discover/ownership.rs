@@ -1,19 +1,13 @@
 //! Whose a file or folder is. Only where it lies and who owns it decide that, never what a setting
 //! or a link says.
 
-use std::sync::Arc;
-
 use foldhash::HashMap;
+use smallvec::SmallVec;
 
 use super::candidate::Owner;
-use super::image;
-use super::volume::Volume;
-use crate::catalog::locations::USERS;
+use super::volume::Reach;
 use crate::model::Name;
-use crate::source::Place;
-
-/// What root owns tells nothing: a careless copy gives it everything.
-const ROOT_ID: &str = "0";
+use crate::source::{Place, os};
 
 #[derive(Debug, Default)]
 pub struct Ownership {
@@ -21,6 +15,10 @@ pub struct Ownership {
     folders: HashMap<Place, Owner>,
     /// The account with each id on each disk. `None` if the folders of several have that id.
     ids: HashMap<(Place, String), Option<Name>>,
+    /// In our own archives this was decided when they were made. These are the accounts that each
+    /// path was read for, and those of each project.
+    archived: HashMap<Place, SmallVec<[Option<Name>; 1]>>,
+    archived_projects: HashMap<Place, Vec<Owner>>,
 }
 
 /// How a place stands to the account whose files led to it.
@@ -50,17 +48,31 @@ impl Ownership {
         }
     }
 
-    /// Adds the folders on `volume` that have the path of a user's folder.
-    pub fn add_usual(&mut self, volume: &Arc<Volume>) {
-        let found = USERS.folders.iter().flat_map(|it| volume.find(&volume.root, &it.path.parts));
-        for folder in found.flatten() {
-            if let Some((user, _)) = image::user_at(&folder) {
-                self.add(
-                    &Owner { volume: volume.clone(), user: Some(user), folder: Some(folder) },
-                    None,
-                );
-            }
-        }
+    pub fn add_archived(&mut self, place: &Place, users: impl Iterator<Item = Option<Name>>) {
+        self.archived.entry(place.clone()).or_default().extend(users);
+    }
+
+    pub fn add_archived_project(&mut self, folder: &Place, owner: Owner) {
+        self.archived_projects.entry(folder.clone()).or_default().push(owner);
+    }
+
+    /// Whether `place` is in one of our archives, which has it only for other accounts.
+    pub fn is_archived_for_others(&self, owner: &Owner, place: &Place) -> bool {
+        self.archived.get(place).is_some_and(|users| !users.contains(&owner.user))
+    }
+
+    /// The account that `place` is read for when `finder` comes upon it, as in a search or in a
+    /// session's working directory.
+    pub fn reader(&self, finder: &Owner, place: &Place) -> Owner {
+        let holder = match (self.archived_projects.get(place), self.claim(finder, place)) {
+            (Some(owners), _) if owners.iter().all(|it| it.user != finder.user) => &owners[0],
+            (None, Claim::Foreign(holder)) => holder,
+            _ => return finder.clone(),
+        };
+        // If the finder may read anything, the holder could lead it anywhere.
+        let volume =
+            if finder.volume.reach == Reach::Live(None) { &holder.volume } else { &finder.volume };
+        Owner { user: holder.user.clone(), volume: volume.clone(), folder: finder.folder.clone() }
     }
 
     /// The account in whose folder `place` really lies.
@@ -83,7 +95,8 @@ impl Ownership {
 
     fn owns(&self, owner: &Owner, place: &Place) -> bool {
         let user = || {
-            let id = place.owner().filter(|id| id != ROOT_ID)?;
+            // What root owns tells nothing: a careless copy gives it everything.
+            let id = place.owner().filter(|id| id != os::SUPERUSER)?;
             self.ids.get(&(owner.volume.root.place().clone(), id))?.as_ref()
         };
         owner.user.as_ref().is_some_and(|name| user() == Some(name))

@@ -6,11 +6,10 @@ use std::sync::Arc;
 use foldhash::{HashMap, HashSet};
 
 use super::candidate::{Basis, Owner};
-use super::ownership::Claim;
 use super::path::{EvidencePath, Fault};
 use super::volume::Volume;
 use super::walk::{self, MAX_DEPTH};
-use super::{Account, Home, Unread};
+use super::{Account, FileStatus, Home, Unread};
 use crate::catalog::locations::{self, HomeKind, Parser};
 use crate::model::{Agent, Layer, Name};
 use crate::parse::files::{Config, Reach};
@@ -40,11 +39,14 @@ impl Projects {
         account: &Account,
         working_dirs: &BTreeSet<Name>,
     ) -> (Vec<Home>, Vec<Unread>) {
-        let (homes, unread) = account.projects(working_dirs);
+        let (homes, mut unread) = account.projects(working_dirs);
         let (own, others): (Vec<_>, Vec<_>) =
             homes.into_iter().partition(|it| it.user == account.user);
         self.read.extend(own.iter().map(|home| (home.folder.place().clone(), home.user.clone())));
-        self.of_others.extend(others.into_iter().map(|home| {
+        self.of_others.extend(others.into_iter().map(|mut home| {
+            // It was read with this account's rights, so a failure is this account's.
+            unread.extend(home.unread_for(&account.user));
+            home.listing.retain(|listed| !matches!(listed.status, FileStatus::Failed(_)));
             let (host, zone, places) =
                 (account.host.clone(), account.zone.clone(), account.places.clone());
             (Account { host, user: home.user.clone(), zone, homes: Vec::new(), places }, home)
@@ -98,7 +100,7 @@ impl Account {
         else {
             return Default::default();
         };
-        let (mut found, mut unread, mut seen) = (Vec::new(), Vec::new(), HashSet::default());
+        let (mut homes, mut unread, mut seen) = (Vec::new(), Vec::new(), HashSet::default());
         let worktrees = self.worktrees();
         for volume in self.volumes() {
             let owner = Owner { volume: volume.clone(), user: self.user.clone(), folder: None };
@@ -116,22 +118,15 @@ impl Account {
                     {
                         continue;
                     }
-                    let mut candidate = owner.candidate(folder, layout, agent, Basis::Relocation);
-                    if let Claim::Foreign(holder) =
-                        self.places.ownership.claim(&owner, candidate.place())
-                    {
-                        candidate.owner.user = holder.user.clone();
-                    }
-                    found.push((Name::from(path), candidate));
+                    let reader = self.places.ownership.reader(&owner, folder.place());
+                    let candidate = reader.candidate(folder, layout, agent, Basis::Relocation);
+                    // Each has a walk of its own, since a file that two link to applies in both.
+                    let home = walk::homes([&candidate].into_iter(), &self.places).pop().flatten();
+                    homes.extend(home.map(|home| Home { project_path: Some(path.into()), ..home }));
                 }
             }
         }
-        let homes = walk::homes(found.iter().map(|(_, candidate)| candidate), &self.places);
-        let homes = homes
-            .into_iter()
-            .zip(found)
-            .filter_map(|(home, (path, _))| Some(Home { project_path: Some(path), ..home? }));
-        (homes.collect(), unread)
+        (homes, unread)
     }
 
     /// The agent whose project settings apply: the account's only agent, or else unknown, which

@@ -39,25 +39,36 @@ pub struct Relocations<'a> {
     home: Option<&'a Candidate>,
     /// The agent of a folder that both agents can be told to use.
     agent: Agent,
-    findings: &'a mut SearchResult,
+    results: &'a mut SearchResult,
     /// Each variable or setting with its value.
     followed: HashSet<(&'static str, String)>,
 }
 
-pub fn follow_startup_files(owner: &Owner, homes: &[Candidate], findings: &mut SearchResult) {
+pub fn follow_startup_files(owner: &Owner, homes: &[Candidate], results: &mut SearchResult) {
     let Some(folder) = &owner.folder else { return };
-    let (mut relocations, names) = (Relocations::new(owner, homes, findings), variables());
-    for found in USERS.startup_files.iter().flat_map(|it| owner.volume.find(folder, &it.parts)) {
-        match found {
-            Ok(file) if file.kind() == Kind::Folder => {}
-            Ok(file) => relocations.follow_script(&file, &names),
-            Err(fault) => relocations.findings.fault(fault, owner),
+    let (mut relocations, names) = (Relocations::new(owner, homes, results), variables());
+    let may_be_windows = cfg!(windows) || !owner.volume.is_live();
+    let of_windows = if may_be_windows { &USERS.windows_startup_files[..] } else { &[] };
+    for pattern in USERS.startup_files.iter().chain(of_windows) {
+        for found in owner.volume.find(folder, &pattern.parts) {
+            let location = found.as_ref().unwrap_or_else(|fault| &fault.location);
+            let target = location.link().and_then(|link| link.link_target().ok());
+            let is_file = location.base_of(&pattern.parts) == Some(folder);
+            match found {
+                // That is how a service is masked.
+                _ if target.as_ref().is_some_and(|it| it == "/dev/null") => {}
+                Ok(file) if file.kind() == Kind::Folder => {}
+                Ok(file) => relocations.follow_script(&file, &names),
+                // A folder such as `Documents` can be a link to a disk that is not there.
+                Err(_) if target.is_some() && !is_file => {}
+                Err(fault) => relocations.results.fault(fault, owner),
+            }
         }
     }
 }
 
 /// Adds the folders that `home` names in its settings, and that of another layout nested in it.
-pub fn follow_settings(home: &Candidate, findings: &mut SearchResult) {
+pub fn follow_settings(home: &Candidate, results: &mut SearchResult) {
     if home.basis == Basis::Manifest || home.layout.companion {
         return;
     }
@@ -67,7 +78,7 @@ pub fn follow_settings(home: &Candidate, findings: &mut SearchResult) {
         && let Some(layout) = locations::layout(&nested.layout)
     {
         let basis = if folder.link().is_some() { Basis::Relocation } else { home.basis };
-        findings.candidates.push(Candidate { folder, layout, basis, ..home.clone() });
+        results.candidates.push(Candidate { folder, layout, basis, ..home.clone() });
     }
     if !matches!(home.layout.kind, HomeKind::Agent | HomeKind::System) {
         return;
@@ -75,7 +86,7 @@ pub fn follow_settings(home: &Candidate, findings: &mut SearchResult) {
     let mut relocations = Relocations {
         home: Some(home),
         agent: home.agent,
-        ..Relocations::new(owner, &[], findings)
+        ..Relocations::new(owner, &[], results)
     };
     // What cannot be read here is reported by the walk of the home.
     let files = |pattern: &str| {
@@ -104,11 +115,11 @@ pub fn follow_settings(home: &Candidate, findings: &mut SearchResult) {
 
 impl<'a> Relocations<'a> {
     /// `homes` are those at the account's default places.
-    pub fn new(owner: &'a Owner, homes: &[Candidate], findings: &'a mut SearchResult) -> Self {
+    pub fn new(owner: &'a Owner, homes: &[Candidate], results: &'a mut SearchResult) -> Self {
         let homes =
             homes.iter().filter(|it| it.layout.kind == HomeKind::Agent && !it.layout.companion);
         let agent = Agent::common_to(homes.map(|home| home.agent)).unwrap_or(Agent::Unknown);
-        Self { owner, home: None, agent, findings, followed: HashSet::default() }
+        Self { owner, home: None, agent, results, followed: HashSet::default() }
     }
 
     /// Adds the homes that `name=value` leads to. It is set in `file`, or else in the environment.
@@ -122,7 +133,7 @@ impl<'a> Relocations<'a> {
             return;
         }
         if self.home.is_none() {
-            let variables = self.findings.variables.entry(origin(file)).or_default();
+            let variables = self.results.variables.entry(origin(file)).or_default();
             variables.insert(name.into(), value.into());
         }
         for (layout, place) in locations::locations() {
@@ -148,12 +159,12 @@ impl<'a> Relocations<'a> {
         };
         let bytes = match read() {
             Ok(bytes) => bytes,
-            Err(cause) => return self.findings.fault(file.fault(cause), self.owner),
+            Err(cause) => return self.results.fault(file.fault(cause), self.owner),
         };
         if bytes.len() as u64 > MAX_SCRIPT_BYTES {
             let cause =
                 format!("only its first {} MiB were searched for a home", MAX_SCRIPT_BYTES >> 20);
-            self.findings.fault(file.fault(cause), self.owner);
+            self.results.fault(file.fault(cause), self.owner);
         }
         let document = Document::decode(&bytes);
         if !names.iter().any(|name| document.text().contains(name)) {
@@ -169,7 +180,7 @@ impl<'a> Relocations<'a> {
                 Err(_) => {
                     let limit = MAX_EXPANSION_BYTES >> 10;
                     let cause = format!("{name} expands over the limit of {limit} KiB");
-                    self.findings.fault(file.fault(cause), self.owner);
+                    self.results.fault(file.fault(cause), self.owner);
                 }
             }
         }
@@ -185,7 +196,7 @@ impl<'a> Relocations<'a> {
 
     fn report_limit(&mut self, file: &EvidencePath) {
         let cause = format!("the folders that it names are over the limit of {MAX_RELOCATIONS}");
-        self.findings.fault(file.fault(cause), self.owner);
+        self.results.fault(file.fault(cause), self.owner);
     }
 
     /// If there is no folder at `path`, and `setting` names just that folder, the user is told.
@@ -209,7 +220,7 @@ impl<'a> Relocations<'a> {
         };
         match (found, setting) {
             (Ok(Some(folder)), _) if folder.kind() == Kind::Folder => {
-                self.findings.candidates.push(Candidate {
+                self.results.candidates.push(Candidate {
                     named: self.home.is_some_and(|home| home.named),
                     named_in: file.cloned(),
                     ..owner.candidate(folder, layout, agent, Basis::Relocation)
@@ -217,10 +228,10 @@ impl<'a> Relocations<'a> {
             }
             (Ok(_), Some(name)) => {
                 let remark = format!("{} sets {name} to {path}, which was not found", origin(file));
-                self.findings.remarks.push(remark);
+                self.results.remarks.push(remark);
             }
             (Ok(_), None) => {}
-            (Err(fault), _) => self.findings.fault(fault, owner),
+            (Err(fault), _) => self.results.fault(fault, owner),
         }
     }
 }

@@ -18,16 +18,16 @@ const KERNEL_FOLDERS: [&str; 3] = ["proc", "sys", "dev"];
 
 struct Search<'a> {
     spool: &'a Spool,
-    findings: &'a mut SearchResult,
+    results: &'a mut SearchResult,
     input: EvidencePath,
     /// Homes already found, which need no searching.
     homes: HashSet<Place>,
 }
 
-pub fn input(input: &EvidencePath, request: &Request, spool: &Spool, findings: &mut SearchResult) {
-    findings.searched.push(input.shown().to_string());
+pub fn input(input: &EvidencePath, request: &Request, spool: &Spool, results: &mut SearchResult) {
+    results.searched.push(input.shown().to_string());
     let context = Context::new(input, request.host_label.clone(), request.zone.clone());
-    let mut search = Search { spool, findings, input: input.clone(), homes: HashSet::new() };
+    let mut search = Search { spool, results, input: input.clone(), homes: HashSet::new() };
     match (input.kind(), context.home_around(input)) {
         (Kind::File, home) => search.named_file(input, home, &context),
         (Kind::Folder, None) => search.folder(input, &context),
@@ -38,7 +38,7 @@ pub fn input(input: &EvidencePath, request: &Request, spool: &Spool, findings: &
         }
         _ => {
             let cause = "a socket, pipe or device, which is never opened; mount a disk, or save a stream to a file";
-            search.findings.fault(input.fault(cause), &context.owner);
+            search.results.fault(input.fault(cause), &context.owner);
         }
     }
 }
@@ -64,9 +64,9 @@ impl Search<'_> {
             }
             Ok(None) => {
                 let cause = "not a rollout, history, store, legacy conversation or archive";
-                self.findings.fault(file.fault(cause), &context.owner);
+                self.results.fault(file.fault(cause), &context.owner);
             }
-            Err(cause) => self.findings.fault(file.fault(cause), &context.owner),
+            Err(cause) => self.results.fault(file.fault(cause), &context.owner),
         }
     }
 
@@ -80,10 +80,10 @@ impl Search<'_> {
         };
         match opened {
             Ok(None) => return false,
-            Err(cause) => self.findings.fault(file.fault(cause), &outer.owner),
+            Err(cause) => self.results.fault(file.fault(cause), &outer.owner),
             Ok(Some(archive)) => {
                 if let Some(flaw) = archive.flaw {
-                    self.findings.fault(file.fault(flaw), &outer.owner);
+                    self.results.fault(file.fault(flaw), &outer.owner);
                 }
                 let (top, volume) = (file.as_archive(archive.root), &outer.owner.volume);
                 let mut context = Context::new(&top, volume.host.clone(), volume.zone.clone());
@@ -101,7 +101,7 @@ impl Search<'_> {
         context.depth += 1;
         if context.depth > MAX_DEPTH {
             let fault = folder.fault(format_args!("more than {MAX_DEPTH} folders deep"));
-            return self.findings.fault(fault, &context.owner);
+            return self.results.fault(fault, &context.owner);
         }
         context.enter_open_folder(folder);
         if let Some(user) = context.user_of(folder).filter(|user| user.is_sure) {
@@ -109,27 +109,27 @@ impl Search<'_> {
         }
         match folder.children_kept() {
             Ok(children) => self.contents(folder, &children, context),
-            Err(cause) => self.findings.fault(folder.fault(cause), &context.owner),
+            Err(cause) => self.results.fault(folder.fault(cause), &context.owner),
         }
         folder.forget_listing();
     }
 
     fn enter_user(&mut self, user: &UserFolder, context: &mut Context) {
         if user.owner.user.is_some() && user.owner.user != context.owner.user {
-            self.findings.ownership.add(&user.owner, user.id.as_deref());
+            self.results.ownership.add(&user.owner, user.id.as_deref());
         }
         context.enter_user(user);
     }
 
     fn contents(&mut self, folder: &EvidencePath, children: &[EvidencePath], mut context: Context) {
         if !context.is_on_a_disk() {
-            if archive::add_if_ours(folder, children, &context.owner, self.spool, self.findings) {
+            if archive::add_if_ours(folder, children, &context.owner, self.spool, self.results) {
                 return;
             }
             if let Some(triage) = triage::identify(folder, children) {
                 context.enter_collection(folder, &triage);
                 for gap in triage.gaps {
-                    self.findings.fault(folder.fault(gap), &context.owner);
+                    self.results.fault(folder.fault(gap), &context.owner);
                 }
                 if triage.escaped {
                     return self.folder(&folder.with_escaped_names(), &context);
@@ -182,16 +182,16 @@ impl Search<'_> {
         let mut candidates = Vec::new();
         for place in offered {
             if place.1.is_per_user() {
-                candidates.extend(self.findings.probe(folder, place, &owner));
+                candidates.extend(self.results.probe(folder, place, &owner));
             } else if context.owner.user.is_none() {
-                candidates.extend(self.findings.probe(folder, place, &context.rooted_at(folder)));
+                candidates.extend(self.results.probe(folder, place, &context.rooted_at(folder)));
             }
         }
         candidates.retain(|it| may_be_users || *folder == self.input || !is_project_layer(it));
         let has_home =
             candidates.iter().any(|it| it.owner.folder.is_some() && !it.layout.companion);
         if has_home || may_be_users {
-            relocation::follow_startup_files(&owner, &candidates, self.findings);
+            relocation::follow_startup_files(&owner, &candidates, self.results);
         } else {
             candidates.retain(|candidate| !candidate.layout.companion);
         }
@@ -233,7 +233,7 @@ impl Search<'_> {
         match known {
             Ok(Some(known)) => self.loose_file(file, known, context),
             Ok(None) => {}
-            Err(cause) => self.findings.fault(file.fault(cause), &context.owner),
+            Err(cause) => self.results.fault(file.fault(cause), &context.owner),
         }
     }
 
@@ -255,7 +255,7 @@ impl Search<'_> {
                 && let Err(fault) = context.owner.volume.follow(link)
                 && !fault.is_dangling
             {
-                self.findings.fault(fault, &context.owner);
+                self.results.fault(fault, &context.owner);
             }
             return;
         };
@@ -267,7 +267,7 @@ impl Search<'_> {
                 self.homes_by_place(&folder, &|_| true, &mut inner);
             }
             Ok(_) => {}
-            Err(fault) => self.findings.fault(fault, &user.owner),
+            Err(fault) => self.results.fault(fault, &user.owner),
         }
     }
 
@@ -275,7 +275,7 @@ impl Search<'_> {
         if candidate.is_whole() && candidate.basis != Basis::Relocation {
             self.homes.insert(candidate.folder.place().clone());
         }
-        self.findings.candidates.push(candidate);
+        self.results.candidates.push(candidate);
     }
 }
 

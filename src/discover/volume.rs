@@ -7,7 +7,7 @@ use super::path::{EvidencePath, Fault};
 use super::triage::FileTimes;
 use crate::catalog::locations::Part;
 use crate::model::{Name, Timestamp, Zone};
-use crate::source::{Access, Kind, Meta, Place, Rights, Source, printable};
+use crate::source::{Access, Kind, Meta, Place, Rights, Source, os, printable};
 
 const MAX_LINK_HOPS: usize = 40;
 /// What the kernel shows in these depends on who is asking.
@@ -182,6 +182,10 @@ impl Volume {
         folder.live_child(name)
     }
 
+    pub fn may_search(&self, folder: &EvidencePath) -> bool {
+        self.check(folder, Access::Search).is_ok()
+    }
+
     /// Fails if the account whose files led to `folder` has no such access to it.
     fn check(&self, folder: &EvidencePath, access: Access) -> io::Result<()> {
         let (Reach::Live(rights), Some(path)) = (&self.reach, folder.place().on_disk()) else {
@@ -244,12 +248,24 @@ impl Volume {
         // In a folder that was copied on this machine, an absolute link can name the INPUT's path.
         let in_input = || link.other_on_disk(&real()?).ok().filter(|target| self.holds(target));
         match found.or_else(|| if self.is_live() { None } else { in_input() }) {
+            Some(target) if self.is_planted(link, &target) => {
+                Err(refusal("which another account has made, to what is not its own"))
+            }
             Some(target) => Ok(link.leading_to(&target)),
             None if !self.is_live() && (is_absolute || text.contains("..")) => {
                 Err(refusal("which is not in the INPUT"))
             }
             None => Err(Fault { is_dangling: true, ..refusal("which does not exist") }),
         }
+    }
+
+    /// In a folder that several accounts can write, one could otherwise borrow another's rights.
+    fn is_planted(&self, link: &EvidencePath, target: &EvidencePath) -> bool {
+        let (Reach::Live(rights), true) = (&self.reach, cfg!(unix)) else { return false };
+        let Some(maker) = link.place().owner() else { return true };
+        !os::has_our_rights(&maker)
+            && rights.as_ref().is_none_or(|rights| rights.id != maker)
+            && target.place().owner() != Some(maker)
     }
 
     /// Stops and returns true as soon as `each` returns true.

@@ -126,6 +126,8 @@ pub struct Line {
     /// plugins.
     #[serde(default)]
     pub folders: Vec<String>,
+    /// The accounts beside `user` that it was read for. `None` in an archive that does not say.
+    pub other_users: Option<Vec<Option<String>>>,
 }
 
 impl Status {

@@ -19,6 +19,7 @@ pub struct Users {
     pub no_shells: Vec<String>,
     pub open_to_all: Vec<Pattern>,
     pub startup_files: Vec<Pattern>,
+    pub windows_startup_files: Vec<Pattern>,
 }
 
 #[derive(Debug, Deserialize)]

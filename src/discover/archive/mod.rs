@@ -2,7 +2,7 @@
 
 mod lists;
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 pub use lists::{Archive, LaterFormat};
 
@@ -21,12 +21,12 @@ pub(super) fn add_if_ours(
     children: &[EvidencePath],
     owner: &Owner,
     spool: &Spool,
-    findings: &mut SearchResult,
+    results: &mut SearchResult,
 ) -> bool {
     if !Archive::is_among(children) {
         return false;
     }
-    let mut complain = |cause: String| findings.fault(folder.fault(cause), owner);
+    let mut complain = |cause: String| results.fault(folder.fault(cause), owner);
     let mut archive = match Archive::read(folder.place()) {
         Ok(archive) => archive,
         Err(cause) => {
@@ -40,7 +40,7 @@ pub(super) fn add_if_ours(
     match archive.collection.take() {
         Some(collection) if archive.is_described_by(&collection) => {
             archive.check(|name| [COLLECTION, MANIFEST].contains(&name), &mut complain);
-            archive.add_homes(&collection, folder, owner, spool, findings);
+            archive.add_homes(&collection, folder, owner, spool, results);
             true
         }
         // The homes are not known, so they are searched for. That reads files without their hashes,
@@ -85,14 +85,16 @@ impl Archive {
         folder: &EvidencePath,
         outer: &Owner,
         spool: &Spool,
-        findings: &mut SearchResult,
+        results: &mut SearchResult,
     ) {
-        let mut complain = |cause: String| findings.fault(folder.fault(cause), outer);
+        let mut complain = |cause: String| results.fault(folder.fault(cause), outer);
         let has_gaps = self.lines.iter().any(|line| line.status.is_gap());
         if let Some(stop) = collection.stopped_by.as_ref().filter(|_| !has_gaps) {
             complain(format!("{stop} stopped its collection before the projects were done"));
         }
-        let top = folder.as_archive(self.tree(collection, spool).into()).with_escaped_names();
+        let apart = self.failures_apart(collection);
+        let top =
+            folder.as_archive(self.tree(collection, &apart, spool).into()).with_escaped_names();
         let roots = &collection.roots;
         let root_of =
             |path: &str| roots.iter().find(|it| path.split('/').next() == Some(&it.archive_path));
@@ -119,14 +121,23 @@ impl Archive {
                 folder: None,
             })
         };
-        for line in &self.lines {
-            let is_told_by_walk = line.home.is_some() && line.status != Status::Partial;
+        for (index, line) in self.lines.iter().enumerate() {
+            let is_in_tree =
+                line.home.is_some() && line.status != Status::Link && !apart.contains(&index);
+            if let (true, Some(others), Some(location)) =
+                (is_in_tree, &line.other_users, at(&line.archive_path))
+            {
+                let users =
+                    others.iter().chain([&line.user]).map(|it| it.as_deref().map(Name::from));
+                results.ownership.add_archived(location.place(), users);
+            }
+            let is_told_by_walk = is_in_tree && line.status != Status::Partial;
             if line.status.is_gap() && !is_told_by_walk {
                 let names = line.archive_path.split('/');
                 let location =
                     names.fold(top.clone(), |location, name| location.absent_child(name));
                 let fault = location.fault(gap(line));
-                findings
+                results
                     .fault(fault, owner(&line.archive_path, &line.user).as_ref().unwrap_or(outer));
             }
         }
@@ -152,29 +163,51 @@ impl Archive {
             };
             match candidate() {
                 // As on a disk, a project is read when a session or a setting names it.
-                Some(candidate) if candidate.layout.kind == locations::HomeKind::Project => {}
-                Some(candidate) => findings.candidates.push(candidate),
-                None => findings
+                Some(candidate) if candidate.layout.kind == locations::HomeKind::Project => {
+                    results
+                        .ownership
+                        .add_archived_project(candidate.folder.place(), candidate.owner);
+                }
+                Some(candidate) => results.candidates.push(candidate),
+                None => results
                     .fault(folder.fault(format_args!("{} is not understood", home.path)), outer),
             }
         }
     }
 
+    /// The indexes of the lines that say that one account could not read a path at or below which
+    /// the archive has something for another. They stay out of the tree.
+    fn failures_apart(&self, collection: &Collection) -> HashSet<usize> {
+        let mut filled: HashSet<&str> = HashSet::new();
+        let lines =
+            self.lines.iter().filter(|line| line.home.is_some() && line.status != Status::Link);
+        let paths = lines.map(|line| (&line.archive_path, line.status == Status::Failed));
+        for (path, may_be_gap) in
+            paths.chain(collection.homes.iter().map(|it| (&it.archive_path, true)))
+        {
+            filled.extend(path.match_indices('/').map(|(at, _)| &path[..at]));
+            filled.extend((!may_be_gap).then_some(path.as_str()));
+        }
+        let is_apart =
+            |line: &Line| line.status == Status::Failed && filled.contains(&*line.archive_path);
+        (0..self.lines.len()).filter(|&index| is_apart(&self.lines[index])).collect()
+    }
+
     /// The paths that the collector met. Their members are taken out of `members`.
-    fn tree(&mut self, collection: &Collection, spool: &Spool) -> Tree {
+    fn tree(&mut self, collection: &Collection, apart: &HashSet<usize>, spool: &Spool) -> Tree {
         let mut tree = Tree::default();
         let roots = collection.roots.iter().map(|root| &root.archive_path);
         for path in roots.chain(collection.homes.iter().map(|home| &home.archive_path)) {
             tree.insert(path.as_bytes(), Content::Folder(Default::default()));
         }
-        for line in &self.lines {
+        for (index, line) in self.lines.iter().enumerate() {
             let path = &line.archive_path;
             let absent = |why: &str| Content::File(Source::absent(line.meta(), why.into(), spool));
             let content = match line.status {
                 Status::Link => continue,
                 // A failed path outside the homes may be a parent folder of one, and must not
                 // replace it in the tree.
-                _ if line.home.is_none() => continue,
+                _ if line.home.is_none() || apart.contains(&index) => continue,
                 Status::Withheld => absent("withheld from the archive"),
                 Status::Excluded if line.kind == Kind::Folder => Content::Folder(line.meta()),
                 Status::Excluded if line.kind == Kind::Special => Content::Special,

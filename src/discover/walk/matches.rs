@@ -6,7 +6,7 @@ use smallvec::SmallVec;
 use crate::catalog::locations::{Entry, Parser};
 use crate::discover::EvidencePath;
 use crate::discover::candidate::Candidate;
-use crate::model::Name;
+use crate::model::{Agent, Name};
 use crate::source::Place;
 
 /// A walk's number, and the index of a path among those that it met.
@@ -31,11 +31,10 @@ pub struct Match {
     /// The file lies in that user's folder or default home, or the user owns it.
     pub is_own: bool,
     pub fit: Fit,
-    /// False for a link, an exclusion or a failure.
-    pub is_read: bool,
     /// The walk has followed a link to it.
     pub is_linked: bool,
-    pub parser: Option<Parser>,
+    /// `None` for a link, an exclusion or a failure.
+    pub read_as: Option<(Option<Parser>, Agent)>,
     pub address: Address,
 }
 
@@ -66,7 +65,7 @@ impl Match {
     fn competes_with(&self, other: &Self) -> bool {
         // Only reading a file makes up for a failure to read it.
         let outlasts = |it: &Self, rival: &Self| {
-            it.fit == Fit::Failed && rival.fit != Fit::Failed && !rival.is_read
+            it.fit == Fit::Failed && rival.fit != Fit::Failed && rival.read_as.is_none()
         };
         if outlasts(self, other) || outlasts(other, self) {
             return false;
@@ -76,8 +75,15 @@ impl Match {
             return !is_named_by_both || self.is_own || other.is_own;
         }
         // The agent reads a file by the name of the link to it, whatever else that file is.
-        let is_second_use = |it: &Self| it.is_linked && it.fit == Fit::Path;
-        self.parser == other.parser || !(is_second_use(self) || is_second_use(other))
+        let is_second_use = |it: &Self| it.is_linked && it.fit == Fit::Path && it.read_as.is_some();
+        let parser = |it: &Self| it.read_as.map(|(parser, _)| parser);
+        // In a project, each agent has its own settings.
+        let is_same_use = if self.address.0 == other.address.0 {
+            self.read_as == other.read_as
+        } else {
+            parser(self) == parser(other)
+        };
+        is_same_use || !(is_second_use(self) || is_second_use(other))
     }
 }
 

@@ -11,6 +11,7 @@ use super::candidate::{Basis, Candidate};
 use super::choice::Places;
 use super::ownership::Claim;
 use super::path::{EvidencePath, SPECIAL};
+use super::volume::Reach;
 use super::{Home, plugins, recognise};
 use crate::catalog::locations::{self, Entry, HomeKind, Parser};
 use crate::model::{Agent, SourceFile};
@@ -55,7 +56,8 @@ struct Walk<'a> {
     places: &'a Places,
     matches: &'a mut Matches,
     met: Vec<Met>,
-    linked_folders: HashSet<Place>,
+    /// Each with the top folder of the home through which it was entered, if that holds parsed files.
+    linked_folders: HashSet<(Place, Option<String>)>,
     excluded_entries: usize,
 }
 
@@ -194,11 +196,7 @@ impl Walk<'_> {
     }
 
     fn claim(&self, location: &EvidencePath) -> Claim<'_> {
-        match self.places.ownership.claim(&self.candidate.owner, location.place()) {
-            // The collector has decided whose it is.
-            Claim::Foreign(_) if self.candidate.basis == Basis::Manifest => Claim::Shared,
-            claim => claim,
-        }
+        self.places.ownership.claim(&self.candidate.owner, location.place())
     }
 
     /// For what was reached through a link. A refusal is listed, unless nothing is missed by it.
@@ -240,8 +238,10 @@ impl Walk<'_> {
             return self.fail(link, entry, cause);
         }
         self.list(link, entry, FileStatus::Link);
+        let top = relative.split('/').next().map(str::to_ascii_lowercase);
+        let top = if self.candidate.layout.leads_to_parsed(&relative) { top } else { None };
         if target.kind() != Kind::Folder
-            || (!leads_back && self.linked_folders.insert(target.place().clone()))
+            || (!leads_back && self.linked_folders.insert((target.place().clone(), top)))
         {
             self.visit(&target, relative, known);
         }
@@ -289,6 +289,10 @@ impl Walk<'_> {
         entry: Option<&Entry>,
     ) -> std::io::Result<(Source, Option<(&'static Entry, Fit)>)> {
         let (source, layout) = (self.candidate.owner.volume.source(file)?, self.candidate.layout);
+        // An account that may not read a file must not be the one that it is collected for.
+        if matches!(self.candidate.owner.volume.reach, Reach::Live(Some(_))) {
+            source.stream()?;
+        }
         let may_hide_one = layout.is_whole()
             && layout.kind != HomeKind::System
             && entry.is_none_or(|entry| entry.parser != Some(Parser::Rollout));
@@ -335,8 +339,11 @@ impl Walk<'_> {
     }
 
     fn offer(&mut self, met: Met, fit: Fit) {
-        let Listed { location, entry, .. } = &met.listed;
+        let location = &met.listed.location;
         let Candidate { basis, owner, layout, folder, .. } = self.candidate;
+        if self.places.ownership.is_archived_for_others(owner, location.place()) {
+            return;
+        }
         let is_linked = location.is_linked_from(folder);
         let is_at_default_place = *basis == Basis::Place
             && !is_linked
@@ -345,9 +352,8 @@ impl Walk<'_> {
             user: owner.user.clone(),
             is_own: is_at_default_place || matches!(self.claim(location), Claim::Own),
             fit,
-            is_read: met.artifact.is_some(),
             is_linked,
-            parser: entry.and_then(|entry| entry.parser),
+            read_as: met.artifact.as_ref().map(|it| (it.parser, it.file.agent)),
             address: (self.number, self.met.len()),
         };
         self.matches.offer(location.place(), offered);

@@ -15,6 +15,7 @@ use super::{Access, Kind, Meta, Rights};
 use crate::model::Timestamp;
 
 const ROOT: u32 = 0;
+pub const SUPERUSER: &str = "0";
 /// Gives a handle on a folder that need not be readable.
 #[cfg(target_os = "linux")]
 const TO_SEARCH: OFlags = OFlags::PATH.union(OFlags::DIRECTORY);

@@ -35,7 +35,8 @@ use crate::model::Timestamp;
 
 /// Everyone, Authenticated Users and Users: the groups that any account is in.
 const ANY_ACCOUNT: [&str; 3] = ["S-1-1-0", "S-1-5-11", "S-1-5-32-545"];
-const SYSTEM: &str = "S-1-5-18";
+/// SYSTEM.
+pub const SUPERUSER: &str = "S-1-5-18";
 /// The types of entry in an access control list that allow and that deny.
 const ALLOWS: u8 = 0;
 const DENIES: u8 = 1;
@@ -237,7 +238,7 @@ pub fn is_superuser() -> bool {
 
 /// Whether the account with this id may read all that this process may.
 pub fn has_our_rights(id: &str) -> bool {
-    id == SYSTEM
+    id == SUPERUSER
 }
 
 pub fn host_name() -> Option<String> {

@@ -181,18 +181,23 @@ fn an_accounts_rows_never_change_with_what_the_others_wrote() {
             let own = |run| Vec::from_iter(rows_of(run, Some(user)).into_iter().filter(is_own));
             let alone = read(&machine(&tricks, &[index]));
             assert_eq!(own(&all), own(&alone), "{user}, {context}");
-            // Nor do its own tricks hide anything, on the disk or in the archive.
-            for run in [&all, &archived] {
-                let texts = run.select(|row| row["user"] == user, &["text"]);
-                let count = |text: &str| texts.iter().filter(|it| it.contains(text)).count();
-                assert_eq!([1, 2].map(|it| count(&format!("{user} {it}"))), [1, 1], "{context}");
-                for setting in ["notify", "rule"] {
-                    let is_it = |text: &&String| text.contains(setting) && text.contains(user);
-                    assert!(texts.iter().any(|text| is_it(&text)), "{setting}, {context}");
-                }
-                let others = USERS.iter().filter(|other| **other != user);
-                assert!(others.clone().all(|other| count(&format!("{other} 1")) == 0), "{context}");
+            let events = |run: &Run| {
+                let rows = rows_of(run, Some(user));
+                let mut texts = Vec::from_iter(rows.iter().map(|row| row["text"].to_string()));
+                texts.sort();
+                texts
+            };
+            assert_eq!(events(&archived), events(&all), "{user}, {context}");
+            // Nor do its own tricks hide anything.
+            let texts = all.select(|row| row["user"] == user, &["text"]);
+            let count = |text: &str| texts.iter().filter(|it| it.contains(text)).count();
+            assert_eq!([1, 2].map(|it| count(&format!("{user} {it}"))), [1, 1], "{context}");
+            for setting in ["notify", "rule"] {
+                let is_it = |text: &String| text.contains(setting) && text.contains(user);
+                assert!(texts.iter().any(is_it), "{setting}, {context}");
             }
+            let mut others = USERS.iter().filter(|other| **other != user);
+            assert!(others.all(|other| count(&format!("{other} 1")) == 0), "{context}");
         }
     }
 }

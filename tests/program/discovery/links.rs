@@ -26,6 +26,7 @@ fn a_dangling_link_is_named_with_its_target_if_it_stands_for_evidence() {
         (".openinterpreter/history.jsonl", true),
         (".openinterpreter/tmp/arg0/apply_patch", false),
         (".openinterpreter/latest", false),
+        ("Documents", false),
     ] {
         let image = home();
         symlink("gone-away", image.path(&format!("home/dev1/{link}"))).unwrap();
@@ -64,6 +65,28 @@ fn a_link_that_is_called_codexs_home_hides_nothing() {
             assert_eq!(prompts, ["open-interpreter | hello"]);
         }
     }
+}
+
+#[test]
+fn a_second_name_for_a_setting_hides_none_of_its_rows() {
+    let rollout =
+        Rollout::paginated(1).turn("hello").turn_with(json!({"cwd": "/srv/b"})).prompt("again");
+    let image = Image::new()
+        .rollout(&rollout)
+        .file("home/dev1/orchard/.codex/config.toml", "notify = ['beep']")
+        .file("home/dev1/dot/a.rules", "prefix_rule(pattern=['curl'])");
+    for (link, target) in [
+        ("home/dev1/orchard/.openinterpreter", ".codex"),
+        ("srv/b/.openinterpreter", "/home/dev1/orchard/.codex"),
+        ("home/dev1/.openinterpreter/aaa", "../dot"),
+        ("home/dev1/.openinterpreter/rules", "../dot"),
+        ("home/dev1/.config/systemd/user/masked.service", "/dev/null"),
+    ] {
+        symlink(target, image.path(link)).unwrap();
+    }
+    let run = image.timeline();
+    assert_eq!(run.events("autorun", &["project_path"]), ["/home/dev1/orchard", "/srv/b"]);
+    assert_eq!(run.stdout.lines().filter(|row| row.contains("curl")).count(), 1);
 }
 
 #[test]
@@ -157,4 +180,20 @@ fn only_what_the_account_could_read_is_collected_as_root() {
     for named in ["closed: ", "/a: ", "/b: ", "/d: ", "/e: "] {
         assert!(stderr.contains(named), "{named}: {stderr}");
     }
+}
+
+#[test]
+#[ignore = "needs root, to make a link of another account"]
+fn another_accounts_link_does_not_borrow_our_rights_as_root() {
+    let image = Image::new();
+    let project = image.path("srv/app").to_str().unwrap().to_owned();
+    let rollout = Rollout::paginated(1).turn_with(json!({"cwd": project})).prompt("hi");
+    let image = image.rollout(&rollout).file("secret", PRIVATE);
+    symlink(image.path("secret"), image.path("srv/app/AGENTS.md")).unwrap();
+    lchown(image.path("srv/app/AGENTS.md"), Some(4001), Some(4001)).unwrap();
+    let mut command = program();
+    command.env("HOME", image.path("home/dev1")).env("INTERPRETER_HOME", image.path(HOME));
+    let output = command.args(["collect", "-o", "-"]).output().unwrap();
+    assert_eq!(output.status.code(), Some(3));
+    assert!(!members(output.stdout).contains(&PRIVATE.into()));
 }

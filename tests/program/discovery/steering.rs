@@ -194,3 +194,27 @@ fn a_project_that_two_accounts_worked_in_is_searched_once() {
     found.sort();
     assert_eq!(found, ["dev3 | far.test", "dev3 | near.test"]);
 }
+
+#[test]
+fn an_archive_gives_each_file_to_the_accounts_that_it_was_read_for() {
+    let passwd = "dev1:x:1:1::/home/dev1:/bin/sh\ndev3:x:3:3::/data/dev3:/bin/sh\n";
+    let image = with_session(Image::new(), "data/dev3/.openinterpreter", 1, "own");
+    let image = with_session(image, "data", 2, "shared")
+        .file("etc/passwd", passwd)
+        .file("home/dev1/.bashrc", "INTERPRETER_HOME=/data")
+        .file("home/dev2/.bashrc", "INTERPRETER_HOME=/data");
+    for run in [image.timeline(), Case::of(image.root(), &[]).read(&[]).expect_exit(0)] {
+        let mut found = prompts(&run);
+        found.sort();
+        assert_eq!(found, ["dev1 | shared", "dev2 | shared", "dev3 | own"]);
+    }
+}
+
+#[test]
+fn a_temporary_folder_names_no_user_in_a_triage_without_etc() {
+    let image = with_session(Image::new(), "tmp/home/dev2/.openinterpreter", 2, "scratch");
+    assert_eq!(
+        prompts(&with_session(image, HOME, 1, "own").timeline()),
+        ["dev1 | own", "- | scratch"]
+    );
+}
