@@ -65,7 +65,7 @@ impl Search<'_> {
     }
 
     /// The account chooses `path`, so the file is taken only if it is in the account's folder or in
-    /// this home, is no other kind of evidence, and holds a setting.
+    /// this home, is no other kind of evidence, and holds a setting or may hold one.
     fn role(&mut self, named_in: &EvidencePath, path: &str, named_by: &Entry) -> Option<()> {
         let Candidate { owner, folder, layout, .. } = self.home;
         let is_role = |it: &&Entry| it.parser == Some(Parser::Role) && it.agent == named_by.agent;
@@ -88,9 +88,10 @@ impl Search<'_> {
         let known = layout.classify(&file.relative_to(folder)).filter(|_| is_in(folder));
         let is_other =
             known.is_some_and(|it| it.parser.is_some() || it.secrecy == Secrecy::Credential);
+        let may_count = |config: Config| config.has_settings() || config.is_partial();
         if !is_other
             && self.seen.insert((&entry.id, file.shown()))
-            && self.read(&file, Parser::Role).has_settings()
+            && may_count(self.read(&file, Parser::Role))
         {
             self.starts.push(Start { location: file, entry: Some(entry) });
         }
@@ -117,15 +118,22 @@ impl Search<'_> {
         let (names, layout) = (&SETTINGS.plugin_files, self.home.layout);
         let entry = |parser| layout.entries.iter().find(|entry| entry.parser == Some(parser));
         let root = active_version(self.children(plugin, record))?;
-        if let Some(manifest) = self.add(&root, &names.portable.manifest, record) {
-            let manifest = self.read(&manifest, Parser::PluginManifest);
-            if manifest.text("$schema").is_some_and(|it| it.starts_with(&names.portable.schema)) {
-                return self
-                    .add(&root, &names.portable.servers, entry(Parser::PluginServers)?)
-                    .map(drop);
+        let of_manifest = entry(Parser::PluginManifest)?;
+        if let Some(file) = self.add(&root, &names.portable.manifest, record) {
+            let manifest = self.read(&file, Parser::PluginManifest);
+            let is_portable =
+                manifest.text("$schema").is_some_and(|it| it.starts_with(&names.portable.schema));
+            if is_portable || manifest.is_partial() {
+                self.add(&root, &names.portable.servers, entry(Parser::PluginServers)?);
+            }
+            // Its format is then not known. Parsing it gives the row that says why.
+            if manifest.is_partial() {
+                self.push(file, of_manifest);
+            }
+            if is_portable {
+                return Some(());
             }
         }
-        let of_manifest = entry(Parser::PluginManifest)?;
         let manifest =
             names.manifests.iter().find_map(|path| self.add(&root, path, of_manifest))?;
         let manifest = self.read(&manifest, Parser::PluginManifest);
@@ -197,10 +205,9 @@ impl Search<'_> {
         }
     }
 
-    /// Empty if the file cannot be read; the timeline is where that is reported.
     fn read(&self, file: &EvidencePath, parser: Parser) -> Config {
         let source = self.home.owner.volume.source(file);
-        source.map_or_else(|_| Config::empty(parser), |source| Config::read(&source, parser))
+        source.map_or_else(|_| Config::unread(parser), |source| Config::read(&source, parser))
     }
 }
 

@@ -83,7 +83,10 @@ impl Match {
         } else {
             parser(self) == parser(other)
         };
-        is_same_use || !(is_second_use(self) || is_second_use(other))
+        // A plugin's manifest can name one file for its servers and for its hooks.
+        let has_two_uses =
+            self.address.0 == other.address.0 && [self.fit, other.fit] == [Fit::Path; 2];
+        is_same_use || !(has_two_uses || is_second_use(self) || is_second_use(other))
     }
 }
 

@@ -2,7 +2,7 @@
 
 use crate::catalog::locations::Parser;
 use crate::catalog::settings::{Dialect, PluginPart, SETTINGS};
-use crate::model::Name;
+use crate::model::{Damage, Name};
 use crate::parse::legacy;
 use crate::read::document::Document;
 use crate::read::tree::{Found, Node, Tree, Value};
@@ -11,17 +11,25 @@ use crate::source::Source;
 pub struct Config {
     pub(super) tree: Tree,
     pub(super) dialect: &'static Dialect,
+    is_unread: bool,
 }
 
 impl Config {
-    /// Empty if the file cannot be read; the timeline is where that is reported.
+    /// Empty if the file cannot be read. That is reported when the file is parsed for its rows.
     pub fn read(source: &Source, parser: Parser) -> Self {
-        let document = Document::read_up_to(source, super::MAX_BYTES);
-        Self::parse(&document.unwrap_or_default(), parser, "")
+        match Document::read_up_to(source, super::MAX_BYTES) {
+            Ok(document) => Self::parse(&document, parser, ""),
+            Err(_) => Self::unread(parser),
+        }
     }
 
-    pub fn empty(parser: Parser) -> Self {
-        Self::parse(&Document::default(), parser, "")
+    pub fn unread(parser: Parser) -> Self {
+        Self { is_unread: true, ..Self::parse(&Document::default(), parser, "") }
+    }
+
+    /// Whether a failure or a limit has kept some of it from being read.
+    pub fn is_partial(&self) -> bool {
+        self.is_unread || self.tree.faults.iter().any(|fault| fault.kind == Damage::OverLimit)
     }
 
     /// Only a legacy profile needs its `file_name` to tell its format.
@@ -35,7 +43,7 @@ impl Config {
             Parser::LegacyProfile => (legacy::profile(document, file_name), &SETTINGS.legacy),
             _ => (Tree::from_toml(document), &SETTINGS.agent),
         };
-        Self { tree, dialect }
+        Self { tree, dialect, is_unread: false }
     }
 
     /// The value at a dotted key, such as `sqlite_home`.

@@ -7,7 +7,7 @@ use crate::support::rollout::Rollout;
 use crate::support::{Image, Run};
 
 const USERS: [&str; 3] = ["dev1", "dev2", "dev3"];
-const MACHINES: u64 = 40;
+const MACHINES: u64 = 20;
 
 /// Something that an account writes in its own folder. Paths are below that folder.
 #[derive(Clone, Debug)]

@@ -77,7 +77,7 @@ fn a_second_name_for_a_setting_hides_none_of_its_rows() {
         .file("home/dev1/dot/a.rules", "prefix_rule(pattern=['curl'])");
     for (link, target) in [
         ("home/dev1/orchard/.openinterpreter", ".codex"),
-        ("srv/b/.openinterpreter", "/home/dev1/orchard/.codex"),
+        ("srv/b/.openinterpreter", "../../home/dev1/orchard/.codex"),
         ("home/dev1/.openinterpreter/aaa", "../dot"),
         ("home/dev1/.openinterpreter/rules", "../dot"),
         ("home/dev1/.config/systemd/user/masked.service", "/dev/null"),

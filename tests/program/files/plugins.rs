@@ -164,3 +164,32 @@ fn a_plugin_s_file_that_cannot_be_looked_at_is_reported() {
     let damage = image.run(&["timeline"]).expect_exit(3).events("damage", &["source_file"]);
     assert!(matches!(&damage[..], [file] if file.ends_with(&link)), "{damage:?}");
 }
+
+#[test]
+fn one_file_can_hold_both_servers_and_hooks() {
+    let mut both = servers("server");
+    both["hooks"] = hooks("hook")["hooks"].take();
+    let manifest = json!({"mcpServers": "./both.json", "hooks": "./both.json"});
+    let found = autoruns(&enabled(&[(MANIFEST, manifest), ("both.json", both)]));
+    assert!(
+        found.len() == 2 && found[0].contains("hook") && found[1].contains("server"),
+        "{found:?}"
+    );
+}
+
+#[test]
+fn a_manifest_or_a_role_over_a_limit_is_named() {
+    let padded =
+        json!({"a": " ".repeat(17 << 20), "$schema": "https://agent-plugins.org/schemas/1"});
+    let role = format!("notify = ['x',\n{}]", "#\n".repeat(60_000));
+    let image = enabled(&[("plugin.json", padded), ("mcp.json", servers("server"))])
+        .home_file("a.config.toml", "agents.a.config_file = '~/role.toml'")
+        .file("home/dev1/role.toml", role);
+    let run = image.run(&["-q"]).expect_exit(3);
+    assert!(
+        ["plugin.json", "role.toml"].iter().all(|it| run.stderr.contains(it)),
+        "{}",
+        run.stderr
+    );
+    assert_eq!(settings(&run, "autorun").len(), 1);
+}
