@@ -113,7 +113,7 @@ fn holds_no_home(candidate: &Candidate) -> Option<String> {
         || layout.defaults.iter().any(|path| has(&path.clone().into()));
     let is_owned =
         owner.folder.as_ref().is_some_and(|own| own.place().owner() == folder.place().owner());
-    let is_fit = *folder != owner.volume.root && (is_home || is_owned || !owner.volume.is_live());
+    let is_fit = *folder != owner.volume.root && (is_home || is_owned);
     (layout.is_whole() && !is_fit).then(|| "which is not the account's and holds no home".into())
 }
 

@@ -57,8 +57,6 @@ impl Disk {
 /// A folder that may be a user's own.
 pub struct UserFolder {
     pub owner: Owner,
-    /// The user id, if the disk lists the account.
-    pub id: Option<String>,
     /// False if only a home in the folder would show that it is the user's.
     pub is_sure: bool,
 }
@@ -161,14 +159,13 @@ impl Context {
             && let Some(login) = disk.logins.get(folder.place())
         {
             let owner = Owner { user: Some(login.name.clone()), folder: own, ..disk.owner.clone() };
-            let id = Some(login.uid.clone());
-            return Some(UserFolder { owner, id, is_sure: is_usual || login.can_log_in });
+            return Some(UserFolder { owner, is_sure: is_usual || login.can_log_in });
         }
         let (user, root) = named?;
         let maker = || self.disk.as_ref()?.maker_of(folder);
         let user = if self.is_writable { self.owner.user.clone() } else { maker().or(Some(user)) };
         let owner = Owner { user, folder: own, ..self.rooted_at(root) };
-        Some(UserFolder { owner, id: None, is_sure: is_usual && !self.is_writable })
+        Some(UserFolder { owner, is_sure: is_usual && !self.is_writable })
     }
 
     pub fn rooted_at(&self, root: &EvidencePath) -> Owner {

@@ -33,7 +33,7 @@ pub enum Claim<'a> {
 }
 
 impl Ownership {
-    /// Makes the folder of `owner` that account's. `id` is its user id, if the system lists one.
+    /// Makes the folder of `owner` that account's. Without an `id`, the folder's owner is taken.
     pub fn add(&mut self, owner: &Owner, id: Option<&str>) {
         let Some(folder) = &owner.folder else { return };
         // A link to another account's folder does not take it over.

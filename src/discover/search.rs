@@ -116,7 +116,8 @@ impl Search<'_> {
 
     fn enter_user(&mut self, user: &UserFolder, context: &mut Context) {
         if user.owner.user.is_some() && user.owner.user != context.owner.user {
-            self.results.ownership.add(&user.owner, user.id.as_deref());
+            // The id in `etc/passwd` is not used: a copy can have given every file that one.
+            self.results.ownership.add(&user.owner, None);
         }
         context.enter_user(user);
     }

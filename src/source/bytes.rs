@@ -9,6 +9,7 @@ use super::spool::{Spool, Spooled};
 use super::{Access, ReadAt, Rights, os};
 
 pub type Stream = Box<dyn Read + Send>;
+type Open = Box<dyn Fn() -> io::Result<Stream> + Send + Sync>;
 
 #[derive(Clone)]
 pub enum Bytes {
@@ -26,10 +27,16 @@ pub enum Bytes {
 }
 
 pub struct Sequential {
-    open: Box<dyn Fn() -> io::Result<Stream> + Send + Sync>,
+    open: Open,
     spool: Spool,
     copy: Mutex<Option<Bytes>>,
     is_slow: bool,
+}
+
+impl Sequential {
+    fn new(spool: &Spool, open: Open, is_slow: bool) -> Self {
+        Self { open, spool: spool.clone(), copy: Mutex::default(), is_slow }
+    }
 }
 
 impl Bytes {
@@ -37,13 +44,7 @@ impl Bytes {
         spool: &Spool,
         open: impl Fn() -> io::Result<Stream> + Send + Sync + 'static,
     ) -> Self {
-        let (open, spool) = (Box::new(open), spool.clone());
-        Self::Sequential(Arc::new(Sequential {
-            open,
-            spool,
-            copy: Mutex::default(),
-            is_slow: false,
-        }))
+        Self::Sequential(Sequential::new(spool, Box::new(open), false).into())
     }
 
     /// As [`Bytes::sequential`], where even the first bytes are costly or impossible to get.
@@ -51,13 +52,7 @@ impl Bytes {
         spool: &Spool,
         open: impl Fn() -> io::Result<Stream> + Send + Sync + 'static,
     ) -> Self {
-        let (open, spool) = (Box::new(open), spool.clone());
-        Self::Sequential(Arc::new(Sequential {
-            open,
-            spool,
-            copy: Mutex::default(),
-            is_slow: true,
-        }))
+        Self::Sequential(Sequential::new(spool, Box::new(open), true).into())
     }
 
     pub fn is_slow(&self) -> bool {
