@@ -1,5 +1,7 @@
 //! The credentials among the words of one command.
 
+use foldhash::HashSet;
+
 use super::secret::{Secret, looks_generated};
 use crate::analyze::shell::{has_drive, program_name};
 use crate::catalog::programs::{Operands, Program};
@@ -7,7 +9,7 @@ use crate::catalog::secrets::{
     CREDENTIALS, Credential, NameKind, Role, SECRETS, Usage, is_in_name, looks_random,
 };
 
-/// How many of a command's words are tried as a program that takes credentials.
+/// After this many programs in one command, each further one is tried only where it is first named.
 const MAX_PROGRAMS: usize = 8;
 /// The least length of a value that only looks like a token, and like a key.
 const MIN_TOKEN_LEN: usize = 8;
@@ -19,23 +21,34 @@ pub struct Argument {
     pub secret: Secret,
 }
 
-/// `input` is the text on the command's stdin.
-pub fn find(words: &[String], input: Option<&str>) -> Vec<Argument> {
-    let mut command = Command { words, input, is_sure: true, separator: ':', found: Vec::new() };
-    (0..words.len()).for_each(|word| command.by_name(word));
-    CREDENTIALS.of_every_program().for_each(|usage| command.by_usage(usage, 0));
+/// `input` is the text on the command's stdin, and `line` the shell's line that the words are from.
+pub fn find(words: &[String], input: Option<&str>, line: &str) -> Vec<Argument> {
     // After an unknown wrapper, such as `docker exec db`, any word can be the program. After
     // `grep` or `find` none is, and what a known wrapper starts is a command of its own.
     let first = words.first().and_then(|word| Program::named(&program_name(word)));
     let can_wrap = first.is_none_or(|it| {
         matches!(it.operands, Some(Operands::Printed | Operands::Command | Operands::Line))
     });
-    let programs = (0..words.len())
+    let mut seen = HashSet::default();
+    let programs: Vec<_> = (0..words.len())
         .filter(|&at| at == 0 || can_wrap && !words[at - 1].starts_with("--name"))
         .filter(|&at| !words[at].contains("://"))
         .map(|at| (at, CREDENTIALS.of(&program_name(&words[at]))))
-        .filter(|(_, usages)| !usages.is_empty());
-    for (at, usages) in programs.take(MAX_PROGRAMS) {
+        .filter(|(_, usages)| !usages.is_empty())
+        .enumerate()
+        .filter(|(count, (at, _))| seen.insert(program_name(&words[*at])) || *count < MAX_PROGRAMS)
+        .map(|(_, program)| program)
+        .collect();
+    let mut command =
+        Command { words, input, line, is_sure: true, separator: ':', found: Vec::new() };
+    for (at, word) in words.iter().enumerate() {
+        let mut usages = programs.iter().filter(|it| it.0 < at).flat_map(|it| it.1);
+        if !word.starts_with('-') || !usages.any(|usage| usage.harmless.contains(word)) {
+            command.by_name(at);
+        }
+    }
+    CREDENTIALS.of_every_program().for_each(|usage| command.by_usage(usage, 0));
+    for (at, usages) in programs {
         command.is_sure = at == 0;
         usages.iter().for_each(|usage| command.by_usage(usage, at + 1));
     }
@@ -44,6 +57,10 @@ pub fn find(words: &[String], input: Option<&str>) -> Vec<Argument> {
 
 /// The value of a variable, field or setting, if its name and its look make it a secret.
 pub fn named(name: &str, value: &str) -> Option<Secret> {
+    named_in("", name, value)
+}
+
+fn named_in(line: &str, name: &str, value: &str) -> Option<Secret> {
     if is_path(value) || is_switch(value) || value.contains("://") {
         return None;
     }
@@ -53,10 +70,10 @@ pub fn named(name: &str, value: &str) -> Option<Secret> {
             && (looks_random(value) || looks_generated(value.as_bytes()) && !value.contains('.'))
     };
     match SECRETS.names.kind(name)? {
-        NameKind::Password => secret(Role::Password, value, true),
-        NameKind::Token => secret(Role::Token, value, is_generated(MIN_TOKEN_LEN)),
+        NameKind::Password => secret(line, Role::Password, value, true),
+        NameKind::Token => secret(line, Role::Token, value, is_generated(MIN_TOKEN_LEN)),
         NameKind::Key if is_generated(MIN_KEY_LEN) && !value.contains(['/', '.']) => {
-            secret(Role::Token, value, true)
+            secret(line, Role::Token, value, true)
         }
         NameKind::Key => None,
     }
@@ -73,6 +90,7 @@ pub fn without_scheme(value: &str) -> &str {
 /// Only a name in capitals is taken for a variable: `password=x` is as often a line of code.
 pub fn is_variable(name: &str) -> bool {
     name.bytes().all(|byte| byte.is_ascii_uppercase() || byte.is_ascii_digit() || byte == b'_')
+        || SECRETS.names.variable_prefixes.iter().any(|prefix| name.starts_with(prefix))
 }
 
 pub fn is_cookie(header: &str) -> bool {
@@ -82,6 +100,7 @@ pub fn is_cookie(header: &str) -> bool {
 struct Command<'a> {
     words: &'a [String],
     input: Option<&'a str>,
+    line: &'a str,
     /// Whether the program is the first word. If not, the words may be a sentence about it.
     is_sure: bool,
     /// What parts a user from the password, for the program that is being read.
@@ -100,7 +119,7 @@ impl<'a> Command<'a> {
             (Some(value), _) if is_option => (at, value),
             // A whole command line can be one word, and start with an assignment.
             (Some(value), _)
-                if is_variable(name) && (!value.contains(' ') || self.sets_variable(at)) =>
+                if is_variable(name) && !value.contains(' ') || self.sets_variable(at) =>
             {
                 (at, value)
             }
@@ -109,19 +128,19 @@ impl<'a> Command<'a> {
             }
             _ => return,
         };
-        match (named(name, value), value.split_once('=')) {
+        match (named_in(self.line, name, value), value.split_once('=')) {
             (Some(mut secret), _) => {
                 if is_option && secret.kind.name == SECRETS.kind_of(Role::Password).name {
                     secret.kind = SECRETS.kind_of(Role::Argument);
                     // As in "the --password option", or `--password PASSWORD` in a help text.
-                    secret.is_reported =
+                    secret.is_reported &=
                         !is_word(value) && !value.contains(' ') || !rest.is_empty();
                 }
                 self.add(Some(at), value, Some(secret));
             }
             // As in `--env=DB_PASSWORD=…`.
             (None, Some((name, value))) if is_option && !rest.is_empty() && is_variable(name) => {
-                self.add(Some(at), value, named(name, value));
+                self.add(Some(at), value, named_in(self.line, name, value));
             }
             _ => {}
         }
@@ -145,6 +164,11 @@ impl<'a> Command<'a> {
         if !usage.subcommand.iter().all(|it| words[first..].iter().any(|word| is_it(word, it))) {
             return;
         }
+        if (usage.pairs || usage.operand.is_some())
+            && !starts_with_subcommand(&words[first..], usage)
+        {
+            return;
+        }
         let (mut at, mut operands, mut input) = (first, Vec::new(), usage.input);
         while let Some(word) = words.get(at) {
             let next = words.get(at + 1).map(String::as_str);
@@ -164,7 +188,7 @@ impl<'a> Command<'a> {
                 }
                 Some((Credential::Attached, "") | (Credential::Stdin, _)) => {}
                 Some((takes, "")) => {
-                    if let Some(next) = next.filter(|next| !next.starts_with('-')) {
+                    if let Some(next) = next.filter(|next| usage.wraps || !is_option(next)) {
                         at += 1;
                         self.take(takes, Some(at), next);
                     }
@@ -174,15 +198,18 @@ impl<'a> Command<'a> {
                 None if word.starts_with('-')
                     || usage.subcommand.iter().any(|it| is_it(word, it)) => {}
                 None if usage.wraps => break,
-                None if usage.pairs && word.contains('=') => {
+                None if usage.fields && word.contains('=') => {
                     self.take(Credential::Fields, Some(at), word)
                 }
                 None => {
                     if let Some(next) = next.filter(|it| usage.pairs && !it.starts_with('-')) {
+                        // In a sentence, any word can come after `pass` or `token`.
+                        let is_value =
+                            !is_word(next) && (self.is_sure || looks_generated(next.as_bytes()));
                         self.add(
                             Some(at + 1),
                             next,
-                            named(word, next).filter(|it| it.is_reported && !is_word(next)),
+                            named(word, next).filter(|it| it.is_reported && is_value),
                         );
                     }
                     operands.extend((!word.starts_with('/')).then_some(at));
@@ -204,8 +231,10 @@ impl<'a> Command<'a> {
         }
         if let (Some(takes), Some(input)) = (input, self.input) {
             // What `printf '%s\n' …` prints is not spelled out.
-            let line = input.trim_start_matches("%s").trim_start().lines().next();
-            self.take(takes, None, line.unwrap_or_default());
+            let lines = input.trim_start_matches("%s").trim_start().lines();
+            // After a password comes the program's own input, but logins come one a line.
+            let count = if takes == Credential::Login { usize::MAX } else { 1 };
+            lines.take(count).for_each(|line| self.take(takes, None, line));
         }
     }
 
@@ -216,11 +245,15 @@ impl<'a> Command<'a> {
                 let is_reported = self.is_sure || !is_word(value);
                 let is_port =
                     || value.contains(':') && value.bytes().all(|it| b"0123456789:.".contains(&it));
-                if !is_port() {
-                    self.add(word, value, secret(Role::Argument, value, is_reported));
+                // In `docker run mongo -p 80:80`, the name is that of an image.
+                if self.is_sure || !is_port() {
+                    self.add(word, value, secret(self.line, Role::Argument, value, is_reported));
                 }
             }
             Credential::Login => match value.split_once(self.separator) {
+                // A script, as in `sqlplus @sql/a.sql`, or a parameter, as in `expdp parfile=a/b`.
+                Some((user, _))
+                    if user.starts_with('@') || self.separator == '/' && user.contains('=') => {}
                 // An API key is given as the user, with no password.
                 Some((key, "")) => self.add(word, key, named("key", key)),
                 Some((_, password)) if !has_drive(value) => {
@@ -249,7 +282,11 @@ impl<'a> Command<'a> {
                 let is_one = value.matches('=').count() == 1;
                 for field in value.split(|c| !is_one && "&,; ".contains(c)) {
                     if let Some((name, value)) = field.split_once('=') {
-                        self.add(word, value, named(name.trim(), value));
+                        let mut found = named_in(self.line, name.trim(), value);
+                        found
+                            .iter_mut()
+                            .for_each(|it| it.is_reported &= self.is_sure || !is_word(value));
+                        self.add(word, value, found);
                     }
                 }
             }
@@ -266,6 +303,20 @@ impl<'a> Command<'a> {
     }
 }
 
+/// Whether the subcommand comes before any operand: `cargo test login` logs nobody in.
+fn starts_with_subcommand(words: &[String], usage: &Usage) -> bool {
+    let mut operands = words.iter().enumerate().filter(|&(at, word)| {
+        !word.starts_with(['-', '+']) && (at == 0 || !usage.values.contains(&words[at - 1]))
+    });
+    let mut wanted = usage.subcommand.iter().filter(|it| !it.starts_with('-'));
+    wanted.all(|it| operands.next().is_some_and(|(_, word)| is_named(word, it)))
+}
+
+/// A generated password can start with `-` too.
+fn is_option(word: &str) -> bool {
+    word.starts_with("--") || word.starts_with('-') && !looks_generated(word.as_bytes())
+}
+
 /// What follows the option `name` in `word`, if the word is that option.
 fn attached<'a>(word: &'a str, name: &str, usage: &Usage) -> Option<&'a str> {
     let is_letter = name.len() == 2 && name.starts_with('-');
@@ -273,9 +324,14 @@ fn attached<'a>(word: &'a str, name: &str, usage: &Usage) -> Option<&'a str> {
     if !is_named(start, name) {
         let ends_cluster =
             usage.clusters && is_letter && is_cluster(word) && word.ends_with(&name[1..]);
-        return ends_cluster.then_some("");
+        if ends_cluster || !is_letter {
+            return ends_cluster.then_some("");
+        }
+        // As in `curl -suadmin:…`.
+        let letters = word.strip_prefix('-')?.trim_start_matches(|it| usage.switches.contains(it));
+        return letters.strip_prefix(&name[1..]);
     }
-    if rest.is_empty() || is_letter || name.ends_with(':') {
+    if rest.is_empty() || is_letter && !usage.detached || name.ends_with(':') {
         return Some(rest);
     }
     rest.strip_prefix(['=', ':']).filter(|value| !value.is_empty())
@@ -295,17 +351,30 @@ fn is_cluster(word: &str) -> bool {
 
 /// `None` if `value` only stands for a secret. A quote that was never closed can have run on to
 /// further lines, so only the first is taken.
-fn secret(role: Role, value: &str, is_reported: bool) -> Option<Secret> {
+fn secret(line: &str, role: Role, value: &str, is_reported: bool) -> Option<Secret> {
     let value = value.lines().next()?;
     let is_real = value.contains(char::is_alphanumeric)
-        && !is_reference(value)
-        && !SECRETS.is_placeholder(value);
+        && (!is_reference(value) || is_literal(value, line))
+        && if role == Role::Token {
+            !SECRETS.is_placeholder(value)
+        } else {
+            !SECRETS.is_stand_in(value)
+        };
     is_real.then(|| Secret {
         kind: SECRETS.kind_of(role),
         range: 0..value.len(),
         plain: value.to_owned(),
-        is_reported,
+        is_reported: is_reported && !SECRETS.is_placeholder(value),
     })
+}
+
+/// Whether single quotes keep the shell from expanding `value`, and it is no template's field.
+fn is_literal(value: &str, line: &str) -> bool {
+    let is_field = match value.strip_prefix('$') {
+        Some(name) => is_variable(name) || name.starts_with(['{', '(']),
+        None => value.contains("{{") || !value.contains(|it: char| it.is_ascii_digit()),
+    };
+    !is_field && line.contains(&format!("'{value}'"))
 }
 
 /// A variable, a substitution, a template's field, or the name of a variable.

@@ -17,7 +17,7 @@ use super::literals;
 use super::secret::Secret;
 use super::unescape::{Escapes, Unescaped};
 use crate::analyze::shell;
-use crate::catalog::programs::{Language, Program};
+use crate::catalog::programs::{Language, Operands, Program};
 use crate::catalog::secrets::{CREDENTIALS, SECRETS, ends_a_word};
 use crate::read;
 
@@ -40,6 +40,12 @@ static CUES: LazyLock<AhoCorasick> = LazyLock::new(|| {
 /// An apostrophe in a sentence, which a shell would take for the start of a quote.
 static CONTRACTION: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r"([A-Za-z])'((?:s|t|d|m|re|ve|ll)[ .,])").expect("it compiles"));
+
+/// What `grep`, `history`, a prompt or a diff puts before a command.
+static LEAD: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r#"^(?:[^\s'"]*[$#%] |(?:[^\s:'"=]+:){1,3}|[^\s'"=]+-[0-9]+-|[0-9]+\s)?\s*[-+]?"#)
+        .expect("it compiles")
+});
 
 /// `text` can be plain or JSON-escaped.
 pub fn may_hold_one(text: &str) -> bool {
@@ -66,12 +72,25 @@ fn in_text(text: &str, depth: usize) -> Vec<Secret> {
         // The first line of a here-document can be a password on stdin.
         if last == end && end < text.len() && text[start..end].contains("<<") {
             last = line_end(text, end + 1);
+            // So can further lines of the form `user:password`.
+            let lines = text[last..].split('\n').skip(1).take(MAX_COMMAND_LINES);
+            let logins = lines.take_while(|it| it.contains(':') && !it.contains([' ', '<']));
+            last += logins.map(|line| line.len() + 1).sum::<usize>();
         }
         let mut at = start;
         while at < last {
             let piece = &text[at..text.floor_char_boundary(last.min(at + MAX_COMMAND_BYTES))];
             if may_hold_one(piece) {
                 found.extend(moved(in_shell_line(piece, depth), at));
+                // A lead can be a part of the command after all, so the line is read both ways.
+                let line = piece.trim_start();
+                let command = &line[LEAD.find(line).map_or(0, |lead| lead.end())..];
+                if command.len() < line.len() && may_hold_one(command) {
+                    found.extend(moved(
+                        in_shell_line(command, depth),
+                        at + piece.len() - command.len(),
+                    ));
+                }
             }
             at += piece.len();
         }
@@ -101,7 +120,13 @@ fn names_a_secret(text: &str, at: usize) -> bool {
     let (start, name) = SECRETS.names.around(text, at);
     let is_written_so = match text.as_bytes().get(start + name.len()) {
         _ if name.starts_with('-') || text[..start].ends_with("env:") => true,
-        Some(b'=') => arguments::is_variable(name),
+        Some(b'=') => {
+            let before = text[..start].strip_suffix(['"', '\'']).unwrap_or(&text[..start]);
+            let before = before.strip_suffix('\\').unwrap_or(before).strip_suffix(' ');
+            arguments::is_variable(name)
+                || before
+                    .is_some_and(|it| SECRETS.names.setters.iter().any(|word| it.ends_with(word)))
+        }
         Some(b':') => name.contains('-') || name.starts_with(char::is_uppercase),
         _ => false,
     };
@@ -173,7 +198,7 @@ fn in_strings(text: &str, depth: usize) -> Vec<Secret> {
         let words = strings.iter().map(|string| String::from_utf8_lossy(&string.bytes).into());
         let words: Vec<String> = words.collect();
         let mut in_words: Vec<_> = words.iter().map(|word| in_text(word, depth + 1)).collect();
-        for Argument { word, secret } in arguments::find(&words, None) {
+        for Argument { word, secret } in arguments::find(&words, None, "") {
             word.into_iter().for_each(|word| in_words[word].push(secret.clone()));
         }
         for ((mut secrets, string), range) in in_words.into_iter().zip(&strings).zip(&list) {
@@ -193,6 +218,7 @@ fn in_shell_line(text: &str, depth: usize) -> Vec<Secret> {
     let script =
         shell::split(line, if is_powershell { Language::PowerShell } else { Language::Posix }, "");
     let mut places = Places {
+        line: text,
         text: Unescaped::new(text, Escapes::Any),
         found: Vec::new(),
         sought: HashSet::default(),
@@ -213,7 +239,9 @@ fn in_shell_line(text: &str, depth: usize) -> Vec<Secret> {
     // Substitutions stand in their outer word too, so the inner lines can add up to more than this.
     let mut budget = if depth < MAX_QUOTING_DEPTH { text.len() } else { 0 };
     for stage in &script.stages {
-        places.add(&stage.words, stage.input.as_deref());
+        let feeder = script.stages.get(stage.upstream.clone()).and_then(<[_]>::last);
+        let input = stage.input.clone().or_else(|| printed_in_prose(&feeder?.words));
+        places.add(&stage.words, input.as_deref());
         for inner in wrapped_lines(&stage.words) {
             let Some(rest) = budget.checked_sub(inner.len()) else { continue };
             budget = rest;
@@ -226,7 +254,30 @@ fn in_shell_line(text: &str, depth: usize) -> Vec<Secret> {
     let mut found = places.found;
     places.text.to_written(found.iter_mut().map(|secret| &mut secret.range));
     found.retain_mut(|secret| end_at_escaped_line_end(secret, text));
+    let first_bracket = text.find(['{', '[']).unwrap_or(text.len());
+    found.iter_mut().for_each(|secret| end_before_brackets(secret, text, first_bracket));
     found
+}
+
+/// The one word that is printed in "please run echo … |", where other words hide the program.
+fn printed_in_prose(words: &[String]) -> Option<String> {
+    let [_, .., program, word] = words else { return None };
+    (Program::named(program)?.operands == Some(Operands::Printed)).then(|| word.clone())
+}
+
+/// A shell takes the `}` of `{cmd: mysql -p…}` for a part of the last word.
+fn end_before_brackets(secret: &mut Secret, text: &str, first_bracket: usize) {
+    let written = &text[secret.range.clone()];
+    let plain = secret.plain.trim_end_matches(['}', ']', ',']);
+    let kept = written.trim_end_matches(['}', ']', ',', '"', '\\']);
+    let closes = secret.plain[plain.len()..].contains(['}', ']'])
+        && !plain.contains(['{', '['])
+        && (first_bracket < secret.range.start || written[kept.len()..].contains('"'));
+    let is_quoted = text[secret.range.end..].trim_start_matches('\\').starts_with(['\'', '"']);
+    if closes && !is_quoted && !plain.is_empty() && !kept.is_empty() {
+        secret.range.end = secret.range.start + kept.len();
+        secret.plain.truncate(plain.len());
+    }
 }
 
 /// The lines given to a shell that an unknown wrapper starts, as in `docker exec db sh -c …`.
@@ -260,6 +311,7 @@ fn end_at_escaped_line_end(secret: &mut Secret, text: &str) -> bool {
 
 /// Finds where parsed values are written. The parser gives words without their places.
 struct Places<'a> {
+    line: &'a str,
     text: Unescaped<'a>,
     /// With their ranges in the unescaped text.
     found: Vec<Secret>,
@@ -269,7 +321,7 @@ struct Places<'a> {
 
 impl Places<'_> {
     fn add(&mut self, words: &[String], input: Option<&str>) {
-        for Argument { word, secret } in arguments::find(words, input) {
+        for Argument { word, secret } in arguments::find(words, input, self.line) {
             let before = match word {
                 Some(word) if secret.range.start > 0 => words[word][..secret.range.start].into(),
                 Some(word) if word > 0 => format!("{} ", words[word - 1]),
@@ -280,7 +332,8 @@ impl Places<'_> {
     }
 
     fn add_variable(&mut self, assignment: &str) {
-        if !assignment.starts_with('-') {
+        let name = assignment.split('=').next().unwrap_or_default();
+        if arguments::is_variable(name.trim_start_matches("$env:")) {
             self.add(&["env".to_owned(), assignment.to_owned()], None);
         }
     }

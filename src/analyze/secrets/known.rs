@@ -5,9 +5,11 @@
 //! secret as well as the whole.
 
 use std::ops::Range;
+use std::sync::LazyLock;
 
 use foldhash::{HashMap, HashSet};
 use memchr::memmem;
+use regex::Regex;
 
 use super::secret::{STARS, Secret, looks_generated, mask};
 use super::unescape::{Escapes, Unescaped};
@@ -25,6 +27,11 @@ const MIN_PART_AT_CUT: usize = 4;
 /// Marks where the agent has cut an output, or a finding its excerpt.
 const CUT: &[u8] = "…".as_bytes();
 const FILTER_BITS: u32 = 20;
+
+/// Where a string of JSON ends or starts.
+static JOINT: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r#"\\*"[,:\]}]+(?: ?[\[{]*\\*")?|[\[{,:]+ ?\\*""#).expect("it compiles")
+});
 
 type Window = u64;
 
@@ -103,11 +110,11 @@ impl Known {
     }
 
     /// Where `text` holds a secret or a part of one, each with its mask. They can overlap.
-    pub(super) fn find(&self, text: &str) -> Vec<(Range<usize>, String)> {
-        if self.filter.is_empty() || text.len() < MIN_VALUE {
+    pub(super) fn find(&self, written: &str) -> Vec<(Range<usize>, String)> {
+        if self.filter.is_empty() || written.len() < MIN_VALUE {
             return Vec::new();
         }
-        let text = Unescaped::new(text, Escapes::Any);
+        let text = Unescaped::new(written, Escapes::Any);
         let (bytes, mut found, mut at) = (&text.bytes[..], Vec::new(), 0);
         while at + MIN_VALUE <= bytes.len() {
             let bit = filter_bit(&bytes[at..]);
@@ -131,7 +138,7 @@ impl Known {
             found.extend(self.short_among(bytes, Short::End, lengths.map(|it| after..after + it)));
         }
         text.to_written(found.iter_mut().map(|(range, _)| range));
-        found
+        found.into_iter().flat_map(|(range, mask)| between_joints(written, range, mask)).collect()
     }
 
     /// What to mask of a run of known windows.
@@ -174,6 +181,20 @@ impl Known {
         };
         ranges.rfind(is_it).map(|range| (range, STARS.to_owned()))
     }
+}
+
+/// The search ignores quotes, so a match can run past the end of a string. Its `"}` must stay.
+fn between_joints(text: &str, range: Range<usize>, mask: String) -> Vec<(Range<usize>, String)> {
+    let matched = &text[range.clone()];
+    if !matched.contains('"') || !JOINT.is_match(matched) {
+        return vec![(range, mask)];
+    }
+    let parts = JOINT.split(matched).filter(|part| part.contains(char::is_alphanumeric));
+    let place = |part: &str| {
+        let start = part.as_ptr().addr() - text.as_ptr().addr();
+        (start..start + part.len(), STARS.to_owned())
+    };
+    parts.map(place).collect()
 }
 
 /// Whether a value is as likely to be a word or a number as the secret, wherever else it stands.

@@ -9,9 +9,26 @@ use super::{Known, find};
 use crate::model::Text;
 use crate::model::table::{Column, Kind};
 
-/// Columns that the program words itself. Masking them would let the evidence spoil an id.
-const OWN_COLUMNS: [&str; 6] =
-    ["event_id", "rule_id", "rule", "secret_type", "secret_masked", "fingerprint"];
+/// Columns that the program words itself, or that lead back to the record. If they were masked, the
+/// evidence could spoil an id by using it as a password.
+const OWN_COLUMNS: &[&str] = &[
+    "event_id",
+    "rule_id",
+    "rule",
+    "secret_type",
+    "secret_masked",
+    "fingerprint",
+    "host",
+    "user",
+    "session_id",
+    "parent_session_id",
+    "short_id",
+    "turn_id",
+    "tool_use_id",
+    "tool_name",
+    "source_file",
+    "result_source_file",
+];
 
 /// Masks what is recognised in the text itself, and what is known from elsewhere.
 #[derive(Default)]

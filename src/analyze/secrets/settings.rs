@@ -8,7 +8,8 @@ use memchr::memmem;
 
 use super::arguments::{self, Argument};
 use super::secret::{Secret, merge};
-use crate::catalog::locations::Secrecy;
+use crate::catalog::locations::{Parser, Secrecy};
+use crate::catalog::secrets::SECRETS;
 use crate::discover::{Account, Projects};
 use crate::model::{Fact, Name};
 use crate::parse::files;
@@ -16,6 +17,8 @@ use crate::read::document::{Document, Failure};
 use crate::read::tree::{Node, Tree};
 use crate::source::Artifact;
 
+/// As for the timeline, so that both skip the same settings.
+const MAX_FILE_BYTES: u64 = 16 << 20;
 /// How far after the start of its setting a value is looked for.
 const MAX_SETTING_BYTES: usize = 16 << 10;
 
@@ -64,7 +67,7 @@ impl SettingsFiles {
                 if !files::reads(parser) && file.secrecy != Secrecy::Possible {
                     continue;
                 }
-                match Document::read(&file.source) {
+                match Document::read_up_to(&file.source, MAX_FILE_BYTES) {
                     Ok(document) => {
                         let hash = xxhash_rust::xxh3::xxh3_128(document.text().as_bytes());
                         if seen.insert((folder.clone(), &file.relative, hash)) {
@@ -82,21 +85,39 @@ impl SettingsFiles {
 /// The secrets to report in a file: those of any text, and the values of keys that name one.
 pub fn in_settings(file: &Artifact, document: &Document) -> Vec<Secret> {
     let text = document.text();
-    let tree = match file.file_name().rsplit('.').next() {
-        Some("toml") => Tree::from_toml(document),
-        Some("json") => Tree::from_json(document),
-        Some("yaml" | "yml") => Tree::from_yaml(document),
+    let tree = match (file.parser, file.file_name().rsplit('.').next()) {
+        // A role's file and a plugin's can have any name.
+        (
+            Some(
+                Parser::Hooks
+                | Parser::PluginManifest
+                | Parser::PluginServers
+                | Parser::PluginHooks
+                | Parser::DesktopConfig,
+            ),
+            _,
+        ) => Tree::from_json(document),
+        (Some(Parser::Config | Parser::Role), _) | (_, Some("toml")) => Tree::from_toml(document),
+        (_, Some("json")) => Tree::from_json(document),
+        (_, Some("yaml" | "yml")) => Tree::from_yaml(document),
         _ => Tree::default(),
     };
     let mut found = super::find(text);
-    let mut pending = vec![&tree.root];
+    let (mut pending, mut variables) = (vec![&tree.root], HashSet::default());
     while let Some(node) = pending.pop() {
-        pending.extend(node.items().iter().chain(node.entries().iter().map(|(_, child)| child)));
-        let secrets = named(node).chain(in_arguments(node));
+        pending.extend(node.items());
+        for (name, child) in node.entries() {
+            if SECRETS.names.tables_of_variables.iter().any(|it| it == name.as_str()) {
+                let values = child.entries().iter().filter_map(|(_, value)| value.scalar());
+                variables.extend(values.filter(|value| arguments::is_variable(value)));
+            }
+            pending.push(child);
+        }
+        let secrets = named(node).chain(in_cookies(node)).chain(in_arguments(node));
         found.extend(secrets.filter_map(|(node, secret)| placed(secret, node, text)));
     }
     let mut found = merge(found, text);
-    found.retain(|secret| secret.is_reported);
+    found.retain(|secret| secret.is_reported && !variables.contains(secret.plain.as_str()));
     found
 }
 
@@ -112,12 +133,22 @@ fn named(table: &Node) -> impl Iterator<Item = (&Node, Secret)> {
     })
 }
 
+fn in_cookies(table: &Node) -> impl Iterator<Item = (&Node, Secret)> {
+    let headers = table.entries().iter().filter(|(name, _)| arguments::is_cookie(name));
+    headers.flat_map(|(_, node)| {
+        node.scalar().unwrap_or_default().split(';').filter_map(move |cookie| {
+            let (name, value) = cookie.trim().split_once('=')?;
+            Some((node, arguments::named(name, value)?))
+        })
+    })
+}
+
 /// A server's program and its arguments are two settings.
 fn in_arguments(table: &Node) -> impl Iterator<Item = (&Node, Secret)> {
     let nodes = [table.get("command")].into_iter().chain(table.get("args").items());
     let (nodes, words): (Vec<_>, Vec<_>) =
         nodes.filter_map(|node| Some((node, node.scalar()?.to_owned()))).unzip();
-    let found = arguments::find(&words, None).into_iter();
+    let found = arguments::find(&words, None, "").into_iter();
     found.filter_map(move |Argument { word, secret }| Some((nodes[word?], secret)))
 }
 

@@ -128,6 +128,18 @@ fn code_and_placeholders_are_no_secrets() {
         "Authorization: Bearer $ACCESS_TOKEN",
         "if pem.starts_with(\"-----BEGIN PRIVATE KEY-----\") {",
         "mysql -u root -p shop",
+        "Use npm and pass config.json to it",
+        "The tests over HTTP pass 12/12 now",
+        "openssl req -newkey rsa:2048 -keyout a.key; openssl s_server -key a.key",
+        "openssl enc -pass file:./pw.txt",
+        "cargo nextest run login; cargo build -p x login",
+        "npm install next-auth bcryptjs@2.4.3; npm run test:password src/auth.test.ts",
+        "psql --password mydb",
+        "sqlplus -S @scripts/report.sql",
+        "encode --two-pass input.mp4",
+        "mysql -p'$DB_PASSWORD' -p'<password>' -p$secret",
+        "    db_password=db_password,",
+        "{\"pwd\": \"/home/dev1/a1b2\"}",
         "mysql -u root -p\"$DB_PASSWORD\" -P3306 shop",
         "find / -name mysql -print; grep -r mysql -print0",
         "docker run --name mysql -p 3306:3306 -u 1000:1000 mysql:8",
@@ -195,6 +207,22 @@ const COMMANDS: &[&str] = &[
     "sudo -S true <<EOF\n§\nEOF",
     "curl 'https://example.com/?access_token=§&b=1'",
     "7z x -p§ a.7z",
+    "-sshpass -p § ssh a",
+    "b.sh:sshpass -p § ssh a",
+    "./.env:1:DB_PASS=§",
+    "dev1@box:~$ echo § | sudo -S id",
+    "Please run echo § | sudo -S id",
+    "echo § | su -c id",
+    "export TF_VAR_db_pass=§",
+    "ansible-playbook a.yml -e ansible_become_pass=§",
+    "curl -suadmin:§ example.com",
+    "curl -d '{\"pass\":\"§\"}' example.com",
+    "curl 'https://example.com/in?pass=§'",
+    "chpasswd <<EOF\na:****\nb:§\nEOF",
+    "cargo login §",
+    "npm config set _authToken §",
+    "run http http http http http http http http mysql -p§",
+    "level=info {cmd: mysql -p§}",
     "net user dev1 § /add",
     "$p = ConvertTo-SecureString '§' -AsPlainText -Force",
     "$env:DB_PASSWORD = '§'; shop.exe",
@@ -258,6 +286,32 @@ fn words_in_a_password_s_place_are_masked_there_but_not_reported() {
     for text in ["Use the --password option.", "{\"password\": \"Enter your password\"}"] {
         assert!(redact(text).is_some() && reported(text).is_empty(), "{text}");
     }
+}
+
+#[test]
+fn a_password_that_looks_like_something_else_is_masked() {
+    for (command, password, is_reported) in [
+        ("sshpass -p § ssh h", "-Dash9xx1", true),
+        ("mysql -p§", "12:34:56", true),
+        ("curl -u bob:§ example.com", "12:34:56", true),
+        ("mysql -p'§'", "$ecret123", true),
+        ("mysql -p'§'", "(Winter24)", true),
+        ("db:\n  password: §\n", "Ya1ml!x", true),
+        ("{\"secret\":\"§\"}", "To4ol!Arg", true),
+        ("mysql -p§", "Secrets.1x", false),
+        ("DB_PASSWORD=§ ./run", "dummy4Ever", false),
+        ("tool --password §", "xXxXdragon9", false),
+    ] {
+        let text = command.replace('§', password);
+        assert_eq!(redact(&text), Some(command.replace('§', "****")));
+        assert_eq!(reported(&text) == [password], is_reported, "{text}");
+    }
+}
+
+#[test]
+fn a_known_secret_does_not_take_the_end_of_a_string_with_it() {
+    let masked = knowing("mysql -p'Plum7tree9}'").mask(r#"{"cmd":"echo Plum7tree9"}"#);
+    assert_eq!(masked.unwrap(), r#"{"cmd":"echo ****"}"#);
 }
 
 #[test]

@@ -63,7 +63,7 @@ fn match_at(kind: &'static ValueKind, text: &str, at: usize) -> Option<Match> {
     let range = at + group.start..at + group.start + written.len();
     let is_real = match kind.shape {
         Shape::Token | Shape::Block => !written.to_ascii_lowercase().contains("xxxxxxxx"),
-        Shape::Labelled => !written.is_empty() && !SECRETS.is_placeholder(written),
+        Shape::Labelled => !written.is_empty() && !SECRETS.is_stand_in(written),
         Shape::Guessed => {
             looks_random(written)
                 && !text[range.end..].starts_with(['(', '['])
@@ -74,7 +74,7 @@ fn match_at(kind: &'static ValueKind, text: &str, at: usize) -> Option<Match> {
         Shape::Quoted => {
             !written.starts_with([' ', ')', ',', ';', '$', '%', '<', '{', '\\'])
                 && !written.contains("${")
-                && !SECRETS.is_placeholder(written)
+                && !SECRETS.is_stand_in(written)
         }
     };
     let is_words = || {
@@ -82,7 +82,11 @@ fn match_at(kind: &'static ValueKind, text: &str, at: usize) -> Option<Match> {
             || !looks_random(written) && written.to_ascii_lowercase().contains("passw")
             || written.bytes().all(|byte| byte.is_ascii_alphabetic() || byte == b'_')
     };
-    is_real.then(|| Match { kind, range, is_reported: kind.shape != Shape::Quoted || !is_words() })
+    let is_in_doubt = || {
+        !kind.needs_no_label() && SECRETS.is_placeholder(written)
+            || kind.shape == Shape::Quoted && is_words()
+    };
+    is_real.then(|| Match { kind, range, is_reported: !is_in_doubt() })
 }
 
 /// The last lines of a block, if `within` ends with them.

@@ -22,6 +22,7 @@ pub static SECRETS: LazyLock<Secrets> =
 #[serde(deny_unknown_fields)]
 pub struct Secrets {
     placeholders: Vec<String>,
+    marks: Vec<String>,
     stand_ins: Vec<String>,
     common_words: Pattern,
     pub names: Names,
@@ -92,9 +93,18 @@ pub struct FileKind {
 }
 
 impl Secrets {
+    /// Whether `value` is probably no secret. A password can still hold a word such as `dummy`.
     pub fn is_placeholder(&self, value: &str) -> bool {
         let value = value.to_ascii_lowercase();
-        self.stand_ins.contains(&value) || self.placeholders.iter().any(|part| value.contains(part))
+        self.is_stand_in(&value) || self.placeholders.iter().any(|part| value.contains(part))
+    }
+
+    /// Whether `value` is surely no secret.
+    pub fn is_stand_in(&self, value: &str) -> bool {
+        let value = value.to_ascii_lowercase();
+        self.stand_ins.contains(&value)
+            || self.marks.iter().any(|part| value.contains(part))
+            || self.placeholders.iter().any(|it| value.trim_start_matches(it).is_empty())
     }
 
     pub fn is_common_word(&self, value: &str) -> bool {

@@ -12,6 +12,8 @@ const MAX_NAME_BYTES: usize = 64;
 pub struct Names {
     pub hints: Vec<String>,
     pub setters: Vec<String>,
+    pub variable_prefixes: Vec<String>,
+    pub tables_of_variables: Vec<String>,
     public: Pattern,
     password: Pattern,
     token: Pattern,

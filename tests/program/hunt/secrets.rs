@@ -237,3 +237,26 @@ fn a_password_cannot_spoil_the_program_s_own_words() {
     assert_eq!(types(image.run(&["--redact"])), types(image.timeline()));
     assert!(hunt(&image, &[]).table(&["rule_id"]).contains(&"git-force-push".to_owned()));
 }
+
+#[test]
+fn a_password_cannot_spoil_the_way_back_to_the_record() {
+    let id = crate::support::rollout::thread_id(1);
+    let image = Image::new().rollout(&running(&[&format!("mysql -p{id} -pexec_command")]));
+    let fields = ["session_id", "turn_id", "tool_use_id", "tool_name", "source_file"];
+    assert_eq!(image.run(&["--redact"]).table(&fields), image.timeline().table(&fields));
+    let found = hunt(&image, &[]).table(&["session_id", "source_file"]);
+    assert!(found[0].starts_with(&id) && !found[0].contains("****"), "{found:?}");
+}
+
+#[test]
+fn a_cookie_in_a_role_s_file_is_a_secret_and_the_name_of_a_variable_is_not() {
+    let role = "[mcp_servers.a]\n\
+                env_http_headers = { X-Api-Key = 'MY_API_KEY2', Authorization = 'AUTH2HEADER' }\n\
+                http_headers = { Cookie = 'lang=en; sid=Plum7tree9Pear8vine3' }\n";
+    let image = Image::new()
+        .home_file("config.toml", "[agents.r]\nconfig_file = './r.cfg'\n")
+        .home_file("r.cfg", role);
+    let fields = ["source_line", "secret_masked"];
+    let rows = hunt(&image, &[]).select(|row| row["rule_id"] == "secret-exposed", &fields);
+    assert_eq!(rows, ["3 | Plum****ine3"]);
+}
