@@ -17,8 +17,6 @@ use crate::read::document::{Document, Failure};
 use crate::read::tree::{Node, Tree};
 use crate::source::Artifact;
 
-/// As for the timeline, so that both skip the same settings.
-const MAX_FILE_BYTES: u64 = 16 << 20;
 /// How far after the start of its setting a value is looked for.
 const MAX_SETTING_BYTES: usize = 16 << 10;
 
@@ -67,7 +65,7 @@ impl SettingsFiles {
                 if !files::reads(parser) && file.secrecy != Secrecy::Possible {
                     continue;
                 }
-                match Document::read_up_to(&file.source, MAX_FILE_BYTES) {
+                match Document::read_up_to(&file.source, files::MAX_BYTES) {
                     Ok(document) => {
                         let hash = xxhash_rust::xxh3::xxh3_128(document.text().as_bytes());
                         if seen.insert((folder.clone(), &file.relative, hash)) {

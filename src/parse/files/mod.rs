@@ -26,7 +26,7 @@ use crate::model::{Fact, Layer, Name, Origin, Scope};
 use crate::read::document::Document;
 use crate::source::Artifact;
 
-const MAX_BYTES: u64 = 16 << 20;
+pub const MAX_BYTES: u64 = 16 << 20;
 
 /// Where a settings file applies.
 #[derive(Clone, Debug)]

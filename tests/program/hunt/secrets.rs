@@ -168,7 +168,7 @@ fn a_secret_from_another_session_or_a_setting_is_masked_in_every_output() {
 #[test]
 fn stderr_and_the_summary_are_masked_and_count_one_reading() {
     let image = Image::new().rollout(&running(&["mysql -pPlum7tree9"])).home_file(
-        "sessions/Plum7tree9/rollout-2026-03-02T09-00-00-a.jsonl.zst",
+        "sessions/old-Plum7tree9/rollout-2026-03-02T09-00-00-a.jsonl.zst",
         b"\x28\xb5\x2f\xfd!",
     );
     let out = Image::new();
