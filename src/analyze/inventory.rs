@@ -158,7 +158,7 @@ impl FileRow {
 impl Table for HomeRow {
     const NAME: &str = "inventory";
     const ABOUT: &str =
-        "One row per home, from the names and times of its files. No transcript is opened.";
+        "One row per home, from the names and times of its files. No transcript is parsed.";
     const COLUMNS: &[Column<Self>] = columns! {
         "host": Kind::Name, "The machine that the evidence comes from", |home| Cell::name(&home.host);
         "user": Kind::Name, "The account that the home belongs to", |home| Cell::name(&home.user);

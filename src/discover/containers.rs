@@ -38,7 +38,7 @@ const POSSIBLE_ENDINGS: [&str; 8] =
 
 /// `None` if neither its contents nor its name make `file` a container.
 pub fn open(file: &EvidencePath, spool: &Spool) -> io::Result<Option<Archive>> {
-    let needed = |path: &str, head: &[u8]| is_needed(path) || recognise::is_transcript(head);
+    let needed = |path: &str, head: &[u8]| is_needed(path) || recognise::may_be_transcript(head);
     let (source, name) = (file.place().source()?, file.name());
     let opened = archive::open(&source, spool, needed)?;
     if opened.is_some()

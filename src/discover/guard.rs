@@ -4,9 +4,9 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{bail, ensure};
 
-use super::Evidence;
+use super::{Archive, Evidence};
 use crate::catalog::locations;
-use crate::source::manifest::{MANIFEST, SUMS};
+use crate::source::Source;
 
 impl Evidence {
     /// Fails if writing at `path` would change one of the `inputs`, a home or a project.
@@ -21,7 +21,7 @@ impl Evidence {
             let Ok(real) = input.canonicalize() else { continue };
             ensure!(real != target || real.is_dir(), is_read);
             // A file added to an unpacked archive would make it fail its check.
-            let is_archive = [MANIFEST, SUMS].iter().all(|name| real.join(name).exists());
+            let is_archive = Archive::is_shown_by(|name| Source::on_disk(real.join(name)).ok());
             ensure!(!is_archive || !target.starts_with(real), inside(&input.display()));
         }
         let accounts = self.accounts.iter().chain(&self.passed_over);
@@ -29,12 +29,11 @@ impl Evidence {
             // Through its links, a home can have files and folders anywhere.
             let listed = home.listing.iter().map(|listed| &listed.location);
             let linked = listed.clone().flat_map(|it| it.links_from(&home.folder));
-            let mut folders = (!home.loose).then_some(&home.folder).into_iter().chain(linked);
-            let holds_target = |place: &Path| target.starts_with(place);
-            ensure!(
-                !folders.any(|it| it.place().on_disk().is_some_and(holds_target)),
-                inside(&home.path)
-            );
+            // A home in an unpacked archive has no place on the disk, but its path leads to its files.
+            let own = if home.loose { None } else { Path::new(&*home.path).canonicalize().ok() };
+            let mut folders =
+                own.as_deref().into_iter().chain(linked.filter_map(|it| it.place().on_disk()));
+            ensure!(!folders.any(|folder| target.starts_with(folder)), inside(&home.path));
             ensure!(listed.clone().all(|it| it.place().on_disk() != Some(&target)), is_read);
         }
         // Projects are found only as the sessions are read, so any folder can be one.

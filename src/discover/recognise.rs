@@ -51,7 +51,7 @@ pub fn has_transcripts_name(file: &EvidencePath) -> bool {
 }
 
 /// Whether a file that begins with `head` can be a transcript, whatever its name and place.
-pub fn is_transcript(head: &[u8]) -> bool {
+pub fn may_be_transcript(head: &[u8]) -> bool {
     head.starts_with(&ZSTD_MAGIC) || starts_rollout(head) || starts_conversation(head)
 }
 

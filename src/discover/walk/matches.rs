@@ -98,7 +98,8 @@ impl Matches {
             self.lost.insert(offered.address);
             return;
         }
-        best.retain(|it| !it.competes_with(&offered) || !self.lost.insert(it.address));
+        self.lost.extend(best.iter().filter(|it| it.competes_with(&offered)).map(|it| it.address));
+        best.retain(|it| !it.competes_with(&offered));
         best.push(offered);
     }
 

@@ -218,3 +218,20 @@ fn a_temporary_folder_names_no_user_in_a_triage_without_etc() {
         ["dev1 | own", "- | scratch"]
     );
 }
+
+#[test]
+fn output_never_lands_in_an_unpacked_archive() {
+    let image = with_session(Image::new(), "home/dev1/agent", 1, "hello");
+    let (case, cases) = (Case::of(image.root(), &[]).expect_exit(0), Image::new());
+    let zip = std::fs::File::open(case.zip()).unwrap();
+    zip::ZipArchive::new(zip).unwrap().extract(cases.path("one")).unwrap();
+    let in_home = cases.root().join("one/fs/home/dev1/agent/rows.jsonl");
+    assert!(in_home.parent().unwrap().is_dir());
+    cases.run(&["-o", in_home.to_str().unwrap()]).expect_exit(2);
+
+    std::fs::remove_file(cases.path("one/SHA256SUMS")).unwrap();
+    let beside = cases.path("one/rows.jsonl");
+    Run::with_args(["verify".into(), cases.path("one"), "-o".into(), beside.clone()])
+        .expect_exit(2);
+    assert!(!in_home.exists() && !beside.exists());
+}
