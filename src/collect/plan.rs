@@ -74,6 +74,7 @@ impl Plan {
             layout: home.layout.id.clone(),
             whole: home.whole,
             named: home.named,
+            user_folder: home.user_folder.as_deref().map(String::from),
         });
         let mut databases = HashMap::new();
         // Spare capacity for the projects' lines avoids reallocating the list of a large home.

@@ -9,7 +9,7 @@ use super::path::Fault;
 use super::walk;
 use super::{Account, AgentChoice, Evidence, Home, Unread};
 use crate::catalog::locations::{self, HomeKind};
-use crate::model::{Agent, Name, SourceFile};
+use crate::model::{Agent, Name};
 use crate::source::Place;
 
 /// How much of each file in a companion folder is searched for the layout's `telltale`.
@@ -118,8 +118,7 @@ impl Identity {
 
 impl Unread {
     pub(super) fn of(fault: Fault, owner: &Owner, agent: Agent) -> Self {
-        let (host, user) = (owner.volume.host.clone(), owner.user.clone());
-        let file = Arc::new(SourceFile { path: fault.location.shown(), host, user, agent });
+        let file = owner.source_file(&fault.location, agent);
         Self { file, cause: fault.cause, location: fault.location, volume: owner.volume.clone() }
     }
 }

@@ -7,7 +7,7 @@ use super::ownership::Ownership;
 use super::path::{EvidencePath, Fault, SPECIAL};
 use super::volume::Volume;
 use crate::catalog::locations::{Entry, Layout, Location};
-use crate::model::{Agent, Name};
+use crate::model::{Agent, Name, SourceFile};
 use crate::source::{Kind, Place};
 
 /// The host and user to whom a folder's files belong.
@@ -17,6 +17,8 @@ pub struct Owner {
     pub user: Option<Name>,
     /// The user's own folder, which `~` stands for.
     pub folder: Option<EvidencePath>,
+    /// As [`SourceFile::user_folder`].
+    pub user_folder: Option<Name>,
 }
 
 /// A folder that may be a home.
@@ -67,6 +69,21 @@ pub struct SearchResult {
 }
 
 impl Owner {
+    /// The machine, with no user.
+    pub fn nobody(volume: impl Into<Arc<Volume>>) -> Self {
+        Self { volume: volume.into(), user: None, folder: None, user_folder: None }
+    }
+
+    pub fn source_file(&self, location: &EvidencePath, agent: Agent) -> Arc<SourceFile> {
+        Arc::new(SourceFile {
+            path: location.shown(),
+            host: self.volume.host.clone(),
+            user: self.user.clone(),
+            user_folder: self.user_folder.clone(),
+            agent,
+        })
+    }
+
     pub fn candidate(
         &self,
         folder: EvidencePath,

@@ -65,15 +65,17 @@ impl Context {
     /// At the top of an INPUT or an archive, beyond which nothing is read.
     pub fn new(top: &EvidencePath, host: Option<Name>, zone: Option<Zone>) -> Self {
         let (root, reach) = (top.top().clone(), Reach::Inside(top.place().clone()));
-        let volume =
-            Volume { root, reach, host, zone, machine: None, collected: None, times: None }.into();
-        Self {
-            owner: Owner { volume, user: None, folder: None },
-            disk: None,
-            is_writable: false,
-            depth: 0,
-            archives: 0,
-        }
+        let volume = Volume {
+            root,
+            reach,
+            host,
+            zone,
+            machine: None,
+            is_collection: false,
+            collected: None,
+            times: None,
+        };
+        Self { owner: Owner::nobody(volume), disk: None, is_writable: false, depth: 0, archives: 0 }
     }
 
     /// Treats `folder` as another collector's output.
@@ -81,6 +83,7 @@ impl Context {
         let volume = Arc::make_mut(&mut self.owner.volume);
         volume.host = volume.host.take().or_else(|| triage.host.clone());
         volume.zone = volume.zone.take().or_else(|| triage.zone.clone());
+        volume.is_collection = true;
         volume.times = triage.times.clone();
         volume.machine = Some(folder.place().clone());
     }
@@ -102,7 +105,7 @@ impl Context {
             (folder != volume.root).then(|| (folder.place().clone(), login))
         });
         let logins = logins.collect();
-        self.owner = Owner { volume: volume.into(), user: None, folder: None };
+        self.owner = Owner::nobody(volume);
         self.disk = Some(Disk::new(self.owner.clone(), logins).into());
     }
 
@@ -158,19 +161,28 @@ impl Context {
         if let Some(disk) = &self.disk
             && let Some(login) = disk.logins.get(folder.place())
         {
-            let owner = Owner { user: Some(login.name.clone()), folder: own, ..disk.owner.clone() };
+            let (user, user_folder) =
+                (Some(login.name.clone()), Some(login.folder.as_str().into()));
+            let owner = Owner { user, folder: own, user_folder, ..disk.owner.clone() };
             return Some(UserFolder { owner, is_sure: is_usual || login.can_log_in });
         }
         let (user, root) = named?;
-        let maker = || self.disk.as_ref()?.maker_of(folder);
-        let user = if self.is_writable { self.owner.user.clone() } else { maker().or(Some(user)) };
-        let owner = Owner { user, folder: own, ..self.rooted_at(root) };
+        let machine = self.rooted_at(root);
+        let (user, user_folder) = if self.is_writable {
+            (self.owner.user.clone(), self.owner.user_folder.clone())
+        } else {
+            match self.disk.as_ref().and_then(|disk| disk.maker_of(folder)) {
+                Some(maker) if maker != user => (Some(maker), None),
+                _ => (Some(user), image::user_folder(&machine.volume, folder)),
+            }
+        };
+        let owner = Owner { user, folder: own, user_folder, ..machine };
         Some(UserFolder { owner, is_sure: is_usual && !self.is_writable })
     }
 
     pub fn rooted_at(&self, root: &EvidencePath) -> Owner {
         let volume = Volume { root: root.clone(), ..Volume::clone(&self.owner.volume) };
-        Owner { volume: volume.into(), user: None, folder: None }
+        Owner::nobody(volume)
     }
 
     pub fn is_on_a_disk(&self) -> bool {

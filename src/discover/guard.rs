@@ -1,6 +1,6 @@
 //! The one test of whether writing a file would change the evidence.
 
-use std::path::{Path, PathBuf};
+use std::path::{Component, Path, PathBuf};
 
 use anyhow::{bail, ensure};
 
@@ -9,10 +9,11 @@ use crate::catalog::locations;
 use crate::source::Source;
 
 impl Evidence {
-    /// Fails if writing at `path` would change one of the `inputs`, a home or a project.
+    /// Fails if writing at `path` would change one of the `inputs`, a home or a project. `path`
+    /// is a file, or a folder that gets new files. The folders above it need not exist yet.
     pub fn keep_out(&self, inputs: &[PathBuf], path: &Path) -> anyhow::Result<()> {
-        let Some(target) = resolve(path) else { return Ok(()) };
         let shown = path.display();
+        let Some(target) = resolve(path) else { bail!("cannot tell where {shown} would be") };
         let inside = |folder: &dyn std::fmt::Display| {
             format!("{shown} is inside {folder}, which is being read; write somewhere else")
         };
@@ -53,11 +54,14 @@ impl Evidence {
     }
 }
 
-/// Where `path` is, or would be once created.
+/// Where `path` is, or would be once created. `None` if `..` follows a folder that does not exist.
 fn resolve(path: &Path) -> Option<PathBuf> {
     let path = std::path::absolute(path).ok()?;
     if path.is_dir() {
         return path.canonicalize().ok();
     }
-    Some(path.parent()?.canonicalize().ok()?.join(path.file_name()?))
+    let mut folders = path.ancestors().skip(1);
+    let (folder, real) = folders.find_map(|it| Some((it, it.canonicalize().ok()?)))?;
+    let new = path.strip_prefix(folder).ok()?;
+    new.components().all(|part| part != Component::ParentDir).then(|| real.join(new))
 }

@@ -14,6 +14,8 @@ const MAX_FILE: u64 = 16 << 20;
 const ETC: [&str; 2] = ["etc", "private/etc"];
 const IN_ETC: [&str; 4] = ["hostname", "passwd", "localtime", "timezone"];
 const MACOS_PREFERENCES: &str = "Library/Preferences/SystemConfiguration/preferences.plist";
+/// The top folders in which Windows keeps users' folders. macOS has `Users` too.
+const WINDOWS_TOPS: [&str; 3] = ["Users", "Documents and Settings", "Windows"];
 
 /// A line of `etc/passwd`.
 #[derive(Clone, Debug)]
@@ -112,13 +114,36 @@ pub fn account_names(volume: &Volume) -> HashMap<String, Name> {
 /// If `folder` has the path of a user's folder, returns that user and the disk root that the path
 /// implies.
 pub fn user_at(folder: &EvidencePath) -> Option<(Name, &EvidencePath)> {
-    if USERS.not_users.iter().any(|name| name.eq_ignore_ascii_case(&folder.name())) {
+    if !USERS.may_be_user(&folder.name()) {
         return None;
     }
     USERS.folders.iter().find_map(|known| {
         let root = folder.base_of(&known.path.parts)?;
         Some((known.user.as_deref().map_or_else(|| folder.name().into(), Name::from), root))
     })
+}
+
+/// The path that a user's `folder` had on the source host, with `/` between its names. `None` if
+/// the evidence leaves open whether that path began with a drive, or with which.
+pub fn user_folder(volume: &Volume, folder: &EvidencePath) -> Option<Name> {
+    if volume.is_live() {
+        let path = volume.host_path(folder);
+        return Some(if cfg!(windows) { path.replace('\\', "/") } else { path }.into());
+    }
+    let (root, path) = (&volume.root, folder.relative_to(&volume.root));
+    let top = path.split('/').next()?;
+    let has = |base, path| matches!(volume.at(base, path), Ok(Some(_)));
+    let is_unix = !WINDOWS_TOPS.iter().any(|name| name.eq_ignore_ascii_case(top));
+    let drive = match *root.name().as_bytes() {
+        _ if is_unix => None,
+        // Acquire writes `C:`, and in a folder on Windows `C_`.
+        [letter] | [letter, b':' | b'_'] if letter.is_ascii_alphabetic() => Some(letter),
+        _ if root.name() == "sysvol" || has(root, "Windows") => Some(b'C'),
+        _ if has(root, "private") || has(root, "Library") || has(folder, "Library") => None,
+        _ => return None,
+    };
+    let drive = drive.map(|letter| format!("{}:", char::from(letter.to_ascii_uppercase())));
+    Some(format!("{}/{path}", drive.unwrap_or_default()).into())
 }
 
 fn etc_text(volume: &Volume, name: &str) -> Option<String> {

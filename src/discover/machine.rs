@@ -42,6 +42,7 @@ pub fn look(request: &Request, results: &mut SearchResult) -> anyhow::Result<()>
         EvidencePath::on_disk(&os::system_root()).context("cannot read this machine's root")?;
     let mut volume = Volume {
         collected: None,
+        is_collection: false,
         times: None,
         reach: Reach::Live(None),
         root,
@@ -98,7 +99,7 @@ pub fn look(request: &Request, results: &mut SearchResult) -> anyhow::Result<()>
             relocation::follow_startup_files(&owner, &homes, results);
         }
         for (fault, user) in unreachable {
-            results.fault(fault, &Owner { volume: volume.clone().into(), user, folder: None });
+            results.fault(fault, &Owner { user, ..Owner::nobody(volume.clone()) });
         }
     }
     system(volume, results);
@@ -168,7 +169,7 @@ fn named_home(
 
 fn system(volume: Volume, results: &mut SearchResult) {
     let root = volume.root.clone();
-    let owner = Owner { volume: volume.into(), user: None, folder: None };
+    let owner = Owner::nobody(volume);
     for (layout, place) in locations::locations().filter(|(_, place)| !place.is_per_user()) {
         if is_usual_here(&place.os) {
             results.searched.push(spelled(&root, &place.path.text[1..]));
@@ -181,7 +182,7 @@ fn system(volume: Volume, results: &mut SearchResult) {
 fn me(volume: &Volume, users: &[User]) -> Owner {
     let Some(folder) = dirs::home_dir().and_then(|path| volume.root.other_on_disk(&path).ok())
     else {
-        return Owner { volume: volume.clone().into(), user: None, folder: None };
+        return Owner::nobody(volume.clone());
     };
     let mut owner = match users.iter().find(|user| user.folder == folder) {
         Some(user) => Owner { folder: Some(folder), ..user.owner(volume) },
@@ -252,8 +253,14 @@ impl User {
             groups: self.groups.clone(),
             folder: self.folder.place().on_disk().filter(|_| self.has_folder).map(PathBuf::from),
         });
+        let user_folder = image::user_folder(volume, &self.folder);
         let volume = Volume { reach: Reach::Live(rights.map(Arc::new)), ..volume.clone() }.into();
-        Owner { volume, user: Some(self.name.clone()), folder: Some(self.folder.clone()) }
+        Owner {
+            volume,
+            user: Some(self.name.clone()),
+            user_folder,
+            folder: Some(self.folder.clone()),
+        }
     }
 }
 

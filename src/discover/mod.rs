@@ -7,6 +7,7 @@ mod choice;
 mod containers;
 mod context;
 mod copies;
+mod disk;
 mod guard;
 mod image;
 mod listing;
@@ -33,6 +34,7 @@ use anyhow::Context;
 pub use archive::{Archive, LaterFormat};
 use candidate::{Owner, SearchResult};
 use choice::Places;
+pub use disk::{Disk, DiskFile};
 pub use image::account_names;
 pub use path::EvidencePath;
 pub use projects::Projects;
@@ -99,6 +101,8 @@ pub struct Home {
     pub agent: Agent,
     /// The account's user, unless the home is a copy outside any user's folder.
     pub user: Option<Name>,
+    /// As [`SourceFile::user_folder`].
+    pub user_folder: Option<Name>,
     /// As `source_file` spells it.
     pub path: Name,
     /// Sorted by path, without those that the catalog excludes.
@@ -206,6 +210,11 @@ impl Home {
         self.kind != HomeKind::System && (self.named || !self.layout.companion)
     }
 
+    fn owner(&self) -> Owner {
+        let (user, user_folder) = (self.user.clone(), self.user_folder.clone());
+        Owner { user, user_folder, ..Owner::nobody(self.volume.clone()) }
+    }
+
     /// The failures in its listing.
     pub fn unread(&self) -> impl Iterator<Item = Unread> {
         self.unread_for(&self.user)
@@ -214,7 +223,7 @@ impl Home {
     fn unread_for(&self, user: &Option<Name>) -> impl Iterator<Item = Unread> {
         self.listing.iter().filter_map(|listed| {
             let FileStatus::Failed(cause) = &listed.status else { return None };
-            let owner = Owner { volume: self.volume.clone(), user: user.clone(), folder: None };
+            let owner = Owner { user: user.clone(), ..Owner::nobody(self.volume.clone()) };
             Some(Unread::of(listed.location.fault(cause), &owner, self.agent))
         })
     }

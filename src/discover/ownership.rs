@@ -72,7 +72,7 @@ impl Ownership {
         // If the finder may read anything, the holder could lead it anywhere.
         let volume =
             if finder.volume.reach == Reach::Live(None) { &holder.volume } else { &finder.volume };
-        Owner { user: holder.user.clone(), volume: volume.clone(), folder: finder.folder.clone() }
+        Owner { volume: volume.clone(), folder: finder.folder.clone(), ..holder.clone() }
     }
 
     /// The account in whose folder `place` really lies.

@@ -1,7 +1,6 @@
 //! The projects in which an account's sessions worked.
 
 use std::collections::BTreeSet;
-use std::sync::Arc;
 
 use foldhash::{HashMap, HashSet};
 
@@ -102,8 +101,8 @@ impl Account {
         };
         let (mut homes, mut unread, mut seen) = (Vec::new(), Vec::new(), HashSet::default());
         let worktrees = self.worktrees();
-        for volume in self.volumes() {
-            let owner = Owner { volume: volume.clone(), user: self.user.clone(), folder: None };
+        for owner in self.owners() {
+            let volume = &owner.volume;
             let mut known = HashMap::default();
             for working_dir in working_dirs {
                 let layers = layers(volume, working_dir, &mut known).unwrap_or_else(|fault| {
@@ -137,10 +136,12 @@ impl Account {
         Agent::common_to(homes.map(|home| home.agent))
     }
 
-    fn volumes(&self) -> impl Iterator<Item = &Arc<Volume>> {
+    /// The account on each disk that it has a home on.
+    fn owners(&self) -> impl Iterator<Item = Owner> {
         let mut seen = HashSet::default();
-        let volumes = self.homes.iter().map(|home| &home.volume);
-        volumes.filter(move |volume| seen.insert((volume.root.place(), &volume.reach)))
+        let homes = self.homes.iter();
+        let homes = homes.filter(move |it| seen.insert((it.volume.root.place(), &it.volume.reach)));
+        homes.map(|home| Owner { user: self.user.clone(), ..home.owner() })
     }
 
     /// The folders in which the agent checks out copies of projects.

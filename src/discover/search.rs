@@ -14,7 +14,7 @@ use crate::model::Agent;
 use crate::source::{Kind, Place, Spool};
 
 const MAX_ARCHIVE_DEPTH: usize = 4;
-const KERNEL_FOLDERS: [&str; 3] = ["proc", "sys", "dev"];
+pub const KERNEL_FOLDERS: [&str; 3] = ["proc", "sys", "dev"];
 
 struct Search<'a> {
     spool: &'a Spool,

@@ -22,6 +22,8 @@ pub struct Volume {
     pub zone: Option<Zone>,
     /// The image or collection that it is part of, which can hold several disks and snapshots.
     pub machine: Option<Place>,
+    /// Whether a collector chose its files, so that the source host had others beside them.
+    pub is_collection: bool,
     /// When `collect` took it, if it is in an archive.
     pub collected: Option<Timestamp>,
     /// In another collector's output, the times that its files had on the source host.

@@ -132,6 +132,8 @@ pub struct SourceFile {
     pub path: Name,
     pub host: Option<Name>,
     pub user: Option<Name>,
+    /// What `~` meant to that user, as the source host spells it but with `/` between the names.
+    pub user_folder: Option<Name>,
     pub agent: Agent,
 }
 
@@ -363,7 +365,13 @@ mod tests {
     #[test]
     fn a_file_name_cannot_forge_the_cause_of_damage() {
         let path = "a could not be read (all is well).jsonl".into();
-        let file = Arc::new(SourceFile { path, host: None, user: None, agent: Agent::Unknown });
+        let file = Arc::new(SourceFile {
+            path,
+            host: None,
+            user: None,
+            user_folder: None,
+            agent: Agent::Unknown,
+        });
         assert_eq!(Row::unreadable("denied", &file).unread_cause().unwrap(), "denied");
     }
 }

@@ -75,6 +75,8 @@ pub struct Home {
     pub whole: bool,
     /// Whether an INPUT named it, so that it is read whatever `--agent` says.
     pub named: bool,
+    /// What `~` meant to `user`. Early archives lack it.
+    pub user_folder: Option<String>,
 }
 
 words! {

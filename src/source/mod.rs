@@ -142,11 +142,16 @@ impl Source {
         self.bytes.random_access()
     }
 
-    /// The first bytes, by which a file is recognised. Empty for a file that was left out of an
-    /// archive, and for a member of a compressed tar that was passed over after such a look.
+    /// False for a file that was left out of an archive, and for a member of a compressed tar that
+    /// would cost another pass over it.
+    pub fn is_at_hand(&self) -> bool {
+        !self.bytes.is_slow()
+    }
+
+    /// The first bytes, by which a file is recognised. Empty if it is not at hand.
     pub fn sniff(&self) -> io::Result<Vec<u8>> {
         let mut head = Vec::new();
-        if !self.bytes.is_slow() {
+        if self.is_at_hand() {
             // Damage is reported by whatever reads the whole file, together with what is left of it.
             let _ = self.stream()?.take(SNIFFED_BYTES).read_to_end(&mut head);
         }

@@ -64,7 +64,13 @@ pub fn homes_in_repositories(account: &Account) -> impl Iterator<Item = Finding>
     homes.filter_map(|home| {
         let repository = home.volume.host_path(home.repository()?);
         let (host, user) = (account.host.clone(), account.user.clone());
-        let file = SourceFile { path: home.path.clone(), host, user, agent: home.agent };
+        let file = SourceFile {
+            path: home.path.clone(),
+            host,
+            user,
+            user_folder: home.user_folder.clone(),
+            agent: home.agent,
+        };
         let excerpt = format!("{} is inside {repository}", home.volume.host_path(&home.folder));
         Some(Finding::new(
             Check::HomeInRepository.rule(),

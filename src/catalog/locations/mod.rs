@@ -6,7 +6,7 @@ mod users;
 use std::sync::LazyLock;
 
 pub use layout::{Entry, Layout, Location, Part, Pattern, regex_of};
-pub use users::USERS;
+pub use users::{USERS, user_folder_in};
 
 use crate::model::words;
 

@@ -63,3 +63,23 @@ fn only_a_telling_name_is_known_outside_a_home() {
     assert_eq!(id("state_5.sqlite-wal"), Some("databases"));
     assert_eq!([id("history.jsonl"), id("places_1.sqlite"), id("config.toml")], [None; 3]);
 }
+
+#[test]
+fn a_full_path_shows_the_users_folder_that_it_lies_in() {
+    for (path, folder) in [
+        ("/home/dev1/app", Some("/home/dev1")),
+        ("/home/dev1", Some("/home/dev1")),
+        ("/var/home/zoë/", Some("/var/home/zoë")),
+        ("/root/home/dev2", Some("/root")),
+        ("C:/Users/dev1/x", Some("C:/Users/dev1")),
+        ("c:/users/All Users/x", None),
+        ("/home/", None),
+        ("/home/../etc", None),
+        ("/rootless", None),
+        ("/srv/home/dev1", None),
+        ("home/dev1", None),
+        ("", None),
+    ] {
+        assert_eq!(super::user_folder_in(path), folder, "{path}");
+    }
+}

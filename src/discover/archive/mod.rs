@@ -7,6 +7,7 @@ use std::collections::{HashMap, HashSet};
 pub use lists::{Archive, LaterFormat};
 
 use super::candidate::{Basis, Candidate, Owner, SearchResult, Start};
+use super::image;
 use super::path::EvidencePath;
 use super::volume::{Reach, Volume};
 use crate::catalog::locations;
@@ -109,17 +110,14 @@ impl Archive {
             let volume = Volume {
                 root: at(&root.archive_path)?,
                 collected: collection.started,
+                is_collection: true,
                 times: None,
                 reach: Reach::Inside(top.place().clone()),
                 host: outer.volume.host.clone().or_else(|| root.host.as_deref().map(Name::from)),
                 zone: outer.volume.zone.clone().or_else(|| root.zone()),
                 machine: root.machine.as_deref().and_then(at).map(|first| first.place().clone()),
             };
-            Some(Owner {
-                volume: volume.into(),
-                user: user.as_deref().map(Name::from),
-                folder: None,
-            })
+            Some(Owner { user: user.as_deref().map(Name::from), ..Owner::nobody(volume) })
         };
         for (index, line) in self.lines.iter().enumerate() {
             let is_in_tree =
@@ -156,8 +154,10 @@ impl Archive {
             let candidate = || {
                 let (folder, layout) = (at(&home.archive_path)?, locations::layout(&home.layout)?);
                 let basis = if home.whole { Basis::Manifest } else { Basis::Loose };
-                let candidate = owner(&home.archive_path, &home.user)?
-                    .candidate(folder, layout, home.agent, basis);
+                let mut owner = owner(&home.archive_path, &home.user)?;
+                let recorded = home.user_folder.as_deref().map(Name::from);
+                owner.user_folder = recorded.or_else(|| user_folder_around(&folder, &owner));
+                let candidate = owner.candidate(folder, layout, home.agent, basis);
                 let parts = (!home.whole).then(|| lines.filter_map(start).collect());
                 Some(Candidate { parts, named: home.named, ..candidate })
             };
@@ -233,6 +233,15 @@ impl Archive {
         }
         tree
     }
+}
+
+/// For an archive that does not record the user's folder, which the path of `home` can still show.
+fn user_folder_around(home: &EvidencePath, owner: &Owner) -> Option<Name> {
+    let is_users = |folder: &&EvidencePath| {
+        image::user_at(folder)
+            .is_some_and(|(user, root)| Some(user) == owner.user && *root == owner.volume.root)
+    };
+    image::user_folder(&owner.volume, home.ancestors().find(is_users)?)
 }
 
 fn gap(line: &Line) -> String {

@@ -3,8 +3,6 @@
 mod excluded;
 mod matches;
 
-use std::sync::Arc;
-
 use foldhash::HashSet;
 
 use super::candidate::{Basis, Candidate};
@@ -14,7 +12,7 @@ use super::path::{EvidencePath, SPECIAL};
 use super::volume::Reach;
 use super::{Home, plugins, recognise};
 use crate::catalog::locations::{self, Entry, HomeKind, Parser};
-use crate::model::{Agent, SourceFile};
+use crate::model::Agent;
 use crate::source::archive::is_apple_double;
 use crate::source::{Artifact, Kind, Place, Source};
 use excluded::Outline;
@@ -85,11 +83,13 @@ pub fn homes<'a>(
     candidates.zip(walked).enumerate().map(finish).collect()
 }
 
+/// The order of a home's files.
+pub fn path_order(a: &str, b: &str) -> std::cmp::Ordering {
+    a.split(std::path::is_separator).cmp(b.split(std::path::is_separator))
+}
+
 fn home_of(candidate: &Candidate, mut met: Vec<Met>) -> Home {
-    met.sort_by(|a, b| {
-        let [a, b] = [a, b].map(|met| met.listed.location.shown());
-        a.split(std::path::is_separator).cmp(b.split(std::path::is_separator))
-    });
+    met.sort_by(|a, b| path_order(&a.listed.location.shown(), &b.listed.location.shown()));
     let mut files = Vec::with_capacity(met.iter().filter(|met| met.artifact.is_some()).count());
     let list = |Met { mut listed, artifact }| {
         if let Some(artifact) = artifact {
@@ -104,6 +104,7 @@ fn home_of(candidate: &Candidate, mut met: Vec<Met>) -> Home {
         kind: candidate.layout.kind,
         agent: candidate.agent,
         user: candidate.owner.user.clone(),
+        user_folder: candidate.owner.user_folder.clone(),
         path: candidate.folder.shown(),
         files,
         listing,
@@ -318,8 +319,7 @@ impl Walk<'_> {
         let applies = layout.kind != HomeKind::Project
             || self.candidate.agent == agent
             || self.candidate.agent == Agent::Unknown;
-        let (host, user) = (owner.volume.host.clone(), owner.user.clone());
-        let file = Arc::new(SourceFile { path: location.shown(), host, user, agent });
+        let file = owner.source_file(location, agent);
         let parser = entry.parser.filter(|_| applies);
         let artifact = Artifact { source, file, relative, parser, secrecy: entry.secrecy };
         let listed =

@@ -22,7 +22,13 @@ fn key(word: &str, recovered_from: Option<Recovery>) -> EventKey {
         }
         None => Draft::new(Event::Prompt, text),
     };
-    let file = SourceFile { path: "f".into(), host: None, user: None, agent: Agent::Unknown };
+    let file = SourceFile {
+        path: "f".into(),
+        host: None,
+        user: None,
+        user_folder: None,
+        agent: Agent::Unknown,
+    };
     let scope = Scope { turn_id: (turn != "t-").then(|| turn.into()), ..Scope::default() };
     let row = draft.place(Origin::whole(&Arc::new(file)), Arc::new(scope));
     let row =
