@@ -4,7 +4,8 @@ use serde_json::Value as Json;
 use tree_sitter::Node;
 
 use super::memory::{Container, Value};
-use super::{Flow, Jump, Reach, ToolCall, Walker, children};
+use super::syntax::{Syntax, children};
+use super::{Flow, Jump, Reach, ToolCall, Walker};
 
 /// Built-ins that neither change nor call what they are given.
 const READERS: [&str; 7] = ["text", "image", "notify", "store", "String", "console", "JSON"];
@@ -15,11 +16,11 @@ const MAX_ARGUMENT_DEPTH: usize = 4;
 
 impl<'t> Walker<'t> {
     pub(super) fn call(&mut self, node: Node<'t>) -> Value<'t> {
-        let field = |name| node.child_by_field_name(name);
+        let field = |name| node.field(name);
         let Some(callee) = field("function").or(field("constructor")) else {
             return Value::Unknown;
         };
-        let (receiver, name, function) = match callee.kind() {
+        let (receiver, name, function) = match callee.rule() {
             "member_expression" | "subscript_expression" => {
                 let (receiver, key) = self.object_and_key(callee);
                 (receiver.clone(), key.to_text(), self.member(receiver, &key))
@@ -28,7 +29,7 @@ impl<'t> Walker<'t> {
         };
         self.script.catches |= name.as_deref().is_some_and(|name| CATCHERS.contains(&name));
         let (mut arguments, is_all) = match field("arguments") {
-            Some(tagged) if tagged.kind() == "template_string" => {
+            Some(tagged) if tagged.rule() == "template_string" => {
                 let is_raw = matches!(&function, Value::Global(path) if &**path == "String.raw");
                 let text = self.template(tagged, false);
                 if is_raw {
@@ -65,9 +66,9 @@ impl<'t> Walker<'t> {
         let Value::Function(node, closure) = function else {
             return self.call_unknown(function, arguments.unwrap_or_default());
         };
-        let parameters = match node.child_by_field_name("parameters") {
+        let parameters = match node.field("parameters") {
             Some(list) => children(list),
-            None => Vec::from_iter(node.child_by_field_name("parameter")),
+            None => Vec::from_iter(node.field("parameter")),
         };
         self.in_scope(closure, |walker| {
             let is_conditional = !walker.is_certain();
@@ -76,7 +77,7 @@ impl<'t> Walker<'t> {
             let outer = std::mem::replace(&mut walker.flow, inner);
             for (index, parameter) in parameters.into_iter().enumerate() {
                 let value = match &arguments {
-                    Some(all) if parameter.kind() == "rest_pattern" => {
+                    Some(all) if parameter.rule() == "rest_pattern" => {
                         walker.list(all.iter().skip(index).cloned().collect())
                     }
                     Some(all) => all.get(index).cloned().unwrap_or(Value::Undefined),

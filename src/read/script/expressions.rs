@@ -6,7 +6,8 @@ use foldhash::HashMap;
 use tree_sitter::Node;
 
 use super::memory::{Container, Value};
-use super::{Reach, Walker, children};
+use super::syntax::{Syntax, children};
+use super::{Reach, Walker};
 
 /// Names that lead to code which the script does not spell out.
 const OPAQUE_GLOBALS: [&str; 5] = ["eval", "Function", "Reflect", "Proxy", "require"];
@@ -14,10 +15,10 @@ const OPAQUE_MEMBERS: [&str; 3] = ["constructor", "prototype", "__proto__"];
 
 impl<'t> Walker<'t> {
     pub(super) fn expression(&mut self, node: Node<'t>) -> Value<'t> {
-        match node.kind() {
+        match node.rule() {
             "string" | "template_string" => self.template(node, true),
             "number" => self.text_of(node).parse().map_or(Value::Unknown, Value::Number),
-            "true" | "false" => Value::Bool(node.kind() == "true"),
+            "true" | "false" => Value::Bool(node.rule() == "true"),
             "null" => Value::Null,
             "undefined" => Value::Undefined,
             "identifier" | "shorthand_property_identifier" => {
@@ -62,7 +63,7 @@ impl<'t> Walker<'t> {
         let (mut values, mut is_all) = (Vec::new(), true);
         let mut commas = 0;
         for child in node.children(&mut node.walk()) {
-            commas = if child.kind() == "," { commas + 1 } else { 0 };
+            commas = if child.rule() == "," { commas + 1 } else { 0 };
             // A list can leave a place empty, as in `[, "a"]`.
             if commas > 1 || commas == 1 && values.is_empty() {
                 values.push(Value::Undefined);
@@ -70,7 +71,9 @@ impl<'t> Walker<'t> {
             if !child.is_named() || child.is_extra() {
                 continue;
             }
-            match children(child).pop().filter(|_| child.kind() == "spread_element") {
+            let spread =
+                if child.rule() == "spread_element" { children(child).pop() } else { None };
+            match spread {
                 Some(spread) => {
                     let list = self.walk(spread);
                     let (items, is_whole) = self.items(&list);
@@ -88,7 +91,7 @@ impl<'t> Walker<'t> {
         let (mut units, mut is_exact) = (Vec::<u16>::new(), true);
         for part in children(node) {
             let source = self.text_of(part);
-            match part.kind() {
+            match part.rule() {
                 "template_substitution" => {
                     let value = self.walk(part);
                     let (text, is_known) = self.as_text(value, source);
@@ -107,7 +110,7 @@ impl<'t> Walker<'t> {
 
     /// The name of a property, as it stands in an object or a pattern.
     pub(super) fn key(&mut self, key: Node<'t>) -> Value<'t> {
-        match key.kind() {
+        match key.rule() {
             "computed_property_name" => {
                 children(key).pop().map_or(Value::Unknown, |it| self.walk(it))
             }
@@ -118,7 +121,7 @@ impl<'t> Walker<'t> {
 
     pub(super) fn object_and_key(&mut self, member: Node<'t>) -> (Value<'t>, Value<'t>) {
         let object = self.walk_field(member, "object");
-        match member.child_by_field_name("property") {
+        match member.field("property") {
             Some(property) => (object, self.key(property)),
             None => (object, self.walk_field(member, "index")),
         }
@@ -171,15 +174,15 @@ impl<'t> Walker<'t> {
 
     /// Anything in it may be reached, changed or called.
     fn unmodelled(&mut self, node: Node<'t>) -> Value<'t> {
-        if node.kind() == "unary_expression" && self.text_of(node).starts_with("delete") {
-            let target = node.child_by_field_name("argument");
+        if node.rule() == "unary_expression" && self.text_of(node).starts_with("delete") {
+            let target = node.field("argument");
             target
                 .into_iter()
                 .for_each(|it| self.conditionally(|w| w.bind(it, Value::Unknown, None)));
             return Value::Unknown;
         }
-        self.script.is_complete &= node.kind() != "import";
-        if node.child_by_field_name("parameters").is_some() {
+        self.script.is_complete &= node.rule() != "import";
+        if node.field("parameters").is_some() {
             self.lose_track(Value::Function(node, self.scope));
             return Value::Unknown;
         }
@@ -208,7 +211,7 @@ impl<'t> Walker<'t> {
     fn object(&mut self, node: Node<'t>) -> Value<'t> {
         let mut object = Container::default();
         for part in children(node) {
-            let (key, value) = match (part.kind(), part.child_by_field_name("key")) {
+            let (key, value) = match (part.rule(), part.field("key")) {
                 ("pair", Some(key)) => (self.key(key).to_text(), self.walk_field(part, "value")),
                 ("shorthand_property_identifier", _) => {
                     (Some(self.text_of(part).into()), self.walk(part))
@@ -221,7 +224,7 @@ impl<'t> Walker<'t> {
             match (key, value) {
                 (Some(key), value) if &*key != "__proto__" => object.entries.push((key, value)),
                 (None, Value::Container(index))
-                    if part.kind() == "spread_element"
+                    if part.rule() == "spread_element"
                         && !self.memory.containers[index].has_unknown_entries =>
                 {
                     self.spend(self.memory.containers[index].entries.len());
@@ -241,7 +244,7 @@ impl<'t> Walker<'t> {
     }
 
     fn binary(&mut self, node: Node<'t>) -> Value<'t> {
-        let operator = node.child_by_field_name("operator").map_or("", |it| it.kind());
+        let operator = node.field("operator").map_or("", |it| it.rule());
         let left = self.walk_field(node, "left");
         if matches!(operator.trim_end_matches('='), "&&" | "||" | "??") {
             let right = self.conditionally(|walker| walker.walk_field(node, "right"));
@@ -265,7 +268,7 @@ impl<'t> Walker<'t> {
     }
 
     fn assignment(&mut self, node: Node<'t>) -> Value<'t> {
-        let value = match node.kind() {
+        let value = match node.rule() {
             "assignment_expression" => self.walk_field(node, "right"),
             "augmented_assignment_expression" => self.binary(node),
             _ => match self.walk_field(node, "argument") {
@@ -276,10 +279,10 @@ impl<'t> Walker<'t> {
                 _ => Value::Unknown,
             },
         };
-        let target = node.child_by_field_name("left").or(node.child_by_field_name("argument"));
+        let target = node.field("left").or(node.field("argument"));
         target.into_iter().for_each(|target| self.bind(target, value.clone(), None));
         // `i++` and `++i` have different values.
-        if node.kind() == "update_expression" { Value::Unknown } else { value }
+        if node.rule() == "update_expression" { Value::Unknown } else { value }
     }
 
     /// `value` inside a string, or `stand_in` for it, and whether that is exact.

@@ -8,17 +8,16 @@ mod calls;
 mod expressions;
 mod memory;
 mod statements;
+mod syntax;
 #[cfg(test)]
 mod tests;
 
-use std::ops::ControlFlow;
-
 use foldhash::HashMap;
-use tree_sitter::{Node, ParseOptions, ParseState, Parser, Tree};
+use tree_sitter::Node;
 
 use memory::{Memory, ScopeId, Value};
+use syntax::Syntax;
 
-const MAX_SOURCE_BYTES: usize = 4 << 20;
 /// Of nested syntax and function calls together.
 const MAX_DEPTH: usize = 128;
 /// Work allowed for each byte of source, beyond [`BASE_STEPS`]. Loops and doubled strings use it up.
@@ -72,7 +71,7 @@ impl ToolCall {
 }
 
 pub fn read(source: &str) -> Script {
-    let Some(tree) = parse(source) else { return Script::default() };
+    let Some(tree) = syntax::parse(source) else { return Script::default() };
     let root = tree.root_node();
     let mut walker = Walker {
         source,
@@ -93,23 +92,6 @@ pub fn read(source: &str) -> Script {
         call.reach = Reach::Conditional;
     }
     walker.script
-}
-
-fn parse(source: &str) -> Option<Tree> {
-    if source.len() > MAX_SOURCE_BYTES {
-        return None;
-    }
-    let mut parser = Parser::new();
-    parser.set_language(&tree_sitter_javascript::LANGUAGE.into()).ok()?;
-    // Recovery from errors can take quadratic time. The parser reports every hundred operations.
-    let mut reports_left = 100 + source.len() / 10;
-    let mut progress = |_: &ParseState| {
-        reports_left = reports_left.saturating_sub(1);
-        if reports_left == 0 { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
-    };
-    let options = ParseOptions::new().progress_callback(&mut progress);
-    let mut input = |at: usize, _| source.as_bytes().get(at..).unwrap_or_default();
-    parser.parse_with_options(&mut input, None, Some(options))
 }
 
 struct Walker<'t> {
@@ -165,7 +147,7 @@ impl<'t> Walker<'t> {
 
     /// The value of the child `field`, which is absent if there is no such child.
     fn walk_field(&mut self, node: Node<'t>, field: &str) -> Value<'t> {
-        node.child_by_field_name(field).map_or(Value::Undefined, |child| self.walk(child))
+        node.field(field).map_or(Value::Undefined, |child| self.walk(child))
     }
 
     fn spend(&mut self, steps: usize) -> bool {
@@ -210,10 +192,4 @@ impl<'t> Walker<'t> {
     fn text_of(&self, node: Node) -> &'t str {
         self.source.get(node.byte_range()).unwrap_or_default()
     }
-}
-
-/// The named children, without comments.
-fn children(node: Node) -> Vec<Node> {
-    let is_comment = |child: &Node| matches!(child.kind(), "comment" | "html_comment");
-    node.named_children(&mut node.walk()).filter(|child| !is_comment(child)).collect()
 }

@@ -3,7 +3,8 @@
 use tree_sitter::Node;
 
 use super::memory::{ScopeId, Value};
-use super::{Jump, Reach, Walker, children};
+use super::syntax::{Syntax, children};
+use super::{Jump, Reach, Walker};
 
 /// A counted loop is followed this far, and then taken to go on in some unknown way.
 const MAX_ROUNDS: usize = 256;
@@ -11,7 +12,7 @@ const MAX_ROUNDS: usize = 256;
 impl<'t> Walker<'t> {
     /// Follows `node` if it is a statement, and says whether it is one.
     pub(super) fn statement(&mut self, node: Node<'t>) -> bool {
-        match node.kind() {
+        match node.rule() {
             "program" | "statement_block" => self.in_scope(self.scope, |walker| walker.block(node)),
             "lexical_declaration" => self.declarations(node, Some(self.scope)),
             "variable_declaration" => self.declarations(node, None),
@@ -26,7 +27,7 @@ impl<'t> Walker<'t> {
                 self.in_scope(self.scope, |walker| walker.counted_loop(node));
             }
             "try_statement" => {
-                self.script.catches |= node.child_by_field_name("handler").is_some();
+                self.script.catches |= node.field("handler").is_some();
                 // An error can skip any assignment in the body.
                 let branch = self.flow.branch;
                 self.open_branch();
@@ -52,7 +53,7 @@ impl<'t> Walker<'t> {
                 // Unless it is caught, the script's result shows that it happened.
             }
             "break_statement" | "continue_statement" => {
-                let has_label = node.child_by_field_name("label").is_some();
+                let has_label = node.field("label").is_some();
                 self.jump(if has_label { Jump::OutOfFunction } else { Jump::InLoop });
             }
             "with_statement" | "import_statement" => self.script.is_complete = false,
@@ -75,8 +76,8 @@ impl<'t> Walker<'t> {
             return;
         }
         self.depth += 1;
-        let field = |name| pattern.child_by_field_name(name);
-        match (pattern.kind(), scope) {
+        let field = |name| pattern.field(name);
+        match (pattern.rule(), scope) {
             ("identifier" | "shorthand_property_identifier_pattern", Some(scope)) => {
                 self.declare(scope, self.text_of(pattern), value);
             }
@@ -109,7 +110,7 @@ impl<'t> Walker<'t> {
     fn bind_items(&mut self, pattern: Node<'t>, list: &Value<'t>, scope: Option<ScopeId>) {
         let mut index = 0.0;
         for part in pattern.children(&mut pattern.walk()) {
-            match part.kind() {
+            match part.rule() {
                 "," => index += 1.0,
                 "[" | "]" | "comment" => {}
                 "rest_pattern" => self.bind(part, list.clone(), scope),
@@ -122,8 +123,8 @@ impl<'t> Walker<'t> {
     }
 
     fn bind_key(&mut self, part: Node<'t>, object: &Value<'t>, scope: Option<ScopeId>) {
-        let field = |name| part.child_by_field_name(name);
-        let (key, target) = match (part.kind(), field("key"), field("value")) {
+        let field = |name| part.field(name);
+        let (key, target) = match (part.rule(), field("key"), field("value")) {
             ("rest_pattern", ..) => return self.bind(part, object.clone(), scope),
             (_, Some(key), Some(target)) => (key, target),
             _ => (field("left").unwrap_or(part), part),
@@ -135,8 +136,8 @@ impl<'t> Walker<'t> {
 
     fn block(&mut self, block: Node<'t>) {
         let statements = children(block);
-        for &function in statements.iter().filter(|it| it.kind() == "function_declaration") {
-            let name = function.child_by_field_name("name").map_or("", |name| self.text_of(name));
+        for &function in statements.iter().filter(|it| it.rule() == "function_declaration") {
+            let name = function.field("name").map_or("", |name| self.text_of(name));
             self.declare(self.scope, name, Value::Function(function, self.scope));
         }
         statements.into_iter().for_each(|statement| _ = self.walk(statement));
@@ -145,11 +146,11 @@ impl<'t> Walker<'t> {
     /// `scope` is `None` for a `var`.
     fn declarations(&mut self, node: Node<'t>, scope: Option<ScopeId>) {
         for declarator in children(node) {
-            let Some(name) = declarator.child_by_field_name("name") else { continue };
-            if scope.is_none() && name.kind() == "identifier" {
+            let Some(name) = declarator.field("name") else { continue };
+            if scope.is_none() && name.rule() == "identifier" {
                 self.declare_var(self.text_of(name));
             }
-            if scope.is_some() || declarator.child_by_field_name("value").is_some() {
+            if scope.is_some() || declarator.field("value").is_some() {
                 let value = self.walk_field(declarator, "value");
                 self.bind(name, value, scope);
             }
@@ -161,7 +162,7 @@ impl<'t> Walker<'t> {
             let first = self.script.calls.len();
             self.walk(expression);
             // Nothing can wait for a call whose promise is dropped.
-            if expression.kind() == "call_expression" {
+            if expression.rule() == "call_expression" {
                 let calls = self.script.calls[first..].iter_mut();
                 let is_awaited = self.flow.function.is_some() || has_await(expression);
                 for call in calls.filter(|_| !is_awaited) {
@@ -173,11 +174,11 @@ impl<'t> Walker<'t> {
 
     fn for_each(&mut self, node: Node<'t>) {
         let list = self.walk_field(node, "right");
-        let is_of = node.child_by_field_name("operator").is_some_and(|it| it.kind() == "of");
-        let declares = node.child_by_field_name("kind").is_some();
+        let is_of = node.field("operator").is_some_and(|it| it.rule() == "of");
+        let declares = node.field("kind").is_some();
         let round = |walker: &mut Self, item: Value<'t>| {
             walker.in_scope(walker.scope, |walker| {
-                if let Some(left) = node.child_by_field_name("left") {
+                if let Some(left) = node.field("left") {
                     walker.bind(left, item, declares.then_some(walker.scope));
                 }
                 walker.walk_field(node, "body");
@@ -220,7 +221,7 @@ impl<'t> Walker<'t> {
         self.walk_field(node, "initializer");
         let branch = self.flow.branch;
         self.in_loop(|walker| {
-            if node.kind() == "do_statement" {
+            if node.rule() == "do_statement" {
                 walker.walk_field(node, "body");
             }
             for _ in 0..MAX_ROUNDS {
@@ -231,7 +232,7 @@ impl<'t> Walker<'t> {
                         walker.conditionally(|walker| walker.walk_field(node, "increment"));
                         return;
                     }
-                    Value::Bool(true) if node.kind() == "for_statement" => {}
+                    Value::Bool(true) if node.rule() == "for_statement" => {}
                     _ => break,
                 }
                 walker.walk_field(node, "body");
@@ -269,7 +270,7 @@ impl<'t> Walker<'t> {
 fn has_await(call: Node) -> bool {
     let mut pending = vec![call];
     while let Some(node) = pending.pop() {
-        match node.kind() {
+        match node.rule() {
             "await_expression" => return true,
             "arrow_function" | "function_expression" => {}
             _ => pending.extend(children(node)),
