@@ -18,4 +18,4 @@ pub use home::Home;
 pub use setup::{Access, Client, Format, Setup};
 pub use stores::{Close, Log, Stores};
 pub use thread::Thread;
-pub use tools::Answer;
+pub use tools::{Answer, Change};

@@ -25,6 +25,35 @@ pub enum Answer<'a> {
     },
 }
 
+/// What a patch does to one file.
+#[derive(Clone, Copy)]
+pub enum Change<'a> {
+    /// With the file's text.
+    Add(&'a str),
+    /// With the hunks of a unified diff.
+    Update(&'a str),
+    /// With the file's text.
+    Delete(&'a str),
+}
+
+impl Change<'_> {
+    /// As the model writes it, which is without line numbers.
+    pub fn patch(self, path: &str) -> String {
+        let (verb, body): (_, String) = match self {
+            Self::Add(text) => ("Add", text.lines().flat_map(|line| ["+", line, "\n"]).collect()),
+            Self::Delete(_) => ("Delete", String::new()),
+            Self::Update(diff) => {
+                let lines = diff.split_inclusive('\n');
+                (
+                    "Update",
+                    lines.map(|it| if it.starts_with("@@ -") { "@@\n" } else { it }).collect(),
+                )
+            }
+        };
+        format!("*** Begin Patch\n*** {verb} File: {path}\n{body}*** End Patch")
+    }
+}
+
 /// How much of a command's output `exec_command_end` keeps.
 const KEPT_OUTPUT: usize = 10_000;
 
@@ -90,15 +119,28 @@ impl Thread {
 
     /// Updates the file at `path`, below the project, by the hunks in `diff`.
     pub fn patch(&mut self, path: &str, diff: &str) -> &mut Self {
-        let patch = format!("*** Begin Patch\n*** Update File: {path}\n{diff}*** End Patch");
-        let id = self.custom_call("apply_patch", &patch);
-        let report = format!("Success. Updated the following files:\nM {path}\n");
+        self.change(path, Change::Update(diff))
+    }
+
+    pub fn change(&mut self, path: &str, change: Change) -> &mut Self {
+        let id = self.custom_call("apply_patch", &change.patch(path));
+        let (letter, kind, text) = match change {
+            Change::Add(text) => ('A', "add", text),
+            Change::Delete(text) => ('D', "delete", text),
+            Change::Update(diff) => ('M', "update", diff),
+        };
+        let (twin, kind) = match change {
+            Change::Update(_) => (
+                object! {"type": kind, "unified_diff": text, "move_path": NULL},
+                object! {"type": kind, "move_path": NULL},
+            ),
+            _ => (object! {"type": kind, "content": text}, object! {"type": kind}),
+        };
+        let report = format!("Success. Updated the following files:\n{letter} {path}\n");
         let path = format!("{}/{path}", self.setup.cwd);
-        let change = object! {"type": "update", "unified_diff": diff, "move_path": NULL};
-        let changes = object! {}.with(&path, &change);
+        let stored = [object! {"path": path, "kind": kind, "diff": text}];
+        let changes = object! {}.with(&path, &twin);
         if self.setup.paginated() {
-            let kind = object! {"type": "update", "move_path": NULL};
-            let stored = [object! {"path": path, "kind": kind, "diff": diff}];
             self.completed(
                 &id,
                 object! {"type": "FileChange", "id": id, "changes": changes, "status": "completed", "stdout": report, "stderr": ""},

@@ -29,6 +29,10 @@ pub enum Part {
     Sessions,
     /// `hunt` and `report`
     Hunt,
+    /// `changes` against the timeline
+    Changes,
+    /// `network` against the timeline
+    Network,
     /// `collect` against tar, gzip and sha256sum
     Collect,
     /// `actions`, `--sort time` and a slow reader
@@ -60,6 +64,8 @@ impl Part {
             Self::Lookups => lookups(runner),
             Self::Sessions => sessions(runner),
             Self::Hunt => hunt(runner),
+            Self::Changes => table(runner, "changes", 2.0),
+            Self::Network => table(runner, "network", 2.0),
             Self::Collect => collect(runner),
             Self::Memory => memory(runner),
             Self::Paginated => rate(runner, Shape::Paginated, "Paginated home", AtLeast(70.0)),
@@ -132,13 +138,19 @@ fn sessions(runner: &mut Runner) -> Result<()> {
     Ok(())
 }
 
-fn hunt(runner: &mut Runner) -> Result<()> {
+/// A command that works out every action, and may take `times` as long as the timeline.
+fn table(runner: &mut Runner, name: &str, times: f64) -> Result<()> {
     let (image, timeline) = runner.ordinary()?;
-    let cost = runner.time(&image, &["hunt"])?;
-    let ratio = cost.seconds / timeline.seconds;
-    runner.report.figure("`hunt`, time against the timeline", ratio, Times, AtMost(3.0));
-    peak(runner, "`hunt`", cost, 256.0);
+    let what = format!("`{name}`, time against the timeline");
+    let cost = runner.time(&image, &[name])?;
+    runner.report.figure(&what, cost.seconds / timeline.seconds, Times, AtMost(times));
+    peak(runner, &format!("`{name}`"), cost, 256.0);
+    Ok(())
+}
 
+fn hunt(runner: &mut Runner) -> Result<()> {
+    table(runner, "hunt", 3.0)?;
+    let (image, _) = runner.ordinary()?;
     let page = runner.scratch().join("report.html");
     let mut command = runner.program(&["report", "--force"], &image.root);
     command.arg("-o").arg(&page);
@@ -277,7 +289,7 @@ fn peak(runner: &mut Runner, what: &str, cost: Cost, limit: f64) {
     runner.report.figure(&format!("{what}, peak memory"), cost.peak_mb(), Megabytes, AtMost(limit));
 }
 
-/// The memory that any command but `hunt` and `report` may take, in MB.
+/// The memory that a command without a target of its own may take, in MB.
 fn allowance(image: &Image) -> f64 {
     MEMORY_MB + 3.0 * image.facts.longest_line as f64 / 1e6
 }

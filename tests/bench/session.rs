@@ -4,6 +4,8 @@
 use serde_json::json;
 
 use crate::agent::{Client, Format, MINUTE, MONDAY, Setup, Thread};
+use crate::project::Project;
+use crate::script;
 use crate::text::{Corpus, Size, Writer, size};
 
 pub const ROLLOUT: Size = size(230_000, 620_000, 4_100_000);
@@ -17,10 +19,8 @@ const SUMMARY: Size = size(55, 75, 1_000);
 const ENCRYPTED: Size = size(1_000, 1_600, 70_000);
 const REMARK: Size = size(210, 250, 4_000);
 pub const ANSWER: Size = size(1_050, 1_450, 10_000);
-const OUTPUT: Size = size(560, 3_050, 64_000);
-const SCRIPT: Size = size(500, 1_200, 26_000);
+const OUTPUT: Size = size(600, 3_300, 64_000);
 const SCRIPT_OUTPUT: Size = size(900, 3_900, 42_000);
-const DIFF: Size = size(800, 1_600, 25_000);
 const MCP_RESULT: Size = size(3_200, 5_000, 21_000);
 pub const LOG_MESSAGE: Size = size(300, 450, 8_000);
 pub const COMPACTION: Size = size(21_000, 22_000, 30_000);
@@ -29,6 +29,7 @@ const STEPS_IN_A_TURN: Size = size(10, 20, 150);
 pub struct Session<'a> {
     pub thread: Thread,
     pub text: Writer<'a>,
+    project: Project,
     paginated: bool,
 }
 
@@ -51,8 +52,9 @@ impl<'a> Session<'a> {
             mode_instructions: Some(text.prose(MODE_INSTRUCTIONS).to_owned()),
             ..Setup::default()
         };
+        let project = Project::new(&setup.cwd);
         let thread = Thread::start(setup, MONDAY - 100_000 * MINUTE + number * 5 * MINUTE);
-        Self { thread, text, paginated: format == Format::Paginated }
+        Self { thread, text, project, paginated: format == Format::Paginated }
     }
 
     /// Adds turns until the rollout has about `bytes`.
@@ -89,21 +91,23 @@ impl<'a> Session<'a> {
         if self.chance(0.26) {
             self.thread.say(self.text.prose(REMARK));
         }
-        let Self { thread, text, paginated } = self;
+        let Self { thread, text, project, paginated } = self;
         match text.rng.u32(..200) {
             0 => {
                 thread.mcp("docs", "search", json!({"query": text.path()}), text.prose(MCP_RESULT))
             }
             // A script leaves no item in the databases, which for some shapes are all there is.
-            1..18 if !*paginated => thread.script(text.code(SCRIPT), text.code(SCRIPT_OUTPUT)),
-            1..35 => {
-                let diff = format!("@@\n+{}\n", text.code(DIFF).replace('\n', "\n+"));
-                thread.patch(&text.path(), &diff)
+            1..18 if !*paginated => {
+                thread.script(&script::write(text, project), text.code(SCRIPT_OUTPUT))
             }
-            _ => {
-                let exit_code = i32::from(text.rng.u32(..12) == 0);
-                thread.command(&text.command(), text.code(OUTPUT), exit_code)
-            }
+            18..40 => project.edit(text, |path, change| thread.change(path, change)),
+            _ => match project.command_with_effect(text) {
+                Some((command, output)) => thread.command(&command, &output, 0),
+                None => {
+                    let exit_code = i32::from(text.rng.u32(..12) == 0);
+                    thread.command(&text.command(), text.code(OUTPUT), exit_code)
+                }
+            },
         };
         if self.chance(0.66) {
             self.thread.spend_tokens();

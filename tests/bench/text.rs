@@ -48,7 +48,7 @@ const PROSE: [&str; 5] = [
     "",
 ];
 
-const COMMANDS: [&str; 12] = [
+const COMMANDS: [&str; 11] = [
     "rg -n \"@_@|@\" src/@ -g '*.rs'",
     "sed -n '#,#p' src/@/@.rs",
     "nl -ba src/@/@_@.go | sed -n '#,#p'",
@@ -60,7 +60,6 @@ const COMMANDS: [&str; 12] = [
     "cat docs/@-@.md",
     "npm run @ -- --@",
     "find . -name '*@*' -not -path './node_modules/*' | head -#",
-    "python3 - <<'PY'\nimport json\nprint(json.load(open(\"@.json\"))[\"@\"])\nPY",
 ];
 
 /// A size in bytes, log-normal but for a ceiling.
@@ -157,12 +156,19 @@ impl<'a> Writer<'a> {
         self.cut(&self.corpus.prose, size)
     }
 
+    /// Real commands have 80 bytes on average, which takes two of these.
     pub fn command(&mut self) -> String {
-        self.corpus.fill(self.rng.choice(COMMANDS).unwrap(), &mut self.rng)
+        let template = self.rng.choice(COMMANDS).unwrap();
+        let first = self.fill(template);
+        if self.rng.f64() < 0.47 { format!("{first} && {}", self.command()) } else { first }
     }
 
     pub fn path(&mut self) -> String {
-        self.corpus.fill("src/@/@_@.rs", &mut self.rng)
+        self.fill("src/@/@_@.rs")
+    }
+
+    pub fn fill(&mut self, template: &str) -> String {
+        self.corpus.fill(template, &mut self.rng)
     }
 
     pub fn base64(&mut self, bytes: usize) -> &'a str {
