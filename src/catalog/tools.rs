@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 use foldhash::HashMap;
 use serde::Deserialize;
 
-use crate::model::{Event, Execution, ProcessKind, Text};
+use crate::model::{Event, Execution, Occurrence, ProcessKind, Text};
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -50,6 +50,7 @@ pub struct Tool {
     pub escalates: Vec<String>,
     pub polls: Option<Polls>,
     pub wait: Option<Wait>,
+    pub edit: Option<Edit>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
@@ -73,6 +74,41 @@ pub struct Wait {
     pub key: String,
     pub default: u64,
     pub limit: u64,
+}
+
+/// How a tool changes a file, and the keys that say with what.
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields, rename_all = "snake_case")]
+pub enum Edit {
+    Patch {
+        key: String,
+    },
+    Write {
+        content: Vec<String>,
+        #[serde(default)]
+        mode: Vec<String>,
+    },
+    Replace(ReplaceKeys),
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct ReplaceKeys {
+    pub occurrence: Occurrence,
+    pub single: StringKeys,
+    #[serde(default)]
+    pub list: Vec<String>,
+    #[serde(default)]
+    pub entry: StringKeys,
+    #[serde(default)]
+    pub all: Vec<String>,
+}
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct StringKeys {
+    pub old: Vec<String>,
+    pub new: Vec<String>,
 }
 
 pub static TOOLS: LazyLock<Tools> =

@@ -2,7 +2,7 @@
 
 use std::sync::atomic::{AtomicU64, Ordering};
 
-use super::{Event, Forms, Name, Process, Status, Text, words};
+use super::{Event, FileEdit, Forms, Name, Process, Status, Text, words};
 
 /// What a call and its results have in common. A provider's ids repeat; no two calls of one run
 /// have the same number. It is never printed.
@@ -72,6 +72,8 @@ pub struct Call {
     /// What the model asked for, if the agent's record shows that `command` ran instead.
     pub requested_command: Option<Text>,
     pub paths: Vec<String>,
+    /// The exact changes, for a call that is read from an item. Its text only displays them.
+    pub edits: Vec<FileEdit>,
     /// The call's own working directory, where it names one. It can be relative to the turn's.
     pub cwd: Option<Name>,
     pub escalation: Escalation,
@@ -101,6 +103,7 @@ impl Call {
             inner_line: None,
             requested_command: None,
             paths: Vec::new(),
+            edits: Vec::new(),
             cwd: None,
             escalation: if can_escalate { Escalation::Unknown } else { Escalation::None },
             justification: None,

@@ -3,6 +3,7 @@
 mod call;
 mod damage;
 mod decision;
+mod edit;
 mod event_id;
 mod event_key;
 mod fact;
@@ -22,6 +23,7 @@ mod words;
 pub use call::{Call, CallNumber, Escalation, Execution};
 pub use damage::{Damage, DamageLimit, MAX_DAMAGE_ROWS};
 pub use decision::*;
+pub use edit::{EditKind, FileEdit, Occurrence};
 pub use event_id::{EventId, IdSeeds};
 pub use event_key::EventKey;
 pub use fact::{Fact, Launch, Observation, Session, Sink, Tokens, Transcript, Usage};

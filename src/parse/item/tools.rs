@@ -1,8 +1,11 @@
 //! The items that hold a tool's call together with its result.
 
+use foldhash::HashSet;
+
 use super::ToolUse;
 use crate::model::{
-    Call, Digest, Event, Execution, Fingerprint, Name, Outcome, Started, Status, Text, TextBuilder,
+    Call, Digest, EditKind, Event, Execution, FileEdit, Fingerprint, Name, Outcome, Started,
+    Status, Text, TextBuilder,
 };
 use crate::parse::{content, tool};
 use crate::read::json::Json;
@@ -138,26 +141,51 @@ fn file_change(id: Option<Name>, item: Json) -> ToolUse {
     let mut patch = TextBuilder::with_capacity(item.raw().len());
     for (path, change) in changes {
         let kind = change.get("kind").or(change);
-        let (verb, sign) = match &*kind.get("type").word() {
-            "add" => ("Add", "+"),
-            "delete" => ("Delete", "-"),
-            _ => ("Update", ""),
+        let (verb, sign, edit_kind) = match &*kind.get("type").word() {
+            "add" => ("Add", "+", EditKind::Write),
+            "delete" => ("Delete", "-", EditKind::Delete),
+            "update" => ("Update", "", EditKind::UnifiedDiff),
+            _ => ("Update", "", EditKind::Unknown),
         };
+        let mut edit = FileEdit::unknown(&*path);
         patch.start_line().push("*** ").push(verb).push(" File: ").push(&*path);
         call.paths.push(path.into_owned());
         if let Some(target) = kind.any(&["move_path", "movePath"]).str() {
             patch.start_line().push("*** Move to: ").push(&*target);
+            edit.moved_to = Some(target.to_string());
             call.paths.push(target.into_owned());
         }
-        change.any(&["unified_diff", "content", "diff"]).with_text(|body| {
+        change.any(&["unified_diff", "content", "diff"]).with_text(|whole| {
             // A database adds this to the lines of a file that has moved.
-            let before_target = call.paths.last().and_then(|target| body.strip_suffix(target));
+            let before_target = call.paths.last().and_then(|target| whole.strip_suffix(target));
             let body =
-                before_target.and_then(|it| it.strip_suffix("\n\nMoved to: ")).unwrap_or(body);
+                before_target.and_then(|it| it.strip_suffix("\n\nMoved to: ")).unwrap_or(whole);
             body.lines().for_each(|line| _ = patch.start_line().push(sign).push(line));
+            edit.kind = edit_kind;
+            match edit_kind {
+                EditKind::Write => edit.text = whole.into(),
+                EditKind::UnifiedDiff => edit.text = body.into(),
+                _ => {}
+            }
         });
+        call.edits.push(edit);
+    }
+    if !tells_every_change(item, &call) {
+        call.edits.clear();
     }
     ToolUse { call, arguments: patch.finish(), result: ended(item, streams(item)) }
+}
+
+/// An item has one change for each path, in no order, and each is computed from the files as they
+/// were before the patch. That is not what happened if the patch touched a file twice.
+fn tells_every_change(item: Json, call: &Call) -> bool {
+    // Under a heading, the output has a line for each of the patch's sections.
+    let sections = item.get("stdout").with_text(|output| output.lines().skip(1).count());
+    let has_move = call.paths.len() > call.edits.len();
+    let repeats_path = has_move && HashSet::from_iter(&call.paths).len() < call.paths.len();
+    // In a database the status comes last, so a list without one may be cut short.
+    let is_cut = item.get("changes").is_array() && !item.get("status").exists();
+    sections.unwrap_or_default() <= call.edits.len() && !repeats_path && !is_cut
 }
 
 fn mcp(id: Option<Name>, item: Json) -> ToolUse {

@@ -1,6 +1,7 @@
 //! Tool calls and their outputs, whichever harness named them.
 
 mod command;
+pub mod edit;
 mod header;
 mod output;
 pub mod script;
@@ -16,6 +17,7 @@ use crate::model::{
 };
 use crate::read::json::{Json, Tape};
 pub use command::{Typed, join, set_command, typed_form, unquote};
+use edit::Verb;
 pub use output::{
     Grant, can_imitate, clipped_at, is_truncated, read_mcp_error, read_output, refused_command,
 };
@@ -89,7 +91,6 @@ pub fn local_shell_call(id: Option<Name>, action: Json) -> Call {
 
 /// The files that a patch adds, changes, deletes or moves.
 pub fn patch_paths(patch: &Text) -> Vec<String> {
-    const VERBS: [&str; 4] = ["Add File: ", "Update File: ", "Delete File: ", "Move to: "];
     static STARS: LazyLock<Phrase> = LazyLock::new(|| Phrase::new("*** "));
     let (mut paths, mut updating, mut rest) = (Vec::new(), false, patch.as_slice());
     while let Some((before, after)) = STARS.split(rest) {
@@ -101,8 +102,8 @@ pub fn patch_paths(patch: &Text) -> Vec<String> {
             continue;
         }
         let header = header.decode();
-        if let Some(path) = VERBS.iter().find_map(|verb| header.strip_prefix(verb)) {
-            updating = header.starts_with(['U', 'M']);
+        if let Some((verb, path)) = Verb::split(&header) {
+            updating = matches!(verb, Verb::Update | Verb::Move);
             paths.push(path.trim().to_owned());
         }
     }
