@@ -135,6 +135,7 @@ fn command(id: Option<Name>, item: Json) -> ToolUse {
 fn file_change(id: Option<Name>, item: Json) -> ToolUse {
     let mut call = Call::new(Event::FileWrite, Execution::Patch, Some("apply_patch".into()), id);
     let changes = item.get("changes");
+    let is_stored = changes.is_array();
     let listed = changes.items().map(|change| (change.get("path").word(), change));
     let mut changes: Vec<_> = changes.entries().chain(listed).collect();
     changes.sort_by(|one, other| one.0.cmp(&other.0));
@@ -144,7 +145,9 @@ fn file_change(id: Option<Name>, item: Json) -> ToolUse {
         let (verb, sign, edit_kind) = match &*kind.get("type").word() {
             "add" => ("Add", "+", EditKind::Write),
             "delete" => ("Delete", "-", EditKind::Delete),
-            "update" => ("Update", "", EditKind::UnifiedDiff),
+            // Up to Codex 0.147 a patch can update a file twice, and its item has only the last
+            // diff. Only the output shows that, and a database does not keep it.
+            "update" if !is_stored => ("Update", "", EditKind::UnifiedDiff),
             _ => ("Update", "", EditKind::Unknown),
         };
         let mut edit = FileEdit::unknown(&*path);
@@ -155,18 +158,16 @@ fn file_change(id: Option<Name>, item: Json) -> ToolUse {
             edit.moved_to = Some(target.to_string());
             call.paths.push(target.into_owned());
         }
-        change.any(&["unified_diff", "content", "diff"]).with_text(|whole| {
-            // A database adds this to the lines of a file that has moved.
-            let before_target = call.paths.last().and_then(|target| whole.strip_suffix(target));
-            let body =
-                before_target.and_then(|it| it.strip_suffix("\n\nMoved to: ")).unwrap_or(whole);
-            body.lines().for_each(|line| _ = patch.start_line().push(sign).push(line));
+        change.any(&["unified_diff", "content", "diff"]).with_text(|body| {
             edit.kind = edit_kind;
-            match edit_kind {
-                EditKind::Write => edit.text = whole.into(),
-                EditKind::UnifiedDiff => edit.text = body.into(),
-                _ => {}
+            if matches!(edit_kind, EditKind::Write | EditKind::UnifiedDiff) {
+                edit.text = body.into();
             }
+            // A database adds this to the lines of a file that has moved.
+            let before_target = call.paths.last().and_then(|target| body.strip_suffix(target));
+            let body =
+                before_target.and_then(|it| it.strip_suffix("\n\nMoved to: ")).unwrap_or(body);
+            body.lines().for_each(|line| _ = patch.start_line().push(sign).push(line));
         });
         call.edits.push(edit);
     }

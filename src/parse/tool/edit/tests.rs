@@ -159,10 +159,10 @@ fn a_tool_that_does_not_do_what_its_arguments_say_is_unknown() {
 }
 
 #[test]
-fn an_item_keeps_line_endings_and_moves_in_both_its_forms() {
+fn an_item_keeps_line_endings_and_moves_but_a_database_diff_is_not_trusted() {
     let diff = "@@ -1 +1 @@\n-x\r\n+y\r\n";
     let update = FileEdit::new("/b", EditKind::UnifiedDiff, diff.into());
-    let edits = [
+    let mut edits = [
         FileEdit::new("/a", EditKind::Write, "one\r\ntwo".into()),
         FileEdit { moved_to: Some("/c".into()), ..update },
         FileEdit::new("/d", EditKind::Delete, "".into()),
@@ -180,6 +180,7 @@ fn an_item_keeps_line_endings_and_moves_in_both_its_forms() {
         {"path": "/d", "kind": {"type": "delete"}, "diff": "old\n"},
     ]);
     let item = json!({"type": "fileChange", "changes": listed, "status": "completed"});
+    edits[1] = FileEdit { moved_to: Some("/c".into()), ..FileEdit::unknown("/b") };
     assert_eq!(recorded(item), edits);
     let cut_short = json!({"type": "fileChange", "changes": listed});
     assert_eq!(recorded(cut_short), unknown(&["/a", "/b", "/c", "/d"]));
