@@ -1,13 +1,24 @@
 //! Works on a stream of items on every thread, and takes the results in order.
 
-use std::convert::Infallible;
 use std::sync::mpsc;
-use std::{io, mem, thread};
+use std::{io, mem, panic, thread};
 
+use crate::model::Fact;
 use crate::read::ordered;
 
 /// About how much text goes to another thread at a time.
 const BATCH_BYTES: usize = 256 << 10;
+
+/// As much as the main thread has on Linux, since `feed` runs the parsers.
+const FEEDER_STACK: usize = 8 << 20;
+
+/// Reads the evidence, and gives each fact to its argument.
+pub trait ReadFacts:
+    FnOnce(&mut dyn FnMut(Fact) -> io::Result<()>) -> io::Result<()> + Send
+{
+}
+
+impl<F: FnOnce(&mut dyn FnMut(Fact) -> io::Result<()>) -> io::Result<()> + Send> ReadFacts for F {}
 
 pub struct Batcher<Item> {
     sender: mpsc::SyncSender<(Vec<Item>, usize)>,
@@ -15,24 +26,23 @@ pub struct Batcher<Item> {
     bytes: usize,
 }
 
-/// `feed` runs on the caller's thread.
+/// `take` runs on the caller's thread.
 pub fn run<Item: Send, Done: Send>(
     threads: usize,
-    feed: impl FnOnce(&mut Batcher<Item>) -> io::Result<()>,
-    work: impl Fn(Vec<Item>) -> Vec<Done> + Send + Sync,
-    mut take: impl FnMut(Done) + Send,
+    feed: impl FnOnce(&mut Batcher<Item>) -> io::Result<()> + Send,
+    work: impl Fn(Vec<Item>) -> Vec<Done> + Sync,
+    mut take: impl FnMut(Done) -> io::Result<()>,
 ) -> io::Result<()> {
     let (sender, batches) = mpsc::sync_channel(4);
-    let consume = move |results: Vec<Done>| {
-        results.into_iter().for_each(&mut take);
-        Ok::<_, Infallible>(())
-    };
     thread::scope(|scope| {
-        let work = move || ordered::map(batches.into_iter(), threads, work, consume);
-        thread::Builder::new().spawn_scoped(scope, work)?;
-        let mut batcher = Batcher { sender, items: Vec::new(), bytes: 0 };
-        feed(&mut batcher)?;
-        batcher.flush()
+        let feeder = thread::Builder::new().stack_size(FEEDER_STACK).spawn_scoped(scope, || {
+            let mut batcher = Batcher { sender, items: Vec::new(), bytes: 0 };
+            feed(&mut batcher)?;
+            batcher.flush()
+        })?;
+        let consume = |results: Vec<Done>| results.into_iter().try_for_each(&mut take);
+        let taken = ordered::map(batches.into_iter(), threads, work, consume);
+        taken.and(feeder.join().unwrap_or_else(|cause| panic::resume_unwind(cause)))
     })
 }
 
@@ -44,7 +54,7 @@ impl<Item> Batcher<Item> {
         if self.bytes < BATCH_BYTES { Ok(()) } else { self.flush() }
     }
 
-    fn flush(&mut self) -> io::Result<()> {
+    pub fn flush(&mut self) -> io::Result<()> {
         let batch = (mem::take(&mut self.items), mem::take(&mut self.bytes));
         self.sender.send(batch).map_err(|_| io::Error::other("the search has stopped"))
     }

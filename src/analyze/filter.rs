@@ -99,11 +99,12 @@ impl<T: Table> Filter<T> {
         self.patterns.is_some()
     }
 
-    /// `--match` alone, which searches free text and lists.
+    /// `--match` alone.
     pub fn matches(&self, row: &T) -> bool {
         let Some(patterns) = &self.patterns else { return true };
-        let mut searched =
-            T::COLUMNS.iter().filter(|column| matches!(column.kind, Kind::Text | Kind::List));
+        let mut searched = T::COLUMNS.iter().filter(|column| {
+            matches!(column.kind, Kind::Text | Kind::List) || T::SEARCHED.contains(&column.name)
+        });
         searched.any(|column| match (column.cell)(row) {
             Cell::Str(text) => patterns.is_match(text),
             Cell::Text(text) | Cell::Head(text, _) => patterns.is_match(&text.decode()),

@@ -2,6 +2,7 @@
 
 pub mod actions;
 mod batches;
+pub mod changes;
 pub mod filter;
 pub mod hosts;
 pub mod hunt;

@@ -101,5 +101,7 @@ impl<T: Item> Waiting<T> {
 
 pub fn weight_of(row: &Row) -> usize {
     let command = row.call().and_then(|call| call.command.as_ref());
-    size_of::<Row>() + size_of::<Call>() + row.text.size() + command.map_or(0, |text| text.size())
+    let edits = row.call().into_iter().flat_map(|call| &call.edits).map(|edit| &edit.text);
+    let texts: usize = edits.chain(command).map(|text| text.size()).sum();
+    size_of::<Row>() + size_of::<Call>() + row.text.size() + texts
 }

@@ -4,27 +4,48 @@ use std::collections::BTreeMap;
 use std::sync::LazyLock;
 
 use foldhash::HashMap;
-use serde::Deserialize;
+use regex::Regex;
+use serde::{Deserialize, Deserializer};
 
 pub static PROGRAMS: LazyLock<Programs> =
     LazyLock::new(|| super::load("programs.toml", include_str!("../../catalog/programs.toml")));
 
-static BY_NAME: LazyLock<HashMap<&str, &Program>> = LazyLock::new(|| {
-    let names =
-        |program: &'static Program| program.names.iter().map(move |name| (&**name, program));
-    PROGRAMS.programs.iter().flat_map(names).collect()
-});
+static HARMLESS: LazyLock<HarmlessList> =
+    LazyLock::new(|| super::load("harmless.toml", include_str!("../../catalog/harmless.toml")));
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Programs {
-    pub spawners: Vec<String>,
-    pub openers: Vec<String>,
+    /// Options with which any program does nothing.
+    pub pretends: Vec<String>,
+    pub folders: Vec<String>,
+    pub devices: Vec<String>,
+    errors: Vec<String>,
+    pub functions: BTreeMap<Function, Vec<String>>,
     #[serde(rename = "program")]
     programs: Vec<Program>,
 }
 
-#[derive(Default, Deserialize)]
+/// What a function of Python or JavaScript does with its first arguments.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Function {
+    Runs,
+    Opens,
+    Reads,
+    Writes,
+    Appends,
+    Deletes,
+    Copies,
+    Moves,
+    Enters,
+    /// Makes an object of a path. The method that follows says what happens.
+    Names,
+    /// Puts the user's folder in the place of `~`.
+    Expands,
+}
+
+#[derive(Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Program {
     names: Vec<String>,
@@ -32,6 +53,11 @@ pub struct Program {
     pub operands: Option<Operands>,
     pub skip: usize,
     pub language: Option<Language>,
+    pub inner: Option<Inner>,
+    pub prints: Option<Prints>,
+    pub manager: Option<String>,
+    pub utility: bool,
+    pub appends: bool,
     pub remote: bool,
     pub saves: bool,
     pub long_options: bool,
@@ -39,7 +65,7 @@ pub struct Program {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
-#[serde(rename_all = "lowercase")]
+#[serde(rename_all = "snake_case")]
 pub enum Operands {
     Command,
     Line,
@@ -47,13 +73,47 @@ pub enum Operands {
     Printed,
     Read,
     Written,
+    FirstWritten,
     Deleted,
     Edited,
+    Rewritten,
+    Touched,
+    Folders,
+    Entered,
     Copied,
     Moved,
+    Linked,
+    Archived,
+    Zipped,
+    Assigned,
+    Patch,
     Peer,
     Fetched,
     Shared,
+    Installed,
+    Committed,
+}
+
+/// How what a wrapper starts differs from the same words without it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Inner {
+    /// It runs any number of times, or later.
+    Conditional,
+    OtherUser,
+    /// Its paths are not this machine's.
+    Elsewhere,
+}
+
+/// What a program writes to stdout, where that follows from its arguments.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Prints {
+    Nothing,
+    Words,
+    Format,
+    Files,
+    Input,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
@@ -61,6 +121,7 @@ pub enum Operands {
 pub enum Language {
     Posix,
     PowerShell,
+    Cmd,
     /// Python, JavaScript and the like.
     Code,
 }
@@ -69,32 +130,119 @@ pub enum Language {
 #[serde(rename_all = "snake_case")]
 pub enum Takes {
     Value,
+    Pair,
     Instead,
     Script,
     Line,
     Encoded,
     Command,
+    Module,
     Runs,
     Reads,
     Writes,
     Uploads,
     Data,
+    Operand,
+    Target,
+    Folder,
+    Directory,
+    Archive,
+    Version,
     Stdin,
     InPlace,
     Saves,
+    Appends,
+    Creates,
+    Pretends,
+    Plain,
+}
+
+/// Matches an error of a shell or a utility, to the end of its line. A script can print it as JSON.
+pub static ERROR: LazyLock<Regex> = LazyLock::new(|| {
+    let reports = |it: &&Program| {
+        it.utility || it.operands == Some(Operands::Script) && it.language == Some(Language::Posix)
+    };
+    let names = PROGRAMS.programs.iter().filter(reports).flat_map(|program| &program.names);
+    let names = names
+        .filter(|name| name.len() > 1)
+        .map(|name| format!("(?i-u:{}) ?:", regex::escape(name)));
+    let starts = names.chain(PROGRAMS.errors.iter().map(|start| regex::escape(start)));
+    let pattern = format!(r#"(?m)(?:^|"|bin/|\\n)(?:{}).*"#, Vec::from_iter(starts).join("|"));
+    Regex::new(&pattern).expect("the parts are escaped")
+});
+
+impl Takes {
+    /// Whether the option takes no value.
+    pub fn is_flag(self) -> bool {
+        self >= Self::Stdin
+    }
 }
 
 impl Program {
-    pub fn named(name: &str) -> Option<&'static Self> {
-        BY_NAME.get(name).copied()
+    /// The entries for a program, in the order in which to try them.
+    pub fn all_named(name: &str) -> &'static [&'static Self] {
+        static BY_NAME: LazyLock<HashMap<&str, Vec<&Program>>> = LazyLock::new(|| {
+            let mut by_name: HashMap<_, Vec<_>> = HashMap::default();
+            for program in &PROGRAMS.programs {
+                program
+                    .names
+                    .iter()
+                    .for_each(|name| by_name.entry(&**name).or_default().push(program));
+            }
+            by_name
+        });
+        BY_NAME.get(name).map_or(&[], Vec::as_slice)
     }
 
-    /// PowerShell's parameters are in any case; a single letter's case matters everywhere.
+    /// The entry that needs no subcommand.
+    pub fn named(name: &str) -> Option<&'static Self> {
+        Self::all_named(name).iter().find(|program| program.subcommand.is_empty()).copied()
+    }
+
+    /// PowerShell's parameters and cmd's switches are in any case; the case of a POSIX letter matters.
     pub fn takes(&self, option: &str) -> Option<Takes> {
-        let is_it =
-            |name: &String| name == option || option.len() > 2 && name.eq_ignore_ascii_case(option);
+        let folds = option.len() > 2 || option.starts_with('/');
+        let is_it = |name: &String| name == option || folds && name.eq_ignore_ascii_case(option);
         self.options.iter().find(|(_, names)| names.iter().any(is_it)).map(|(&takes, _)| takes)
     }
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct HarmlessList {
+    #[serde(rename = "group")]
+    groups: Vec<Harmless>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Harmless {
+    commands: Vec<String>,
+    #[serde(default, deserialize_with = "pattern")]
+    unless: Option<Regex>,
+}
+
+fn pattern<'de, D: Deserializer<'de>>(from: D) -> Result<Option<Regex>, D::Error> {
+    Regex::new(&String::deserialize(from)?).map(Some).map_err(serde::de::Error::custom)
+}
+
+/// Whether a command changes no file but those that its entry in `programs.toml` names.
+pub fn is_harmless(program: &str, arguments: &[String]) -> bool {
+    type Entry = (Vec<&'static str>, &'static Option<Regex>);
+    static BY_PROGRAM: LazyLock<HashMap<&str, Vec<Entry>>> = LazyLock::new(|| {
+        let mut by_program: HashMap<_, Vec<_>> = HashMap::default();
+        for Harmless { commands, unless } in &HARMLESS.groups {
+            for mut words in commands.iter().map(|command| command.split(' ')) {
+                let entries = by_program.entry(words.next().unwrap_or_default()).or_default();
+                entries.push((words.collect(), unless));
+            }
+        }
+        by_program
+    });
+    BY_PROGRAM.get(program).into_iter().flatten().any(|(subcommand, unless)| {
+        arguments.get(..subcommand.len()).is_some_and(|start| start == subcommand)
+            && unless.as_ref().is_none_or(|it| !arguments.iter().any(|word| it.is_match(word)))
+    })
 }
 
 #[cfg(test)]
@@ -102,8 +250,13 @@ mod tests {
     use super::*;
 
     #[test]
-    fn no_program_is_listed_twice() {
-        let names: usize = PROGRAMS.programs.iter().map(|program| program.names.len()).sum();
-        assert_eq!(BY_NAME.len(), names);
+    fn no_entry_is_hidden_by_an_earlier_one() {
+        for name in PROGRAMS.programs.iter().flat_map(|program| &program.names) {
+            let entries = Program::all_named(name);
+            for (at, later) in entries.iter().enumerate() {
+                let hides = |it: &&Program| later.subcommand.starts_with(&it.subcommand);
+                assert!(!entries[..at].iter().any(hides), "{name} {:?}", later.subcommand);
+            }
+        }
     }
 }

@@ -3,9 +3,8 @@
 use super::Query;
 use super::exit::Exit;
 use super::job::Job;
-use crate::analyze::actions::{Action, Actions};
+use crate::analyze::actions::{self, Action};
 use crate::analyze::filter::Filter;
-use crate::model::Fact;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -25,13 +24,12 @@ pub fn run(Args { query }: &Args) -> anyhow::Result<Exit> {
     let filter = Filter::new(&criteria)?;
     Job::run(&query.reading, &criteria, query.writing.force, |job| {
         let mut table = job.table::<Action>(&query.writing)?;
-        let mut actions = Actions::default();
-        job.read(true, |fact| {
-            actions.fact(&fact, |action| {
-                if action.passes(&filter) { table.write(&action) } else { Ok(()) }
-            })?;
-            if let Fact::Break = fact { table.flush_if_due() } else { Ok(()) }
-        })?;
+        let threads = query.reading.running.threads();
+        let write = |action: Option<Action>| match action {
+            Some(action) => table.write(&action),
+            None => table.flush_if_due(),
+        };
+        actions::for_each(threads, &filter, |sink| job.read(true, sink), write)?;
         job.close(table)?;
         Ok(Exit::Finished)
     })

@@ -85,7 +85,7 @@ pub fn result(
     job: &mut Job,
     hunt: &Hunt,
     threads: usize,
-    mut watch: impl FnMut(&Fact) -> io::Result<()>,
+    mut watch: impl FnMut(&Fact) -> io::Result<()> + Send,
 ) -> io::Result<HuntResult> {
     job.summary.masker.get_or_insert_default();
     let known = if job.sessions.is_empty() { Known::default() } else { job.known_secrets()? };

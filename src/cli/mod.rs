@@ -6,10 +6,12 @@
 mod actions;
 mod archive_file;
 mod catalog;
+mod changes;
 mod collect;
 mod command_word;
 mod console;
 mod exit;
+mod extract;
 mod filters;
 mod hunt;
 mod interrupt;
@@ -71,6 +73,8 @@ enum Command {
     Timeline(timeline::Args),
     /// One row per tool call, with its prompt, permissions, approval and result
     Actions(actions::Args),
+    /// One row per file changed, commit made and package installed, with hashes to search for
+    Changes(changes::Args),
     /// One row per session, with its counts and tokens
     Sessions(sessions::Args),
     /// One transcript, for reading
@@ -115,6 +119,7 @@ pub fn run() -> ExitCode {
     let result = match cli.command.unwrap_or(Command::Timeline(cli.timeline)) {
         Command::Timeline(args) => timeline::run(&args),
         Command::Actions(args) => actions::run(&args),
+        Command::Changes(args) => changes::run(&args),
         Command::Sessions(args) => sessions::run(&args),
         Command::Show(args) => show::run(&args),
         Command::Inventory(args) => inventory::run(&args),

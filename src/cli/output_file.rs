@@ -17,12 +17,18 @@ impl Drop for RemoveOnDrop {
 
 /// A new file that only its owner can read. A device or a pipe is written to as it is.
 pub fn create(path: &Path, force: bool) -> anyhow::Result<File> {
+    if !is_stream(path) {
+        return create_plain(path, force);
+    }
+    let opened = OpenOptions::new().write(true).open(path);
+    opened.with_context(|| format!("cannot write {}", path.display()))
+}
+
+/// As [`create`], but never a device or a pipe.
+pub fn create_plain(path: &Path, force: bool) -> anyhow::Result<File> {
     let failed = || format!("cannot write {}", path.display());
     let mut options = OpenOptions::new();
     options.write(true);
-    if is_stream(path) {
-        return options.open(path).with_context(failed);
-    }
     // Unlinked rather than truncated, since it may be a link to something else.
     if force && path.symlink_metadata().is_ok() {
         fs::remove_file(path).with_context(failed)?;

@@ -6,6 +6,7 @@ use clap::builder::PossibleValuesParser;
 
 use super::exit::Exit;
 use crate::analyze::actions::Action;
+use crate::analyze::changes::ChangeRow;
 use crate::analyze::hunt::Finding;
 use crate::analyze::inventory::{FileRow, HomeRow};
 use crate::analyze::knowledge::LocationRow;
@@ -22,6 +23,7 @@ fn schemas() -> Vec<Schema> {
     vec![
         Schema::of::<Row>(),
         Schema::of::<Action>(),
+        Schema::of::<ChangeRow>(),
         Schema::of::<SessionRow>(),
         Schema::of::<Total>(),
         Schema::of::<Finding>(),

@@ -11,7 +11,7 @@ use crate::model::table::Table;
 use crate::output::terminal::Screen;
 use crate::output::{Encoding, Format, Settings, Writer};
 
-#[derive(Clone, clap::Args)]
+#[derive(Clone, Default, clap::Args)]
 #[command(next_help_heading = "Output")]
 pub struct Writing {
     /// The form of the rows [default: by -o's extension, else text at a terminal and jsonl in a

@@ -57,6 +57,29 @@ pub enum Escalation {
     Unknown,
 }
 
+/// The shell that a call names for its line.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Shell {
+    BashOrZsh,
+    OtherPosix,
+    PowerShell,
+    Cmd,
+}
+
+impl Shell {
+    /// From a program's path, or from what the Python tool calls a language.
+    pub fn named(path: &str) -> Option<Self> {
+        let name = path.rsplit(['/', '\\']).next()?.to_ascii_lowercase();
+        Some(match name.trim_end_matches(".exe") {
+            "bash" | "zsh" => Self::BashOrZsh,
+            "sh" | "dash" | "ksh" | "fish" => Self::OtherPosix,
+            "pwsh" | "powershell" | "ps1" => Self::PowerShell,
+            "cmd" => Self::Cmd,
+            _ => return None,
+        })
+    }
+}
+
 #[derive(Clone, Debug)]
 pub struct Call {
     pub number: CallNumber,
@@ -69,6 +92,8 @@ pub struct Call {
     /// The line that `command` hands to a shell, if `command` names that shell because it is not
     /// a usual one. Other records of the call may hold only this line.
     pub inner_line: Option<Text>,
+    /// The shell that `command` is a line of, if the call names one.
+    pub shell: Option<Shell>,
     /// What the model asked for, if the agent's record shows that `command` ran instead.
     pub requested_command: Option<Text>,
     pub paths: Vec<String>,
@@ -101,6 +126,7 @@ impl Call {
             id,
             command: None,
             inner_line: None,
+            shell: None,
             requested_command: None,
             paths: Vec::new(),
             edits: Vec::new(),

@@ -15,7 +15,16 @@ impl EventId {
         input[..8].copy_from_slice(&session.bytes());
         input[8..16].copy_from_slice(&identity.bytes());
         input[16..].copy_from_slice(&earlier.to_le_bytes());
-        let hash = xxhash_rust::xxh3::xxh3_128(&input);
+        Self::of(&input)
+    }
+
+    /// For a row of another table that this event gives. `key` tells it from the event's other rows.
+    pub fn derive(self, key: &str) -> Self {
+        Self::of(&[&self.0, key.as_bytes()].concat())
+    }
+
+    fn of(input: &[u8]) -> Self {
+        let hash = xxhash_rust::xxh3::xxh3_128(input);
         Self(std::array::from_fn(|at| b"0123456789abcdef"[(hash >> (4 * at)) as usize & 15]))
     }
 

@@ -20,7 +20,7 @@ mod text;
 mod time;
 mod words;
 
-pub use call::{Call, CallNumber, Escalation, Execution};
+pub use call::{Call, CallNumber, Escalation, Execution, Shell};
 pub use damage::{Damage, DamageLimit, MAX_DAMAGE_ROWS};
 pub use decision::*;
 pub use edit::{EditKind, FileEdit, Occurrence};

@@ -13,6 +13,9 @@ pub trait Table: Sized + 'static {
     /// Columns that sum up others for the eye. Only `BRIEF` can name them.
     const DIGESTS: &'static [Column<Self>] = &[];
 
+    /// The names that `--match` searches, besides free text and lists.
+    const SEARCHED: &'static [&'static str] = &[];
+
     /// What `--sort time`, `--since` and `--until` go by.
     fn timestamp(&self) -> Option<Timestamp>;
 

@@ -174,7 +174,12 @@ impl std::fmt::Debug for Source {
 
 /// A hash as `sha256sum` prints it.
 pub fn hex(hasher: Sha256) -> String {
-    hasher.finalize().iter().map(|byte| format!("{byte:02x}")).collect()
+    hex_of(&hasher.finalize())
+}
+
+pub fn hex_of(hash: &[u8]) -> String {
+    let digits = hash.iter().flat_map(|byte| [byte >> 4, byte & 15]);
+    digits.filter_map(|digit| char::from_digit(digit.into(), 16)).collect()
 }
 
 /// A file that the catalog knows.

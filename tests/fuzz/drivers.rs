@@ -10,6 +10,7 @@ use crate::catalog::programs::Language;
 use crate::discover::{self, AgentChoice, Request};
 use crate::model::{Fact, Stats};
 use crate::read::lines::{Chunks, Piece};
+use crate::read::shell::Dialect;
 use crate::timeline::{self, Options};
 
 const WAL_MAGIC: [u8; 3] = [0x37, 0x7f, 0x06];
@@ -78,8 +79,10 @@ pub fn carver(bytes: &[u8]) {
 
 pub fn shell(bytes: &[u8]) {
     let source = String::from_utf8_lossy(bytes);
-    for language in [Language::Posix, Language::PowerShell, Language::Code] {
-        shell::outline(&source, matches!(language, Language::PowerShell));
+    for dialect in [Dialect::Posix, Dialect::PowerShell, Dialect::Cmd] {
+        shell::outline(&source, dialect);
+    }
+    for language in [Language::Posix, Language::PowerShell, Language::Cmd, Language::Code] {
         let stages = shell::split(&source, language, "/home/dev1").stages;
         for stage in &stages {
             assert!(stage.upstream.end <= stages.len());

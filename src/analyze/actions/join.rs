@@ -15,12 +15,23 @@ use crate::analyze::shell::has_drive;
 use crate::analyze::waiting::{Item, Ticket, Wait, Waiting, weight_of};
 use crate::model::{
     Call, CallNumber, Detail, Event, Execution, Fact, Fingerprint, Flag, Name, Outcome, Process,
-    Requester, Row, Status, TimeSource, Timestamp,
+    Requester, Row, Status, Text, TimeSource, Timestamp,
 };
 
 /// How many of a session's latest calls are looked at for one that is still open, or that a saved
 /// prefix names.
-const RECENT_CALLS: usize = 32;
+pub(super) const RECENT_CALLS: usize = 32;
+/// How many of the latest polls of a process are kept with the call that started it.
+const RECENT_POLLS: usize = 16;
+
+/// Sorts an account's calls by time, and a session's as its transcript has them even if the clock
+/// stepped back.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Order {
+    /// The latest time of any call of the session so far.
+    pub millis: i64,
+    number: u64,
+}
 
 /// Takes facts and gives actions, in the order of their calls. Two kinds come later: a call whose
 /// result is long in coming in a session too large to hold, and one with no result in its
@@ -36,6 +47,7 @@ pub struct Actions {
     parents: HashMap<Name, Name>,
     answers: Answers,
     rules: Arc<Rules>,
+    calls: u64,
 }
 
 /// What the next call of a session can refer back to.
@@ -46,6 +58,7 @@ struct Thread {
     processes: HashMap<Process, Arc<Call>>,
     /// The latest calls, the newest first.
     recent: VecDeque<Recent>,
+    latest_millis: i64,
 }
 
 struct Recent {
@@ -53,6 +66,7 @@ struct Recent {
     number: CallNumber,
     /// It can still ask for approval: it has no result, or it is a script that is running.
     is_open: bool,
+    is_script: bool,
 }
 
 impl Item for Action {
@@ -65,7 +79,8 @@ impl Item for Action {
     }
 
     fn weight(&self) -> usize {
-        weight_of(&self.row) + self.result.as_ref().map_or(0, weight_of)
+        let polled: usize = self.polled.iter().map(Text::size).sum();
+        weight_of(&self.row) + self.result.as_ref().map_or(0, weight_of) + polled
     }
 }
 
@@ -118,6 +133,15 @@ impl Actions {
         Ok(())
     }
 
+    /// The place among the account's calls of `row`, which is the latest fact.
+    pub fn order_of(&mut self, row: &Row) -> Order {
+        let latest = &mut self.thread(row).latest_millis;
+        *latest = row.timestamp().map_or(0, Timestamp::millis).max(*latest);
+        let millis = *latest;
+        self.calls += 1;
+        Order { millis, number: self.calls }
+    }
+
     fn preview(&mut self, row: &Row) {
         match &row.detail {
             Detail::Decision(decision) => self.answers.note(decision, row),
@@ -148,6 +172,7 @@ impl Actions {
 
     fn call(&mut self, row: &Row, call: &Arc<Call>) {
         self.answers.count_call(call, row);
+        let order = self.order_of(row);
         let thread = self.threads.entry(row.scope.session_id.clone()).or_default();
         let (requested_by, prompt) = match thread.request.behind(row) {
             _ if call.event == Event::UserCommand => (Some(Requester::User), None),
@@ -164,6 +189,9 @@ impl Actions {
             requested_by,
             parent_session: None,
             cwd: working_directory(call.cwd.as_ref(), row.scope.project_path.as_ref()),
+            order,
+            ended_at: None,
+            polled: VecDeque::new(),
             result_at: None,
             may_ask: Policy(&row.scope).may_ask(call, started_by.as_deref()),
             started_by,
@@ -171,21 +199,32 @@ impl Actions {
             may_be_queued: false,
             same_id: Vec::new(),
             item_commands: Vec::new(),
+            late_items: Vec::new(),
+            item_events: Vec::new(),
             saved_prefix: false,
             joined: Default::default(),
             rules: None,
             permission: OnceLock::new(),
             script: OnceLock::new(),
             hosts: OnceLock::new(),
+            effects: OnceLock::new(),
+            files: OnceLock::new(),
+            errors: OnceLock::new(),
         };
         let is_nested = call.id.as_deref().is_some_and(answers::is_nested);
         // A script's own calls do not compete with it for an answer.
         let is_open = action.status.is_none() && !is_nested;
-        for other in thread.recent.iter().filter(|other| other.is_open) {
+        // The item of a command comes when that ends, which can be after its script has.
+        for other in thread.recent.iter().filter(|it| it.is_open || is_nested && it.is_script) {
+            let is_late = !other.is_open;
             self.waiting.update(other.ticket, |other| match call.line() {
                 Some(line) if is_nested => {
-                    other.item_commands.push(Fingerprint::words(Event::Command, line))
+                    let items =
+                        if is_late { &mut other.late_items } else { &mut other.item_commands };
+                    items.push(Fingerprint::words(Event::Command, line));
                 }
+                _ if is_late => {}
+                None if is_nested => other.item_events.push(call.event),
                 _ if is_open => action.overlap(other),
                 _ => {}
             });
@@ -193,7 +232,12 @@ impl Actions {
         let ticket = self.waiting.push(action);
         self.tickets.insert(call.number, ticket);
         thread.recent.truncate(RECENT_CALLS - 1);
-        thread.recent.push_front(Recent { ticket, number: call.number, is_open });
+        thread.recent.push_front(Recent {
+            ticket,
+            number: call.number,
+            is_open,
+            is_script: call.execution == Execution::Script,
+        });
     }
 
     fn result(&mut self, row: &Row, call: &Arc<Call>, status: Status) {
@@ -213,6 +257,10 @@ impl Actions {
         if !is_known && stands_alone && row.event != Event::LateResult {
             self.call(row, call);
             self.update(call, |action| action.add_result(row, call, status));
+        }
+        let starter = call.process.and_then(|it| self.thread(row).processes.get(&it).cloned());
+        if let Some(starter) = starter {
+            self.update(&starter, |action| action.add_poll(row));
         }
         let thread = self.thread(row);
         let is_running_script = call.execution == Execution::Script && status.process.is_some();
@@ -317,8 +365,17 @@ impl Action {
             None => new,
         });
         self.result_at = self.result_at.or(result.timestamp());
+        self.ended_at = self.ended_at.max(result.timestamp());
         if self.output().is_none_or(|old| old.size() < result.words().size()) {
             self.result = Some(result.clone());
+        }
+    }
+
+    fn add_poll(&mut self, result: &Row) {
+        self.ended_at = self.ended_at.max(result.timestamp());
+        self.polled.extend(Some(result.words().clone()).filter(|output| !output.is_empty()));
+        if self.polled.len() > RECENT_POLLS {
+            self.polled.pop_front();
         }
     }
 
@@ -338,7 +395,7 @@ impl Action {
 }
 
 /// The paths are of the evidence's OS, not ours.
-pub fn working_directory(own: Option<&Name>, turn: Option<&Name>) -> Option<Name> {
+pub(super) fn working_directory(own: Option<&Name>, turn: Option<&Name>) -> Option<Name> {
     let (Some(own), Some(turn)) = (own, turn) else { return own.or(turn).cloned() };
     if own.starts_with(['/', '\\', '~']) || has_drive(own) {
         return Some(own.clone());

@@ -1,14 +1,19 @@
 //! Tool calls, each joined to its prompt, its approval and its result.
 
 mod answers;
+mod attribution;
+mod effects;
 mod join;
 mod judge;
 mod patterns;
 mod policy;
 mod request;
 mod rules;
+mod stages;
+mod stream;
 mod table;
 
+use std::collections::VecDeque;
 use std::sync::{Arc, OnceLock};
 
 use super::filter::Filter;
@@ -18,9 +23,14 @@ use crate::model::{
     Text, Timestamp, words,
 };
 use crate::parse::tool::script::Script;
-pub use join::{Actions, working_directory};
+pub use attribution::Attribution;
+pub(crate) use attribution::attributed_columns;
+pub use effects::{Part, files_of, native_path};
+pub use join::{Actions, Order};
 use judge::Permission;
 use policy::Policy;
+pub use stages::StageOutcome;
+pub use stream::for_each;
 pub use table::OUTCOMES;
 
 words! {
@@ -53,6 +63,11 @@ pub struct Action {
     pub requested_by: Option<Requester>,
     pub parent_session: Option<Name>,
     pub cwd: Option<Name>,
+    pub order: Order,
+    /// When its last result came, that of a poll included.
+    pub ended_at: Option<Timestamp>,
+    /// What later polls of its process have shown, the oldest first.
+    polled: VecDeque<Text>,
     /// When it could no longer ask for approval: at its first result, or at a script's end.
     result_at: Option<Timestamp>,
     /// By the turn's policy.
@@ -67,6 +82,10 @@ pub struct Action {
     same_id: Vec<answers::ParallelCall>,
     /// For a script, the commands that the transcript records as items of their own.
     item_commands: Vec<Fingerprint>,
+    /// Such items that came after its end. They can be another script's.
+    late_items: Vec<Fingerprint>,
+    /// The kinds of its other calls that have items.
+    item_events: Vec<Event>,
     /// The transcript notes a prefix of its command as saved just after it.
     saved_prefix: bool,
     joined: answers::Joined,
@@ -76,6 +95,9 @@ pub struct Action {
     permission: OnceLock<Permission>,
     script: OnceLock<Option<Script>>,
     hosts: OnceLock<Vec<String>>,
+    effects: OnceLock<Vec<effects::Effects>>,
+    files: OnceLock<effects::FileLists>,
+    errors: OnceLock<Vec<String>>,
 }
 
 impl Action {
@@ -109,6 +131,11 @@ impl Action {
 
     pub fn output(&self) -> Option<&Text> {
         self.result.as_ref().map(Row::words)
+    }
+
+    /// Its output, and then what polls have shown. They can overlap.
+    pub fn outputs(&self) -> impl Iterator<Item = &Text> {
+        self.output().into_iter().chain(&self.polled)
     }
 
     /// The hosts that the command or the arguments name. A URL in a file being written is no target.

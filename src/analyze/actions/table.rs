@@ -117,6 +117,14 @@ impl Table for Action {
             |action| Cell::integer(action.permission().decision_ms);
         "event_id": Kind::Name, "That of the call in the timeline; of its result, if only that survives",
             |action| Cell::event_id(&action.row.event_id);
+        "files_read": Kind::List, "Full paths that the call names to be read, whether or not it ran",
+            |action| Cell::List(&action.files().read);
+        "files_written": Kind::List, "The same, to be made or changed",
+            |action| Cell::List(&action.files().written);
+        "files_deleted": Kind::List, "The same, to be deleted or moved away",
+            |action| Cell::List(&action.files().deleted);
+        "files_uploaded": Kind::List, "The same, to be sent to another machine",
+            |action| Cell::List(&action.files().uploaded);
     };
     const BRIEF: &[&str] = &[
         "timestamp_utc",

@@ -7,32 +7,29 @@ use super::excerpt::Excerpts;
 use super::finding::Finding;
 use super::indicators::Indicators;
 use super::rules::Rules;
-use crate::analyze::actions::{Action, working_directory};
+use crate::analyze::actions::{self, Action};
 use crate::analyze::shell::{self, Access, Script, Stage};
 use crate::catalog::findings::Check;
 use crate::catalog::programs::Language;
 use crate::catalog::rules::Rule;
 use crate::catalog::secrets::SECRETS;
-use crate::model::{self, Call, Execution, Row, Text};
+use crate::model::{self, Execution, Row, Text};
+use crate::read::shell::Dialect;
 
 /// A finding lists no more of a stage's files.
 const MAX_PATHS: usize = 20;
 
 pub fn examine(action: &Action, rules: &Rules, indicators: &Indicators) -> Vec<Finding> {
-    let own = Subject { action, call: &action.call, executed: action.executed() };
-    let Some(script) = action.script() else { return own.examine(rules, indicators) };
-    // Each finding is about one of the script's calls, and says whether that call ran.
-    let commands = script.calls.iter().enumerate().filter(|(_, it)| it.call.command.is_some());
-    let mut subjects: Vec<_> = commands
-        .map(|(index, inner)| Subject {
-            call: &inner.call,
-            executed: action.inner_executed(index),
-            ..own
-        })
-        .collect();
-    subjects.sort_by_key(|subject| (subject.executed != Some(true), subject.executed.is_some()));
+    // Each finding is about one of a script's calls, and says whether that call ran.
+    let mut parts = action.parts().map(Subject);
+    let own = parts.next();
+    let mut subjects: Vec<_> = parts.filter(|it| it.0.call.command.is_some()).collect();
+    if subjects.is_empty() {
+        return own.map(|own| own.examine(rules, indicators)).unwrap_or_default();
+    }
+    subjects.sort_by_key(|Subject(part)| (part.executed != Some(true), part.executed.is_some()));
     let mut findings: Vec<Finding> = Vec::new();
-    for subject in subjects.into_iter().chain([own]) {
+    for subject in subjects.into_iter().chain(own) {
         for new in subject.examine(rules, indicators) {
             if !findings.iter().any(|known| says_as_much(known, &new)) {
                 findings.push(new);
@@ -42,39 +39,21 @@ pub fn examine(action: &Action, rules: &Rules, indicators: &Indicators) -> Vec<F
     findings
 }
 
-/// A call, or one of the calls inside a script.
 #[derive(Clone, Copy)]
-struct Subject<'a> {
-    action: &'a Action,
-    call: &'a Call,
-    executed: Option<bool>,
-}
+struct Subject<'a>(actions::Part<'a>);
 
 impl Subject<'_> {
     fn examine(self, rules: &Rules, indicators: &Indicators) -> Vec<Finding> {
-        let Self { action, call, executed } = self;
-        let row = &action.row;
-        let directory = working_directory(call.cwd.as_ref(), row.scope.project_path.as_ref());
-        let directory = directory.as_deref().unwrap_or_default();
+        let actions::Part { action, call, executed, effects, .. } = self.0;
         let command = call.command.as_ref().map(Text::decode);
-        let script = match (call.event, &command) {
-            (model::Event::FileRead, _) => Script::touching(Access::Read, &call.paths, directory),
-            (model::Event::FileWrite, _) => Script::touching(Access::Write, &call.paths, directory),
-            (_, Some(code)) if call.execution == Execution::Script => {
-                Script { code: vec![code.to_string()], ..Script::default() }
-            }
-            (model::Event::Code, Some(code)) => shell::split(code, Language::Code, directory),
-            (_, Some(line)) => shell::split(line, shell::usual_in(directory), directory),
-            (_, None) => Script::default(),
-        };
         let context = Context {
-            row,
+            row: &action.row,
             action: Some(action),
             executed,
             command: command.as_deref(),
             is_code: call.event == model::Event::Code,
-            script: &script,
-            windows: shell::usual_in(directory) == Language::PowerShell,
+            script: &effects.script,
+            dialect: effects.dialect,
         };
         let mut findings = by_rules(&context, rules);
         findings.extend(secret_files(&context));
@@ -84,9 +63,7 @@ impl Subject<'_> {
 
     fn by_indicators(self, context: &Context, indicators: &Indicators) -> Vec<Finding> {
         let mut found = indicators.in_text(context.command.unwrap_or_default());
-        if let Some(row) =
-            self.action.call_row().filter(|_| self.call.number == self.action.call.number)
-        {
+        if let Some(row) = self.0.action.call_row().filter(|_| self.0.is_own()) {
             found.extend(indicators.in_row(row));
         }
         found.sort_unstable();
@@ -94,10 +71,12 @@ impl Subject<'_> {
         let acted_on = LazyCell::new(|| acted_on(context));
         let finding = |indicator: &str| {
             let is_used = indicators.in_text(&acted_on).contains(&indicator);
-            let (check, executed) = match self.executed {
+            let (check, executed) = match self.0.executed {
                 _ if !is_used => (Check::IndicatorMentioned, Some(false)),
                 // Its commands have been examined, so this is some other part of its text.
-                _ if self.call.execution == Execution::Script => (Check::IndicatorAttempted, None),
+                _ if self.0.call.execution == Execution::Script => {
+                    (Check::IndicatorAttempted, None)
+                }
                 Some(true) => (Check::IndicatorExecuted, Some(true)),
                 other => (Check::IndicatorAttempted, other),
             };
@@ -128,7 +107,7 @@ pub fn examine_autorun(row: &Row, line: &Text, rules: &Rules) -> Vec<Finding> {
         command: Some(&line),
         is_code: false,
         script: &script,
-        windows: false,
+        dialect: Dialect::Posix,
     };
     by_rules(&context, rules)
 }
@@ -138,7 +117,7 @@ fn by_rules(context: &Context, rules: &Rules) -> Vec<Finding> {
     let Script { stages, code, .. } = context.script;
     // Only other people's rules are written for a shell's whole line.
     let is_line = !context.is_code && stages.len() > 1 && rules.added > 0;
-    let outline = context.command.filter(|_| is_line).map(|it| shell::outline(it, context.windows));
+    let outline = context.command.filter(|_| is_line).map(|it| shell::outline(it, context.dialect));
     let written = stages.iter().flat_map(|stage| stage.paths(Access::Write)).map(Part::Written);
     let parts = (stages.iter().map(Part::Stage))
         .chain(outline.as_deref().map(Part::Outline))

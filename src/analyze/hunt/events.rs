@@ -8,6 +8,7 @@ use crate::analyze::actions::Action;
 use crate::analyze::shell::{Access, Script, Stage};
 use crate::model::Row;
 use crate::model::table::{Cell, Table};
+use crate::read::shell::Dialect;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Kind {
@@ -26,7 +27,7 @@ pub struct Context<'a> {
     /// `command` is a program's source, and no shell's line.
     pub is_code: bool,
     pub script: &'a Script,
-    pub windows: bool,
+    pub dialect: Dialect,
 }
 
 pub struct Event<'a> {
@@ -55,7 +56,8 @@ impl<'a> Event<'a> {
             Part::Written(_) => Kind::FileWritten,
             Part::Code(_) | Part::Call => Kind::Other,
         };
-        let windows = context.windows || matches!(part, Part::Stage(stage) if stage.powershell);
+        let windows = context.dialect != Dialect::Posix
+            || matches!(part, Part::Stage(stage) if stage.dialect != Dialect::Posix);
         Self { kind, windows, context, part }
     }
 

@@ -24,7 +24,7 @@ pub use self::indicators::Indicators;
 use self::review::Review;
 pub use self::rules::Rules;
 use super::actions::{Action, Actions};
-use super::batches::{self, Batcher};
+use super::batches::{self, Batcher, ReadFacts};
 use super::filter::{Criteria, Filter};
 use super::secrets::{self, Known, Masker, Secret, SettingsFiles};
 use super::waiting::weight_of;
@@ -89,7 +89,7 @@ impl Hunt {
         evidence: &Evidence,
         threads: usize,
         known: Known,
-        read: impl FnOnce(&mut dyn FnMut(Fact) -> io::Result<()>) -> io::Result<()>,
+        read: impl ReadFacts,
     ) -> io::Result<HuntResult> {
         let mut review = Review::new(self, evidence, known);
         let feed = |batcher: &mut Batcher<Item>| {
@@ -104,7 +104,11 @@ impl Hunt {
                 }
             })
         };
-        batches::run(threads, feed, |batch| self.examine(batch), |signal| review.take(signal))?;
+        let take = |signal| {
+            review.take(signal);
+            Ok(())
+        };
+        batches::run(threads, feed, |batch| self.examine(batch), take)?;
         let mut result = review.finish();
         result.findings.retain(|finding| self.selection.wants(finding));
         result.findings.iter_mut().for_each(|finding| finding.mask(&result.masker));

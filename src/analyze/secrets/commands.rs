@@ -229,7 +229,10 @@ fn in_shell_line(text: &str, depth: usize) -> Vec<Secret> {
     }
     script.lead_ins.iter().for_each(|word| places.add_variable(word));
     // PowerShell's `$env:NAME = value` leaves its value as the next stage.
-    for command in read::shell::parse(if is_powershell { line } else { "" }, true).pipelines {
+    for command in
+        read::shell::parse(if is_powershell { line } else { "" }, read::shell::Dialect::PowerShell)
+            .pipelines
+    {
         if let Some([name, equals, value]) = command.first().map(|first| &first.words[..])
             && equals == "="
         {

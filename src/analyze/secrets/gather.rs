@@ -3,18 +3,14 @@
 use std::{io, mem};
 
 use super::{Contents, Known, SettingsFiles, in_row, in_settings};
-use crate::analyze::batches;
+use crate::analyze::batches::{self, ReadFacts};
 use crate::analyze::waiting::weight_of;
 use crate::discover::{Evidence, Projects};
 use crate::model::{Fact, Row};
 use crate::source::Artifact;
 
 /// `read` is to give its argument every fact of `evidence`.
-pub fn gather(
-    evidence: &Evidence,
-    threads: usize,
-    read: impl FnOnce(&mut dyn FnMut(Fact) -> io::Result<()>) -> io::Result<()>,
-) -> io::Result<Known> {
+pub fn gather(evidence: &Evidence, threads: usize, read: impl ReadFacts) -> io::Result<Known> {
     let (mut known, mut of_accounts) = (Known::default(), Vec::new());
     let feed = |batcher: &mut batches::Batcher<Row>| {
         let mut files = SettingsFiles::default();
@@ -32,7 +28,10 @@ pub fn gather(
         })
     };
     let find = |rows: Vec<Row>| rows.iter().filter_map(in_row).flat_map(|it| it.1).collect();
-    batches::run(threads, feed, find, |secret| known.add(&secret))?;
+    batches::run(threads, feed, find, |secret| {
+        known.add(&secret);
+        Ok(())
+    })?;
     let mut add = |file: &Artifact, contents| {
         if let Contents::Text(document) = contents {
             in_settings(file, &document).iter().for_each(|secret| known.add(secret));

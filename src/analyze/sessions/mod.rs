@@ -9,7 +9,6 @@ use std::sync::Arc;
 use foldhash::{HashMap, HashSet};
 
 use super::actions::Action;
-use super::shell;
 use crate::model::{
     Event, Flag, Flags, Name, Outcome, Row, Sandbox, Scope, Session, SourceFile, Text, Timestamp,
     Tokens, Transcript, TurnType, words,
@@ -167,8 +166,8 @@ impl SessionRow {
                 && (action.executed() == Some(true) || action.row.flags.contains(Flag::Imported))
         };
         if action.call.event == Event::FileWrite && wrote() {
-            let cwd = action.cwd.as_deref().unwrap_or_default();
-            let paths = action.call.paths.iter().map(|path| shell::resolve(path, cwd));
+            let files = action.parts().flat_map(|part| part.files());
+            let paths = files.map(|file| action.full_path(&file.path.text));
             self.written_files
                 .extend(paths.map(|path| xxhash_rust::xxh3::xxh3_64(path.as_bytes())));
         }

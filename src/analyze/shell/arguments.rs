@@ -2,36 +2,66 @@
 
 use std::ops::Range;
 
-use crate::catalog::programs::{Operands, Program, Takes};
+use crate::catalog::programs::{Operands, PROGRAMS, Program, Takes};
+use crate::read::shell::{Command, Expansions};
+
+/// A word, or the value that is attached to an option.
+#[derive(Clone, Copy, Default)]
+pub struct Word<'a> {
+    pub text: &'a str,
+    pub expansions: Expansions,
+}
 
 pub struct Arguments<'a> {
     pub program: &'static Program,
-    options: Vec<(Takes, &'a str)>,
+    command: &'a Command,
+    options: Vec<(Takes, Word<'a>)>,
     /// Without the subcommand, but with those that the catalog says to skip.
-    pub all_operands: Vec<&'a str>,
+    pub all_operands: Vec<Word<'a>>,
     /// The words that are a command or a line of their own.
     pub inner: Vec<Range<usize>>,
+    /// It has an option that the catalog does not list.
+    has_other_option: bool,
+}
+
+impl<'a> Word<'a> {
+    /// A part of this word. A shell expands `~` only at a word's start.
+    pub fn part(self, text: &'a str) -> Self {
+        let other = self.expansions.other || text.starts_with('~') && !self.expansions.home;
+        Self { text, expansions: Expansions { other, ..self.expansions } }
+    }
 }
 
 impl<'a> Arguments<'a> {
-    /// `None` if `words` lack the subcommand that the catalog describes.
-    pub fn read(program: &'static Program, words: &'a [String]) -> Option<Self> {
+    /// `None` if the catalog does not describe this program with this subcommand.
+    pub fn read(name: &str, command: &'a Command) -> Option<Self> {
+        Program::all_named(name).iter().find_map(|program| Self::read_as(program, command))
+    }
+
+    fn read_as(program: &'static Program, command: &'a Command) -> Option<Self> {
         let (options, all_operands, inner) = Default::default();
-        let mut arguments = Self { program, options, all_operands, inner };
-        let mut subcommand = program.subcommand.iter();
+        let mut arguments =
+            Self { program, command, options, all_operands, inner, has_other_option: false };
+        let mut subcommand = program.subcommand.iter().peekable();
         let (mut at, mut options_ended) = (1, false);
-        while let Some(word) = words.get(at) {
+        while let Some(word) = arguments.word(at) {
             at += 1;
-            if word == "--" && !options_ended {
+            // tar's first word is a group of options even without a dash.
+            let is_group = at == 2 && program.operands == Some(Operands::Archived);
+            if subcommand.next_if(|it| it.split('|').any(|name| name == word.text)).is_some() {
+                continue;
+            } else if word.text == "--" && !options_ended {
                 options_ended = true;
-            } else if !options_ended && is_option(program, word) {
-                at = arguments.option(words, at);
-            } else if let Some(expected) = subcommand.next() {
-                (word == expected).then_some(())?;
+            } else if !options_ended && (is_group || is_option(program, word.text)) {
+                at = arguments.option(word, at);
+            } else if subcommand.peek().is_some() {
+                return None;
+            } else if word.text.is_empty() && arguments.has(Takes::InPlace) {
+                // The suffix of macOS's `sed -i ''`.
             } else if arguments.all_operands.len() < program.skip {
                 arguments.all_operands.push(word);
             } else if program.operands == Some(Operands::Command) {
-                arguments.inner.push(at - 1..words.len());
+                arguments.inner.push(at - 1..command.words.len());
                 break;
             } else {
                 arguments.all_operands.push(word);
@@ -40,74 +70,94 @@ impl<'a> Arguments<'a> {
                     matches!(program.operands, Some(Operands::Script | Operands::Line));
             }
         }
+        let named: Vec<_> = arguments.values(Takes::Operand).collect();
+        arguments.all_operands.splice(..0, named);
         subcommand.next().is_none().then_some(arguments)
     }
 
-    /// Reads the option before `next`, and says where the following word is.
-    fn option(&mut self, words: &'a [String], next: usize) -> usize {
-        let word = &words[next - 1];
-        let (name, attached) = word.split_once('=').unwrap_or((word, ""));
-        if let Some(takes) = self.program.takes(name) {
-            return self.value(takes, attached, words, next);
+    pub fn word(&self, at: usize) -> Option<Word<'a>> {
+        Some(Word { text: self.command.words.get(at)?, expansions: self.command.expansions[at] })
+    }
+
+    /// Reads the option `word`, which stands before `next`, and says where the following word is.
+    fn option(&mut self, word: Word<'a>, mut next: usize) -> usize {
+        let (name, attached) = word.text.split_once('=').unwrap_or((word.text, ""));
+        let pretends = || PROGRAMS.pretends.iter().any(|it| it.eq_ignore_ascii_case(name));
+        if let Some(takes) = self.program.takes(name).or(pretends().then_some(Takes::Pretends)) {
+            return self.value(takes, word.part(attached), next);
         }
-        if self.program.long_options || word.starts_with("--") {
+        if self.program.long_options || word.text.starts_with("--") {
+            self.has_other_option = true;
             return next;
         }
-        for (at, letter) in word.bytes().enumerate().skip(1).take_while(|(_, b)| b.is_ascii()) {
+        let has_dash = word.text.starts_with('-');
+        let letters = word.text.bytes().enumerate().skip(has_dash.into());
+        for (at, letter) in letters.take_while(|(_, letter)| letter.is_ascii_alphanumeric()) {
             let name = [b'-', letter];
             match self.program.takes(str::from_utf8(&name).unwrap_or_default()) {
-                Some(flag @ (Takes::Stdin | Takes::InPlace | Takes::Saves)) => {
-                    self.options.push((flag, ""));
+                Some(takes) if takes.is_flag() || !has_dash => {
+                    next = self.value(takes, Word::default(), next);
                 }
                 // In `bash -cl`, the `l` is no script.
-                Some(Takes::Script) if word.len() <= 5 => {
-                    return self.value(Takes::Script, "", words, next);
+                Some(Takes::Script) if word.text.len() <= 5 => {
+                    return self.value(Takes::Script, Word::default(), next);
                 }
-                Some(takes) => return self.value(takes, &word[at + 1..], words, next),
-                None => {}
+                Some(takes) => return self.value(takes, word.part(&word.text[at + 1..]), next),
+                None => self.has_other_option = true,
             }
         }
         next
     }
 
-    fn value(
-        &mut self,
-        takes: Takes,
-        attached: &'a str,
-        words: &'a [String],
-        next: usize,
-    ) -> usize {
+    fn value(&mut self, takes: Takes, attached: Word<'a>, next: usize) -> usize {
+        let words = &self.command.words;
         let (value, after) = match takes {
-            Takes::Stdin | Takes::InPlace | Takes::Saves => ("", next),
-            Takes::Line | Takes::Command => {
+            _ if takes.is_flag() => (Word::default(), next),
+            Takes::Module if !attached.text.is_empty() => (attached, words.len()),
+            Takes::Line | Takes::Command | Takes::Module => {
                 let is_end =
                     |word: &String| takes == Takes::Command && (word == ";" || word == "+");
-                let end = next + words[next..].iter().take_while(|word| !is_end(word)).count();
-                self.inner.push(next..end);
-                ("", end)
+                let end = next + words.iter().skip(next).take_while(|word| !is_end(word)).count();
+                self.inner.extend((next < end).then_some(next..end));
+                (Word::default(), end)
             }
-            _ if attached.is_empty() => (words.get(next).map_or("", String::as_str), next + 1),
+            Takes::Pair => (Word::default(), next + 2),
+            _ if attached.text.is_empty() => (self.word(next).unwrap_or_default(), next + 1),
             _ => (attached, next),
         };
         self.options.push((takes, value));
         after
     }
 
-    pub fn values(&self, wanted: Takes) -> impl Iterator<Item = &'a str> {
+    pub fn values(&self, wanted: Takes) -> impl Iterator<Item = Word<'a>> {
         self.options.iter().filter(move |(takes, _)| *takes == wanted).map(|&(_, value)| value)
+    }
+
+    pub fn value_of(&self, wanted: Takes) -> Option<Word<'a>> {
+        self.values(wanted).last()
     }
 
     pub fn has(&self, wanted: Takes) -> bool {
         self.values(wanted).next().is_some()
     }
 
-    pub fn operands(&self) -> &[&'a str] {
+    pub fn operands(&self) -> &[Word<'a>] {
         let skip = if self.has(Takes::Instead) { 0 } else { self.program.skip };
         self.all_operands.get(skip..).unwrap_or_default()
+    }
+
+    /// Whether the catalog says all that it does.
+    pub fn is_plain(&self) -> bool {
+        self.program.utility && !self.has_other_option
+    }
+
+    /// The words after the program's name.
+    pub fn words(&self) -> impl Iterator<Item = Word<'a>> {
+        (1..).map_while(|at| self.word(at))
     }
 }
 
 fn is_option(program: &Program, word: &str) -> bool {
     word.len() > 1 && word.starts_with('-')
-        || word.starts_with('/') && program.takes(word).is_some()
+        || word.starts_with('/') && (word == "/?" || program.takes(word).is_some())
 }

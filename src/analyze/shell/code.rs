@@ -1,63 +1,169 @@
 //! Finds the commands that Python or JavaScript runs, and the files that it opens, where they are
 //! written out as literals.
 
-use crate::catalog::programs::PROGRAMS;
+use super::arguments::Word;
+use crate::catalog::programs::{Function, PROGRAMS};
+use crate::read::shell::{Expansions, MAX_WORDS};
 
-#[derive(Debug, PartialEq)]
-pub enum Effect {
-    Line(String),
-    Words(Vec<String>),
-    Open { path: String, writes: bool },
+/// What stands before a call on its line, if the call may be skipped or repeated.
+const CONDITIONS: [&str; 11] =
+    ["if ", "if(", "for ", "for(", "while", "def ", "lambda", "function", "=>", "&&", "||"];
+/// How far back they are looked for. A longer line is taken to have one.
+const MAX_LINE: usize = 400;
+
+/// A string in the source.
+#[derive(Debug, Default)]
+pub struct Literal {
+    pub text: String,
+    /// It is the whole argument, and nothing is filled into it.
+    pub is_exact: bool,
+    pub expands_home: bool,
 }
 
-pub fn effects(code: &str) -> Vec<Effect> {
-    let (mut effects, mut rest, mut starts_line) = (Vec::new(), code, true);
-    while let Some(first) = rest.chars().next() {
-        if first == '#' || rest.starts_with("//") || first == '!' && starts_line {
-            let (line, after) = rest.split_at(rest.find('\n').unwrap_or(rest.len()));
+#[derive(Debug)]
+pub enum Use {
+    Line(Literal),
+    Words(Vec<Literal>),
+    /// The second path is that of a copy or a move.
+    File(Function, Literal, Option<Literal>),
+}
+
+impl Literal {
+    pub fn expansions(&self) -> Expansions {
+        let other = !self.is_exact || self.text.starts_with('~') && !self.expands_home;
+        Expansions { home: self.expands_home, other, ..Expansions::default() }
+    }
+
+    pub fn word(&self) -> Word<'_> {
+        Word { text: &self.text, expansions: self.expansions() }
+    }
+}
+
+/// Each with whether it is conditional.
+pub fn uses(code: &str) -> Vec<(Use, bool)> {
+    let (mut uses, mut rest, mut line) = (Vec::new(), code, code);
+    while let Some(first) = rest.chars().next().filter(|_| uses.len() <= 2 * MAX_WORDS) {
+        let before = &line[..line.len() - rest.len()];
+        if first == '#' || rest.starts_with("//") || first == '!' && before.is_empty() {
+            let (text, after) = rest.split_at(rest.find('\n').unwrap_or(rest.len()));
             // IPython gives a line that starts with `!` to the shell.
-            effects.extend(line.strip_prefix('!').map(|line| Effect::Line(line.to_owned())));
+            let shell = text.strip_prefix('!').map(|text| Literal {
+                text: text.to_owned(),
+                is_exact: !text.contains('{'),
+                expands_home: false,
+            });
+            uses.extend(shell.map(|line| (Use::Line(line), false)));
             rest = after;
         } else if is_name(first) {
             let (name, after) = rest.split_at(rest.find(|c| !is_name(c)).unwrap_or(rest.len()));
+            let is_method = before.ends_with(')');
             rest = after;
-            effects.extend(after.strip_prefix('(').and_then(|arguments| call(name, arguments)));
+            let found =
+                after.strip_prefix('(').and_then(|arguments| call(name, is_method, arguments));
+            uses.extend(found.map(|found| (found, is_conditional(before))));
         } else if string(&mut rest).is_none() {
             rest = &rest[first.len_utf8()..];
         }
-        starts_line = first == '\n';
+        if first == '\n' {
+            line = rest;
+        }
     }
-    effects
+    uses
+}
+
+fn is_conditional(before: &str) -> bool {
+    before.len() > MAX_LINE
+        || before.starts_with([' ', '\t'])
+        || CONDITIONS.iter().any(|word| before.contains(word))
 }
 
 fn is_name(character: char) -> bool {
     character.is_ascii_alphanumeric() || matches!(character, '_' | '.')
 }
 
-fn call(name: &str, mut rest: &str) -> Option<Effect> {
+fn function(name: &str) -> Option<Function> {
     let is_it = |known: &String| {
         name.strip_suffix(&**known).is_some_and(|owner| owner.is_empty() || owner.ends_with('.'))
     };
-    if PROGRAMS.openers.iter().any(is_it) {
-        rest = rest.strip_prefix("os.path.expanduser(").unwrap_or(rest);
-        let path = argument(&mut rest)?;
-        rest = rest.strip_prefix(')').filter(|after| after.starts_with(',')).unwrap_or(rest);
-        let mode = argument(&mut rest).unwrap_or_default();
-        return Some(Effect::Open { path, writes: mode.starts_with(['w', 'a', 'x']) });
-    }
-    PROGRAMS.spawners.iter().any(is_it).then_some(())?;
-    rest = rest.trim_start();
-    match rest.strip_prefix('[') {
-        Some(mut list) => Some(Effect::Words(std::iter::from_fn(|| argument(&mut list)).collect())),
-        None => argument(&mut rest).map(Effect::Line),
-    }
+    PROGRAMS.functions.iter().find(|(_, names)| names.iter().any(is_it)).map(|(&does, _)| does)
 }
 
-/// The next argument, if it is a string.
-fn argument(rest: &mut &str) -> Option<String> {
+/// The function whose call `rest` starts with. `rest` moves to its arguments.
+fn next_function(rest: &mut &str) -> Option<Function> {
+    let (name, after) = rest.split_at(rest.find(|c| !is_name(c))?);
+    let found = function(name)?;
+    *rest = after.strip_prefix('(')?;
+    Some(found)
+}
+
+fn call(name: &str, is_method: bool, mut rest: &str) -> Option<Use> {
+    let mut does = function(name)?;
+    if does == Function::Runs {
+        rest = rest.trim_start();
+        let Some(mut list) = rest.strip_prefix('[') else {
+            return argument(&mut rest).map(Use::Line);
+        };
+        let mut words: Vec<_> = std::iter::from_fn(|| argument(&mut list)).collect();
+        // What follows the literals may be the target.
+        if !list.starts_with(']') {
+            words.iter_mut().for_each(|word| word.is_exact = false);
+        }
+        return Some(Use::Words(words));
+    }
+    // The argument of `Path(…).write_text` is no path, and that of `Path(…).open` is a mode.
+    let takes_no_path = name.ends_with("write_text") || name.ends_with("write_bytes");
+    if does == Function::Expands || takes_no_path || is_method && does == Function::Opens {
+        return None;
+    }
+    let mut path = path_argument(&mut rest)?;
+    if does == Function::Names {
+        rest = rest.strip_prefix(')')?;
+        does = next_function(&mut rest)?;
+        if does == Function::Expands {
+            path.expands_home = true;
+            rest = rest.strip_prefix(')')?;
+            does = next_function(&mut rest)?;
+        }
+    }
+    let second = path_argument(&mut rest);
+    if does == Function::Opens {
+        let named = rest.strip_prefix("mode=").and_then(|mut mode| argument(&mut mode));
+        does = match second.or(named).unwrap_or_default().text {
+            mode if mode.starts_with('a') => Function::Appends,
+            mode if mode.starts_with(['w', 'x']) || mode.contains('+') => Function::Writes,
+            _ => Function::Reads,
+        };
+        // As `webbrowser.open` has.
+        return (!path.text.contains("://")).then_some(Use::File(does, path, None));
+    }
+    Some(Use::File(does, path, second))
+}
+
+/// A string, perhaps inside `expanduser(…)`.
+fn path_argument(rest: &mut &str) -> Option<Literal> {
     *rest = rest.trim_start_matches(|c: char| c == ',' || c.is_whitespace());
-    *rest = rest.strip_prefix(['f', 'r', 'b']).unwrap_or(rest);
-    string(rest)
+    let mut inside = *rest;
+    if next_function(&mut inside) != Some(Function::Expands) {
+        return argument(rest);
+    }
+    let path = argument(&mut inside)?;
+    *rest = inside.strip_prefix(')').unwrap_or(inside);
+    Some(Literal { expands_home: true, is_exact: path.is_exact && ends_argument(rest), ..path })
+}
+
+/// The next argument, if it starts with a string.
+fn argument(rest: &mut &str) -> Option<Literal> {
+    *rest = rest.trim_start_matches(|c: char| c == ',' || c.is_whitespace());
+    let is_template = rest.starts_with(['f', '`']);
+    let mut after = rest.strip_prefix(['f', 'r', 'b']).unwrap_or(rest);
+    let text = string(&mut after)?;
+    *rest = after.trim_start();
+    let is_exact = ends_argument(rest) && !(is_template && text.contains('{'));
+    Some(Literal { text, is_exact, expands_home: false })
+}
+
+fn ends_argument(rest: &str) -> bool {
+    rest.trim_start().starts_with([',', ')', ']'])
 }
 
 fn string(rest: &mut &str) -> Option<String> {

@@ -1,4 +1,5 @@
-//! Splits a command line into the programs that it starts. Nothing is expanded or run.
+//! Splits a command line into the programs that it starts, and works out what each does to files.
+//! Nothing is run.
 //!
 //! Text that is quoted, searched for or written to a file gives no stage; text that is handed to a
 //! shell does.
@@ -6,29 +7,30 @@
 mod arguments;
 mod code;
 mod files;
+mod flow;
+mod interpreters;
+mod output;
+mod packages;
+mod paths;
+mod splitter;
+mod syntax;
 #[cfg(test)]
 mod tests;
 
 use std::ops::Range;
 use std::sync::Arc;
 
-use base64::prelude::{BASE64_STANDARD, Engine as _};
-
-use self::arguments::Arguments;
-use self::code::Effect;
-pub use self::files::{Access, below, has_drive, resolve};
-use crate::catalog::programs::{Language, Operands, Program, Takes};
-use crate::read::shell::{self, Command, Pipeline};
-
-/// How many wrappers and inner shells are looked through.
-const MAX_DEPTH: usize = 12;
-/// How many of the stages before one can have a bearing on it.
-const MAX_UPSTREAM: usize = 32;
-
-/// Words that lead into a command, and words after which there is none.
-const LEAD_INS: [&str; 10] = ["if", "then", "elif", "else", "while", "until", "do", "!", "{", "="];
-const NO_COMMAND: [&str; 9] =
-    ["for", "case", "select", "[[", "}", "fi", "done", "esac", "function"];
+pub use self::files::{Access, Change, FileUse, Operation, Usage};
+use self::files::{Files, tool_word};
+pub use self::flow::{Flow, Shown};
+pub use self::output::Piece;
+pub use self::packages::Package;
+use self::paths::Environment;
+pub use self::paths::{Naming, below, file_name, has_drive, is_relative, resolve};
+pub use self::syntax::{outline, plain_commands};
+use crate::catalog::programs::{Language, Operands, Program};
+use crate::model::FileEdit;
+use crate::read::shell::Dialect;
 
 #[derive(Debug, Default)]
 pub struct Script {
@@ -37,6 +39,12 @@ pub struct Script {
     pub code: Vec<String>,
     /// The keywords and assignments that lead into its commands, which are no part of a stage.
     pub lead_ins: Vec<String>,
+    /// A shell would not read it as we did: a quote is left open.
+    pub is_malformed: bool,
+    /// Part of it lies beyond a bound on nesting or length, and has no stages.
+    pub is_over_limit: bool,
+    /// It starts a program other than a [utility](Stage::is_utility).
+    pub has_programs: bool,
 }
 
 /// One program with its arguments. A bare redirection is a stage with no words.
@@ -44,12 +52,16 @@ pub struct Script {
 pub struct Stage {
     /// In lower case, without its folder, `.exe` or Python's version.
     pub program: String,
+    /// The catalog's entry that fits its words.
+    pub known: Option<&'static Program>,
     pub words: Vec<String>,
     /// The words and redirections, without quotes.
     pub line: String,
-    pub powershell: bool,
+    pub dialect: Dialect,
     /// Follows each `cd`. Empty if unknown.
     pub directory: Arc<str>,
+    /// `directory` is not a guess.
+    pub is_directory_known: bool,
     /// The wrapper or shell that starts it.
     pub parent: Option<usize>,
     /// The stages whose output reaches it, by a pipe or a substitution.
@@ -61,15 +73,33 @@ pub struct Stage {
     /// The programs whose output it sends to another machine.
     pub sends_from: Vec<String>,
     pub destination: Option<String>,
-    files: Vec<(Access, String)>,
+    pub files: Vec<FileUse>,
+    pub packages: Vec<Package>,
+    pub flow: Flow,
+    /// It runs on another machine, as the command of `ssh` does.
+    pub is_elsewhere: bool,
+    /// It is only asked for its help, or for what it would do.
+    pub pretends: bool,
+    /// It can change files that are not among `files`.
+    pub is_opaque: bool,
+    /// `input` is a here-document of its own.
+    has_document: bool,
 }
 
-pub fn split(source: &str, language: Language, directory: &str) -> Script {
-    let directory = resolve(directory, "").into();
-    let budget = 8 * source.len() + 4096;
-    let mut splitter = Splitter { script: Script::default(), directory, budget };
-    splitter.source(source, language, Place::default());
-    splitter.script
+/// A line, and what is known of where it ran.
+#[derive(Clone, Copy)]
+pub struct Line<'a> {
+    pub text: &'a str,
+    pub language: Language,
+    pub directory: &'a str,
+    /// Parts of `text` stand for what a script put there.
+    pub has_gaps: bool,
+    /// The shell can be another than bash or zsh.
+    pub is_plain_sh: bool,
+}
+
+pub fn split(text: &str, language: Language, directory: &str) -> Script {
+    Line { text, language, directory, has_gaps: false, is_plain_sh: false }.split()
 }
 
 /// The shell that the agent uses in `directory`. A transcript does not always name it.
@@ -78,228 +108,73 @@ pub fn usual_in(directory: &str) -> Language {
     if is_windows { Language::PowerShell } else { Language::Posix }
 }
 
-/// `line` without its comments, here-documents and quoted prose.
-pub fn outline(line: &str, powershell: bool) -> String {
-    let mut prose = shell::parse(line, powershell).prose;
-    prose.sort_by_key(|range| range.start);
-    let (mut outline, mut copied) = (String::new(), 0);
-    for range in prose {
-        outline.push_str(line.get(copied..range.start).unwrap_or_default());
-        copied = copied.max(line.ceil_char_boundary(range.end));
-    }
-    outline + &line[copied..]
-}
-
-/// The words of each command, if `line` only chains commands of literal words, or is one such
-/// command with a here-document. Only to these does the agent apply its prefix rules one by one.
-pub fn plain_commands(line: &str) -> Option<Vec<Vec<String>>> {
-    let parsed = shell::parse(line, false);
-    let commands: Vec<Command> = parsed.pipelines.into_iter().flatten().collect();
-    let is_plain = |command: &Command| {
-        command.words.first().is_some_and(|first| !is_syntax(first))
-            && command.redirects.is_empty()
-            && command.nested.is_empty()
-            && (command.input.is_none() || commands.len() == 1 && !line.contains("<<<"))
-    };
-    let all_plain =
-        !parsed.has_other_syntax && !commands.is_empty() && commands.iter().all(is_plain);
-    all_plain.then(|| commands.into_iter().map(|command| command.words).collect())
-}
-
-/// Whether a command's first word is a keyword or an assignment, and so names no program.
-fn is_syntax(word: &str) -> bool {
-    LEAD_INS.contains(&word) || NO_COMMAND.contains(&word) || is_assignment(word)
-}
-
-fn is_assignment(word: &str) -> bool {
-    let name = word.split_once('=').map_or("", |(name, _)| name);
-    !name.is_empty() && name.bytes().all(|b| b.is_ascii_alphanumeric() || b"_$:".contains(&b))
-}
-
-struct Splitter {
-    script: Script,
-    directory: Arc<str>,
-    /// How many more bytes may be read, since shells within shells read the same ones again.
-    budget: usize,
-}
-
-#[derive(Clone, Copy, Default)]
-struct Place {
-    powershell: bool,
-    parent: Option<usize>,
-    depth: usize,
-}
-
-impl Splitter {
-    fn source(&mut self, source: &str, language: Language, place: Place) {
-        let Some(budget) = self.budget.checked_sub(source.len()) else { return };
-        self.budget = budget;
-        if language != Language::Code {
-            let powershell = language == Language::PowerShell;
-            let pipelines = shell::parse(source, powershell).pipelines;
-            return self.list(pipelines, Place { powershell, ..place });
+impl From<Dialect> for Language {
+    fn from(dialect: Dialect) -> Self {
+        match dialect {
+            Dialect::Posix => Self::Posix,
+            Dialect::PowerShell => Self::PowerShell,
+            Dialect::Cmd => Self::Cmd,
         }
-        self.script.code.push(source.to_owned());
-        let shell = usual_in(&self.directory);
-        for effect in code::effects(source) {
-            let mut command = Command::default();
-            match effect {
-                Effect::Line(line) => self.source(&line, shell, place),
-                Effect::Words(words) => command.words = words,
-                Effect::Open { path, writes } => {
-                    command.redirects.push((if writes { ">" } else { "<" }.to_owned(), path));
-                }
-            }
-            self.command(command, self.script.stages.len(), place);
-        }
-    }
-
-    fn list(&mut self, pipelines: Vec<Pipeline>, place: Place) {
-        for pipeline in pipelines {
-            let first = self.script.stages.len();
-            pipeline.into_iter().for_each(|command| self.command(command, first, place));
-        }
-    }
-
-    /// `first` is the first stage of its pipeline.
-    fn command(&mut self, command: Command, first: usize, place: Place) {
-        let Command { mut words, redirects, input, nested } = command;
-        let piped = self.script.stages[first..].last().and_then(Stage::output);
-        let directory = self.directory.clone();
-        self.list(nested, place);
-        self.directory = directory;
-        self.script.lead_ins.extend(take_syntax(&mut words));
-        if words.is_empty() && redirects.is_empty() {
-            return;
-        }
-        let index = self.script.stages.len();
-        let mut stage = Stage {
-            program: words.first().map(|word| program_name(word)).unwrap_or_default(),
-            line: words.join(" "),
-            powershell: place.powershell,
-            directory: self.directory.clone(),
-            parent: place.parent,
-            upstream: first.max(index.saturating_sub(MAX_UPSTREAM))..index,
-            input: input.or(piped),
-            ..Stage::default()
-        };
-        for (operator, target) in &redirects {
-            stage.line.extend([
-                if stage.line.is_empty() { "" } else { " " },
-                operator,
-                " ",
-                target,
-            ]);
-            stage.redirect(operator, target);
-        }
-        if let ("cd" | "pushd" | "set-location", [_, .., target]) = (&*stage.program, &words[..]) {
-            self.directory = resolve(target, &self.directory).into();
-            self.directory = self.directory[..self.directory.floor_char_boundary(1024)].into();
-        }
-        let arguments = Program::named(&stage.program).and_then(|it| Arguments::read(it, &words));
-        if let Some(arguments) = &arguments {
-            stage.note_files(arguments, &self.script.stages[stage.upstream.clone()]);
-        } else if let Some(path) = words.first().filter(|word| word.contains(['/', '\\'])) {
-            stage.code_from = self.writers_of(path);
-        }
-        self.script.stages.push(stage);
-        if let Some(arguments) = arguments.filter(|_| place.depth < MAX_DEPTH) {
-            let inside = Place { parent: Some(index), depth: place.depth + 1, ..place };
-            self.look_through(&arguments, &words, index, inside);
-        }
-        self.script.stages[index].words = words;
-    }
-
-    fn look_through(
-        &mut self,
-        arguments: &Arguments,
-        words: &[String],
-        index: usize,
-        place: Place,
-    ) {
-        let stage = &self.script.stages[index];
-        let (upstream, input) = (stage.upstream.clone(), stage.input.clone());
-        if !arguments.has(Takes::Line) && !arguments.has(Takes::Instead) {
-            for range in &arguments.inner {
-                let words = words[range.clone()].to_vec();
-                let inner = Command { words, input: input.clone(), ..Command::default() };
-                self.command(inner, upstream.start, place);
-            }
-        }
-        let Some(language) = arguments.program.language else { return };
-        let upstream = self.script.stages[upstream].iter().map(|stage| stage.program.clone());
-        let (source, code_from) = match Code::of(arguments, words) {
-            Some(Code::Text(text) | Code::File(text)) if is_substitution(&text) => {
-                (None, upstream.collect())
-            }
-            Some(Code::Text(text)) => (Some(text), Vec::new()),
-            Some(Code::File(path)) => (None, self.writers_of(&path)),
-            Some(Code::Stdin) if input.is_some() => (input, Vec::new()),
-            Some(Code::Stdin) => (None, upstream.collect()),
-            None => return,
-        };
-        self.script.stages[index].code_from = code_from;
-        if let Some(source) = source {
-            let directory = self.directory.clone();
-            self.source(&source, language, place);
-            self.directory = directory;
-        }
-    }
-
-    /// The programs whose output an earlier part of the line put in the file at `path`.
-    fn writers_of(&self, path: &str) -> Vec<String> {
-        let (stages, path) = (&self.script.stages, resolve(path, &self.directory));
-        let writes = |stage: &&Stage| stage.paths(Access::Write).any(|written| written == path);
-        let writer = stages.iter().rev().take(MAX_UPSTREAM).find(writes);
-        let writers =
-            writer.into_iter().flat_map(|it| stages[it.upstream.clone()].iter().chain([it]));
-        writers.map(|stage| stage.program.clone()).collect()
-    }
-}
-
-/// Where an interpreter gets the code that it runs.
-enum Code {
-    Text(String),
-    File(String),
-    Stdin,
-}
-
-impl Code {
-    fn of(arguments: &Arguments, words: &[String]) -> Option<Self> {
-        let value = |takes| arguments.values(takes).next();
-        let line = arguments.inner.first().filter(|_| arguments.has(Takes::Line));
-        let text = (line.map(|range| words[range.clone()].join(" ")))
-            .or_else(|| value(Takes::Script).map(str::to_owned))
-            .or_else(|| value(Takes::Encoded).and_then(decode_command));
-        let file = value(Takes::Runs).or(arguments.operands().first().copied());
-        Some(match (text, arguments.program.operands, file) {
-            (Some(text), ..) if text == "-" => Self::Stdin,
-            (Some(text), ..) => Self::Text(text),
-            _ if arguments.has(Takes::Instead) => return None,
-            _ if arguments.has(Takes::Stdin) => Self::Stdin,
-            (_, Some(Operands::Line | Operands::Script), None | Some("-" | "/dev/stdin")) => {
-                Self::Stdin
-            }
-            (_, Some(Operands::Line), _) => Self::Text(arguments.operands().join(" ")),
-            (_, Some(Operands::Script), Some(file)) => Self::File(file.to_owned()),
-            _ => return None,
-        })
     }
 }
 
 impl Script {
-    /// What a file tool does, as if a redirection did it.
-    pub fn touching(access: Access, paths: &[String], directory: &str) -> Self {
-        let mut stage = Stage { directory: resolve(directory, "").into(), ..Stage::default() };
-        paths.iter().for_each(|path| stage.touch(access, path));
+    /// What a tool that reads files does, as if a redirection did it.
+    pub fn reading(paths: &[String], directory: &str) -> Self {
+        Self::of_tool(directory, false, |files| {
+            paths.iter().for_each(|path| files.add(tool_word(path), Usage::Read));
+        })
+    }
+
+    /// The same for a tool that changes files. `has_gaps` is as in [`Line`].
+    pub fn editing(edits: Vec<FileEdit>, directory: &str, has_gaps: bool) -> Self {
+        Self::of_tool(directory, has_gaps, |files| {
+            files.stage.is_opaque = edits.is_empty();
+            files.edit(edits, !has_gaps);
+        })
+    }
+
+    /// Leaves only what is done to files.
+    pub fn without_programs(self) -> Self {
+        let files = |stage: Stage| Stage {
+            directory: stage.directory,
+            files: stage.files,
+            is_opaque: stage.is_opaque,
+            ..Stage::default()
+        };
+        let stages = self.stages.into_iter().filter(|it| it.is_opaque || !it.files.is_empty());
+        Self { stages: stages.map(files).collect(), ..self }
+    }
+
+    fn of_tool(directory: &str, has_gaps: bool, note: impl FnOnce(&mut Files)) -> Self {
+        let environment = Environment::of_tool(directory, has_gaps);
+        let mut stage = Stage { directory: environment.directory.clone(), ..Stage::default() };
+        note(&mut Files { stage: &mut stage, environment: &environment });
         Self { stages: vec![stage], ..Self::default() }
     }
 }
 
 impl Stage {
+    pub fn files_with(&self, wanted: Access) -> impl Iterator<Item = &FileUse> {
+        self.files.iter().filter(move |file| file.access() == wanted)
+    }
+
+    pub fn paths(&self, wanted: Access) -> impl Iterator<Item = &str> {
+        self.files_with(wanted).map(|file| &*file.path.text)
+    }
+
+    pub fn operands(&self) -> Option<Operands> {
+        self.known?.operands
+    }
+
+    /// Whether it is quick, and any failure of it is reported under its own or the shell's name.
+    pub fn is_utility(&self) -> bool {
+        self.words.is_empty() || self.known.is_some_and(|program| program.utility)
+    }
+
     /// Its words and files, less prose, search patterns, and what is an inner stage's.
     pub fn acted_on(&self) -> String {
-        let known = Program::named(&self.program).filter(|it| it.subcommand.is_empty());
+        let known = Program::named(&self.program);
         let only_program = known.is_some_and(|program| match program.operands {
             Some(Operands::Printed | Operands::Command) => true,
             Some(Operands::Read | Operands::Edited) => program.skip > 0,
@@ -310,13 +185,14 @@ impl Stage {
             self.words.iter().skip(1).filter(|word| !only_program && !word.contains(' '));
         let words: Vec<_> =
             self.words.iter().take(1).chain(arguments).map(String::as_str).collect();
-        let files = self.files.iter().flat_map(|(_, path)| [path.clone(), path.replace('/', "\\")]);
+        let paths = self.files.iter().map(|file| &file.path.text);
+        let files = paths.flat_map(|path| [path.clone(), path.replace('/', "\\")]);
         files.chain([words.join(" ")]).collect::<Vec<_>>().join("\n")
     }
 
-    /// What it prints, where the line spells that out.
+    /// Roughly what it prints, where the line spells that out.
     fn output(&self) -> Option<String> {
-        match Program::named(&self.program).and_then(|program| program.operands) {
+        match self.operands() {
             Some(Operands::Printed) if self.upstream.is_empty() => {
                 let words = self.words.iter().skip(1).skip_while(|word| word.starts_with('-'));
                 Some(words.cloned().collect::<Vec<_>>().join(" ").replace("\\n", "\n"))
@@ -327,41 +203,12 @@ impl Stage {
     }
 }
 
-/// Leaves the program and its arguments, and gives the keywords and assignments before them.
-fn take_syntax(words: &mut Vec<String>) -> Vec<String> {
-    let leads_in = |&at: &usize| {
-        let is_variable =
-            words[at].starts_with('$') && words.get(at + 1).is_some_and(|it| it == "=");
-        is_variable || LEAD_INS.contains(&&*words[at]) || is_assignment(&words[at])
-    };
-    let lead_ins = (0..words.len()).take_while(leads_in).count();
-    // After `$name =`, PowerShell takes a string as a value.
-    let is_value = words[..lead_ins].last().is_some_and(|last| last == "=")
-        && words.get(lead_ins).is_some_and(|word| word.contains(' '));
-    let taken = words.drain(..lead_ins).collect();
-    if is_value || words.first().is_some_and(|word| NO_COMMAND.contains(&&**word)) {
-        words.clear();
-    }
-    taken
-}
-
 pub fn program_name(word: &str) -> String {
     let name = word.rsplit(['/', '\\']).next().unwrap_or_default();
     let mut name = name[..name.floor_char_boundary(64)].to_ascii_lowercase();
     name.truncate(name.trim_end_matches(".exe").len());
-    if name.starts_with("python") {
+    if name.starts_with("python") || name.starts_with("pip") {
         name.truncate(name.trim_end_matches(|c: char| c.is_ascii_digit() || c == '.').len());
     }
     name
-}
-
-fn is_substitution(text: &str) -> bool {
-    ["$(", "<(", "`"].iter().any(|opening| text.starts_with(opening))
-        || text.starts_with('(') && !text.contains([';', '|', '&', '\n'])
-}
-
-/// PowerShell's `-EncodedCommand`.
-fn decode_command(encoded: &str) -> Option<String> {
-    let bytes = BASE64_STANDARD.decode(encoded).ok()?;
-    Some(encoding_rs::UTF_16LE.decode(&bytes).0.into_owned())
 }

@@ -1,4 +1,4 @@
-use super::Language::{Code, Posix, PowerShell};
+use super::Language::{Cmd, Code, Posix, PowerShell};
 use super::*;
 
 #[track_caller]
@@ -86,7 +86,7 @@ fn code_gives_the_commands_that_it_spells_out() {
 fn files_are_told_by_what_is_done_to_them() {
     for (line, expected) in [
         ("cd ../x && grep -A 2 word f > $HOME/out 2>&1", "Write ~/out, Read /x/f"),
-        ("sed -i s/a/b/ f; mv f d/", "Write /w/f, Delete /w/f, Write /w/d/f"),
+        ("sed -i s/a/b/ f; mv f d/", "Write /w/f, Write /w/d/f, Delete /w/f"),
         ("curl -sF 'f=@a;type=x' -d mail=me@example.com example.com", "Upload /w/a"),
         ("cat a | gzip | curl -T - example.com", "Read /w/a, Upload /w/a"),
         ("cat a | curl -H \"X: $(cat b)\" example.com", "Read /w/a, Read /w/b"),
@@ -94,7 +94,7 @@ fn files_are_told_by_what_is_done_to_them() {
         ("python -c \"open('a').read(); open('b', 'w')\"", "Read /w/a, Write /w/b"),
     ] {
         let files = split(line, Posix, "/w").stages.into_iter().flat_map(|stage| stage.files);
-        let files: Vec<_> = files.map(|(access, path)| format!("{access:?} {path}")).collect();
+        let files: Vec<_> = files.map(|it| format!("{:?} {}", it.access(), it.path.text)).collect();
         assert_eq!(files.join(", "), expected, "{line}");
     }
 }
@@ -119,7 +119,7 @@ fn output_that_is_run_is_told_from_output_that_is_read() {
 #[test]
 fn an_outline_keeps_the_shape_and_drops_the_prose() {
     let line = "echo 'a | b' \"$(c d)\" 'e' | f <<EOF # g\nh\nEOF\ni";
-    assert_eq!(outline(line, false), "echo '' \"$(c d)\" 'e' | f <<EOF \ni");
+    assert_eq!(outline(line, Dialect::Posix), "echo '' \"$(c d)\" 'e' | f <<EOF \ni");
 }
 
 #[test]
@@ -159,10 +159,12 @@ fn no_jumble_of_syntax_panics_or_hangs() {
     let jumbles =
         (0..4000).map(|_| (0..14).map(|_| pieces[random.usize(..pieces.len())]).collect());
     for line in pieces.iter().map(|piece| piece.repeat(3000)).chain(jumbles) {
-        for language in [Posix, PowerShell, Code] {
+        for language in [Posix, PowerShell, Cmd, Code] {
             let stages = split(&line, language, "/w").stages;
             assert!(stages.iter().all(|stage| stage.upstream.end < stages.len()));
-            assert!(outline(&line, language == PowerShell).len() <= line.len());
+        }
+        for dialect in [Dialect::Posix, Dialect::PowerShell, Dialect::Cmd] {
+            assert!(outline(&line, dialect).len() <= line.len());
         }
     }
 }

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use crate::catalog::legacy::LEGACY;
-use crate::model::{Call, Event, Execution, Name, Text};
+use crate::model::{Call, Event, Execution, Name, Shell, Text};
 use crate::parse::content;
 use crate::read::json::{Json, Tape};
 
@@ -108,6 +108,8 @@ fn picture(image: Json, format: &str) -> Option<Text> {
 pub fn code_call(language: Option<Name>, code: &str) -> Arc<Call> {
     let is_shell = language.as_deref().is_some_and(|language| LEGACY.is_shell(language));
     let event = if is_shell { Event::Command } else { Event::Code };
+    // It runs the blocks of all POSIX shells in the system's own, which on Windows is cmd.
+    let shell = language.as_deref().and_then(Shell::named).filter(|&it| it == Shell::PowerShell);
     let call = Call::new(event, Execution::Legacy, language, None);
-    Arc::new(Call { command: Some(code.trim().into()), ..call })
+    Arc::new(Call { command: Some(code.trim().into()), shell, ..call })
 }

@@ -6,9 +6,9 @@ use std::sync::LazyLock;
 use smallvec::SmallVec;
 
 use crate::catalog::tools::TOOLS;
-use crate::model::{Call, Event, Execution, Phrase, Text, TextSlice};
+use crate::model::{Call, Event, Execution, Phrase, Shell, Text, TextSlice};
 use crate::read::json::Json;
-use crate::read::shell;
+use crate::read::shell::{self, Dialect};
 
 /// How many places in a text are tried as the end of a quoted command.
 const MAX_QUOTED_ENDS: usize = 64;
@@ -18,6 +18,7 @@ const MAX_QUOTED_ENDS: usize = 64;
 pub struct Typed {
     pub command: Text,
     inner_line: Option<Text>,
+    shell: Option<Shell>,
 }
 
 impl Typed {
@@ -29,16 +30,20 @@ impl Typed {
     /// This line, given to the shell at the path `shell`.
     pub fn in_shell(self, shell: &str) -> Self {
         if TOOLS.is_usual_shell(shell) {
-            return self;
+            return Self { shell: Shell::named(shell), ..self };
         }
         let command = join(&[shell, "-c", &self.command.decode()]);
-        Self { command, inner_line: Some(self.command) }
+        Self { command, inner_line: Some(self.command), shell: None }
     }
 
     fn of_words(words: &[impl AsRef<str>], whole: impl FnOnce() -> Text) -> Self {
         match shell_and_script(words) {
-            Some((shell, script)) if TOOLS.is_usual_shell(shell) => Text::from(script).into(),
-            Some((_, script)) => Self { command: whole(), inner_line: Some(script.into()) },
+            Some((shell, script)) if TOOLS.is_usual_shell(shell) => {
+                Self::from(Text::from(script)).in_shell(shell)
+            }
+            Some((_, script)) => {
+                Self { command: whole(), inner_line: Some(script.into()), shell: None }
+            }
             None => whole().into(),
         }
     }
@@ -46,7 +51,7 @@ impl Typed {
 
 impl From<Text> for Typed {
     fn from(command: Text) -> Self {
-        Self { command, inner_line: None }
+        Self { command, inner_line: None, shell: None }
     }
 }
 
@@ -74,7 +79,7 @@ pub fn quoted_len(text: &str, next: &str) -> Option<usize> {
 /// Also notes the files of a patch that the command applies.
 pub fn set_command(call: &mut Call, command: impl Into<Typed>) {
     static PATCH: LazyLock<Phrase> = LazyLock::new(|| Phrase::new("*** Begin Patch"));
-    let Typed { command, inner_line } = command.into();
+    let Typed { command, inner_line, shell } = command.into();
     if call.event == Event::Command
         && let Some((before, _)) = PATCH.split(command.as_slice())
         && names_patch_tool(before)
@@ -88,6 +93,7 @@ pub fn set_command(call: &mut Call, command: impl Into<Typed>) {
     }
     call.command = Some(command);
     call.inner_line = inner_line;
+    call.shell = shell;
 }
 
 pub fn names_patch_tool(command: TextSlice) -> bool {
@@ -109,7 +115,7 @@ fn is_only_patch(command: &str) -> bool {
     let Some((opener, body)) =
         patch.trim_start().strip_prefix("<<").and_then(|document| document.split_once('\n'))
     else {
-        let parsed = shell::parse(rest, false);
+        let parsed = shell::parse(rest, Dialect::Posix);
         let is_plain = |it: &shell::Command| {
             it.words.len() == 2 && it.nested.is_empty() && it.redirects.is_empty()
         };
@@ -126,15 +132,12 @@ fn shell_and_script(words: &[impl AsRef<str>]) -> Option<(&str, &str)> {
     let [path, options @ .., flag, script] = words else {
         return None;
     };
-    let program = path.as_ref().rsplit(['/', '\\']).next().map(lower_case)?;
     let flag = lower_case(flag.as_ref());
-    let runs_script = match program.trim_end_matches(".exe") {
-        "bash" | "sh" | "zsh" | "dash" | "ksh" | "fish" => ["-c", "-lc", "-ic"].contains(&&*flag),
-        "pwsh" | "powershell" => ["-c", "-command"].contains(&&*flag),
-        "cmd" => flag == "/c",
-        _ => false,
+    let (runs_script, sign) = match Shell::named(path.as_ref())? {
+        Shell::BashOrZsh | Shell::OtherPosix => (["-c", "-lc", "-ic"].contains(&&*flag), '-'),
+        Shell::PowerShell => (["-c", "-command"].contains(&&*flag), '-'),
+        Shell::Cmd => (flag == "/c", '/'),
     };
-    let sign = if program.starts_with("cmd") { '/' } else { '-' };
     let only_options = options.iter().all(|option| option.as_ref().starts_with(sign));
     (runs_script && only_options).then_some((path.as_ref(), script.as_ref()))
 }

@@ -1,7 +1,7 @@
 //! The calls inside a code-mode script.
 
 use crate::catalog::tools;
-use crate::model::{Call, Escalation, Execution};
+use crate::model::{Call, Escalation, Execution, Text};
 use crate::read::script::{self, ToolCall};
 pub use script::Reach;
 
@@ -25,6 +25,8 @@ pub struct InnerCall {
     pub reach: Reach,
     pub may_repeat: bool,
     pub is_exact: bool,
+    /// As far as they are known.
+    pub arguments: Text,
 }
 
 impl Script {
@@ -66,6 +68,6 @@ impl InnerCall {
             call.escalation = Escalation::Unknown;
         }
         let is_exact = is_sure(|tool| &tool.command) && is_sure(|tool| &tool.shell);
-        Self { call, reach: made.reach, may_repeat: made.may_repeat, is_exact }
+        Self { call, reach: made.reach, may_repeat: made.may_repeat, is_exact, arguments: input }
     }
 }

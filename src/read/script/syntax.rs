@@ -8,6 +8,7 @@ use foldhash::HashMap;
 use tree_sitter::{Language, Node, ParseOptions, ParseState, Parser, Tree};
 
 const MAX_SOURCE_BYTES: usize = 4 << 20;
+const MAX_REPORTS_AFTER_ERROR: usize = 20;
 
 static JAVASCRIPT: LazyLock<Language> = LazyLock::new(|| tree_sitter_javascript::LANGUAGE.into());
 
@@ -19,10 +20,11 @@ pub fn parse(source: &str) -> Option<Tree> {
     if source.len() > MAX_SOURCE_BYTES {
         return None;
     }
-    // Recovery from errors can take quadratic time. The parser reports every hundred operations.
+    // The parser reports every hundred operations. Those of its recovery from an error get ever slower.
     let mut reports_left = 100 + source.len() / 10;
-    let mut progress = |_: &ParseState| {
-        reports_left = reports_left.saturating_sub(1);
+    let mut progress = |state: &ParseState| {
+        let most = if state.has_error() { MAX_REPORTS_AFTER_ERROR } else { usize::MAX };
+        reports_left = reports_left.min(most).saturating_sub(1);
         if reports_left == 0 { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
     };
     let options = ParseOptions::new().progress_callback(&mut progress);

@@ -1,0 +1,101 @@
+//! How one stage of a call ended. A line has one exit code, which speaks for few of its stages.
+
+use super::{Action, Part};
+use crate::analyze::shell::{Shown, Stage, file_name};
+use crate::catalog::programs::ERROR;
+use crate::model::{Event, Execution, Flag, Outcome};
+
+/// More errors than this in one output are not compared with the stages.
+const MAX_ERRORS: usize = 16;
+const MAX_ERROR_BYTES: usize = 1000;
+/// From here on, an exit code means that the line was timed out, killed or never started.
+const FIRST_ABNORMAL_CODE: i32 = 124;
+
+/// From the least that a stage can have done to the most.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum StageOutcome {
+    NotRun,
+    /// It failed, or the chain of `&&` that it is in did.
+    Failed,
+    /// It may not have been reached.
+    Possible,
+    /// Nothing shows whether it succeeded.
+    Ran,
+    Succeeded,
+}
+
+impl Part<'_> {
+    pub fn outcome_of(self, stage: &Stage) -> StageOutcome {
+        let (action, flow) = (self.action, stage.flow);
+        // A script gets its calls' exit codes, and the transcript does not.
+        let outcome = if self.is_own() { action.outcome() } else { None }.unwrap_or_default();
+        let is_unsure = match (self.executed, outcome) {
+            (Some(false), _) | (_, Outcome::Declined | Outcome::NotRun) => {
+                return StageOutcome::NotRun;
+            }
+            (_, Outcome::Failed) if flow.may_fail_line => return StageOutcome::Failed,
+            // What is typed into a process may not be meant for a shell.
+            _ if self.executed.is_none() || self.call.execution == Execution::Input => true,
+            (_, Outcome::Ok) if flow.on_success == Shown::Succeeded => {
+                return StageOutcome::Succeeded;
+            }
+            (_, Outcome::Ok) => flow.on_success == Shown::Nothing && flow.is_conditional,
+            _ if flow.is_conditional => true,
+            _ if flow.is_early => false,
+            (_, Outcome::Failed) => {
+                let code = action.status.and_then(|status| status.exit_code);
+                flow.follows_stop
+                    || code.is_none_or(|code| !(0..FIRST_ABNORMAL_CODE).contains(&code))
+            }
+            // Python reports the error at which it stops.
+            (_, Outcome::Unknown) => flow.follows_stop && self.call.event != Event::Code,
+            (_, Outcome::Running | Outcome::Interrupted) => true,
+        };
+        if is_unsure { StageOutcome::Possible } else { self.by_output(stage) }
+    }
+
+    /// For a stage that is reached unless a utility fails. A utility that fails says so.
+    fn by_output(self, stage: &Stage) -> StageOutcome {
+        let (action, flow) = (self.action, stage.flow);
+        let errors = action.errors();
+        let is_about_stage = |error: &String| {
+            let mut words = error.split([' ', ':', '\'', '"', '‘', '’']).map(file_name);
+            stage.is_utility()
+                && words.any(|word| {
+                    stage.files.iter().take(MAX_ERRORS).any(|it| file_name(&it.path.text) == word)
+                })
+        };
+        // Another program can have printed the error.
+        if errors.iter().any(is_about_stage) && !self.effects.script.has_programs {
+            return StageOutcome::Failed;
+        }
+        if !errors.is_empty() {
+            return StageOutcome::Possible;
+        }
+        let is_cut = |flag| action.result.as_ref().is_none_or(|row| row.flags.contains(flag));
+        let is_shown = stage.is_utility()
+            && self.call.event != Event::FileWrite
+            && !(flow.hides_errors
+                || flow.is_background
+                || is_cut(Flag::Clipped)
+                || is_cut(Flag::Partial))
+            && self.inner.is_none_or(|inner| !inner.may_repeat);
+        if is_shown { StageOutcome::Succeeded } else { StageOutcome::Ran }
+    }
+}
+
+impl Action {
+    /// The lines of its output that read like an error of a shell or a utility.
+    fn errors(&self) -> &[String] {
+        self.errors.get_or_init(|| {
+            let mut errors = Vec::new();
+            for output in self.outputs().map(|output| output.decode()) {
+                let lines = ERROR.find_iter(&output).map(|found| found.as_str());
+                let lines =
+                    lines.map(|line| line[..line.floor_char_boundary(MAX_ERROR_BYTES)].to_owned());
+                errors.extend(lines.take(MAX_ERRORS - errors.len()));
+            }
+            errors
+        })
+    }
+}

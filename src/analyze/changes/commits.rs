@@ -1,0 +1,107 @@
+//! The commits that a call made, by what git printed.
+
+use std::sync::LazyLock;
+
+use foldhash::{HashMap, HashSet};
+use regex::Regex;
+
+use super::steps::{Entry, Step};
+use crate::analyze::actions::{Action, StageOutcome};
+use crate::catalog::programs::Operands;
+use crate::model::Execution;
+
+/// As in `[main (root-commit) 1a7aefc] Subject`. A script can print it inside a JSON string.
+static COMMITTED: LazyLock<Regex> = LazyLock::new(|| {
+    let pattern = r#"(?m)(?:^|"|\\n|\r|\x1b\[[0-9;?]*[A-Za-z])\[(detached HEAD|[^\s\]\[]+) (?:\([^()\n]{1,40}\) )?([0-9a-f]{7,64})\] "#;
+    Regex::new(pattern).expect("the pattern is valid")
+});
+
+#[derive(Clone)]
+pub struct Commit {
+    pub hash: Option<String>,
+    pub branch: Option<String>,
+    /// Where git ran.
+    pub directory: Option<String>,
+    pub evidence: Evidence,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Evidence {
+    /// Git printed the hash, or ended without an error.
+    Made,
+    /// A script started git, and its output does not show how that ended.
+    Started,
+    /// A script polled some process, and got this hash.
+    Polled,
+}
+
+pub fn of(action: &Action) -> Vec<Commit> {
+    let parts = || action.parts().filter(|part| part.executed != Some(false) && !part.has_item());
+    let stages = parts().flat_map(|part| part.stages().map(move |stage| (part, stage)));
+    let stages: Vec<_> = stages
+        .filter(|(_, it)| it.operands() == Some(Operands::Committed) && !it.pretends)
+        .collect();
+    let Some(&(part, first)) = stages.first() else {
+        let polls = parts().any(|part| !part.is_own() && part.call.execution == Execution::Input);
+        return if polls { printed(action, None, Evidence::Polled) } else { Vec::new() };
+    };
+    let is_known =
+        first.is_directory_known && stages.iter().all(|(_, it)| it.directory == first.directory);
+    let directory = is_known.then(|| action.full_path(&first.directory));
+    let mut commits = printed(action, directory.as_ref(), Evidence::Made);
+    if commits.is_empty() {
+        let is_made = |&(part, stage): &(crate::analyze::actions::Part, _)| {
+            part.outcome_of(stage) == StageOutcome::Succeeded
+        };
+        let evidence = match stages.iter().any(is_made) {
+            true => Some(Evidence::Made),
+            false => (!part.is_own()).then_some(Evidence::Started),
+        };
+        commits.extend(evidence.map(|evidence| Commit {
+            hash: None,
+            branch: None,
+            directory,
+            evidence,
+        }));
+    }
+    commits
+}
+
+fn printed(action: &Action, directory: Option<&String>, evidence: Evidence) -> Vec<Commit> {
+    let (mut commits, mut seen) = (Vec::new(), HashSet::default());
+    for output in action.outputs().map(|output| output.decode()) {
+        for found in COMMITTED.captures_iter(&output).filter(|it| seen.insert(it[2].to_owned())) {
+            let branch = Some(found[1].to_owned()).filter(|branch| !branch.contains(' '));
+            commits.push(Commit {
+                hash: Some(found[2].to_owned()),
+                branch,
+                directory: directory.cloned(),
+                evidence,
+            });
+        }
+    }
+    commits
+}
+
+/// Gives each hash that a script polled to the latest script of its session that started git. No
+/// record links the two, since only the scripts see the process's id.
+pub fn join_polls<T>(entries: &mut [Entry<T>]) {
+    let mut started = HashMap::default();
+    for Entry { by, steps, .. } in entries {
+        let session = by.as_ref().and_then(|by| by.scope.session_id.clone());
+        for step in steps {
+            let Step::Commit(commit) = step else { continue };
+            match commit.evidence {
+                Evidence::Started => _ = started.insert(session.clone(), commit),
+                Evidence::Polled => {
+                    if let Some(starter) = started.remove(&session) {
+                        let directory = starter.directory.take();
+                        **starter =
+                            Commit { directory, evidence: Evidence::Made, ..*commit.clone() };
+                    }
+                }
+                Evidence::Made => {}
+            }
+        }
+    }
+}

@@ -1,0 +1,530 @@
+//! Walks a line's commands in order, and through the wrappers and shells among them.
+
+use std::mem;
+
+use super::arguments::{Arguments, Word};
+use super::code::{self, Use};
+use super::files::{Access, Change, Files, Operation, Usage, takes_output, tool_word};
+use super::flow::{self, Flow, ListFlow};
+use super::interpreters::Code;
+use super::output::{self, Contents, Piece};
+use super::paths::Environment;
+use super::{Line, Script, Stage, packages, program_name, syntax, usual_in};
+use crate::catalog::programs::{Function, Inner, Language, Operands, Takes, is_harmless};
+use crate::read::shell::{self, Command, Dialect, Ending, Expansions, Pipeline};
+
+/// How many wrappers and inner shells are looked through.
+const MAX_DEPTH: usize = 12;
+/// How many of the stages before one can have a bearing on it.
+const MAX_UPSTREAM: usize = 32;
+
+struct Splitter {
+    script: Script,
+    environment: Environment,
+    /// How many more bytes may be read, since shells within shells read the same ones again.
+    budget: usize,
+    /// The same for words, which take more memory than their bytes.
+    words_left: usize,
+    /// The latest folders that the line has made.
+    folders: Vec<String>,
+    /// A utility's errors have been sent away.
+    hides_errors: bool,
+    /// The line defines a function or an alias, so a program's name may mean something else.
+    redefines: bool,
+}
+
+#[derive(Clone, Copy, Default)]
+struct Place {
+    parent: Option<usize>,
+    depth: usize,
+    flow: Flow,
+    is_elsewhere: bool,
+    is_plain_sh: bool,
+    stops_on_error: bool,
+    /// The text is a string of another language, whose escapes we follow only in part.
+    is_from_code: bool,
+}
+
+/// What a command gets through a pipe, or from its wrapper.
+#[derive(Clone, Default)]
+struct Stdin {
+    /// As [`Stage::input`].
+    typed: Option<String>,
+    exact: Contents,
+}
+
+impl Line<'_> {
+    pub fn split(self) -> Script {
+        let mut splitter = Splitter {
+            script: Script::default(),
+            environment: Environment::new(self.directory, self.has_gaps),
+            budget: 8 * self.text.len() + 4096,
+            words_left: 2 * shell::MAX_WORDS,
+            folders: Vec::new(),
+            hides_errors: false,
+            redefines: false,
+        };
+        let place = Place { is_plain_sh: self.is_plain_sh, ..Place::default() };
+        splitter.source(self.text, self.language, place);
+        splitter.script
+    }
+}
+
+impl Splitter {
+    fn source(&mut self, source: &str, language: Language, place: Place) {
+        if !self.spend(source.len(), 0) {
+            return;
+        }
+        self.environment.dialect = match language {
+            Language::Posix => Dialect::Posix,
+            Language::PowerShell => Dialect::PowerShell,
+            Language::Cmd => Dialect::Cmd,
+            Language::Code => return self.code(source, place),
+        };
+        let parsed = shell::parse(source, self.environment.dialect);
+        self.script.is_malformed |=
+            parsed.is_unfinished && place.parent.is_none() && !place.is_from_code;
+        self.script.is_over_limit |= parsed.is_over_limit;
+        self.list(parsed.pipelines, place);
+    }
+
+    /// Says whether so many more bytes and words may be read.
+    fn spend(&mut self, bytes: usize, words: usize) -> bool {
+        let fits = bytes <= self.budget && words <= self.words_left;
+        if fits {
+            self.budget -= bytes;
+            self.words_left -= words;
+        }
+        self.script.is_over_limit |= !fits;
+        fits
+    }
+
+    fn code(&mut self, source: &str, outer: Place) {
+        self.script.code.push(source.to_owned());
+        let shell = usual_in(&self.environment.directory);
+        self.environment.take_literally();
+        for (found, is_conditional) in code::uses(source) {
+            if !self.spend(0, 1) {
+                return;
+            }
+            let flow =
+                if is_conditional { outer.flow.conditional() } else { outer.flow.unchecked() };
+            // Any error before it ends the program.
+            let flow = Flow { follows_stop: true, is_early: false, ..flow };
+            let place = Place { flow, is_from_code: true, stops_on_error: false, ..outer };
+            match found {
+                Use::Line(line) => self.apart(|splitter| {
+                    splitter.environment.is_expanded_outside |= !line.is_exact;
+                    splitter.environment.is_directory_unknown |= !line.is_exact;
+                    splitter.source(&line.text, shell, place);
+                }),
+                Use::Words(words) => {
+                    let mut command = Command::default();
+                    words.iter().for_each(|it| command.push(it.text.clone(), it.expansions()));
+                    self.command(command, Stdin::default(), self.script.stages.len(), place);
+                }
+                Use::File(Function::Enters, path, _) => {
+                    self.environment.enter(path.word());
+                    self.environment.is_directory_unknown |= is_conditional;
+                }
+                Use::File(does, path, target) => {
+                    let mut stage = self.stage(place, self.script.stages.len());
+                    let mut files = Files { stage: &mut stage, environment: &self.environment };
+                    note_function(
+                        &mut files,
+                        does,
+                        path.word(),
+                        target.as_ref().map(|it| it.word()),
+                    );
+                    stage.line.clone_from(&path.text);
+                    self.script.stages.push(stage);
+                }
+            }
+        }
+    }
+
+    /// Follows what runs in a process of its own, and so leaves this shell as it is.
+    fn apart(&mut self, follow: impl FnOnce(&mut Self)) {
+        let environment = self.environment.clone();
+        follow(self);
+        self.environment = environment;
+    }
+
+    fn list(&mut self, pipelines: Vec<Pipeline>, outer: Place) {
+        let mut flow = ListFlow::new(&pipelines, outer.flow, outer.stops_on_error);
+        // A `cd` that may be skipped holds for the commands that `&&` ties to it.
+        let mut may_have_moved = false;
+        for (index, pipeline) in pipelines.into_iter().enumerate() {
+            let (first, ending) = (self.script.stages.len(), flow::ending(&pipeline));
+            let (is_piped, mut printed) = (pipeline.len() > 1, None);
+            for mut command in pipeline {
+                let (count, has_program) = syntax::lead_ins(&command.words);
+                let keywords =
+                    &command.words[..command.words.len().min(count + usize::from(!has_program))];
+                let own = flow.enter(index, &command, keywords);
+                let is_certain = own.is_conditional == outer.flow.is_conditional
+                    && !is_piped
+                    && own.is_background == outer.flow.is_background;
+                let is_compound =
+                    !has_program && !command.words.is_empty() || !command.nested.is_empty();
+                self.take_syntax(&mut command, count, has_program, is_certain);
+                flow.observe(&command.words);
+                let directory = self.environment.directory.clone();
+                let place = Place { flow: own, stops_on_error: false, ..outer };
+                let typed = self.script.stages[first..].last().and_then(Stage::output);
+                self.nested(&mut command, place);
+                // With nothing to run, `> file` empties the file, and `done > file` does not.
+                let is_bare = command.words.is_empty() && !is_compound && !is_piped;
+                let exact = if is_bare { Some(Vec::new()) } else { printed };
+                printed = self.command(command, Stdin { typed, exact }, first, place);
+                may_have_moved |= !is_certain && directory != self.environment.directory;
+                self.environment.is_directory_unknown |= may_have_moved && is_piped;
+            }
+            flow.leave(
+                ending,
+                self.script.stages.len() > first
+                    && self.script.stages[first..].iter().all(Stage::is_utility),
+            );
+            if ending != Ending::And {
+                self.environment.is_directory_unknown |= mem::take(&mut may_have_moved);
+            }
+        }
+    }
+
+    /// Leaves the program and its arguments, and follows the assignments before them.
+    fn take_syntax(
+        &mut self,
+        command: &mut Command,
+        count: usize,
+        has_program: bool,
+        is_certain: bool,
+    ) {
+        let Command { words, expansions, .. } = command;
+        self.redefines |= command.defines_function
+            || matches!(words.get(count).map(String::as_str), Some("function" | "alias"));
+        // An assignment before a program is for that program alone.
+        let sets = !has_program
+            || matches!(
+                &*words[count],
+                "export" | "local" | "declare" | "readonly" | "read" | "unset"
+            );
+        for (text, &expansions) in words.iter().zip(&*expansions).filter(|_| sets) {
+            match syntax::is_assignment(text) {
+                true => self.environment.assign(Word { text, expansions }, is_certain),
+                // As in `for name` and `name+=more`.
+                false => self.environment.forget(text.split('+').next().unwrap_or_default()),
+            }
+        }
+        self.script.lead_ins.extend(words.drain(..count));
+        expansions.drain(..count);
+        if !has_program {
+            words.clear();
+            expansions.clear();
+        }
+    }
+
+    /// Follows a command's substitutions, groups and script blocks.
+    fn nested(&mut self, command: &mut Command, place: Place) {
+        if command.nested.is_empty() {
+            return;
+        }
+        let is_group = command.words.is_empty() && self.environment.dialect != Dialect::PowerShell;
+        let mut flow = match (command.has_block, is_group) {
+            (true, _) => place.flow.conditional(),
+            (false, true) => place.flow,
+            (false, false) => place.flow.unchecked(),
+        };
+        flow.hides_errors |= hides_errors(command);
+        let nested = mem::take(&mut command.nested);
+        self.apart(|splitter| splitter.list(nested, Place { flow, ..place }));
+    }
+
+    /// A stage with no words. `first` is the first stage of its pipeline.
+    fn stage(&self, place: Place, first: usize) -> Stage {
+        let index = self.script.stages.len();
+        Stage {
+            dialect: self.environment.dialect,
+            directory: self.environment.directory.clone(),
+            is_directory_known: self.environment.knows_directory(),
+            parent: place.parent,
+            upstream: first.max(index.saturating_sub(MAX_UPSTREAM))..index,
+            flow: Flow {
+                is_early: place.flow.is_early && !self.script.has_programs,
+                hides_errors: place.flow.hides_errors || self.hides_errors,
+                ..place.flow
+            },
+            is_elsewhere: place.is_elsewhere,
+            ..Stage::default()
+        }
+    }
+
+    /// Adds the stage of `command`, and gives what it prints.
+    fn command(
+        &mut self,
+        mut command: Command,
+        stdin: Stdin,
+        first: usize,
+        place: Place,
+    ) -> Contents {
+        let words = command.words.len() + command.redirects.len();
+        if words == 0 || !self.spend(0, words) {
+            return None;
+        }
+        let index = self.script.stages.len();
+        let mut stage = self.stage(place, first);
+        stage.program = command.words.first().map(|word| program_name(word)).unwrap_or_default();
+        stage.line = line_of(&command);
+        stage.has_document = command.input.is_some();
+        let input = self.input_of(&mut command, stdin.exact);
+        stage.input = command.input.take().or(stdin.typed);
+        stage.flow.hides_errors |= hides_errors(&command);
+        let arguments = Arguments::read(&stage.program, &command);
+        stage.known = arguments.as_ref().map(|it| it.program);
+        stage.pretends = arguments
+            .as_ref()
+            .is_some_and(|it| it.has(Takes::Pretends) && it.program.prints.is_none());
+        let is_exact = self.environment.dialect == Dialect::Posix
+            && !(self.environment.is_expanded_outside || self.redefines || place.is_from_code);
+        let input = input.filter(|_| is_exact);
+        let printed = match &arguments {
+            _ if !is_exact => None,
+            Some(arguments) => output::of(arguments, &input, &self.environment, place.is_plain_sh),
+            // zsh runs `cat` for a bare redirection, which adds nothing without input.
+            None => input.clone().filter(|it| command.words.is_empty() && it.is_empty()),
+        };
+        let rest = command.words.get(1..).unwrap_or_default();
+        stage.is_opaque = !(command.words.is_empty()
+            || stage.known.is_some_and(|it| it.utility)
+            || stage.pretends
+            || is_harmless(&stage.program, rest))
+            || self.redefines;
+        Files { stage: &mut stage, environment: &self.environment }
+            .redirect(&command.redirects, &printed);
+        match &arguments {
+            Some(arguments) if !stage.pretends => self.follow(&mut stage, arguments, &input),
+            Some(_) => {}
+            None => {
+                let path = command.words.first().filter(|word| word.contains(['/', '\\']));
+                stage.code_from =
+                    path.map(|path| self.writers_of(tool_word(path))).unwrap_or_default();
+            }
+        }
+        stage.words.clone_from(&command.words);
+        let is_utility = stage.is_utility();
+        self.hides_errors |= stage.flow.hides_errors
+            && stage
+                .operands()
+                .is_none_or(|it| matches!(it, Operands::Entered | Operands::Folders))
+            && is_utility;
+        self.script.stages.push(stage);
+        if let Some(arguments) = arguments.filter(|_| !self.script.stages[index].pretends) {
+            self.look_through(&arguments, input, index, place);
+        }
+        self.script.has_programs |= !is_utility;
+        printed.filter(|_| !command.redirects.iter().any(takes_output))
+    }
+
+    /// What is on a command's stdin, to the byte.
+    fn input_of(&self, command: &mut Command, piped: Contents) -> Contents {
+        let mut files = command.redirects.iter().filter(|it| it.operator.contains('<'));
+        match (command.input.is_some(), files.next(), files.next()) {
+            (false, None, _) => piped,
+            (true, None, _) => command.exact_input.take().map(|it| vec![Piece::Text(it.into())]),
+            (false, Some(file), None) if file.operator == "<" => {
+                let word = Word { text: &file.target, expansions: file.expansions };
+                output::file(word, &self.environment).map(|piece| vec![piece])
+            }
+            _ => None,
+        }
+    }
+
+    /// Notes what a known program does with its arguments.
+    fn follow(&mut self, stage: &mut Stage, arguments: &Arguments, input: &Contents) {
+        let mut environment = self.environment.clone();
+        arguments.values(Takes::Directory).for_each(|folder| environment.enter(folder));
+        let upstream = &self.script.stages[stage.upstream.clone()];
+        Files { stage, environment: &environment }.arguments(
+            arguments,
+            input,
+            upstream,
+            &self.folders,
+        );
+        match arguments.program.operands {
+            Some(Operands::Installed) => stage.packages = packages::of(arguments),
+            Some(Operands::Committed) => {
+                stage.is_directory_known = environment.knows_directory();
+                stage.directory = environment.directory;
+            }
+            Some(Operands::Folders) => {
+                let made = arguments.operands().iter().map(|&word| environment.path(word).text);
+                self.folders.splice(..0, made);
+                self.folders.truncate(MAX_UPSTREAM);
+            }
+            Some(Operands::Entered) => {
+                let alone = if stage.program == "cd" && stage.dialect == Dialect::Posix {
+                    "~"
+                } else {
+                    "-"
+                };
+                self.environment
+                    .enter(arguments.operands().last().copied().unwrap_or(tool_word(alone)));
+            }
+            _ => {}
+        }
+    }
+
+    /// Adds the stages that the wrapper or interpreter at `index` starts.
+    fn look_through(&mut self, arguments: &Arguments, input: Contents, index: usize, outer: Place) {
+        let (program, stage) = (arguments.program, &self.script.stages[index]);
+        if arguments.inner.is_empty() && program.language.is_none() {
+            return;
+        }
+        if outer.depth == MAX_DEPTH {
+            return self.script.is_over_limit = true;
+        }
+        let first = stage.upstream.start;
+        let stdin = Stdin { typed: stage.input.clone(), exact: input };
+        let place = Place {
+            parent: Some(index),
+            depth: outer.depth + 1,
+            flow: if program.inner == Some(Inner::Conditional) {
+                stage.flow.conditional()
+            } else {
+                stage.flow
+            },
+            is_elsewhere: outer.is_elsewhere || program.inner == Some(Inner::Elsewhere),
+            ..outer
+        };
+        let mut environment = self.environment.clone();
+        arguments.values(Takes::Directory).for_each(|folder| environment.enter(folder));
+        // `find -execdir` runs where each file is.
+        environment.is_directory_unknown |= arguments.has(Takes::Command);
+        if !arguments.has(Takes::Line) && !arguments.has(Takes::Instead) {
+            for range in &arguments.inner {
+                if !self.spend(stdin.typed.as_ref().map_or(0, |it| it.len() / 4), 0) {
+                    break;
+                }
+                let mut inner = Command::default();
+                for word in range.clone().filter_map(|at| arguments.word(at)) {
+                    inner.push(word.text.to_owned(), word.expansions);
+                }
+                // The rest of what `xargs` runs comes from its input.
+                if program.inner == Some(Inner::Conditional) && !arguments.has(Takes::Command) {
+                    inner
+                        .expansions
+                        .iter_mut()
+                        .for_each(|it| *it = Expansions { other: true, ..*it });
+                }
+                self.apart(|splitter| {
+                    splitter.environment = environment.clone();
+                    splitter.environment.will_be_other_user |=
+                        program.inner == Some(Inner::OtherUser);
+                    let (count, has_program) = syntax::lead_ins(&inner.words);
+                    splitter.take_syntax(&mut inner, count, has_program, false);
+                    splitter.command(inner, stdin.clone(), first, place);
+                });
+                self.script.stages[index].is_opaque &=
+                    program.operands != Some(Operands::Command) && !arguments.has(Takes::Module);
+            }
+        }
+        if let (Some(language), Some(code)) = (program.language, Code::of(arguments)) {
+            environment.enter_process(program.inner == Some(Inner::OtherUser));
+            self.interpret(code, language, stdin.exact, environment, place);
+        }
+    }
+
+    /// Follows the code that the stage `place.parent` is given.
+    fn interpret(
+        &mut self,
+        code: Code,
+        language: Language,
+        input: Contents,
+        mut environment: Environment,
+        place: Place,
+    ) {
+        let Some(index) = place.parent else { return };
+        let stage = &self.script.stages[index];
+        let upstream =
+            self.script.stages[stage.upstream.clone()].iter().map(|it| it.program.clone());
+        let (text, is_exact) = match (code, &stage.input) {
+            (Code::Text { text, is_exact }, _) => (text, is_exact),
+            (Code::Stdin, Some(text)) => {
+                (text.clone(), input.as_deref() == Some(&[Piece::Text(text.as_str().into())]))
+            }
+            (Code::Stdin | Code::Substituted, _) => {
+                return self.script.stages[index].code_from = upstream.collect();
+            }
+            (Code::File(path), _) => {
+                return self.script.stages[index].code_from = self.writers_of(path);
+            }
+        };
+        environment.is_expanded_outside |= !is_exact;
+        let place = Place {
+            is_plain_sh: !matches!(&*stage.program, "bash" | "zsh"),
+            stops_on_error: language == Language::Posix
+                && stage.words.iter().any(|it| flow::is_errexit_option(it)),
+            ..place
+        };
+        let changes_shell = stage.program == "eval";
+        self.script.stages[index].is_opaque &= language == Language::Code || !is_exact;
+        self.apart(|splitter| {
+            splitter.environment = environment;
+            splitter.source(&text, language, place);
+        });
+        if changes_shell {
+            self.environment.is_directory_unknown |= text.contains("cd");
+            self.environment.forget_variables();
+        }
+    }
+
+    /// The programs whose output an earlier part of the line put in the file at `path`.
+    fn writers_of(&self, path: Word) -> Vec<String> {
+        let (stages, path) = (&self.script.stages, self.environment.path(path).text);
+        let writes = |stage: &&Stage| stage.paths(Access::Write).any(|written| written == path);
+        let writer = stages.iter().rev().take(MAX_UPSTREAM).find(writes);
+        let writers =
+            writer.into_iter().flat_map(|it| stages[it.upstream.clone()].iter().chain([it]));
+        writers.map(|stage| stage.program.clone()).collect()
+    }
+}
+
+fn line_of(command: &Command) -> String {
+    let mut line = command.words.join(" ");
+    for redirect in &command.redirects {
+        let space = if line.is_empty() { "" } else { " " };
+        line.extend([space, &redirect.operator, " ", &redirect.target]);
+    }
+    line
+}
+
+fn hides_errors(command: &Command) -> bool {
+    let has_other_output =
+        command.ending == Ending::Pipe || command.redirects.iter().any(takes_output);
+    command.redirects.iter().any(|redirect| match &*redirect.operator {
+        "2>&" => has_other_output,
+        operator => operator.starts_with(['2', '&', '*']),
+    })
+}
+
+fn note_function(files: &mut Files, does: Function, path: Word, target: Option<Word>) {
+    let source = Some(files.environment.path(path));
+    let mut copy = |operation| {
+        let change = Change { operation, contents: None, source: source.clone() };
+        target.into_iter().for_each(|target| files.add(target, Usage::Change(change.clone())));
+    };
+    let usage = match does {
+        Function::Writes => Usage::of(Operation::Write),
+        Function::Appends => Usage::of(Operation::Append),
+        Function::Deletes => Usage::of(Operation::Delete),
+        Function::Copies => {
+            copy(Operation::Copy);
+            Usage::Read
+        }
+        Function::Moves => {
+            copy(Operation::MoveTo);
+            Usage::of(Operation::MoveFrom)
+        }
+        _ => Usage::Read,
+    };
+    files.add(path, usage);
+}
