@@ -27,7 +27,10 @@ pub fn hosts(text: &str) -> Vec<String> {
         for stage in shell::split(text, Language::Posix, "").stages {
             let words = stage.words.iter().skip(1).map(String::as_str);
             match &*stage.program {
-                "ssh" | "sftp" => login_targets(words).into_iter().for_each(&mut add),
+                "ssh" | "sftp" => {
+                    let targets = login_targets(words).into_iter();
+                    targets.filter(|target| !target.contains("://")).for_each(&mut add);
+                }
                 "scp" | "rsync" => words.filter_map(copy_target).for_each(&mut add),
                 // In git, `a:b` is more often a refspec.
                 "git" => words
@@ -41,12 +44,43 @@ pub fn hosts(text: &str) -> Vec<String> {
     hosts
 }
 
+/// The host of a URL, of `host:port/path` or of `user@host:path`. `None` if a part of it is filled
+/// in later.
+pub fn host_in(address: &str) -> Option<String> {
+    let rest = split_scheme(address).map_or(address, |(_, rest)| rest);
+    let authority = rest.split(['/', '?', '#']).next()?;
+    let place = authority.rsplit('@').next()?;
+    if place.parse::<std::net::Ipv6Addr>().is_ok() {
+        return Some(place.to_lowercase());
+    }
+    let is_open = place.split(':').next()?.contains(['{', '`', '*', '(', '<', ' ', '\\']);
+    if is_open { None } else { host_of(authority) }
+}
+
+/// The scheme that `word` starts with, and what follows its `://`.
+pub fn split_scheme(word: &str) -> Option<(&str, &str)> {
+    let is_in_scheme = |letter: char| letter.is_ascii_alphanumeric() || "+-.".contains(letter);
+    word.split_once("://").filter(|(scheme, _)| scheme.chars().all(is_in_scheme))
+}
+
+/// Whether `word` is a URL of something on another machine.
+pub fn is_url(word: &str) -> bool {
+    split_scheme(word).is_some_and(|(scheme, rest)| {
+        !scheme.to_ascii_lowercase().ends_with("file") && !rest.starts_with('/')
+    })
+}
+
+/// Whether git takes `word` for a repository on another machine.
+pub fn is_git_address(word: &str) -> bool {
+    is_url(word) || copy_target(word).is_some()
+}
+
 /// The jump hosts and the destination of `ssh`.
-fn login_targets<'a>(mut words: impl Iterator<Item = &'a str>) -> Vec<&'a str> {
+pub fn login_targets<'a>(mut words: impl Iterator<Item = &'a str>) -> Vec<&'a str> {
     let mut targets = Vec::new();
     while let Some(word) = words.next() {
         let Some(options) = word.strip_prefix('-') else {
-            targets.extend((!word.contains("://")).then_some(word));
+            targets.push(word);
             break;
         };
         if let Some(at) = options.find(|option| TAKES_VALUE.contains(option)) {

@@ -9,6 +9,7 @@ pub mod hunt;
 pub mod inventory;
 pub mod knowledge;
 pub mod matching;
+pub mod network;
 pub mod secrets;
 pub mod sessions;
 pub mod shell;

@@ -21,6 +21,10 @@ pub struct Programs {
     pub folders: Vec<String>,
     pub devices: Vec<String>,
     errors: Vec<String>,
+    pub registry_options: Vec<String>,
+    pub proxy_options: Vec<String>,
+    pub registry_variables: Vec<String>,
+    pub proxy_variables: Vec<String>,
     pub functions: BTreeMap<Function, Vec<String>>,
     #[serde(rename = "program")]
     programs: Vec<Program>,
@@ -41,8 +45,15 @@ pub enum Function {
     Enters,
     /// Makes an object of a path. The method that follows says what happens.
     Names,
-    /// Puts the user's folder in the place of `~`.
+    /// Puts the user's folder in the place of `~`. From here on, none names a file by itself.
     Expands,
+    Requests,
+    /// The name is too common to mean a request unless it is given a URL.
+    MayRequest,
+    /// To a host, not a URL.
+    Connects,
+    /// Makes an object of a URL, which another function can request.
+    Prepares,
 }
 
 #[derive(Debug, Default, Deserialize)]
@@ -56,6 +67,8 @@ pub struct Program {
     pub inner: Option<Inner>,
     pub prints: Option<Prints>,
     pub manager: Option<String>,
+    pub contacts: Option<Contacts>,
+    pub default_host: Option<String>,
     pub utility: bool,
     pub appends: bool,
     pub remote: bool,
@@ -92,6 +105,30 @@ pub enum Operands {
     Shared,
     Installed,
     Committed,
+}
+
+/// Which of a program's operands name another machine.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Contacts {
+    Urls,
+    UrlsOnly,
+    Request,
+    Host,
+    Login,
+    Names,
+    Copies,
+    Sockets,
+    Service,
+    Project,
+    Image,
+    PushedImage,
+    Push,
+    Fetch,
+    Clone,
+    Repoints,
+    Packages,
+    Published,
 }
 
 /// How what a wrapper starts differs from the same words without it.
@@ -148,7 +185,11 @@ pub enum Takes {
     Directory,
     Archive,
     Version,
+    Host,
+    Proxy,
+    Repository,
     Stdin,
+    Listens,
     InPlace,
     Saves,
     Appends,

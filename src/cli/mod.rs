@@ -17,6 +17,7 @@ mod hunt;
 mod interrupt;
 mod inventory;
 mod job;
+mod network;
 mod output_file;
 mod reading;
 mod report;
@@ -75,6 +76,8 @@ enum Command {
     Actions(actions::Args),
     /// One row per file changed, commit made and package installed, with hashes to search for
     Changes(changes::Args),
+    /// One row per call and destination, and per session and model provider: what left, and to where
+    Network(network::Args),
     /// One row per session, with its counts and tokens
     Sessions(sessions::Args),
     /// One transcript, for reading
@@ -120,6 +123,7 @@ pub fn run() -> ExitCode {
         Command::Timeline(args) => timeline::run(&args),
         Command::Actions(args) => actions::run(&args),
         Command::Changes(args) => changes::run(&args),
+        Command::Network(args) => network::run(&args),
         Command::Sessions(args) => sessions::run(&args),
         Command::Show(args) => show::run(&args),
         Command::Inventory(args) => inventory::run(&args),

@@ -10,6 +10,7 @@ use crate::analyze::changes::ChangeRow;
 use crate::analyze::hunt::Finding;
 use crate::analyze::inventory::{FileRow, HomeRow};
 use crate::analyze::knowledge::LocationRow;
+use crate::analyze::network::{Destination, NetworkRow};
 use crate::analyze::sessions::{SessionRow, Total};
 use crate::catalog::rules::Rule;
 use crate::catalog::tools::Tool;
@@ -24,6 +25,8 @@ fn schemas() -> Vec<Schema> {
         Schema::of::<Row>(),
         Schema::of::<Action>(),
         Schema::of::<ChangeRow>(),
+        Schema::of::<NetworkRow>(),
+        Schema::of::<Destination>(),
         Schema::of::<SessionRow>(),
         Schema::of::<Total>(),
         Schema::of::<Finding>(),

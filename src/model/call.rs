@@ -97,6 +97,8 @@ pub struct Call {
     /// What the model asked for, if the agent's record shows that `command` ran instead.
     pub requested_command: Option<Text>,
     pub paths: Vec<String>,
+    /// The page that the provider's search tool opens. Its text does not tell that from a query.
+    pub page: Option<Name>,
     /// The exact changes, for a call that is read from an item. Its text only displays them.
     pub edits: Vec<FileEdit>,
     /// The call's own working directory, where it names one. It can be relative to the turn's.
@@ -129,6 +131,7 @@ impl Call {
             shell: None,
             requested_command: None,
             paths: Vec::new(),
+            page: None,
             edits: Vec::new(),
             cwd: None,
             escalation: if can_escalate { Escalation::Unknown } else { Escalation::None },

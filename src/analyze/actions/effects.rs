@@ -201,8 +201,11 @@ impl<'a> Part<'a> {
 
 /// Without devices that hold nothing.
 pub fn files_of(stage: &Stage) -> impl Iterator<Item = &FileUse> {
-    let is_device = |path: &str| PROGRAMS.devices.iter().any(|start| path.starts_with(start));
-    stage.files.iter().filter(move |file| !is_device(&file.path.text))
+    stage.files.iter().filter(|file| !is_device(&file.path.text))
+}
+
+pub fn is_device(path: &str) -> bool {
+    PROGRAMS.devices.iter().any(|start| path.starts_with(start))
 }
 
 /// A full path as its own system spells it.

@@ -9,6 +9,7 @@ use foldhash::HashMap;
 use super::Action;
 use super::answers::{self, Answers, ParallelCall};
 use super::policy::Policy;
+use super::remotes::SessionRemote;
 use super::request::LatestRequest;
 use super::rules::{self, Rules};
 use crate::analyze::shell::has_drive;
@@ -45,6 +46,7 @@ pub struct Actions {
     unanswered_tickets: HashMap<CallNumber, Ticket>,
     threads: HashMap<Option<Name>, Thread>,
     parents: HashMap<Name, Name>,
+    remotes: HashMap<Name, SessionRemote>,
     answers: Answers,
     rules: Arc<Rules>,
     calls: u64,
@@ -96,6 +98,9 @@ impl Actions {
             Fact::Session(session) => {
                 self.parents
                     .extend(session.parent.clone().map(|parent| (session.id.clone(), parent)));
+                if let Some(remote) = SessionRemote::of(session) {
+                    self.remotes.entry(session.id.clone()).or_insert(remote);
+                }
             }
             Fact::StoresFollow => self.unanswered = Some(Waiting::default()),
             _ => {}
@@ -103,6 +108,7 @@ impl Actions {
         let mut finish = |mut action: Action| {
             let session = action.row.scope.session_id.as_ref();
             action.parent_session = session.and_then(|id| self.parents.get(id).cloned());
+            action.remote = session.and_then(|id| self.remotes.get(id).cloned());
             action.joined = self.answers.join(&action);
             action.rules = Some(self.rules.clone());
             out(action)
@@ -188,6 +194,8 @@ impl Actions {
             prompt,
             requested_by,
             parent_session: None,
+            remote: None,
+            contacts: Default::default(),
             cwd: working_directory(call.cwd.as_ref(), row.scope.project_path.as_ref()),
             order,
             ended_at: None,

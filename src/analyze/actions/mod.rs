@@ -2,11 +2,13 @@
 
 mod answers;
 mod attribution;
+mod contacts;
 mod effects;
 mod join;
 mod judge;
 mod patterns;
 mod policy;
+mod remotes;
 mod request;
 mod rules;
 mod stages;
@@ -25,6 +27,7 @@ use crate::model::{
 use crate::parse::tool::script::Script;
 pub use attribution::Attribution;
 pub(crate) use attribution::attributed_columns;
+pub use contacts::{Basis, Contact};
 pub use effects::{Part, files_of, native_path};
 pub use join::{Actions, Order};
 use judge::Permission;
@@ -63,6 +66,7 @@ pub struct Action {
     pub requested_by: Option<Requester>,
     pub parent_session: Option<Name>,
     pub cwd: Option<Name>,
+    remote: Option<remotes::SessionRemote>,
     pub order: Order,
     /// When its last result came, that of a poll included.
     pub ended_at: Option<Timestamp>,
@@ -97,6 +101,7 @@ pub struct Action {
     hosts: OnceLock<Vec<String>>,
     effects: OnceLock<Vec<effects::Effects>>,
     files: OnceLock<effects::FileLists>,
+    contacts: OnceLock<Vec<Contact>>,
     errors: OnceLock<Vec<String>>,
 }
 

@@ -86,7 +86,7 @@ impl Part<'_> {
 
 impl Action {
     /// The lines of its output that read like an error of a shell or a utility.
-    fn errors(&self) -> &[String] {
+    pub(super) fn errors(&self) -> &[String] {
         self.errors.get_or_init(|| {
             let mut errors = Vec::new();
             for output in self.outputs().map(|output| output.decode()) {

@@ -6,7 +6,7 @@
 mod commits;
 mod on_disk;
 mod replay;
-mod scratch;
+pub(super) mod scratch;
 mod steps;
 mod table;
 

@@ -66,7 +66,7 @@ impl Scratch {
         Ok(text)
     }
 
-    pub fn keep_entry(&mut self, entry: Entry<Text>) -> io::Result<Entry<Span>> {
+    pub(super) fn keep_entry(&mut self, entry: Entry<Text>) -> io::Result<Entry<Span>> {
         let Entry { order, busy_until, is_timed, by, prompt, steps } = entry;
         let prompt = prompt.map(|prompt| self.keep_prompt(prompt)).transpose()?;
         let steps =
@@ -74,7 +74,7 @@ impl Scratch {
         Ok(Entry { order, busy_until, is_timed, by, prompt, steps })
     }
 
-    fn keep_prompt(&mut self, prompt: Text) -> io::Result<Span> {
+    pub fn keep_prompt(&mut self, prompt: Text) -> io::Result<Span> {
         let span = match &self.last_prompt {
             Some((last, span)) if *last == prompt => *span,
             _ => self.keep(&prompt.decode())?,

@@ -53,7 +53,7 @@ impl Exposures {
     }
 
     /// Notes the secrets in a settings file or a snapshot. For a snapshot, gives a finding for each.
-    pub fn file(
+    pub(super) fn file(
         &mut self,
         file: SearchedFile,
         secrets: &[Secret],
@@ -136,7 +136,17 @@ impl Exposures {
         }
     }
 
-    pub fn findings(mut self, threads: &Threads) -> Vec<Finding> {
+    /// Each fingerprint, with each session that sent it and the provider, if its row names one.
+    pub fn sent(mut self) -> impl Iterator<Item = (Name, Option<Name>, String)> {
+        self.join_parts();
+        self.seen.into_values().flat_map(|SecretUse { finding, conversations, .. }| {
+            conversations.into_iter().filter_map(move |(session, provider)| {
+                Some((session?, provider, finding.secret.as_ref()?.fingerprint.clone()))
+            })
+        })
+    }
+
+    pub(super) fn findings(mut self, threads: &Threads) -> Vec<Finding> {
         self.join_parts();
         let provider_of = |(session, provider): (Option<Name>, Option<Name>)| {
             provider.or_else(|| threads.header(&session?)?.provider.clone())

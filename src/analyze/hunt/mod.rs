@@ -19,6 +19,7 @@ use std::cmp::Reverse;
 use std::sync::Arc;
 use std::{io, mem};
 
+pub(super) use self::exposures::Exposures;
 pub use self::finding::Finding;
 pub use self::indicators::Indicators;
 use self::review::Review;

@@ -2,7 +2,7 @@
 
 use std::{io, mem};
 
-use super::{Contents, Known, SettingsFiles, in_row, in_settings};
+use super::{Contents, Known, Secret, SettingsFiles, in_row, in_settings};
 use crate::analyze::batches::{self, ReadFacts};
 use crate::analyze::waiting::weight_of;
 use crate::discover::{Evidence, Projects};
@@ -32,9 +32,19 @@ pub fn gather(evidence: &Evidence, threads: usize, read: impl ReadFacts) -> io::
         known.add(&secret);
         Ok(())
     })?;
+    gather_from_settings(evidence, of_accounts, |secret| known.add(secret));
+    Ok(known)
+}
+
+/// `of_accounts` has what was observed of each account, in order.
+pub fn gather_from_settings(
+    evidence: &Evidence,
+    of_accounts: Vec<SettingsFiles>,
+    mut found: impl FnMut(&Secret),
+) {
     let mut add = |file: &Artifact, contents| {
         if let Contents::Text(document) = contents {
-            in_settings(file, &document).iter().for_each(|secret| known.add(secret));
+            in_settings(file, &document).iter().for_each(&mut found);
         }
     };
     let mut projects = Projects::default();
@@ -44,5 +54,4 @@ pub fn gather(evidence: &Evidence, threads: usize, read: impl ReadFacts) -> io::
     for account in projects.rest() {
         SettingsFiles::default().read(&account, &mut Projects::default(), &mut add);
     }
-    Ok(known)
 }

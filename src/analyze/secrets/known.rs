@@ -198,7 +198,7 @@ fn between_joints(text: &str, range: Range<usize>, mask: String) -> Vec<(Range<u
 }
 
 /// Whether a value is as likely to be a word or a number as the secret, wherever else it stands.
-fn is_ordinary(value: &[u8]) -> bool {
+pub(super) fn is_ordinary(value: &[u8]) -> bool {
     value.len() < MIN_VALUE
         || value.len() < WINDOW && value.iter().all(u8::is_ascii_alphabetic)
         || value.len() < MIN_PART && value.iter().all(|byte| byte.is_ascii_digit() || *byte == b'.')
@@ -206,7 +206,7 @@ fn is_ordinary(value: &[u8]) -> bool {
 }
 
 /// Whether no longer word holds `range`. An `n` beside it can be what is left of an escaped line end.
-fn is_alone(bytes: &[u8], range: &Range<usize>) -> bool {
+pub(super) fn is_alone(bytes: &[u8], range: &Range<usize>) -> bool {
     let (before, after) = (&bytes[..range.start], bytes.get(range.end));
     (ends_a_word(before) || before.ends_with(b"n"))
         && after.is_none_or(|&next| !next.is_ascii_alphanumeric() || next == b'n')

@@ -18,6 +18,8 @@ const OWN_COLUMNS: &[&str] = &[
     "secret_type",
     "secret_masked",
     "fingerprint",
+    "secrets_sent",
+    "source_event_id",
     "host",
     "user",
     "session_id",

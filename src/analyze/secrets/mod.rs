@@ -5,6 +5,7 @@
 
 mod arguments;
 mod commands;
+mod fingerprints;
 mod gather;
 mod known;
 mod literals;
@@ -15,7 +16,8 @@ mod settings;
 mod tests;
 mod unescape;
 
-pub use self::gather::gather;
+pub use self::fingerprints::Values;
+pub use self::gather::{gather, gather_from_settings};
 pub use self::known::Known;
 pub use self::masker::Masker;
 pub use self::secret::Secret;

@@ -2,6 +2,7 @@
 //! written out as literals.
 
 use super::arguments::Word;
+use super::requests::{Request, Requests};
 use crate::catalog::programs::{Function, PROGRAMS};
 use crate::read::shell::{Expansions, MAX_WORDS};
 
@@ -26,6 +27,7 @@ pub enum Use {
     Words(Vec<Literal>),
     /// The second path is that of a copy or a move.
     File(Function, Literal, Option<Literal>),
+    Request(Request),
 }
 
 impl Literal {
@@ -42,6 +44,7 @@ impl Literal {
 /// Each with whether it is conditional.
 pub fn uses(code: &str) -> Vec<(Use, bool)> {
     let (mut uses, mut rest, mut line) = (Vec::new(), code, code);
+    let mut requests = Requests::default();
     while let Some(first) = rest.chars().next().filter(|_| uses.len() <= 2 * MAX_WORDS) {
         let before = &line[..line.len() - rest.len()];
         if first == '#' || rest.starts_with("//") || first == '!' && before.is_empty() {
@@ -60,6 +63,7 @@ pub fn uses(code: &str) -> Vec<(Use, bool)> {
             rest = after;
             let found =
                 after.strip_prefix('(').and_then(|arguments| call(name, is_method, arguments));
+            let found = found.or_else(|| requests.at(name, after).map(Use::Request));
             uses.extend(found.map(|found| (found, is_conditional(before))));
         } else if string(&mut rest).is_none() {
             rest = &rest[first.len_utf8()..];
@@ -77,11 +81,11 @@ fn is_conditional(before: &str) -> bool {
         || CONDITIONS.iter().any(|word| before.contains(word))
 }
 
-fn is_name(character: char) -> bool {
+pub fn is_name(character: char) -> bool {
     character.is_ascii_alphanumeric() || matches!(character, '_' | '.')
 }
 
-fn function(name: &str) -> Option<Function> {
+pub fn function(name: &str) -> Option<Function> {
     let is_it = |known: &String| {
         name.strip_suffix(&**known).is_some_and(|owner| owner.is_empty() || owner.ends_with('.'))
     };
@@ -89,14 +93,14 @@ fn function(name: &str) -> Option<Function> {
 }
 
 /// The function whose call `rest` starts with. `rest` moves to its arguments.
-fn next_function(rest: &mut &str) -> Option<Function> {
+pub fn next_function(rest: &mut &str) -> Option<Function> {
     let (name, after) = rest.split_at(rest.find(|c| !is_name(c))?);
     let found = function(name)?;
     *rest = after.strip_prefix('(')?;
     Some(found)
 }
 
-fn call(name: &str, is_method: bool, mut rest: &str) -> Option<Use> {
+pub fn call(name: &str, is_method: bool, mut rest: &str) -> Option<Use> {
     let mut does = function(name)?;
     if does == Function::Runs {
         rest = rest.trim_start();
@@ -112,7 +116,7 @@ fn call(name: &str, is_method: bool, mut rest: &str) -> Option<Use> {
     }
     // The argument of `Path(…).write_text` is no path, and that of `Path(…).open` is a mode.
     let takes_no_path = name.ends_with("write_text") || name.ends_with("write_bytes");
-    if does == Function::Expands || takes_no_path || is_method && does == Function::Opens {
+    if does >= Function::Expands || takes_no_path || is_method && does == Function::Opens {
         return None;
     }
     let mut path = path_argument(&mut rest)?;
@@ -152,7 +156,7 @@ fn path_argument(rest: &mut &str) -> Option<Literal> {
 }
 
 /// The next argument, if it starts with a string.
-fn argument(rest: &mut &str) -> Option<Literal> {
+pub fn argument(rest: &mut &str) -> Option<Literal> {
     *rest = rest.trim_start_matches(|c: char| c == ',' || c.is_whitespace());
     let is_template = rest.starts_with(['f', '`']);
     let mut after = rest.strip_prefix(['f', 'r', 'b']).unwrap_or(rest);
@@ -166,7 +170,7 @@ fn ends_argument(rest: &str) -> bool {
     rest.trim_start().starts_with([',', ')', ']'])
 }
 
-fn string(rest: &mut &str) -> Option<String> {
+pub fn string(rest: &mut &str) -> Option<String> {
     let quotes = ["\"\"\"", "'''", "\"", "'", "`"];
     let quote = quotes.into_iter().find(|quote| rest.starts_with(quote))?;
     let mut characters = rest[quote.len()..].chars();

@@ -251,7 +251,7 @@ impl Files<'_> {
             Some(Operands::Fetched) => {
                 let url = operands.iter().find(|url| url.text.contains("://")).or(operands.first());
                 peer = url.map(|url| url.text);
-                sends_input = self.request(arguments, url.copied().unwrap_or_default());
+                sends_input |= self.request(arguments, url.copied().unwrap_or_default());
             }
             _ => {}
         }
@@ -418,7 +418,7 @@ pub fn takes_output(redirect: &Redirect) -> bool {
 }
 
 /// As in `host:path` and `s3://bucket`.
-fn is_remote(operand: &str) -> bool {
+pub fn is_remote(operand: &str) -> bool {
     let first = operand.split('/').next().unwrap_or_default();
     first.contains(':') && !has_drive(operand) && !operand.starts_with("$env:")
 }

@@ -6,12 +6,14 @@
 
 mod arguments;
 mod code;
+mod contacts;
 mod files;
 mod flow;
 mod interpreters;
 mod output;
 mod packages;
 mod paths;
+mod requests;
 mod splitter;
 mod syntax;
 #[cfg(test)]
@@ -20,13 +22,14 @@ mod tests;
 use std::ops::Range;
 use std::sync::Arc;
 
+pub use self::contacts::{Direction, StageContact, Target, Via};
 pub use self::files::{Access, Change, FileUse, Operation, Usage};
 use self::files::{Files, tool_word};
 pub use self::flow::{Flow, Shown};
 pub use self::output::Piece;
 pub use self::packages::Package;
 use self::paths::Environment;
-pub use self::paths::{Naming, below, file_name, has_drive, is_relative, resolve};
+pub use self::paths::{Naming, Path, below, file_name, has_drive, is_relative, resolve};
 pub use self::syntax::{outline, plain_commands};
 use crate::catalog::programs::{Language, Operands, Program};
 use crate::model::FileEdit;
@@ -75,6 +78,7 @@ pub struct Stage {
     pub destination: Option<String>,
     pub files: Vec<FileUse>,
     pub packages: Vec<Package>,
+    pub contacts: Vec<StageContact>,
     pub flow: Flow,
     /// It runs on another machine, as the command of `ssh` does.
     pub is_elsewhere: bool,

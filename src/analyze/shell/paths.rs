@@ -153,7 +153,7 @@ impl Environment {
     }
 
     /// `text` with each variable's value, if all are known.
-    fn substitute(&self, text: &str) -> Option<String> {
+    pub fn substitute(&self, text: &str) -> Option<String> {
         let (first, rest) = text.split_at(text.find(['/', '\\']).unwrap_or(text.len()));
         let sign = if self.dialect == Dialect::Cmd { '%' } else { '$' };
         let start = match first {

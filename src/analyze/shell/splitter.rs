@@ -4,6 +4,7 @@ use std::mem;
 
 use super::arguments::{Arguments, Word};
 use super::code::{self, Use};
+use super::contacts::Contacting;
 use super::files::{Access, Change, Files, Operation, Usage, takes_output, tool_word};
 use super::flow::{self, Flow, ListFlow};
 use super::interpreters::Code;
@@ -31,6 +32,8 @@ struct Splitter {
     hides_errors: bool,
     /// The line defines a function or an alias, so a program's name may mean something else.
     redefines: bool,
+    /// Where in [`Script::lead_ins`] those of the command in hand start.
+    first_lead_in: usize,
 }
 
 #[derive(Clone, Copy, Default)]
@@ -63,6 +66,7 @@ impl Line<'_> {
             folders: Vec::new(),
             hides_errors: false,
             redefines: false,
+            first_lead_in: 0,
         };
         let place = Place { is_plain_sh: self.is_plain_sh, ..Place::default() };
         splitter.source(self.text, self.language, place);
@@ -122,6 +126,11 @@ impl Splitter {
                     let mut command = Command::default();
                     words.iter().for_each(|it| command.push(it.text.clone(), it.expansions()));
                     self.command(command, Stdin::default(), self.script.stages.len(), place);
+                }
+                Use::Request(request) => {
+                    let mut stage = self.stage(place, self.script.stages.len());
+                    request.note(Files { stage: &mut stage, environment: &self.environment });
+                    self.script.stages.push(stage);
                 }
                 Use::File(Function::Enters, path, _) => {
                     self.environment.enter(path.word());
@@ -215,6 +224,7 @@ impl Splitter {
                 false => self.environment.forget(text.split('+').next().unwrap_or_default()),
             }
         }
+        self.first_lead_in = self.script.lead_ins.len();
         self.script.lead_ins.extend(words.drain(..count));
         expansions.drain(..count);
         if !has_program {
@@ -310,6 +320,12 @@ impl Splitter {
             }
         }
         stage.words.clone_from(&command.words);
+        Contacting {
+            files: Files { stage: &mut stage, environment: &self.environment },
+            earlier: &self.script.stages,
+            lead_ins: &self.script.lead_ins[self.first_lead_in..],
+        }
+        .note(&command, arguments.as_ref());
         let is_utility = stage.is_utility();
         self.hides_errors |= stage.flow.hides_errors
             && stage

@@ -74,6 +74,7 @@ pub fn web_search(id: Option<Name>, item: Json) -> ToolUse {
         parts.extend(item.get("query").text());
     }
     let mut call = finished("web_search", id);
+    call.page = action.get("url").name();
     // Only the response item has a status.
     if item.get("status").exists() {
         let ending = ended(item, Text::default()).map(|(_, status)| status);

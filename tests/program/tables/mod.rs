@@ -2,6 +2,7 @@
 
 mod actions;
 mod approvals;
+mod network;
 mod requesters;
 mod scripts;
 mod sessions;

@@ -1,0 +1,206 @@
+//! What left the host, and to where.
+//!
+//! No row is given before all the evidence has been read, since a secret that a call sends bare can
+//! be recognised anywhere, and the settings come after the transcripts. Texts wait in a scratch file.
+
+mod calls;
+mod providers;
+mod table;
+mod totals;
+
+use std::path::Path;
+use std::{io, mem};
+
+use foldhash::HashSet;
+
+use self::calls::CallRows;
+use self::providers::{Conversations, ProviderUrls};
+pub use self::table::NetworkRow;
+pub use self::totals::{Destination, Destinations};
+use super::actions::{Action, Actions, Basis};
+use super::batches::{self, Batcher, ReadFacts};
+use super::changes::scratch::{Scratch, Span};
+use super::filter::{Filter, Period};
+use super::hunt::Exposures;
+use super::secrets::{self, Secret, SettingsFiles, Values};
+use super::waiting::weight_of;
+use crate::discover::Evidence;
+use crate::model::{Detail, Fact, Name, Row, Text};
+
+pub struct Network<'a> {
+    pub evidence: &'a Evidence,
+    pub filter: &'a Filter<NetworkRow>,
+    pub period: Period,
+    pub threads: usize,
+    pub temp_dir: &'a Path,
+}
+
+/// What `network` could not say.
+#[derive(Debug, Default)]
+pub struct Gaps {
+    /// Commands that were not understood, or lie beyond a bound.
+    pub unread_commands: u64,
+    /// Calls that give a URL to a program of which the catalog knows nothing.
+    pub unknown_programs: u64,
+    pub has_too_many_secrets: bool,
+}
+
+enum Item {
+    Action(Box<Action>),
+    Row(Row),
+    AccountEnd(Conversations, SettingsFiles),
+}
+
+/// What an item comes down to.
+enum Reduced {
+    Call(Box<CallRows>),
+    Telemetry(Box<NetworkRow>),
+    /// A row, the text of it that holds secrets, and those.
+    Exposing(Box<Row>, Text, Vec<Secret>),
+    AccountEnd(Conversations, SettingsFiles),
+}
+
+/// A row without its texts.
+struct Waiting {
+    row: NetworkRow,
+    prompt: Option<Span>,
+    sent: Option<Span>,
+}
+
+struct Gathered {
+    rows: Vec<Waiting>,
+    scratch: Scratch,
+    values: Values,
+    settings: Vec<SettingsFiles>,
+    gaps: Gaps,
+    // Of the account in hand.
+    exposures: Exposures,
+    /// The sessions that have pointed `origin` somewhere else.
+    repointed: HashSet<Option<Name>>,
+}
+
+impl Network<'_> {
+    /// `read` is to give every fact of the evidence, whichever sessions are wanted.
+    pub fn run(
+        &self,
+        read: impl ReadFacts,
+        mut out: impl FnMut(NetworkRow) -> io::Result<()>,
+    ) -> io::Result<Gaps> {
+        let mut urls = ProviderUrls::new(self.evidence);
+        let Gathered { rows, mut scratch, mut values, settings, mut gaps, .. } =
+            self.gather(read, &mut urls)?;
+        secrets::gather_from_settings(self.evidence, settings, |it| values.add_if_distinct(it));
+        gaps.has_too_many_secrets = values.is_full;
+        let known = values.into_fingerprints();
+        for Waiting { mut row, prompt, sent } in rows {
+            row.by.prompt = prompt.map(|span| scratch.prompt(span)).transpose()?;
+            if let Some(span) = sent {
+                row.secrets.extend(known.in_text(&scratch.read(span)?));
+            }
+            row.secrets.sort_unstable();
+            row.secrets.dedup();
+            urls.fill(&mut row);
+            if self.filter.matches(&row) {
+                out(row)?;
+            }
+        }
+        Ok(gaps)
+    }
+
+    fn gather(&self, read: impl ReadFacts, urls: &mut ProviderUrls) -> io::Result<Gathered> {
+        let feed = |batcher: &mut Batcher<Item>| {
+            let mut actions = Actions::default();
+            let (mut conversations, mut files) =
+                (Conversations::default(), SettingsFiles::default());
+            read(&mut |fact| {
+                actions.fact(&fact, |action| batcher.push(Item::Action(Box::new(action)), 0))?;
+                conversations.observe(&fact);
+                files.observe(&fact);
+                urls.observe(&fact);
+                match fact {
+                    Fact::Row(row) => {
+                        let bytes = weight_of(&row);
+                        batcher.push(Item::Row(row), bytes)
+                    }
+                    Fact::AccountEnd => batcher.push(
+                        Item::AccountEnd(mem::take(&mut conversations), mem::take(&mut files)),
+                        0,
+                    ),
+                    _ => Ok(()),
+                }
+            })
+        };
+        let mut gathered = Gathered {
+            rows: Vec::new(),
+            scratch: Scratch::new(self.temp_dir),
+            values: Values::default(),
+            settings: Vec::new(),
+            gaps: Gaps::default(),
+            exposures: Exposures::default(),
+            repointed: HashSet::default(),
+        };
+        batches::run(self.threads, feed, reduce, |reduced| self.take(reduced, &mut gathered))?;
+        Ok(gathered)
+    }
+
+    fn take(&self, reduced: Reduced, all: &mut Gathered) -> io::Result<()> {
+        let mut keep = |mut row: NetworkRow, sent: &str| {
+            if self.filter.selects(&row) {
+                let prompt =
+                    row.by.prompt.take().map(|it| all.scratch.keep_prompt(it)).transpose()?;
+                let sent = if sent.is_empty() { None } else { Some(all.scratch.keep(sent)?) };
+                all.rows.push(Waiting { row, prompt, sent });
+            }
+            io::Result::Ok(())
+        };
+        match reduced {
+            Reduced::Call(call) => {
+                let session = &call.blank.by.scope.session_id;
+                if self.filter.selects(&call.blank) {
+                    all.gaps.unread_commands += u64::from(call.is_unread);
+                    all.gaps.unknown_programs += u64::from(call.has_unknown_program);
+                }
+                for (mut row, sent) in call.rows {
+                    if row.basis == Some(Basis::SessionRemote) && all.repointed.contains(session) {
+                        row.forget_destination();
+                    }
+                    keep(row, &sent)?;
+                }
+                all.repointed.extend(call.repoints_origin.then(|| session.clone()));
+            }
+            Reduced::Telemetry(row) => keep(*row, "")?,
+            Reduced::Exposing(row, text, secrets) => {
+                secrets.iter().for_each(|secret| all.values.add_if_distinct(secret));
+                if !matches!(row.detail, Detail::Setting(_)) {
+                    all.exposures.row(&row, &text, &secrets);
+                }
+            }
+            Reduced::AccountEnd(conversations, files) => {
+                let rows = conversations.into_rows(mem::take(&mut all.exposures), self.period);
+                rows.into_iter().try_for_each(|row| keep(row, ""))?;
+                all.settings.push(files);
+                all.repointed.clear();
+            }
+        }
+        Ok(())
+    }
+}
+
+fn reduce(batch: Vec<Item>) -> Vec<Reduced> {
+    let mut reduced = Vec::new();
+    for item in batch {
+        match item {
+            Item::Action(action) => {
+                reduced.extend(CallRows::of(&action).map(|call| Reduced::Call(call.into())));
+            }
+            Item::Row(row) => {
+                reduced.extend(providers::telemetry(&row).map(|it| Reduced::Telemetry(it.into())));
+                if let Some((text, secrets)) = secrets::in_row(&row) {
+                    reduced.push(Reduced::Exposing(row.clone().into(), text.clone(), secrets));
+                }
+            }
+            Item::AccountEnd(all, files) => reduced.push(Reduced::AccountEnd(all, files)),
+        }
+    }
+    reduced
+}

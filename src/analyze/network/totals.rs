@@ -1,0 +1,85 @@
+//! The rows of `network` summed by destination.
+
+use std::collections::BTreeMap;
+
+use foldhash::HashSet;
+
+use super::NetworkRow;
+use crate::analyze::shell::Via;
+use crate::model::table::{Cell, Column, Kind, Table, columns};
+use crate::model::{Name, Timestamp};
+
+/// Unknown destinations are one for each `via`.
+#[derive(Default)]
+pub struct Destinations(BTreeMap<(Option<String>, Option<Via>), Destination>);
+
+#[derive(Default)]
+pub struct Destination {
+    name: Option<String>,
+    via: Vec<String>,
+    calls: u64,
+    not_run: u64,
+    hosts: HashSet<Option<Name>>,
+    sessions: HashSet<Name>,
+    files: HashSet<(Option<Name>, String)>,
+    secrets: HashSet<String>,
+    first: Option<Timestamp>,
+    last: Option<Timestamp>,
+}
+
+impl Destinations {
+    pub fn add(&mut self, row: NetworkRow) {
+        let (at, host) = (row.timestamp(), &row.by.origin.file.host);
+        let key = (row.destination.clone(), row.destination.is_none().then_some(row.via));
+        let sum = self.0.entry(key).or_default();
+        sum.name = row.destination;
+        if let Err(place) = sum.via.binary_search(&row.via.to_string()) {
+            sum.via.insert(place, row.via.to_string());
+        }
+        if !row.is_second_version || sum.calls == 0 {
+            sum.calls += 1;
+            sum.not_run += u64::from(row.executed == Some(false));
+        }
+        sum.hosts.insert(host.clone());
+        sum.sessions.extend(row.by.scope.session_id.clone());
+        if row.executed != Some(false) {
+            sum.files.extend(row.files.into_iter().map(|path| (host.clone(), path)));
+            sum.secrets.extend(row.secrets);
+        }
+        sum.first = sum.first.into_iter().chain(at).min();
+        sum.last = sum.last.max(at).max(row.last);
+    }
+
+    /// The rarest first: that of the fewest hosts, and then of the fewest calls.
+    pub fn into_rows(self) -> Vec<Destination> {
+        let mut rows: Vec<_> = self.0.into_values().collect();
+        rows.sort_by_key(|row| (row.hosts.len(), row.calls));
+        rows
+    }
+}
+
+impl Table for Destination {
+    const NAME: &str = "destinations";
+    const ABOUT: &str = "What `network --by destination` gives, the rarest first.";
+    const COLUMNS: &[Column<Self>] = columns! {
+        "destination": Kind::Name, "As in network. Those that cannot be told have a row for each via",
+            |sum| Cell::str(sum.name.as_deref());
+        "via": Kind::List, "By what means", |sum| Cell::List(&sum.via);
+        "calls": Kind::Integer, "Its rows in network", |sum| Cell::integer(Some(sum.calls));
+        "not_run": Kind::Integer, "Those of them that did not run", |sum| Cell::integer(Some(sum.not_run));
+        "hosts": Kind::Integer, "The machines that they come from", |sum| Cell::integer(Some(sum.hosts.len()));
+        "sessions": Kind::Integer, "The sessions that they come from", |sum| Cell::integer(Some(sum.sessions.len()));
+        "files": Kind::Integer, "Different files sent, without calls that did not run",
+            |sum| Cell::integer(Some(sum.files.len()));
+        "secrets": Kind::Integer, "The same for secrets", |sum| Cell::integer(Some(sum.secrets.len()));
+        "first_seen": Kind::Time, "The earliest of them", |sum| Cell::time(sum.first);
+        "last_seen": Kind::Time, "The latest", |sum| Cell::time(sum.last);
+    };
+    const BRIEF: &[&str] =
+        &["destination", "via", "calls", "hosts", "files", "secrets", "first_seen", "last_seen"];
+    const SPARE: &[&str] = &["via", "files", "secrets"];
+
+    fn timestamp(&self) -> Option<Timestamp> {
+        self.first
+    }
+}
