@@ -150,11 +150,13 @@ impl<'a> Part<'a> {
     ) -> Contact {
         let is_listed = |path: &&Path| path.naming != Naming::Unknown && !is_device(&path.text);
         let files = contact.files.iter().filter(is_listed);
+        // A project's remote tells such a program's host, but not the URL that it requests.
+        let is_usual = matches!(contact.target, Target::Usual { .. });
         Contact {
             via: contact.via,
             destination: address.and_then(host_in),
             basis,
-            address: address.map(str::to_owned),
+            address: address.filter(|_| !is_usual).map(str::to_owned),
             program: Some(stage.program.clone())
                 .filter(|name| !name.is_empty() && stage.known.is_some()),
             files: files.map(|path| native_path(self.action.full_path(&path.text))).collect(),

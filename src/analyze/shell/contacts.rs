@@ -2,11 +2,12 @@
 
 use std::sync::{Arc, LazyLock};
 
+use foldhash::HashSet;
 use regex::Regex;
 
 use super::arguments::{Arguments, Word};
 use super::files::{Access, FileUse, Files, Usage, is_remote};
-use super::paths::Path;
+use super::paths::{Path, file_name};
 use super::{Operands, Stage};
 use crate::analyze::hosts::{host_in, is_git_address, is_url, login_targets, split_scheme};
 use crate::catalog::programs::{Contacts, PROGRAMS, Takes};
@@ -138,21 +139,36 @@ impl<'w> Contacting<'_, 'w> {
             unnamed = Some(Target::Unknown);
         }
         let is_address = |text: &str| receivers.iter().chain(&others).any(|it| it.text == text);
+        // After `--next`, curl starts another request with options of its own.
         let words = command.words.iter().zip(&command.expansions).skip(1);
-        let words = words.filter(|(text, _)| !is_address(text));
-        let mut data =
-            Vec::from_iter(words.map(|(text, &expansions)| self.expand(Word { text, expansions })));
-        data.extend(self.files.stage.input.clone());
-        let data: Arc<str> = data.join("\n").into();
+        let words = Vec::from_iter(words.map(|(text, &expansions)| Word { text, expansions }));
+        let mut requests = Vec::from_iter(words.split(|word| word.text == "--next"));
+        if requests.len() > receivers.len() {
+            requests = vec![&words];
+        }
+        let data_of = |request: &&[Word]| -> Arc<str> {
+            let words = request.iter().filter(|word| !is_address(word.text));
+            let texts = words.map(|&word| self.expand(word)).chain(self.files.stage.input.clone());
+            Vec::from_iter(texts).join("\n").into()
+        };
+        let data = Vec::from_iter(requests.iter().map(data_of));
         let address = |&word: &Word| Target::Address(self.expand(word));
         let mut contacts = Vec::new();
         for (at, target) in receivers.iter().map(address).chain(unnamed).enumerate() {
-            let is_own = is_paired && (2..MAX_ADDRESSES).contains(&receivers.len());
-            let files = match is_own && uploads.len() <= receivers.len() {
-                true => uploads.get(at..=at).unwrap_or_default(),
-                false => uploads,
+            let is_own =
+                |word: &Word| receivers.get(at).is_some_and(|it| std::ptr::eq(it.text, word.text));
+            let request = requests.iter().position(|words| words.iter().any(is_own)).unwrap_or(0);
+            let files = if requests.len() > 1 {
+                let names = HashSet::from_iter(
+                    data[request].split(['\n', '@', '<', ';', '=']).map(file_name),
+                );
+                uploads.iter().filter(|it| names.contains(file_name(&it.text))).cloned().collect()
+            } else if is_paired && receivers.len() >= uploads.len().max(2) {
+                uploads.get(at..=at).unwrap_or_default().to_vec()
+            } else {
+                uploads.to_vec()
             };
-            contacts.push(StageContact { via, target, files: files.to_vec(), data: data.clone() });
+            contacts.push(StageContact { via, target, files, data: data[request].clone() });
         }
         contacts.extend(others.iter().map(|word| StageContact {
             via,
@@ -191,7 +207,9 @@ impl<'w> Contacting<'_, 'w> {
                 let named = all.clone().filter(|&it| is_url(&self.expand(it)) || is_bare_host(it));
                 found.receivers.extend(named);
                 if found.receivers.is_empty() {
-                    found.receivers.extend(all.filter(|it| !is_path(it.text)).take(1));
+                    let variable = all.clone().find(|it| it.text.contains(['$', '%', '`', '{']));
+                    let last = operands.last().copied().filter(|it| !is_path(it.text));
+                    found.receivers.extend(variable.or(last));
                 }
                 // The URLs can come from a file or from `xargs`.
                 if operands.is_empty() && arguments.words().next().is_some() {
@@ -234,7 +252,11 @@ impl<'w> Contacting<'_, 'w> {
                     is_remote(&text) && !is_path(&text)
                 };
                 found.others.extend(sources.iter().copied().filter(is_far));
-                found.receivers.extend(Some(target).filter(is_far));
+                // Only rsync is often used for a local copy.
+                let may_be_far = found.others.is_empty()
+                    && self.files.stage.program != "rsync"
+                    && self.expand(target).starts_with('$');
+                found.receivers.extend(Some(target).filter(|it| may_be_far || is_far(it)));
             }
             Contacts::Sockets => self.sockets(operands, found),
             Contacts::Service | Contacts::Project => {

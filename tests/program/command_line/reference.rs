@@ -24,6 +24,8 @@ fn rows_conform_to_their_schema() {
     for (table, args) in [
         ("timeline", &["timeline"][..]),
         ("actions", &["actions"]),
+        ("network", &["network"]),
+        ("destinations", &["network", "--by", "destination"]),
         ("sessions", &["sessions"]),
         ("totals", &["sessions", "--by", "model,day"]),
     ] {

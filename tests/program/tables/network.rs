@@ -83,9 +83,10 @@ fn a_request_goes_to_the_hosts_of_its_urls() {
             "a.example.com",
         ),
         (
-            r#"pwsh -c "(New-Object Net.WebClient).UploadFile('https://a.example.com', 'a.csv')""#,
+            r#"pwsh -c "cd .; (New-Object Net.WebClient).UploadFile('https://a.example.com', 'a.csv')""#,
             "a.example.com<a.csv",
         ),
+        ("curl a.example.com --next -d @a.csv b.example.com", "a.example.com b.example.com<a.csv"),
         ("cmd /c certutil -urlcache -f https://a.example.com/x x.exe", "a.example.com"),
     ]);
 }
@@ -163,6 +164,7 @@ fn a_url_that_is_only_text_is_no_contact() {
             "curl file:///etc/hosts; curl --version; git clone ../x y; git push /srv/x.git; rsync -a a/ b/",
             "",
         ),
+        ("ssh -G a.example.com", ""),
         ("./deploy.sh https://a.example.com", ""),
         ("curl 'https://a.example.com", ""),
     ]);
@@ -177,6 +179,8 @@ fn a_contact_whose_host_cannot_be_told_keeps_its_row() {
         ("git push backup main", "-"),
         ("cd /srv/other && git push", "-"),
         ("docker push acme/app", "-"),
+        (r#"curl --new-option five "$URL""#, "-"),
+        (r#"scp a.csv "$TARGET""#, "-"),
         ("npm publish", "-"),
     ]);
 }
