@@ -118,7 +118,9 @@ impl Action {
         let dialect = self.dialect_of(call, directory);
         let split = |text: &Text, language| {
             let is_plain_sh = call.shell == Some(Shell::OtherPosix);
-            Line { text: &text.decode(), language, directory, has_gaps, is_plain_sh }.split()
+            let errors = &|| self.errors();
+            Line { text: &text.decode(), language, directory, has_gaps, is_plain_sh, errors }
+                .split()
         };
         let script = match (call.event, &call.command) {
             (Event::FileRead, _) => Script::reading(&call.paths, directory),

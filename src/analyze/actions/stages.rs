@@ -1,9 +1,9 @@
 //! How one stage of a call ended. A line has one exit code, which speaks for few of its stages.
 
 use super::{Action, Part};
-use crate::analyze::shell::{Shown, Stage, file_name};
+use crate::analyze::shell::{Shown, Stage, Usage, file_name, resolve};
 use crate::catalog::programs::ERROR;
-use crate::model::{Event, Execution, Flag, Outcome};
+use crate::model::{Event, Execution, Flag, Outcome, Shell};
 
 /// More errors than this in one output are not compared with the stages.
 const MAX_ERRORS: usize = 16;
@@ -58,15 +58,7 @@ impl Part<'_> {
     fn by_output(self, stage: &Stage) -> StageOutcome {
         let (action, flow) = (self.action, stage.flow);
         let errors = action.errors();
-        let is_about_stage = |error: &String| {
-            let mut words = error.split([' ', ':', '\'', '"', '‘', '’']).map(file_name);
-            stage.is_utility()
-                && words.any(|word| {
-                    stage.files.iter().take(MAX_ERRORS).any(|it| file_name(&it.path.text) == word)
-                })
-        };
-        // Another program can have printed the error.
-        if errors.iter().any(is_about_stage) && !self.effects.script.has_programs {
+        if errors.iter().any(|error| self.is_about(error, stage)) {
             return StageOutcome::Failed;
         }
         if !errors.is_empty() {
@@ -82,11 +74,26 @@ impl Part<'_> {
             && self.inner.is_none_or(|inner| !inner.may_repeat);
         if is_shown { StageOutcome::Succeeded } else { StageOutcome::Ran }
     }
+
+    /// Whether `error` is the stage's own, or the shell's about its redirection, and names its file.
+    fn is_about(self, error: &str, stage: &Stage) -> bool {
+        let mut words =
+            error.split([' ', ':', '\'', '"', '‘', '’']).filter(|word| !word.is_empty());
+        let reporter = file_name(words.next().unwrap_or_default());
+        // A shell also names a file that it could not run.
+        let is_shells = Shell::named(reporter).is_some()
+            && stage.line.contains('>')
+            && !self.effects.script.has_programs;
+        let mut changed = stage.files.iter().filter(|it| matches!(it.usage, Usage::Change(_)));
+        let (Some(only), None) = (changed.next(), changed.next()) else { return false };
+        (is_shells || reporter.eq_ignore_ascii_case(&stage.program))
+            && words.any(|word| resolve(word, &stage.directory) == only.path.text)
+    }
 }
 
 impl Action {
     /// The lines of its output that read like an error of a shell or a utility.
-    fn errors(&self) -> &[String] {
+    pub(super) fn errors(&self) -> &[String] {
         self.errors.get_or_init(|| {
             let mut errors = Vec::new();
             for output in self.outputs().map(|output| output.decode()) {

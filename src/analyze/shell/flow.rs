@@ -70,6 +70,8 @@ pub struct ListFlow {
     blocks: usize,
     /// The pipeline in hand depends on how an earlier one ended.
     is_guarded: bool,
+    /// It starts with `!`.
+    is_negated: bool,
     stops_on_error: bool,
     /// An `exit` may have ended the list with success.
     may_have_ended: bool,
@@ -95,24 +97,32 @@ impl ListFlow {
             in_background,
             blocks: 0,
             is_guarded: false,
+            is_negated: false,
             stops_on_error,
             may_have_ended: false,
         }
     }
 
     /// The flow of `command`, which is in the pipeline at `index`. `keywords` lead into it.
-    pub fn enter(&mut self, index: usize, command: &Command, keywords: &[String]) -> Flow {
-        self.blocks += keywords.iter().filter(|word| OPEN_BLOCK.contains(&word.as_str())).count();
+    pub fn enter<'a>(
+        &mut self,
+        index: usize,
+        command: &Command,
+        keywords: impl Iterator<Item = &'a String> + Clone,
+    ) -> Flow {
+        let count =
+            |wanted: &[&str]| keywords.clone().filter(|it| wanted.contains(&it.as_str())).count();
+        self.blocks += count(&OPEN_BLOCK);
+        self.is_negated |= count(&["!"]) > 0;
         let is_background = self.in_background[index];
         let is_aside = self.blocks > 0 || self.may_have_ended;
         let shown = match command.ending {
             _ if is_aside || is_background || index < self.first_decisive => Shown::Nothing,
             Ending::Pipe => Shown::Ran,
-            _ if keywords.iter().any(|word| word == "!") => Shown::Ran,
+            _ if self.is_negated => Shown::Ran,
             _ => Shown::Succeeded,
         };
-        let closed = keywords.iter().filter(|word| CLOSE_BLOCK.contains(&word.as_str())).count();
-        self.blocks = self.blocks.saturating_sub(closed);
+        self.blocks = self.blocks.saturating_sub(count(&CLOSE_BLOCK));
         let outer = self.outer;
         // A list that has stopped early is noticed only if its status is the line's.
         let may_stop_unseen = self.stops_on_error && outer.on_success != Shown::Succeeded;
@@ -124,6 +134,11 @@ impl ListFlow {
             is_background: outer.is_background || is_background,
             ..outer
         }
+    }
+
+    /// Whether the command in hand runs, and is waited for, whenever the list gets this far.
+    pub fn is_certain(&self, index: usize) -> bool {
+        self.blocks == 0 && !self.is_guarded && !self.in_background[index]
     }
 
     /// Notes what `words` do to the rest of the list.
@@ -141,8 +156,9 @@ impl ListFlow {
 
     /// `is_of_utilities` if a failure of the pipeline that has just ended would be reported.
     pub fn leave(&mut self, ending: Ending, is_of_utilities: bool) {
+        let is_negated = std::mem::take(&mut self.is_negated);
         self.is_guarded = match ending {
-            Ending::And => self.is_guarded || !is_of_utilities,
+            Ending::And => self.is_guarded || is_negated || !is_of_utilities,
             Ending::Or => true,
             _ => false,
         };

@@ -96,10 +96,12 @@ pub struct Line<'a> {
     pub has_gaps: bool,
     /// The shell can be another than bash or zsh.
     pub is_plain_sh: bool,
+    /// The errors of shells and utilities in the line's output.
+    pub errors: &'a dyn Fn() -> &'a [String],
 }
 
 pub fn split(text: &str, language: Language, directory: &str) -> Script {
-    Line { text, language, directory, has_gaps: false, is_plain_sh: false }.split()
+    Line { text, language, directory, has_gaps: false, is_plain_sh: false, errors: &|| &[] }.split()
 }
 
 /// The shell that the agent uses in `directory`. A transcript does not always name it.

@@ -8,7 +8,7 @@ use super::files::{Access, Change, Files, Operation, Usage, takes_output, tool_w
 use super::flow::{self, Flow, ListFlow};
 use super::interpreters::Code;
 use super::output::{self, Contents, Piece};
-use super::paths::Environment;
+use super::paths::{Environment, file_name};
 use super::{Line, Script, Stage, packages, program_name, syntax, usual_in};
 use crate::catalog::programs::{Function, Inner, Language, Operands, Takes, is_harmless};
 use crate::read::shell::{self, Command, Dialect, Ending, Expansions, Pipeline};
@@ -17,8 +17,10 @@ use crate::read::shell::{self, Command, Dialect, Ending, Expansions, Pipeline};
 const MAX_DEPTH: usize = 12;
 /// How many of the stages before one can have a bearing on it.
 const MAX_UPSTREAM: usize = 32;
+const CD_ERRORS: [&str; 3] = ["cd:", "pushd:", "-Location"];
 
-struct Splitter {
+struct Splitter<'a> {
+    line: Line<'a>,
     script: Script,
     environment: Environment,
     /// How many more bytes may be read, since shells within shells read the same ones again.
@@ -45,6 +47,16 @@ struct Place {
     is_from_code: bool,
 }
 
+/// A change of directory.
+struct Move {
+    before: Environment,
+    stage: usize,
+    /// The `cd` is sure to be reached, in the shell that goes on.
+    is_certain: bool,
+    /// It is reached only if the utility before it succeeds.
+    is_chained: bool,
+}
+
 /// What a command gets through a pipe, or from its wrapper.
 #[derive(Clone, Default)]
 struct Stdin {
@@ -56,6 +68,7 @@ struct Stdin {
 impl Line<'_> {
     pub fn split(self) -> Script {
         let mut splitter = Splitter {
+            line: self,
             script: Script::default(),
             environment: Environment::new(self.directory, self.has_gaps),
             budget: 8 * self.text.len() + 4096,
@@ -70,7 +83,7 @@ impl Line<'_> {
     }
 }
 
-impl Splitter {
+impl Splitter<'_> {
     fn source(&mut self, source: &str, language: Language, place: Place) {
         if !self.spend(source.len(), 0) {
             return;
@@ -152,42 +165,58 @@ impl Splitter {
 
     fn list(&mut self, pipelines: Vec<Pipeline>, outer: Place) {
         let mut flow = ListFlow::new(&pipelines, outer.flow, outer.stops_on_error);
-        // A `cd` that may be skipped holds for the commands that `&&` ties to it.
-        let mut may_have_moved = false;
+        let (mut moves, mut ending) = (Vec::new(), Ending::Sequence);
         for (index, pipeline) in pipelines.into_iter().enumerate() {
-            let (first, ending) = (self.script.stages.len(), flow::ending(&pipeline));
+            let is_chained = ending == Ending::And;
+            if !is_chained {
+                self.settle_directory(mem::take(&mut moves));
+            }
+            ending = flow::ending(&pipeline);
+            let first = self.script.stages.len();
             let (is_piped, mut printed) = (pipeline.len() > 1, None);
             for mut command in pipeline {
                 let (count, has_program) = syntax::lead_ins(&command.words);
-                let keywords =
-                    &command.words[..command.words.len().min(count + usize::from(!has_program))];
+                let keywords = command.words.iter().take(count + usize::from(!has_program));
                 let own = flow.enter(index, &command, keywords);
-                let is_certain = own.is_conditional == outer.flow.is_conditional
-                    && !is_piped
-                    && own.is_background == outer.flow.is_background;
-                let is_compound =
-                    !has_program && !command.words.is_empty() || !command.nested.is_empty();
+                // Each command of a pipeline, and one in the background, has a shell of its own.
+                let is_certain = !is_piped && flow.is_certain(index);
+                // With nothing to run, `> file` empties the file, and `done > file` does not.
+                let is_bare = command.words.is_empty() && command.nested.is_empty() && !is_piped;
                 self.take_syntax(&mut command, count, has_program, is_certain);
                 flow.observe(&command.words);
-                let directory = self.environment.directory.clone();
                 let place = Place { flow: own, stops_on_error: false, ..outer };
                 let typed = self.script.stages[first..].last().and_then(Stage::output);
                 self.nested(&mut command, place);
-                // With nothing to run, `> file` empties the file, and `done > file` does not.
-                let is_bare = command.words.is_empty() && !is_compound && !is_piped;
                 let exact = if is_bare { Some(Vec::new()) } else { printed };
+                let (before, stage) = (self.environment.clone(), self.script.stages.len());
                 printed = self.command(command, Stdin { typed, exact }, first, place);
-                may_have_moved |= !is_certain && directory != self.environment.directory;
-                self.environment.is_directory_unknown |= may_have_moved && is_piped;
+                if before.directory != self.environment.directory {
+                    moves.push(Move { before, stage, is_certain, is_chained });
+                }
             }
-            flow.leave(
-                ending,
-                self.script.stages.len() > first
-                    && self.script.stages[first..].iter().all(Stage::is_utility),
-            );
-            if ending != Ending::And {
-                self.environment.is_directory_unknown |= mem::take(&mut may_have_moved);
+            let stages = &self.script.stages[first..];
+            flow.leave(ending, !stages.is_empty() && stages.iter().all(Stage::is_utility));
+        }
+    }
+
+    /// A `cd` holds for the commands that `&&` ties to it. For the others it must have succeeded.
+    fn settle_directory(&mut self, moves: Vec<Move>) {
+        for Move { before, stage, is_certain, is_chained } in moves {
+            let (Stage { words, flow, .. }, errors) =
+                (&self.script.stages[stage], (self.line.errors)());
+            let folder = file_name(words.last().map_or("", String::as_str));
+            let is_its = |error: &String| {
+                CD_ERRORS.iter().any(|it| error.contains(it)) && error.contains(folder)
+            };
+            let has_failed = errors.iter().any(is_its);
+            // With two of them, the error can be either's.
+            if has_failed && self.line.text.matches("cd ").nth(1).is_none() {
+                self.environment.directory = before.directory;
+                self.environment.is_directory_unknown = before.is_directory_unknown;
+                return;
             }
+            self.environment.is_directory_unknown |=
+                has_failed || !is_certain || flow.hides_errors || is_chained && !errors.is_empty();
         }
     }
 

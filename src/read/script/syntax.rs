@@ -8,7 +8,7 @@ use foldhash::HashMap;
 use tree_sitter::{Language, Node, ParseOptions, ParseState, Parser, Tree};
 
 const MAX_SOURCE_BYTES: usize = 4 << 20;
-const MAX_REPORTS_AFTER_ERROR: usize = 20;
+const MAX_REPORTS_AFTER_ERROR: usize = 100;
 
 static JAVASCRIPT: LazyLock<Language> = LazyLock::new(|| tree_sitter_javascript::LANGUAGE.into());
 
