@@ -4,6 +4,7 @@
 pub mod agent;
 mod support;
 
+mod changes;
 mod collect;
 mod command_line;
 mod discovery;

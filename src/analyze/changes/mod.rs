@@ -66,7 +66,8 @@ impl Changes<'_> {
                 match &fact {
                     // What is lost there can have been a change.
                     Fact::Row(row)
-                        if matches!(row.event, Event::Damage) && row.scope.session_id.is_some() =>
+                        if matches!(row.event, Event::Damage | Event::UnknownRecord)
+                            && row.scope.session_id.is_some() =>
                     {
                         batcher.push(Item::Entry(Entry::of_gap(actions.order_of(row))), 0)
                     }

@@ -55,7 +55,8 @@ impl<'a> Arguments<'a> {
             } else if !options_ended && (is_group || is_option(program, word.text)) {
                 at = arguments.option(word, at);
             } else if subcommand.peek().is_some() {
-                return None;
+                // As in `cargo +nightly install`.
+                word.text.starts_with('+').then_some(())?;
             } else if word.text.is_empty() && arguments.has(Takes::InPlace) {
                 // The suffix of macOS's `sed -i ''`.
             } else if arguments.all_operands.len() < program.skip {
