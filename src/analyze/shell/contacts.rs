@@ -200,9 +200,8 @@ impl<'w> Contacting<'_, 'w> {
                     })
                 };
                 let is_bare_host = |word: Word| {
-                    operands.len() <= MAX_ADDRESSES
-                        && looks_like_host(&self.expand(word))
-                        && !(has_url && follows_option(word))
+                    looks_like_host(&self.expand(word))
+                        && !(has_url && operands.len() <= MAX_ADDRESSES && follows_option(word))
                 };
                 let named = all.clone().filter(|&it| is_url(&self.expand(it)) || is_bare_host(it));
                 found.receivers.extend(named);

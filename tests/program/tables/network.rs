@@ -323,3 +323,13 @@ fn destinations_are_summed_with_the_rarest_first() {
         ["- | 1 | 1 | 0", "z.example.com | 1 | 1 | 1", "a.example.com | 2 | 1 | 0"]
     );
 }
+
+#[test]
+fn addresses_past_the_bound_are_one_unknown_destination() {
+    let hosts = Vec::from_iter((0..300).map(|number| format!("h{number}.example.com")));
+    let rollout = session().command("c1", &format!("curl {}", hosts.join(" ")), "", 0);
+    assert_eq!(
+        calls(&network(&rollout), &["destination"]),
+        [&hosts[..256], &["-".into()]].concat()
+    );
+}
