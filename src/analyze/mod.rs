@@ -10,6 +10,7 @@ pub mod inventory;
 pub mod knowledge;
 pub mod matching;
 pub mod network;
+mod scratch;
 pub mod secrets;
 pub mod sessions;
 pub mod shell;

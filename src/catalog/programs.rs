@@ -25,6 +25,9 @@ pub struct Programs {
     pub proxy_options: Vec<String>,
     pub registry_variables: Vec<String>,
     pub proxy_variables: Vec<String>,
+    pub dry_runs_connect: Vec<String>,
+    pub summaries: Vec<String>,
+    pub login_variables: BTreeMap<String, Vec<String>>,
     pub functions: BTreeMap<Function, Vec<String>>,
     #[serde(rename = "program")]
     programs: Vec<Program>,
@@ -52,6 +55,8 @@ pub enum Function {
     MayRequest,
     /// To a host, not a URL.
     Connects,
+    /// The same, but only if it is given a host and a port in brackets.
+    MayConnect,
     /// Makes an object of a URL, which another function can request.
     Prepares,
 }
@@ -126,7 +131,11 @@ pub enum Contacts {
     Push,
     Fetch,
     Clone,
+    Remotes,
     Repoints,
+    Mail,
+    Modules,
+    Registry,
     Packages,
     Published,
 }
@@ -187,9 +196,14 @@ pub enum Takes {
     Version,
     Host,
     Proxy,
+    ForProxy,
+    Route,
+    Setting,
     Repository,
     Stdin,
     Listens,
+    Local,
+    Counts,
     InPlace,
     Saves,
     Appends,

@@ -1,16 +1,16 @@
 //! The one place where it is worked out what a call contacts, and what it sends there.
 
 use std::cell::LazyCell;
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 
-use foldhash::HashSet;
+use foldhash::{HashMap, HashSet};
+use regex::Regex;
 
 use super::effects::is_device;
-use super::remotes::{ORIGIN, Printed};
+use super::remotes::{Remotes, use_of};
 use super::{Action, Part, StageOutcome, native_path};
 use crate::analyze::hosts::{host_in, is_git_address, is_url};
-use crate::analyze::shell::{Direction, Naming, Path, Stage, StageContact, Target, Via};
-use crate::catalog::programs::Contacts;
+use crate::analyze::shell::{Naming, Path, Stage, Target, Via, program_name};
 use crate::model::{Event, Execution, words};
 use crate::read::json::{Json, Tape};
 
@@ -18,6 +18,15 @@ use crate::read::json::{Json, Tape};
 const URL_KEYS: [&str; 4] = ["url", "urls", "uri", "ref_id"];
 /// How deep in a web tool's arguments they are looked for.
 const MAX_DEPTH: usize = 4;
+
+/// The exit code of a shell that has not found a program.
+const NOT_FOUND_CODE: i32 = 127;
+
+/// How zsh, the other POSIX shells, cmd and PowerShell say which program they have not found.
+static NOT_FOUND: LazyLock<Regex> = LazyLock::new(|| {
+    let pattern = r"command not found: ([!-~]+)|([!-9;-~]+): (?:command )?not found(?:[^:]|$)|'([!-&(-~]+)' is not recognized as";
+    Regex::new(pattern).expect("the pattern is valid")
+});
 
 words! {
     /// How a destination is known. All but the first two are inferences.
@@ -40,10 +49,10 @@ pub struct Contact {
     pub destination: Option<String>,
     pub basis: Basis,
     /// As it was written.
-    pub address: Option<String>,
+    pub address: Option<Arc<str>>,
     pub program: Option<String>,
-    /// Full paths.
-    pub files: Vec<String>,
+    /// Full paths. A stage's contacts share this and `data`.
+    pub files: Arc<[String]>,
     /// The text that goes there besides the address.
     pub data: Arc<str>,
     pub executed: Option<bool>,
@@ -53,120 +62,115 @@ impl Action {
     /// In the order of the call. A destination can be there several times.
     pub fn contacts(&self) -> &[Contact] {
         self.contacts.get_or_init(|| {
-            let remotes = LazyCell::new(|| Remotes::of(self));
-            let mut contacts = Vec::new();
+            let (remotes, missing) = (Remotes::of(self), LazyCell::new(|| self.missing_programs()));
+            let (mut contacts, mut lists, mut seen) =
+                (Vec::new(), HashMap::default(), HashSet::default());
             for part in self.parts().filter(|part| !part.has_item()) {
                 contacts.extend(part.tool_contacts());
-                for (stage, contact) in part.stage_contacts() {
-                    let addresses = match &contact.target {
-                        Target::Address(address) => vec![(Some(&**address), Basis::Named)],
-                        Target::Unknown => vec![(None, Basis::Named)],
-                        Target::Usual { host, directory } => {
-                            let origin = self.origin_in(directory.as_deref());
-                            vec![match origin.filter(|url| is_git_address(url)) {
-                                Some(url) => (Some(url), Basis::SessionRemote),
-                                None => (Some(*host), Basis::Default),
-                            }]
-                        }
-                        Target::Remote { name, direction, directory } => {
-                            let is_origin = name.as_deref().is_none_or(|name| name == ORIGIN);
-                            let origin = self.origin_in(directory.as_deref());
-                            remotes.addresses(*direction, origin.filter(|_| is_origin))
-                        }
-                    };
-                    let each = addresses.into_iter();
-                    contacts
-                        .extend(each.map(|(to, basis)| part.contact(stage, contact, to, basis)));
+                let stages = part.stages().filter(|stage| !stage.contacts.is_empty());
+                for (stage, contact) in
+                    stages.flat_map(|it| it.contacts.iter().map(move |to| (it, to)))
+                {
+                    let executed = part.was_started(stage, missing.contains(&stage.program));
+                    // A repeat adds nothing, and a remote can have many addresses.
+                    if use_of(&contact.target)
+                        .is_some_and(|it| !seen.insert((it, &contact.data, executed)))
+                    {
+                        continue;
+                    }
+                    let files = lists
+                        .entry(contact.files.as_ptr())
+                        .or_insert_with(|| self.listed(&contact.files));
+                    for (destination, address, basis) in self.places(&contact.target, &remotes) {
+                        contacts.push(Contact {
+                            via: contact.via,
+                            destination,
+                            basis,
+                            address,
+                            program: stage.known.map(|_| stage.program.clone()),
+                            files: Arc::clone(files),
+                            data: contact.data.clone(),
+                            executed,
+                        });
+                    }
                 }
             }
+            contacts.extend(remotes.unassigned.into_iter().map(|address| Contact {
+                via: Via::Git,
+                destination: host_in(&address),
+                basis: Basis::Output,
+                address: Some(address),
+                program: Some("git".to_owned()),
+                files: Arc::default(),
+                data: Arc::default(),
+                executed: self.executed(),
+            }));
             contacts
         })
     }
-}
 
-/// What a whole call shows of its git remotes. Its output does not say which stage printed a line.
-struct Remotes {
-    /// Without those of hosts that the call names itself.
-    printed: Vec<Printed>,
-    /// For each [`Direction`], how many remotes the call uses by name.
-    used: [usize; 2],
-    /// The call clones or repoints, so `origin` may not be the session's.
-    has_other_origin: bool,
-}
-
-impl Remotes {
-    fn of(action: &Action) -> Self {
-        let (mut named, mut used) = (HashSet::default(), [(); 2].map(|()| HashSet::default()));
-        let mut has_other_origin = action.repoints_origin();
-        for (stage, contact) in action.parts().flat_map(Part::stage_contacts) {
-            has_other_origin |= stage.known.is_some_and(|it| it.contacts == Some(Contacts::Clone));
-            match &contact.target {
-                Target::Address(url) if contact.via == Via::Git => _ = named.insert(bare(url)),
-                Target::Remote { name, direction, .. } => {
-                    used[*direction as usize].insert(name.as_deref().unwrap_or(ORIGIN));
-                }
-                _ => {}
+    /// Each with its host and its address.
+    fn places<'a>(
+        &self,
+        target: &'a Target,
+        remotes: &Remotes<'a>,
+    ) -> Vec<(Option<String>, Option<Arc<str>>, Basis)> {
+        match target {
+            Target::Address(address) => {
+                vec![(host_in(address), Some(address.as_str().into()), Basis::Named)]
+            }
+            Target::Rerouted { address, host } => {
+                vec![(host_in(host), Some(address.as_str().into()), Basis::Named)]
+            }
+            Target::Unknown => vec![(None, None, Basis::Named)],
+            // A project's remote tells such a program's host, but not the URL that it requests.
+            Target::Usual { host, directory } => {
+                vec![match self.origin_in(directory.as_deref()).filter(|url| is_git_address(url)) {
+                    Some(url) => (host_in(url), None, Basis::SessionRemote),
+                    None => (host_in(host), None, Basis::Default),
+                }]
+            }
+            Target::Remote { .. } => {
+                let addresses =
+                    use_of(target).into_iter().flat_map(|it| remotes.addresses(self, it));
+                addresses.map(|(to, basis)| (to.as_deref().and_then(host_in), to, basis)).collect()
             }
         }
-        let mut printed = action.printed_remotes();
-        printed.retain(|it| !named.contains(&bare(&it.address)));
-        Self { printed, used: used.map(|names| names.len()), has_other_origin }
     }
 
-    /// A local repository gives none.
-    fn addresses<'a>(
-        &'a self,
-        direction: Direction,
-        origin: Option<&'a str>,
-    ) -> Vec<(Option<&'a str>, Basis)> {
-        let printed =
-            self.printed.iter().filter(|it| it.direction.is_none_or(|it| it == direction));
-        let mut addresses: Vec<_> = printed.map(|it| (Some(&*it.address), Basis::Output)).collect();
-        if addresses.len() < self.used[direction as usize] {
-            addresses.push((origin.filter(|_| !self.has_other_origin), Basis::SessionRemote));
-        }
-        addresses.retain(|(address, _)| address.is_none_or(is_git_address));
-        addresses
-    }
-}
-
-/// A repository's address without the user and the ending, which git leaves out when it prints it.
-fn bare(address: &str) -> &str {
-    let place = address.rsplit("://").next().and_then(|rest| rest.rsplit('@').next());
-    place.unwrap_or(address).trim_end_matches('/').trim_end_matches(".git")
-}
-
-impl<'a> Part<'a> {
-    fn stage_contacts(self) -> impl Iterator<Item = (&'a Stage, &'a StageContact)> {
-        self.stages().flat_map(|stage| stage.contacts.iter().map(move |contact| (stage, contact)))
-    }
-
-    fn contact(
-        self,
-        stage: &Stage,
-        contact: &StageContact,
-        address: Option<&str>,
-        basis: Basis,
-    ) -> Contact {
+    fn listed(&self, files: &[Path]) -> Arc<[String]> {
         let is_listed = |path: &&Path| path.naming != Naming::Unknown && !is_device(&path.text);
-        let files = contact.files.iter().filter(is_listed);
-        // A project's remote tells such a program's host, but not the URL that it requests.
-        let is_usual = matches!(contact.target, Target::Usual { .. });
-        Contact {
-            via: contact.via,
-            destination: address.and_then(host_in),
-            basis,
-            address: address.filter(|_| !is_usual).map(str::to_owned),
-            program: Some(stage.program.clone())
-                .filter(|name| !name.is_empty() && stage.known.is_some()),
-            files: files.map(|path| native_path(self.action.full_path(&path.text))).collect(),
-            data: contact.data.clone(),
-            executed: self.was_started(stage),
+        files.iter().filter(is_listed).map(|path| native_path(self.full_path(&path.text))).collect()
+    }
+
+    fn missing_programs(&self) -> HashSet<String> {
+        let mut names = HashSet::default();
+        let outputs =
+            self.outputs().filter(|it| it.contains("not found") || it.contains("not recognized"));
+        for output in outputs.map(|output| output.decode()) {
+            let found = NOT_FOUND
+                .captures_iter(&output)
+                .filter_map(|it| it.iter().skip(1).flatten().next());
+            names.extend(found.map(|name| program_name(name.as_str())));
+        }
+        names
+    }
+}
+
+impl Part<'_> {
+    /// `is_missing` if the output says that the stage's program was not found.
+    fn was_started(self, stage: &Stage, is_missing: bool) -> Option<bool> {
+        let code = self.action.status.and_then(|status| status.exit_code);
+        let has_code = self.is_own() && stage.flow.may_fail_line && code == Some(NOT_FOUND_CODE);
+        match (is_missing, has_code) {
+            (true, true) => Some(false),
+            (false, false) => self.was_reached(stage),
+            _ => self.was_reached(stage).filter(|&was_reached| !was_reached),
         }
     }
 
     /// A program that fails can have sent everything, so only whether it was reached counts.
-    fn was_started(self, stage: &Stage) -> Option<bool> {
+    fn was_reached(self, stage: &Stage) -> Option<bool> {
         match self.outcome_of(stage) {
             StageOutcome::NotRun => Some(false),
             StageOutcome::Ran | StageOutcome::Succeeded => Some(true),
@@ -200,7 +204,7 @@ impl<'a> Part<'a> {
             basis: Basis::Named,
             address,
             program: None,
-            files: Vec::new(),
+            files: Arc::default(),
             data: data.into(),
             executed: self.executed,
         };
@@ -219,7 +223,10 @@ impl<'a> Part<'a> {
             true => Some(contact(None, None, &text)),
             false => searches.then(|| contact(None, None, &rest)),
         };
-        urls.into_iter().map(|url| contact(host_in(&url), Some(url), data)).chain(search).collect()
+        urls.into_iter()
+            .map(|url| contact(host_in(&url), Some(url.into()), data))
+            .chain(search)
+            .collect()
     }
 }
 

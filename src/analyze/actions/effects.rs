@@ -7,7 +7,7 @@ use super::Action;
 use super::join::{RECENT_CALLS, working_directory};
 use crate::analyze::shell::{self, Access, FileUse, Line, Naming, Script, Stage, has_drive};
 use crate::catalog::locations::user_folder_in;
-use crate::catalog::programs::{Language, PROGRAMS};
+use crate::catalog::programs::{Inner, Language, PROGRAMS};
 use crate::model::{Call, Event, Execution, Fingerprint, Flag, Shell, Text};
 use crate::parse::tool::edit;
 use crate::parse::tool::script::InnerCall;
@@ -44,7 +44,10 @@ impl Action {
     pub fn parts(&self) -> impl Iterator<Item = Part<'_>> {
         let inner = self.script().map_or(&[][..], |script| &script.calls);
         let effects = self.effects.get_or_init(|| {
-            let own = self.effects_of(&self.call, &self.row.text, self.has_gaps());
+            let mut own = self.effects_of(&self.call, &self.row.text, self.has_gaps());
+            if !own.script.stages.is_empty() && self.is_typed_elsewhere() {
+                own.script.stages.iter_mut().for_each(|stage| stage.is_elsewhere = true);
+            }
             let has_gaps = |inner: &InnerCall| {
                 !inner.is_exact || inner.call.command.is_none() || self.has_gaps()
             };
@@ -101,6 +104,16 @@ impl Action {
         }
         let lacks_drive = has_drive(cwd) && path.starts_with('/') && !path.starts_with("//");
         format!("{}{path}", if lacks_drive { cwd.get(..2).unwrap_or_default() } else { "" })
+    }
+
+    /// Whether it writes to a process whose line ends in a program such as `ssh`.
+    fn is_typed_elsewhere(&self) -> bool {
+        let Some(starter) = &self.started_by else { return false };
+        let stages = self.effects_of(starter, &Text::default(), false).script.stages;
+        let last_pipeline = &stages[stages.last().map_or(0, |last| last.upstream.start)..];
+        last_pipeline.iter().any(|stage| {
+            stage.is_elsewhere || stage.known.is_some_and(|it| it.inner == Some(Inner::Elsewhere))
+        })
     }
 
     /// Whether its own text can differ from what ran.

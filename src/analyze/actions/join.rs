@@ -9,7 +9,7 @@ use foldhash::HashMap;
 use super::Action;
 use super::answers::{self, Answers, ParallelCall};
 use super::policy::Policy;
-use super::remotes::SessionRemote;
+use super::remotes::SessionRemotes;
 use super::request::LatestRequest;
 use super::rules::{self, Rules};
 use crate::analyze::shell::has_drive;
@@ -46,7 +46,7 @@ pub struct Actions {
     unanswered_tickets: HashMap<CallNumber, Ticket>,
     threads: HashMap<Option<Name>, Thread>,
     parents: HashMap<Name, Name>,
-    remotes: HashMap<Name, SessionRemote>,
+    remotes: SessionRemotes,
     answers: Answers,
     rules: Arc<Rules>,
     calls: u64,
@@ -98,9 +98,7 @@ impl Actions {
             Fact::Session(session) => {
                 self.parents
                     .extend(session.parent.clone().map(|parent| (session.id.clone(), parent)));
-                if let Some(remote) = SessionRemote::of(session) {
-                    self.remotes.entry(session.id.clone()).or_insert(remote);
-                }
+                self.remotes.add(session);
             }
             Fact::StoresFollow => self.unanswered = Some(Waiting::default()),
             _ => {}
@@ -108,9 +106,9 @@ impl Actions {
         let mut finish = |mut action: Action| {
             let session = action.row.scope.session_id.as_ref();
             action.parent_session = session.and_then(|id| self.parents.get(id).cloned());
-            action.remote = session.and_then(|id| self.remotes.get(id).cloned());
             action.joined = self.answers.join(&action);
             action.rules = Some(self.rules.clone());
+            action.remote = self.remotes.after(&action);
             out(action)
         };
         let mut leave = |action: Action| {

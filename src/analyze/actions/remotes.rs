@@ -1,19 +1,21 @@
 //! Where a git remote leads, by what git printed or by the session's header.
 
-use std::sync::LazyLock;
+use std::sync::{Arc, LazyLock};
 
+use foldhash::{HashMap, HashSet};
 use regex::Regex;
 
-use super::Action;
-use crate::analyze::hosts::is_git_address;
-use crate::analyze::shell::{Direction, below};
-use crate::catalog::programs::Contacts;
+use super::{Action, Basis, Part};
+use crate::analyze::hosts::{host_in, is_git_address};
+use crate::analyze::shell::{Direction, Naming, Target, Via, below};
 use crate::model::{Name, Session};
 
+/// After more clones than this in a family of sessions, no folder is taken to have the header's remote.
+const MAX_CLONES: usize = 64;
 /// No more of the remotes in one call's output are taken.
 const MAX_PRINTED: usize = 32;
 /// The remote that a session's header records.
-pub const ORIGIN: &str = "origin";
+const ORIGIN: &str = "origin";
 
 /// A line in which git names a remote. A script can print it inside a JSON string.
 static PRINTED: LazyLock<Regex> = LazyLock::new(|| {
@@ -28,40 +30,175 @@ static PRINTED: LazyLock<Regex> = LazyLock::new(|| {
 pub struct SessionRemote {
     url: Name,
     folder: Name,
+    /// The folders in it that hold another repository.
+    clones: Arc<Vec<String>>,
+}
+
+/// Follows what an account's calls do to their sessions' remotes.
+#[derive(Default)]
+pub struct SessionRemotes {
+    headers: HashMap<Name, SessionRemote>,
+    /// The first ancestor of each fork and subagent. A family shares its folders.
+    roots: HashMap<Name, Name>,
+    /// By the root of the family.
+    clones: HashMap<Name, Arc<Vec<String>>>,
+    repointed: HashSet<Name>,
+}
+
+impl SessionRemotes {
+    pub fn add(&mut self, session: &Session) {
+        if let Some(ancestor) = session.ancestor() {
+            let root = self.roots.get(ancestor).unwrap_or(ancestor).clone();
+            self.roots.insert(session.id.clone(), root);
+        }
+        if let Some((url, folder)) = session.git_remote.clone().zip(session.project_path.clone()) {
+            let remote = SessionRemote { url, folder, clones: Arc::default() };
+            self.headers.entry(session.id.clone()).or_insert(remote);
+        }
+    }
+
+    /// The header's remote, if it still holds after `action`.
+    pub fn after(&mut self, action: &Action) -> Option<SessionRemote> {
+        let session = action.row.scope.session_id.as_ref()?;
+        let root = self.roots.get(session).unwrap_or(session);
+        // This runs in order on one thread, so only likely calls are parsed.
+        let may_change = action.call.command.as_ref().is_some_and(|line| {
+            line.contains("git")
+                && ["remote", "clone", "config", "submodule"]
+                    .into_iter()
+                    .any(|it| line.contains(it))
+        });
+        if may_change {
+            let parts = action.parts().filter(|part| part.executed != Some(false));
+            for folder in parts.flat_map(Part::stages).filter_map(|it| it.other_origin.as_ref()) {
+                let clones = self.clones.entry(root.clone()).or_default();
+                if folder.naming == Naming::Exact && clones.len() < MAX_CLONES {
+                    Arc::make_mut(clones).push(action.full_path(&folder.text));
+                } else {
+                    self.repointed.insert(root.clone());
+                }
+            }
+        }
+        if self.repointed.contains(root) {
+            return None;
+        }
+        let clones = self.clones.get(root).cloned().unwrap_or_default();
+        Some(SessionRemote { clones, ..self.headers.get(session)?.clone() })
+    }
+}
+
+/// A remote as a stage uses it: the direction, its name, and the folder.
+pub type Use<'a> = (Direction, &'a str, Option<&'a str>);
+
+pub fn use_of(target: &Target) -> Option<Use<'_>> {
+    let Target::Remote { name, direction, directory } = target else { return None };
+    Some((*direction, name.as_deref().unwrap_or(ORIGIN), directory.as_deref()))
 }
 
 /// A URL or a local path in git's output.
-#[derive(PartialEq)]
-pub struct Printed {
+struct Printed {
     /// An error can be of either.
-    pub direction: Option<Direction>,
-    pub address: String,
+    direction: Option<Direction>,
+    address: Arc<str>,
 }
 
-impl SessionRemote {
-    pub fn of(session: &Session) -> Option<Self> {
-        Some(Self { url: session.git_remote.clone()?, folder: session.project_path.clone()? })
+impl Printed {
+    fn fits(&self, used: Use) -> bool {
+        self.direction.is_none_or(|direction| direction == used.0)
     }
+}
+
+/// Which of a call's remotes each printed address is. The output does not say which stage printed a line.
+#[derive(Default)]
+pub struct Remotes<'a> {
+    printed: HashMap<Use<'a>, Vec<Arc<str>>>,
+    /// The addresses that can be those of several remotes.
+    pub unassigned: Vec<Arc<str>>,
+}
+
+impl<'a> Remotes<'a> {
+    pub fn of(action: &'a Action) -> Self {
+        let (mut uses, mut seen, mut named) = (Vec::new(), HashSet::default(), HashSet::default());
+        let parts = action.parts().filter(|part| !part.has_item() && part.executed != Some(false));
+        for contact in parts.flat_map(Part::stages).flat_map(|stage| &stage.contacts) {
+            match &contact.target {
+                Target::Address(url) if contact.via == Via::Git => _ = named.insert(bare(url)),
+                target => uses.extend(use_of(target).filter(|&used| seen.insert(used))),
+            }
+        }
+        let mut remotes = Self::default();
+        if uses.is_empty() {
+            return remotes;
+        }
+        let mut lines = action.printed_remotes();
+        lines.retain(|line| !named.contains(bare(&line.address)));
+        // A line that names the session's remote belongs to the stages that use that.
+        lines.retain(|line| {
+            let is_own = |&&used: &&Use| {
+                line.fits(used)
+                    && action.origin_of(used).is_some_and(|url| bare(url) == bare(&line.address))
+            };
+            uses.iter().filter(is_own).map(|&used| remotes.assign(used, line)).count() == 0
+        });
+        let owners = Vec::from_iter(lines.iter().map(|line| remotes.owners(action, &uses, line)));
+        for (at, (line, own)) in lines.iter().zip(&owners).enumerate() {
+            let alike = |all: &[Vec<Use>]| all.iter().filter(|it| *it == own).count();
+            match own[..] {
+                [] => {}
+                [only] => remotes.assign(only, line),
+                // Each has printed one line, in order.
+                _ if alike(&owners) == own.len() => remotes.assign(own[alike(&owners[..at])], line),
+                _ => remotes.unassigned.push(line.address.clone()),
+            }
+        }
+        remotes.unassigned.retain(|address| is_git_address(address));
+        remotes
+    }
+
+    /// The remotes that can have printed `line`, and of those the ones about which the least is known.
+    fn owners(&self, action: &Action, uses: &[Use<'a>], line: &Printed) -> Vec<Use<'a>> {
+        let known =
+            |used: &Use| (self.printed.contains_key(used), action.origin_of(*used).is_some());
+        let fitting = uses.iter().copied().filter(|&used| line.fits(used));
+        let least = fitting.clone().map(|used| known(&used)).min();
+        fitting.filter(|used| Some(known(used)) == least).collect()
+    }
+
+    fn assign(&mut self, used: Use<'a>, line: &Printed) {
+        self.printed.entry(used).or_default().push(line.address.clone());
+    }
+
+    /// A local repository gives none.
+    pub fn addresses(&self, action: &Action, used: Use<'a>) -> Vec<(Option<Arc<str>>, Basis)> {
+        let mut addresses = match self.printed.get(&used) {
+            Some(printed) => printed.iter().map(|it| (Some(it.clone()), Basis::Output)).collect(),
+            None => vec![(action.origin_of(used).map(Arc::from), Basis::SessionRemote)],
+        };
+        addresses.retain(|(address, _)| address.as_deref().is_none_or(is_git_address));
+        addresses
+    }
+}
+
+/// A repository's address without the user and the ending, which git leaves out when it prints it.
+fn bare(address: &str) -> &str {
+    let place = address.rsplit("://").next().and_then(|rest| rest.rsplit('@').next());
+    place.unwrap_or(address).trim_end_matches('/').trim_end_matches(".git")
 }
 
 impl Action {
     /// Where `origin` is taken to lead in `directory`.
     pub(super) fn origin_in(&self, directory: Option<&str>) -> Option<&str> {
-        let remote = self.remote.as_ref()?;
-        below(&self.full_path(directory?), &remote.folder).map(|_| &*remote.url)
+        let (remote, directory) = (self.remote.as_ref()?, self.full_path(directory?));
+        let is_in = |folder: &str| below(&directory, folder).is_some();
+        (is_in(&remote.folder) && !remote.clones.iter().any(|it| is_in(it))).then_some(&*remote.url)
     }
 
-    /// Whether it may have pointed `origin` somewhere else.
-    pub fn repoints_origin(&self) -> bool {
-        let parts = self.parts().filter(|part| part.executed != Some(false));
-        parts.flat_map(|part| part.stages()).any(|stage| {
-            stage.known.is_some_and(|it| it.contacts == Some(Contacts::Repoints))
-                && stage.words.iter().any(|word| word == ORIGIN)
-        })
+    fn origin_of(&self, (_, name, directory): Use) -> Option<&str> {
+        if name == ORIGIN { self.origin_in(directory) } else { None }
     }
 
-    pub(super) fn printed_remotes(&self) -> Vec<Printed> {
-        let mut all = Vec::new();
+    fn printed_remotes(&self) -> Vec<Printed> {
+        let mut all = Vec::<Printed>::new();
         for output in self.outputs().map(|output| output.decode()) {
             for found in PRINTED.captures_iter(&output) {
                 let direction = match found.get(1).or(found.get(3)).map(|word| word.as_str()) {
@@ -70,12 +207,19 @@ impl Action {
                     None => None,
                 };
                 let address = found.get(2).or(found.get(4)).map_or("", |it| it.as_str());
-                let printed = Printed { direction, address: address.to_owned() };
-                let is_place = is_git_address(address) && !address.ends_with(':')
+                // As in `From 10:30`.
+                let is_number = |host: String| host.bytes().all(|byte| byte.is_ascii_digit());
+                let is_same = |it: &Printed| {
+                    bare(&it.address) == bare(address)
+                        && it.direction.zip(direction).is_none_or(|(a, b)| a == b)
+                };
+                let is_place = is_git_address(address)
+                    && !address.ends_with(':')
+                    && !host_in(address).is_some_and(is_number)
                     || address.starts_with(['/', '.'])
                     || address.starts_with("file://");
-                if is_place && all.len() < MAX_PRINTED && !all.contains(&printed) {
-                    all.push(printed);
+                if is_place && all.len() < MAX_PRINTED && !all.iter().any(is_same) {
+                    all.push(Printed { direction, address: address.into() });
                 }
             }
         }

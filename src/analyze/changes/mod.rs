@@ -6,19 +6,19 @@
 mod commits;
 mod on_disk;
 mod replay;
-pub(super) mod scratch;
+mod scratch;
 mod steps;
 mod table;
 
 use std::path::Path;
 use std::{io, mem};
 
-use self::scratch::Scratch;
 use self::steps::{Entry, Step};
 pub use self::table::ChangeRow;
 use super::actions::{Action, Actions};
 use super::batches::{self, Batcher, ReadFacts};
 use super::filter::Filter;
+use super::scratch::{Scratch, Span};
 use super::waiting::Item as _;
 use crate::discover::Evidence;
 use crate::model::{Event, Fact, Text};
@@ -101,7 +101,7 @@ impl Changes<'_> {
 
     fn finish_account(
         &self,
-        mut entries: Vec<Entry<scratch::Span>>,
+        mut entries: Vec<Entry<Span>>,
         mut scratch: Scratch,
         gaps: &mut Gaps,
         out: &mut impl FnMut(&ChangeRow) -> io::Result<()>,

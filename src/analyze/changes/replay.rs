@@ -10,9 +10,9 @@ use foldhash::HashSet;
 use sha1::Sha1;
 use sha2::{Digest, Sha256};
 
-use super::scratch::{Scratch, Span};
 use super::steps::{Entry, FileStep, Step};
 use crate::analyze::actions::StageOutcome;
+use crate::analyze::scratch::{Scratch, Span};
 use crate::analyze::shell::{Naming, Operation, Piece, file_name, is_relative};
 use crate::model::{EditKind, Name, words};
 use crate::parse::tool::edit;

@@ -1,23 +1,25 @@
 //! A call's contacts as rows: one for each destination.
 
+use std::sync::Arc;
+
 use foldhash::{HashMap, HashSet};
 
 use super::NetworkRow;
+use super::sent::Sent;
 use crate::analyze::actions::{Action, Attribution, Contact, Part};
 use crate::analyze::hosts::is_url;
 use crate::analyze::secrets::{self, Values};
 use crate::analyze::shell::{Stage, Via};
-use crate::catalog::programs::{Operands, is_harmless};
+use crate::catalog::programs::{Contacts, Operands, is_harmless};
 use crate::model::Flag;
 
 pub struct CallRows {
     /// A row of the call with no contact, for the filters.
     pub blank: NetworkRow,
-    /// Each with the text that went there. Its secrets are only those that the call itself shows.
-    pub rows: Vec<(NetworkRow, String)>,
+    /// Each with what went there. They lack their files and secrets.
+    pub rows: Vec<(NetworkRow, Vec<Sent<Arc<str>>>)>,
     pub is_unread: bool,
     pub has_unknown_program: bool,
-    pub repoints_origin: bool,
 }
 
 impl CallRows {
@@ -29,8 +31,7 @@ impl CallRows {
                 .any(|it| it.effects.script.is_malformed || it.effects.script.is_over_limit);
         let parts = action.parts().filter(|part| !part.has_item());
         let has_unknown_program = parts.flat_map(Part::stages).any(gives_url_to_unknown_program);
-        let repoints_origin = action.repoints_origin();
-        if action.contacts().is_empty() && !(is_unread || has_unknown_program || repoints_origin) {
+        if action.contacts().is_empty() && !(is_unread || has_unknown_program) {
             return None;
         }
         let mut blank = NetworkRow::new(Attribution::of_action(action), Via::Command);
@@ -39,21 +40,42 @@ impl CallRows {
         let found = action.call_row().and_then(secrets::in_row);
         found.iter().flat_map(|(_, secrets)| secrets).for_each(|secret| own.add(secret));
         let (own, mut ids) = (own.into_fingerprints(), blank.by.row_ids());
+        // One text can go to many destinations, and is searched once.
+        let mut searched = HashMap::<_, Arc<[String]>>::default();
         let row = |contacts: Vec<&Contact>| {
-            let (mut row, sent) = (merge(&blank, &contacts), text_sent(&contacts));
-            row.secrets = own.in_text(&sent);
+            let (mut row, mut sent) = (merge(&blank, &contacts), Vec::new());
+            let mut seen = HashSet::default();
+            for Contact { address, files, data, executed, .. } in contacts {
+                let address = address.iter().map(|text| (text, Arc::default()));
+                for (text, files) in address.chain([(data, files.clone())]) {
+                    if seen.insert((text.as_ptr(), files.as_ptr(), executed)) {
+                        let secrets = searched
+                            .entry(text.as_ptr())
+                            .or_insert_with(|| own.in_text(text).into());
+                        sent.push(Sent {
+                            text: text.clone(),
+                            files,
+                            secrets: secrets.clone(),
+                            executed: *executed,
+                        });
+                    }
+                }
+            }
             // Not the destination, which can depend on what else the evidence holds.
             row.event_id = ids(format!("network {}", row.via));
             (row, sent)
         };
         let rows = by_destination(action.contacts()).into_iter().map(row).collect();
-        Some(Self { blank, rows, is_unread, has_unknown_program, repoints_origin })
+        Some(Self { blank, rows, is_unread, has_unknown_program })
     }
 }
 
 fn gives_url_to_unknown_program(stage: &Stage) -> bool {
     let arguments = stage.words.get(1..).unwrap_or_default();
-    (stage.known.is_none() || stage.operands() == Some(Operands::Script))
+    let runs_package = stage.known.is_some_and(|it| it.contacts == Some(Contacts::Registry));
+    (stage.known.is_none()
+        || runs_package && stage.contacts.is_empty()
+        || stage.operands() == Some(Operands::Script))
         && arguments.iter().any(|word| is_url(word))
         && !is_harmless(&stage.program, arguments)
 }
@@ -75,8 +97,7 @@ fn by_destination(contacts: &[Contact]) -> Vec<Vec<&Contact>> {
 
 /// `contacts` have one destination, and are not empty.
 fn merge(blank: &NetworkRow, contacts: &[&Contact]) -> NetworkRow {
-    // The row stands for the contact that sends files, so that a request which ran does not vouch
-    // for an upload which may not have.
+    // The row takes its URL and program from the contact that sends files.
     let rank =
         |it: &&&Contact| (!it.files.is_empty(), it.executed == Some(true), it.executed.is_none());
     let Some(&main) = contacts.iter().rev().max_by_key(rank) else { return blank.clone() };
@@ -89,22 +110,14 @@ fn merge(blank: &NetworkRow, contacts: &[&Contact]) -> NetworkRow {
         via: main.via,
         destination: main.destination.clone(),
         basis: main.destination.as_ref().and(contacts.iter().map(|it| it.basis).min()),
-        urls: distinct(addressed.filter_map(|contact| contact.address.as_ref())),
+        urls: distinct(addressed.filter_map(|contact| contact.address.as_deref())),
         program: main.program.clone(),
-        files: distinct(contacts.iter().flat_map(|contact| &contact.files)),
         executed: main.executed,
         ..blank.clone()
     }
 }
 
-fn text_sent(contacts: &[&Contact]) -> String {
+fn distinct<'a>(texts: impl Iterator<Item = &'a str>) -> Vec<String> {
     let mut seen = HashSet::default();
-    let data = contacts.iter().map(|it| &*it.data).filter(|data| seen.insert(data.as_ptr()));
-    let addresses = contacts.iter().filter_map(|contact| contact.address.as_deref());
-    addresses.chain(data).flat_map(|text| [text, "\n"]).collect()
-}
-
-fn distinct<'a>(texts: impl Iterator<Item = &'a String>) -> Vec<String> {
-    let mut seen = HashSet::default();
-    texts.filter(|text| seen.insert(*text)).cloned().collect()
+    texts.filter(|text| seen.insert(*text)).map(str::to_owned).collect()
 }

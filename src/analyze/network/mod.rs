@@ -5,27 +5,30 @@
 
 mod calls;
 mod providers;
+mod sent;
 mod table;
 mod totals;
 
 use std::path::Path;
+use std::sync::Arc;
 use std::{io, mem};
 
-use foldhash::HashSet;
+use foldhash::HashMap;
 
 use self::calls::CallRows;
 use self::providers::{Conversations, ProviderUrls};
+use self::sent::Sent;
 pub use self::table::NetworkRow;
 pub use self::totals::{Destination, Destinations};
-use super::actions::{Action, Actions, Basis};
+use super::actions::{Action, Actions};
 use super::batches::{self, Batcher, ReadFacts};
-use super::changes::scratch::{Scratch, Span};
 use super::filter::{Filter, Period};
 use super::hunt::Exposures;
+use super::scratch::{Scratch, Span};
 use super::secrets::{self, Secret, SettingsFiles, Values};
 use super::waiting::weight_of;
 use crate::discover::Evidence;
-use crate::model::{Detail, Fact, Name, Row, Text};
+use crate::model::{Detail, Fact, Row, Text};
 
 pub struct Network<'a> {
     pub evidence: &'a Evidence,
@@ -64,7 +67,7 @@ enum Reduced {
 struct Waiting {
     row: NetworkRow,
     prompt: Option<Span>,
-    sent: Option<Span>,
+    sent: Vec<Sent<Span>>,
 }
 
 struct Gathered {
@@ -75,8 +78,6 @@ struct Gathered {
     gaps: Gaps,
     // Of the account in hand.
     exposures: Exposures,
-    /// The sessions that have pointed `origin` somewhere else.
-    repointed: HashSet<Option<Name>>,
 }
 
 impl Network<'_> {
@@ -92,13 +93,18 @@ impl Network<'_> {
         secrets::gather_from_settings(self.evidence, settings, |it| values.add_if_distinct(it));
         gaps.has_too_many_secrets = values.is_full;
         let known = values.into_fingerprints();
+        // The secrets in each text that has been searched. Many rows can share one.
+        let mut searched = HashMap::<Span, Vec<String>>::default();
         for Waiting { mut row, prompt, sent } in rows {
             row.by.prompt = prompt.map(|span| scratch.prompt(span)).transpose()?;
-            if let Some(span) = sent {
-                row.secrets.extend(known.in_text(&scratch.read(span)?));
-            }
-            row.secrets.sort_unstable();
-            row.secrets.dedup();
+            sent::list(&mut row, sent, |&span| {
+                if let Some(secrets) = searched.get(&span) {
+                    return Ok(secrets.clone());
+                }
+                let secrets = known.in_text(&scratch.read(span)?);
+                searched.insert(span, secrets.clone());
+                Ok(secrets)
+            })?;
             urls.fill(&mut row);
             if self.filter.matches(&row) {
                 out(row)?;
@@ -137,38 +143,39 @@ impl Network<'_> {
             settings: Vec::new(),
             gaps: Gaps::default(),
             exposures: Exposures::default(),
-            repointed: HashSet::default(),
         };
         batches::run(self.threads, feed, reduce, |reduced| self.take(reduced, &mut gathered))?;
         Ok(gathered)
     }
 
     fn take(&self, reduced: Reduced, all: &mut Gathered) -> io::Result<()> {
-        let mut keep = |mut row: NetworkRow, sent: &str| {
+        let mut spans = HashMap::<Arc<str>, Span>::default();
+        let mut keep = |mut row: NetworkRow, texts: Vec<Sent<Arc<str>>>| {
             if self.filter.selects(&row) {
                 let prompt =
                     row.by.prompt.take().map(|it| all.scratch.keep_prompt(it)).transpose()?;
-                let sent = if sent.is_empty() { None } else { Some(all.scratch.keep(sent)?) };
+                let mut sent = Vec::with_capacity(texts.len());
+                for part in texts {
+                    let span = match spans.get(&part.text) {
+                        Some(&span) => span,
+                        None => all.scratch.keep(&part.text)?,
+                    };
+                    spans.insert(part.text.clone(), span);
+                    sent.push(part.with_text(span));
+                }
                 all.rows.push(Waiting { row, prompt, sent });
             }
             io::Result::Ok(())
         };
         match reduced {
             Reduced::Call(call) => {
-                let session = &call.blank.by.scope.session_id;
                 if self.filter.selects(&call.blank) {
                     all.gaps.unread_commands += u64::from(call.is_unread);
                     all.gaps.unknown_programs += u64::from(call.has_unknown_program);
                 }
-                for (mut row, sent) in call.rows {
-                    if row.basis == Some(Basis::SessionRemote) && all.repointed.contains(session) {
-                        row.forget_destination();
-                    }
-                    keep(row, &sent)?;
-                }
-                all.repointed.extend(call.repoints_origin.then(|| session.clone()));
+                call.rows.into_iter().try_for_each(|(row, sent)| keep(row, sent))?;
             }
-            Reduced::Telemetry(row) => keep(*row, "")?,
+            Reduced::Telemetry(row) => keep(*row, Vec::new())?,
             Reduced::Exposing(row, text, secrets) => {
                 secrets.iter().for_each(|secret| all.values.add_if_distinct(secret));
                 if !matches!(row.detail, Detail::Setting(_)) {
@@ -177,9 +184,8 @@ impl Network<'_> {
             }
             Reduced::AccountEnd(conversations, files) => {
                 let rows = conversations.into_rows(mem::take(&mut all.exposures), self.period);
-                rows.into_iter().try_for_each(|row| keep(row, ""))?;
+                rows.into_iter().try_for_each(|row| keep(row, Vec::new()))?;
                 all.settings.push(files);
-                all.repointed.clear();
             }
         }
         Ok(())

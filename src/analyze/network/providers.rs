@@ -117,11 +117,11 @@ impl Conversations {
     }
 }
 
-/// The providers' URLs in the settings.
+/// The URLs of providers and MCP servers in the settings.
 pub struct ProviderUrls {
     /// The folders of all homes.
     homes: foldhash::HashSet<Name>,
-    by_provider: HashMap<(Place, Name), Vec<ProviderUrl>>,
+    by_name: HashMap<(Place, Via, Name), Vec<ProviderUrl>>,
 }
 
 /// Where a setting applies.
@@ -140,7 +140,7 @@ struct ProviderUrl {
 impl ProviderUrls {
     pub fn new(evidence: &Evidence) -> Self {
         let homes = evidence.homes().map(|home| home.path.clone()).collect();
-        Self { homes, by_provider: HashMap::default() }
+        Self { homes, by_name: HashMap::default() }
     }
 
     fn home_of(&self, file: &SourceFile) -> Option<Place> {
@@ -150,11 +150,16 @@ impl ProviderUrls {
 
     pub fn observe(&mut self, fact: &Fact) {
         let Fact::Observation(Observation::Setting(setting), origin) = fact else { return };
-        let Setting { layer, kind: SettingKind::Provider { id, base_url } } = setting else {
-            return;
+        let Setting { layer, kind } = setting;
+        let (via, id, url) = match kind {
+            SettingKind::Provider { id, base_url } => (Via::Model, id.clone(), base_url),
+            SettingKind::Autorun { starter: Starter::McpServer, name, url: Some(url), .. } => {
+                (Via::Mcp, name.trim_start_matches("mcp_servers.").into(), url)
+            }
+            _ => return,
         };
         let place = match layer {
-            // The agent takes no provider from a project.
+            // The agent takes no provider from a project, and a server only from a trusted one.
             Layer::Project => None,
             Layer::System if origin.file.user.is_none() => {
                 Some(Place::Host(origin.file.host.clone()))
@@ -163,20 +168,28 @@ impl ProviderUrls {
         };
         let Some(place) = place else { return };
         let is_in_profile = *layer == Layer::User && file_name(&origin.file.path) != "config.toml";
-        let urls = self.by_provider.entry((place, id.clone())).or_default();
-        urls.push(ProviderUrl { url: base_url.clone(), is_in_profile });
+        let urls = self.by_name.entry((place, via, id)).or_default();
+        urls.push(ProviderUrl { url: url.clone(), is_in_profile });
     }
 
-    /// Gives a provider's row its URL, unless the settings have none or disagree.
+    /// Gives a provider's or a server's row its URL, unless the settings have none or disagree.
     pub fn fill(&self, row: &mut NetworkRow) {
-        let (Some(provider), file) = (&row.provider, &row.by.origin.file) else { return };
+        let name = match row.via {
+            Via::Mcp => row.destination.as_deref().map(Name::from),
+            _ => row.provider.clone(),
+        };
+        let (Some(name), file) = (name, &row.by.origin.file) else { return };
         let places = self.home_of(file).into_iter().chain([Place::Host(file.host.clone())]);
-        let mut found = places.filter_map(|place| self.by_provider.get(&(place, provider.clone())));
+        let mut found =
+            places.filter_map(|place| self.by_name.get(&(place, row.via, name.clone())));
         let Some(urls) = found.next() else { return };
         let has_main = urls.iter().any(|it| !it.is_in_profile);
         let mut urls = urls.iter().filter(|it| it.is_in_profile != has_main).map(|it| &it.url);
         if let Some(url) = urls.next().filter(|&url| urls.all(|other| other == url)) {
-            row.set_url(url, Basis::Settings);
+            match row.via {
+                Via::Mcp => row.urls = vec![url.clone()],
+                _ => row.set_url(url, Basis::Settings),
+            }
         }
     }
 }

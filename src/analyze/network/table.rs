@@ -50,12 +50,6 @@ impl NetworkRow {
         self.basis = self.destination.is_some().then_some(basis);
         self.urls = vec![url.to_owned()];
     }
-
-    pub(super) fn forget_destination(&mut self) {
-        self.destination = None;
-        self.basis = None;
-        self.urls.clear();
-    }
 }
 
 impl Table for NetworkRow {

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use foldhash::HashSet;
+use foldhash::{HashMap, HashSet};
 
 use super::NetworkRow;
 use crate::analyze::shell::Via;
@@ -11,7 +11,11 @@ use crate::model::{Name, Timestamp};
 
 /// Unknown destinations are one for each `via`.
 #[derive(Default)]
-pub struct Destinations(BTreeMap<(Option<String>, Option<Via>), Destination>);
+pub struct Destinations {
+    sums: BTreeMap<(Option<String>, Option<Via>), Destination>,
+    /// A number for each machine's file, since one can go to many destinations.
+    files: HashMap<(Option<Name>, String), usize>,
+}
 
 #[derive(Default)]
 pub struct Destination {
@@ -21,7 +25,7 @@ pub struct Destination {
     not_run: u64,
     hosts: HashSet<Option<Name>>,
     sessions: HashSet<Name>,
-    files: HashSet<(Option<Name>, String)>,
+    files: HashSet<usize>,
     secrets: HashSet<String>,
     first: Option<Timestamp>,
     last: Option<Timestamp>,
@@ -31,7 +35,7 @@ impl Destinations {
     pub fn add(&mut self, row: NetworkRow) {
         let (at, host) = (row.timestamp(), &row.by.origin.file.host);
         let key = (row.destination.clone(), row.destination.is_none().then_some(row.via));
-        let sum = self.0.entry(key).or_default();
+        let sum = self.sums.entry(key).or_default();
         sum.name = row.destination;
         if let Err(place) = sum.via.binary_search(&row.via.to_string()) {
             sum.via.insert(place, row.via.to_string());
@@ -43,7 +47,10 @@ impl Destinations {
         sum.hosts.insert(host.clone());
         sum.sessions.extend(row.by.scope.session_id.clone());
         if row.executed != Some(false) {
-            sum.files.extend(row.files.into_iter().map(|path| (host.clone(), path)));
+            for path in row.files {
+                let next = self.files.len();
+                sum.files.insert(*self.files.entry((host.clone(), path)).or_insert(next));
+            }
             sum.secrets.extend(row.secrets);
         }
         sum.first = sum.first.into_iter().chain(at).min();
@@ -52,7 +59,7 @@ impl Destinations {
 
     /// The rarest first: that of the fewest hosts, and then of the fewest calls.
     pub fn into_rows(self) -> Vec<Destination> {
-        let mut rows: Vec<_> = self.0.into_values().collect();
+        let mut rows: Vec<_> = self.sums.into_values().collect();
         rows.sort_by_key(|row| (row.hosts.len(), row.calls));
         rows
     }

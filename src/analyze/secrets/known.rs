@@ -71,6 +71,11 @@ impl Known {
         } else {
             let has_edges = !secret.kind.needs_no_label();
             self.add_value(&secret.plain, has_edges);
+            // A host name is written out in lower case, and can hold a secret.
+            let is_in_host = |byte: u8| byte.is_ascii_alphanumeric() || b"._-".contains(&byte);
+            if secret.plain.bytes().all(is_in_host) {
+                self.add_value(&secret.plain.to_ascii_lowercase(), false);
+            }
             // In a sentence, the punctuation after a password is read as a part of it.
             self.add_value(secret.plain.trim_end_matches(['.', ',']), has_edges);
         }

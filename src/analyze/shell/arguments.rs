@@ -22,9 +22,16 @@ pub struct Arguments<'a> {
     pub inner: Vec<Range<usize>>,
     /// It has an option that the catalog does not list.
     has_other_option: bool,
+    /// The word that follows the latest such option, and so may be its value.
+    possible_value: usize,
 }
 
 impl<'a> Word<'a> {
+    /// Whether `part` is this very word or was cut from it.
+    pub fn holds(self, part: Word) -> bool {
+        !part.text.is_empty() && self.text.as_bytes().as_ptr_range().contains(&part.text.as_ptr())
+    }
+
     /// A part of this word. A shell expands `~` only at a word's start.
     pub fn part(self, text: &'a str) -> Self {
         let other = self.expansions.other || text.starts_with('~') && !self.expansions.home;
@@ -40,8 +47,15 @@ impl<'a> Arguments<'a> {
 
     fn read_as(program: &'static Program, command: &'a Command) -> Option<Self> {
         let (options, all_operands, inner) = Default::default();
-        let mut arguments =
-            Self { program, command, options, all_operands, inner, has_other_option: false };
+        let mut arguments = Self {
+            program,
+            command,
+            options,
+            all_operands,
+            inner,
+            has_other_option: false,
+            possible_value: 0,
+        };
         let mut subcommand = program.subcommand.iter().peekable();
         let (mut at, mut options_ended) = (1, false);
         while let Some(word) = arguments.word(at) {
@@ -84,11 +98,21 @@ impl<'a> Arguments<'a> {
     fn option(&mut self, word: Word<'a>, mut next: usize) -> usize {
         let (name, attached) = word.text.split_once('=').unwrap_or((word.text, ""));
         let pretends = || PROGRAMS.pretends.iter().any(|it| it.eq_ignore_ascii_case(name));
+        // An option that would hide a contact does not count where it can be another's value.
+        let mut may_be_value = self.possible_value == next - 1;
+        let has_contacts = self.program.contacts.is_some();
+        let hides = |takes| has_contacts && matches!(takes, Takes::Pretends | Takes::Local);
         if let Some(takes) = self.program.takes(name).or(pretends().then_some(Takes::Pretends)) {
+            if may_be_value && hides(takes) {
+                return next;
+            }
             return self.value(takes, word.part(attached), next);
         }
         if self.program.long_options || word.text.starts_with("--") {
             self.has_other_option = true;
+            if name == word.text {
+                self.possible_value = next;
+            }
             return next;
         }
         let has_dash = word.text.starts_with('-');
@@ -96,6 +120,7 @@ impl<'a> Arguments<'a> {
         for (at, letter) in letters.take_while(|(_, letter)| letter.is_ascii_alphanumeric()) {
             let name = [b'-', letter];
             match self.program.takes(str::from_utf8(&name).unwrap_or_default()) {
+                Some(takes) if may_be_value && hides(takes) => {}
                 Some(takes) if takes.is_flag() || !has_dash => {
                     next = self.value(takes, Word::default(), next);
                 }
@@ -104,7 +129,13 @@ impl<'a> Arguments<'a> {
                     return self.value(Takes::Script, Word::default(), next);
                 }
                 Some(takes) => return self.value(takes, word.part(&word.text[at + 1..]), next),
-                None => self.has_other_option = true,
+                None => {
+                    self.has_other_option = true;
+                    may_be_value = true;
+                    if at + 1 == word.text.len() {
+                        self.possible_value = next;
+                    }
+                }
             }
         }
         next

@@ -44,7 +44,7 @@ impl Literal {
 /// Each with whether it is conditional.
 pub fn uses(code: &str) -> Vec<(Use, bool)> {
     let (mut uses, mut rest, mut line) = (Vec::new(), code, code);
-    let mut requests = Requests::default();
+    let mut requests = Requests::new(code);
     while let Some(first) = rest.chars().next().filter(|_| uses.len() <= 2 * MAX_WORDS) {
         let before = &line[..line.len() - rest.len()];
         if first == '#' || rest.starts_with("//") || first == '!' && before.is_empty() {

@@ -4,7 +4,7 @@ use super::Stage;
 use super::arguments::{Arguments, Word};
 use super::output::{self, Contents, MAX_FILES, Piece};
 use super::paths::{Environment, MAX_PATH, Naming, Path, file_name, has_drive};
-use crate::catalog::programs::{Operands, PROGRAMS, Takes};
+use crate::catalog::programs::{Contacts, Operands, PROGRAMS, Takes};
 use crate::model::{EditKind, FileEdit, words};
 use crate::parse::tool::edit;
 use crate::read::shell::{Dialect, Expansions, Redirect};
@@ -191,7 +191,9 @@ impl Files<'_> {
         let mut each = |usage: Usage| operands.iter().for_each(|&it| self.add(it, usage.clone()));
         let appends = program.appends || arguments.has(Takes::Appends);
         let mut sends_input = program.remote;
-        let mut peer = arguments.all_operands.first().map(|word| word.text);
+        let first = arguments.all_operands.first().copied();
+        let peer = arguments.value_of(Takes::Host).or(first).map(|word| word.text);
+        let mut peer = program.default_host.as_deref().or(peer);
         match program.operands {
             Some(Operands::Edited | Operands::Script) if arguments.has(Takes::InPlace) => {
                 each(Usage::of(Operation::Edit));
@@ -253,11 +255,29 @@ impl Files<'_> {
                 peer = url.map(|url| url.text);
                 sends_input |= self.request(arguments, url.copied().unwrap_or_default());
             }
+            _ if program.contacts == Some(Contacts::Names) => {
+                sends_input |= operands
+                    .iter()
+                    .any(|it| is_substituted(it.text) && !it.text.ends_with([')', '`']));
+            }
+            _ if program.default_host.is_some() => {
+                sends_input |= self.request(arguments, Word::default())
+            }
             _ => {}
         }
+        self.stage.summarises =
+            arguments.has(Takes::Counts) || PROGRAMS.summaries.contains(&self.stage.program);
         if sends_input {
-            let read = upstream.iter().flat_map(|stage| stage.files_with(Access::Read));
+            let mut read = passed_on(upstream, self.stage.upstream.start);
+            // What a substitution reads for a header or a login is authentication.
+            for value in
+                arguments.values(Takes::Value).filter(|it| is_substituted(it.text)).take(MAX_FILES)
+            {
+                let own = read.iter().rposition(|it| value.text.contains(file_name(&it.path.text)));
+                own.into_iter().for_each(|at| _ = read.remove(at));
+            }
             let sent = read
+                .into_iter()
                 .chain(&from_stdin)
                 .map(|it| FileUse { path: it.path.clone(), usage: Usage::Upload });
             self.stage.files.extend(sent);
@@ -391,6 +411,11 @@ impl Files<'_> {
             self.write_in(arguments.value_of(Takes::Folder).unwrap_or(tool_word(".")), name);
         }
         let mut sends_input = arguments.values(Takes::Uploads).any(|path| path.text == "-");
+        // A substitution before the path only supplies the server's address.
+        let path = url.text.split_once("://").and_then(|(_, rest)| rest.split_once(['/', '?']));
+        sends_input |= path
+            .is_some_and(|(host, path)| !is_substituted(host) && is_substituted(path))
+            && url.expansions.other;
         for word in arguments.values(Takes::Data) {
             let data = word.text;
             let field = data.split_once('=').filter(|(name, _)| !name.contains(['{', '"', '@']));
@@ -403,6 +428,23 @@ impl Files<'_> {
         }
         sends_input
     }
+}
+
+/// The files whose contents can be in the output of `upstream`, which starts at the stage `first`.
+pub fn passed_on(upstream: &[Stage], first: usize) -> Vec<&FileUse> {
+    let mut passing: Vec<(usize, &Stage)> = Vec::new();
+    for (at, stage) in (first..).zip(upstream) {
+        if stage.summarises {
+            passing.retain(|(earlier, _)| !stage.upstream.contains(earlier));
+        } else {
+            passing.push((at, stage));
+        }
+    }
+    passing.into_iter().flat_map(|(_, stage)| stage.files_with(Access::Read)).collect()
+}
+
+fn is_substituted(text: &str) -> bool {
+    text.contains("$(") || text.contains('`')
 }
 
 /// A path in a tool's arguments, which no shell expands.

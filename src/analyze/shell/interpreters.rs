@@ -41,6 +41,8 @@ impl<'a> Code<'a> {
         Some(match &code {
             Self::Text { text, .. } if text == "-" => Self::Stdin,
             Self::File(Word { text: "-" | "/dev/stdin", .. }) => Self::Stdin,
+            // In quotes, the bracket is the start of the inner shell's own code.
+            Self::Text { text, is_exact: true } if text.starts_with('(') => code,
             Self::Text { text, .. } if is_substitution(text) => Self::Substituted,
             Self::File(word) if is_substitution(word.text) => Self::Substituted,
             _ => code,

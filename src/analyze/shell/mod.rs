@@ -79,6 +79,10 @@ pub struct Stage {
     pub files: Vec<FileUse>,
     pub packages: Vec<Package>,
     pub contacts: Vec<StageContact>,
+    /// A folder whose `origin` it sets, by a clone. An unknown one if that can be any folder's.
+    pub other_origin: Option<Path>,
+    /// It prints a count or a digest, and not what it reads.
+    pub summarises: bool,
     pub flow: Flow,
     /// It runs on another machine, as the command of `ssh` does.
     pub is_elsewhere: bool,

@@ -1,6 +1,11 @@
 //! The requests that Python or JavaScript makes with a function that the catalog knows.
 
-use foldhash::HashMap;
+use std::cell::OnceCell;
+use std::net::IpAddr;
+use std::sync::LazyLock;
+
+use foldhash::{HashMap, HashSet};
+use regex::Regex;
 
 use super::code::{self, Literal, Use, is_name};
 use super::contacts::{StageContact, Target, Via};
@@ -13,6 +18,21 @@ const MAX_ARGUMENT_BYTES: usize = 16 << 10;
 /// Stands for the part of a URL that the code works out.
 const UNKNOWN_PART: &str = "${…}";
 
+/// Where names get a value other than by a plain assignment: loops, parameters, `as` and tuples.
+static BINDING: LazyLock<Regex> = LazyLock::new(|| {
+    let forms = [
+        r"\bfor\b[\w ,()\[\]]{1,80}? (?:in|of)\b",
+        r"\b(?:def|function)\b[\w ]{0,80}\([^()]*",
+        r"\blambda [\w ,=*]{1,80}",
+        r"\bas \w+",
+        r"(?:\([\w ,]*\)|\w+) ?=>",
+        r"(?m:^)[ \t]*\w+(?:, ?\w+)+ ?=",
+    ];
+    // Only ASCII counts as a letter, which keeps the automaton small.
+    let pattern = forms.join("|").replace(r"\w", "[0-9A-Za-z_]").replace(r"\b", r"(?-u:\b)");
+    Regex::new(&pattern).expect("the pattern is valid")
+});
+
 #[derive(Debug)]
 pub struct Request {
     address: Option<String>,
@@ -24,7 +44,12 @@ pub struct Request {
 /// Follows the names of one piece of code, in order.
 #[derive(Default)]
 pub struct Requests<'a> {
-    /// The variables that were last set to a URL.
+    code: &'a str,
+    /// The names in a [`BINDING`] anywhere in the code. Scopes are not followed, so none has a known value.
+    bound: OnceCell<HashSet<&'a str>>,
+    /// The variables that hold a request which has not been made yet, with its arguments and files.
+    prepared: HashMap<&'a str, (&'a str, Vec<Literal>)>,
+    /// The variables that were last set to a URL or an IP address.
     urls: HashMap<&'a str, String>,
     /// How much of the code follows the latest request. One inside its arguments is not read to its
     /// end again, so that the time stays linear.
@@ -32,15 +57,29 @@ pub struct Requests<'a> {
 }
 
 impl<'a> Requests<'a> {
+    pub fn new(code: &'a str) -> Self {
+        Self { code, ..Self::default() }
+    }
+
     /// The request that `name` makes. `rest` is the code after it.
     pub fn at(&mut self, name: &'a str, rest: &'a str) -> Option<Request> {
         let assigned = rest.trim_start_matches([' ', '+']).strip_prefix('=');
         if let Some(value) = assigned.filter(|value| !value.starts_with(['=', '>'])) {
             let adds = rest.trim_start_matches(' ').starts_with('+');
-            match self.address(value).filter(|url| is_url(url) && !adds) {
+            match self
+                .address(value)
+                .filter(|url| (is_url(url) || url.parse::<IpAddr>().is_ok()) && !adds)
+            {
                 Some(url) => self.urls.insert(name, url),
                 None => self.urls.remove(name),
             };
+            self.prepared.remove(name);
+            let mut inside = value.trim_start();
+            if code::next_function(&mut inside) == Some(Function::Prepares) && !self.is_bound(name)
+            {
+                let arguments = self.arguments(inside);
+                self.prepared.insert(name, arguments);
+            }
             return None;
         }
         let rest = rest.strip_prefix('(')?;
@@ -54,14 +93,39 @@ impl<'a> Requests<'a> {
             Function::Requests => self.address(first),
             Function::MayRequest => Some(self.address(first).filter(|url| is_url(url))?),
             Function::Connects => self.address(first.trim_start_matches('(')),
+            Function::MayConnect => self.address(first.strip_prefix('(')?),
             _ => return None,
         };
-        let is_inner = self.after_request.is_some_and(|after| rest.len() > after);
-        let (arguments, files) = if is_inner { Default::default() } else { arguments_of(rest) };
-        if !is_inner {
-            self.after_request = Some(rest.len() - arguments.len());
+        let (arguments, mut files) = self.arguments(rest);
+        let variable = rest.split(|it| !is_name(it)).next().unwrap_or_default();
+        let (earlier, earlier_files) = self.prepared.remove(variable).unwrap_or_default();
+        files.extend(earlier_files);
+        Some(Request { address, arguments: [earlier, arguments].join("\n"), files })
+    }
+
+    fn arguments(&mut self, rest: &'a str) -> (&'a str, Vec<Literal>) {
+        if self.after_request.is_some_and(|after| rest.len() > after) {
+            return Default::default();
         }
-        Some(Request { address, arguments: arguments.to_owned(), files })
+        let (arguments, files) = arguments_of(rest);
+        self.after_request = Some(rest.len() - arguments.len());
+        (arguments, files)
+    }
+
+    fn is_bound(&self, name: &str) -> bool {
+        let bindings = || BINDING.find_iter(self.code).map(|found| found.as_str());
+        let names = || bindings().flat_map(|text| text.split(|it| !is_name(it))).collect();
+        self.bound.get_or_init(names).contains(name)
+    }
+
+    fn value_of(&self, name: &str) -> Option<&String> {
+        self.urls.get(name).filter(|_| !self.is_bound(name))
+    }
+
+    /// Fills in the variable that a template starts with, as in `f"{base}/x"` and `${base}/x`.
+    fn filled(&self, template: &str) -> Option<String> {
+        let (name, rest) = template.trim_start_matches('$').strip_prefix('{')?.split_once('}')?;
+        Some(format!("{}{rest}", self.value_of(name)?))
     }
 
     /// What the expression at the start of `rest` is known to start with.
@@ -74,10 +138,11 @@ impl<'a> Requests<'a> {
         }
         let (name, after) = rest.split_at(rest.find(|it| !is_name(it)).unwrap_or(rest.len()));
         let start = match code::argument(&mut rest) {
-            Some(literal) => literal.text,
+            Some(literal) if literal.is_exact => literal.text,
+            Some(literal) => self.filled(&literal.text).unwrap_or(literal.text),
             None => {
                 rest = after;
-                self.urls.get(name)?.clone()
+                self.value_of(name)?.clone()
             }
         };
         let start = &start[..start.floor_char_boundary(MAX_ARGUMENT_BYTES / 4)];
@@ -98,7 +163,7 @@ impl Request {
         stage.contacts.push(StageContact {
             via: Via::Command,
             target: self.address.map_or(Target::Unknown, Target::Address),
-            files: sent,
+            files: sent.into(),
             data: self.arguments.into(),
         });
     }

@@ -253,6 +253,13 @@ impl Splitter<'_> {
                 false => self.environment.forget(text.split('+').next().unwrap_or_default()),
             }
         }
+        if self.environment.dialect == Dialect::PowerShell
+            && is_certain
+            && expansions.last().is_some_and(|it| !it.other)
+            && let Some(text) = &syntax::only_url_assignment(words, self.line.text)
+        {
+            self.environment.assign(Word { text, ..Word::default() }, true);
+        }
         self.first_lead_in = self.script.lead_ins.len();
         self.script.lead_ins.extend(words.drain(..count));
         expansions.drain(..count);

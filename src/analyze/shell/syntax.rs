@@ -59,3 +59,23 @@ pub fn lead_ins(words: &[String]) -> (usize, bool) {
         |word: &String| words[..count].last().is_some_and(|it| it == "=") && word.contains(' ');
     (count, words.get(count).is_some_and(|word| !is_value(word) && !NO_COMMAND.contains(&&**word)))
 }
+
+/// PowerShell's `$name = "URL"` as `name=URL`, unless `line` may give that variable another value.
+pub fn only_url_assignment(words: &[String], line: &str) -> Option<String> {
+    /// A longer line is not searched, since that is done for each assignment.
+    const MAX_LINE_BYTES: usize = 16 << 10;
+    let (name, url) = match words {
+        [word] => word.split_once('=')?,
+        [name, sign, url] if sign == "=" => (&**name, &**url),
+        _ => return None,
+    };
+    let bare = name.strip_prefix('$')?;
+    if !crate::analyze::hosts::is_url(url) || line.len() > MAX_LINE_BYTES {
+        return None;
+    }
+    let (line, name) = (line.to_ascii_lowercase(), name.to_ascii_lowercase());
+    let sets =
+        |after: &&str| ["=", "+=", "in "].iter().any(|it| after.trim_start().starts_with(it));
+    let is_only = line.split(&name).skip(1).filter(sets).count() == 1 && !line.contains("function");
+    is_only.then(|| format!("{bare}={url}"))
+}

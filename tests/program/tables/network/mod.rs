@@ -1,5 +1,9 @@
 //! What left the host, and to where.
 
+mod git;
+mod programs;
+mod sent;
+
 use serde_json::json;
 
 use super::{escalated, exited, refusal};
@@ -8,6 +12,7 @@ use crate::support::rollout::{Rollout, execution};
 use crate::support::{Image, Run};
 
 const REMOTE: &str = "https://git.example.com/acme/orchard.git";
+const TOKEN: &str = concat!("ghp_", "aB3dE5fG7hJ9kL1mN2pQ4rS6tU8vW0xY1zA2");
 const PASSWORD: &str = "Zq7-fake-Kp2x9w";
 
 fn session() -> Rollout {
@@ -24,6 +29,17 @@ fn calls(run: &Run, fields: &[&str]) -> Vec<String> {
 
 fn models(run: &Run, fields: &[&str]) -> Vec<String> {
     run.select(|row| row["via"] == "model", fields)
+}
+
+/// Each row's destination and `executed`, and `secret` if it has one.
+fn outline(command: &str, output: &str, exit_code: i32) -> String {
+    let command = command.replace("TOKEN_VALUE", TOKEN);
+    let run = network(&session().command("c1", &command, output, exit_code));
+    let rows = calls(&run, &["destination", "executed", "secrets_sent"]).into_iter().map(|row| {
+        let (start, secrets) = row.rsplit_once(" | ").unwrap();
+        start.replace(" | ", " ") + if secrets == "[]" { "" } else { " secret" }
+    });
+    Vec::from_iter(rows).join(", ")
 }
 
 /// Each command has its destinations, with `-` for null, and after `<` the files that go to one.
