@@ -20,7 +20,9 @@ pub struct Programs {
     pub pretends: Vec<String>,
     pub folders: Vec<String>,
     pub devices: Vec<String>,
-    errors: Vec<String>,
+    pub errors: Errors,
+    pub powershell_aliases: BTreeMap<String, String>,
+    pub file_modules: Vec<String>,
     pub registry_options: Vec<String>,
     pub proxy_options: Vec<String>,
     pub registry_variables: Vec<String>,
@@ -28,6 +30,17 @@ pub struct Programs {
     pub functions: BTreeMap<Function, Vec<String>>,
     #[serde(rename = "program")]
     programs: Vec<Program>,
+}
+
+/// What errors say that do not start with the name of a shell, a wrapper or a utility.
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Errors {
+    pub cd: Vec<String>,
+    pub cmd: Vec<String>,
+    pub code: Vec<String>,
+    pub git: Vec<String>,
+    pub no_commit: Vec<String>,
 }
 
 /// What a function of Python or JavaScript does with its first arguments.
@@ -82,6 +95,7 @@ pub struct Program {
 pub enum Operands {
     Command,
     Line,
+    FirstLine,
     Script,
     Printed,
     Read,
@@ -95,6 +109,7 @@ pub enum Operands {
     Entered,
     Copied,
     Moved,
+    Renamed,
     Linked,
     Archived,
     Zipped,
@@ -135,8 +150,12 @@ pub enum Contacts {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Inner {
-    /// It runs any number of times, or later.
+    /// It runs any number of times.
     Conditional,
+    /// The same, with more operands from its input.
+    Extended,
+    /// It runs after the stages that follow it, or beside them.
+    Later,
     OtherUser,
     /// Its paths are not this machine's.
     Elsewhere,
@@ -194,20 +213,24 @@ pub enum Takes {
     Saves,
     Appends,
     Creates,
+    Discards,
     Pretends,
     Plain,
 }
 
-/// Matches an error of a shell or a utility, to the end of its line. A script can print it as JSON.
+/// Matches an error of a shell, a wrapper or a utility, to the end of its line. A script can print it as JSON.
 pub static ERROR: LazyLock<Regex> = LazyLock::new(|| {
     let reports = |it: &&Program| {
-        it.utility || it.operands == Some(Operands::Script) && it.language == Some(Language::Posix)
+        it.utility
+            || it.operands == Some(Operands::Command)
+            || it.operands == Some(Operands::Script) && it.language == Some(Language::Posix)
     };
     let names = PROGRAMS.programs.iter().filter(reports).flat_map(|program| &program.names);
     let names = names
         .filter(|name| name.len() > 1)
         .map(|name| format!("(?i-u:{}) ?:", regex::escape(name)));
-    let starts = names.chain(PROGRAMS.errors.iter().map(|start| regex::escape(start)));
+    // sudo does not name itself in this one.
+    let starts = names.chain([r"\S+ is not in the sudoers".to_owned()]);
     let pattern = format!(r#"(?m)(?:^|"|bin/|\\n)(?:{}).*"#, Vec::from_iter(starts).join("|"));
     Regex::new(&pattern).expect("the parts are escaped")
 });

@@ -123,8 +123,8 @@ pub fn find(name: &str) -> Option<&'static Tool> {
 }
 
 impl Tools {
-    /// Whether `program` is a bare name, or lies where a system installs its shells.
-    pub fn is_usual_shell(&self, program: &str) -> bool {
+    /// Whether `program` is a bare name, or lies where a system installs its shells and utilities.
+    pub fn is_in_system_folder(&self, program: &str) -> bool {
         let Some((folder, _)) = program.rsplit_once(['/', '\\']) else { return true };
         self.shell_folders.iter().any(|usual| {
             let mut parts = folder.split(['/', '\\']);
@@ -154,10 +154,10 @@ mod tests {
     #[test]
     fn a_shell_is_usual_only_in_a_system_folder() {
         for usual in ["bash", "/bin/zsh", r"c:\program files\PowerShell\7\pwsh.exe"] {
-            assert!(TOOLS.is_usual_shell(usual), "{usual}");
+            assert!(TOOLS.is_in_system_folder(usual), "{usual}");
         }
         for odd in ["./bash", "/tmp/bin/bash", "/bin/../tmp/bash", "/nix/store/../bin/sh"] {
-            assert!(!TOOLS.is_usual_shell(odd), "{odd}");
+            assert!(!TOOLS.is_in_system_folder(odd), "{odd}");
         }
     }
 }

@@ -43,14 +43,19 @@ pub fn run(Args { extract, query }: &Args) -> anyhow::Result<Exit> {
             temp_dir: &query.reading.temp_dir.clone().unwrap_or_else(std::env::temp_dir),
             with_contents: extraction.is_some(),
         };
+        // The extraction is finished even if the reader of the rows has left.
+        let mut written = Ok(());
         let write = |row: &ChangeRow| {
-            extraction.iter_mut().try_for_each(|extraction| extraction.add(row))?;
-            table.write(row)
+            let Some(extraction) = &mut extraction else { return table.write(row) };
+            if written.is_ok() {
+                written = table.write(row);
+            }
+            extraction.add(row)
         };
         let gaps = changes.run(|sink| job.read(true, sink), write)?;
         job.summary.lines.extend(extraction.map(Extraction::finish).transpose()?);
         job.summary.lines.extend(remarks(&gaps));
-        job.close(table)?;
+        written.and_then(|()| job.close(table))?;
         Ok(Exit::Finished)
     })
 }

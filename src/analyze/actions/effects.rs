@@ -45,9 +45,7 @@ impl Action {
         let inner = self.script().map_or(&[][..], |script| &script.calls);
         let effects = self.effects.get_or_init(|| {
             let own = self.effects_of(&self.call, &self.row.text, self.has_gaps());
-            let has_gaps = |inner: &InnerCall| {
-                !inner.is_exact || inner.call.command.is_none() || self.has_gaps()
-            };
+            let has_gaps = |inner: &InnerCall| inner.has_gaps || self.has_gaps();
             let inner =
                 inner.iter().map(|it| self.effects_of(&it.call, &it.arguments, has_gaps(it)));
             [own].into_iter().chain(inner).collect()
@@ -176,6 +174,7 @@ impl<'a> Part<'a> {
         let Action { item_commands, late_items, item_events, .. } = self.action;
         match self.call.line() {
             _ if self.is_own() => false,
+            Some(_) if self.inner.is_some_and(|inner| !inner.is_exact) => !item_commands.is_empty(),
             // A script is told of no more items than this.
             Some(_) if item_commands.len() + item_events.len() >= RECENT_CALLS => {
                 !item_commands.is_empty()

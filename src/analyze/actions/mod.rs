@@ -102,7 +102,7 @@ pub struct Action {
     effects: OnceLock<Vec<effects::Effects>>,
     files: OnceLock<effects::FileLists>,
     contacts: OnceLock<Vec<Contact>>,
-    errors: OnceLock<Vec<String>>,
+    errors: OnceLock<stages::Failures>,
 }
 
 impl Action {

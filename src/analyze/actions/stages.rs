@@ -2,8 +2,11 @@
 
 use super::{Action, Part};
 use crate::analyze::shell::{Shown, Stage, Usage, file_name, resolve};
-use crate::catalog::programs::ERROR;
-use crate::model::{Event, Execution, Flag, Outcome, Shell};
+use crate::catalog::programs::{ERROR, Operands, PROGRAMS};
+use crate::model::{Event, Execution, Flag, Outcome, Row, Shell};
+use crate::parse::tool;
+use crate::parse::tool::script::Reach;
+use crate::read::shell::Dialect;
 
 /// More errors than this in one output are not compared with the stages.
 const MAX_ERRORS: usize = 16;
@@ -27,8 +30,17 @@ pub enum StageOutcome {
 impl Part<'_> {
     pub fn outcome_of(self, stage: &Stage) -> StageOutcome {
         let (action, flow) = (self.action, stage.flow);
-        // A script gets its calls' exit codes, and the transcript does not.
-        let outcome = if self.is_own() { action.outcome() } else { None }.unwrap_or_default();
+        // A script gets its commands' exit codes, and the transcript does not.
+        let outcome = match self.inner {
+            None => action.outcome().unwrap_or_default(),
+            // A patch that fails throws, so the script would not have gone on.
+            Some(inner)
+                if inner.call.execution == Execution::Patch && inner.reach == Reach::InSequence =>
+            {
+                Outcome::Ok
+            }
+            Some(_) => Outcome::Unknown,
+        };
         let is_unsure = match (self.executed, outcome) {
             (Some(false), _) | (_, Outcome::Declined | Outcome::NotRun) => {
                 return StageOutcome::NotRun;
@@ -61,17 +73,18 @@ impl Part<'_> {
         if errors.iter().any(|error| self.is_about(error, stage)) {
             return StageOutcome::Failed;
         }
-        if !errors.is_empty() {
+        if !errors.is_empty() || action.has_error_of(stage) {
             return StageOutcome::Possible;
         }
-        let is_cut = |flag| action.result.as_ref().is_none_or(|row| row.flags.contains(flag));
+        let is_printed = self.inner.is_none_or(|inner| {
+            !inner.may_repeat && action.script().is_some_and(|script| script.shows_output)
+        });
         let is_shown = stage.is_utility()
+            && stage.operands() != Some(Operands::Patch)
             && self.call.event != Event::FileWrite
-            && !(flow.hides_errors
-                || flow.is_background
-                || is_cut(Flag::Clipped)
-                || is_cut(Flag::Partial))
-            && self.inner.is_none_or(|inner| !inner.may_repeat);
+            && !(flow.hides_errors || flow.is_background)
+            && is_printed
+            && action.failures().is_whole;
         if is_shown { StageOutcome::Succeeded } else { StageOutcome::Ran }
     }
 
@@ -91,18 +104,50 @@ impl Part<'_> {
     }
 }
 
+/// What a call's output shows of failures.
+#[derive(Debug)]
+pub struct Failures {
+    /// The lines that read like an error of a shell, a wrapper or a utility.
+    lines: Vec<String>,
+    of_cmd: bool,
+    of_code: bool,
+    of_git: bool,
+    /// Nothing is cut out of the output.
+    is_whole: bool,
+}
+
 impl Action {
-    /// The lines of its output that read like an error of a shell or a utility.
     pub(super) fn errors(&self) -> &[String] {
+        &self.failures().lines
+    }
+
+    /// Whether the output has an error of the kind that `stage` would give.
+    fn has_error_of(&self, stage: &Stage) -> bool {
+        let errors = self.failures();
+        errors.of_cmd && stage.dialect == Dialect::Cmd
+            || errors.of_code && stage.is_from_code
+            || errors.of_git && stage.program == "git" && stage.is_utility()
+    }
+
+    fn failures(&self) -> &Failures {
         self.errors.get_or_init(|| {
-            let mut errors = Vec::new();
-            for output in self.outputs().map(|output| output.decode()) {
-                let lines = ERROR.find_iter(&output).map(|found| found.as_str());
-                let lines =
-                    lines.map(|line| line[..line.floor_char_boundary(MAX_ERROR_BYTES)].to_owned());
-                errors.extend(lines.take(MAX_ERRORS - errors.len()));
+            let outputs: Vec<_> = self.outputs().map(|output| output.decode()).collect();
+            let lines = outputs.iter().flat_map(|it| ERROR.find_iter(it)).map(|it| it.as_str());
+            let lines =
+                lines.map(|line| line[..line.floor_char_boundary(MAX_ERROR_BYTES)].to_owned());
+            let has = |phrases: &[String]| {
+                phrases.iter().any(|it| outputs.iter().any(|text| text.contains(it)))
+            };
+            let is_cut =
+                |row: &Row| row.flags.contains(Flag::Clipped) || row.flags.contains(Flag::Partial);
+            Failures {
+                lines: lines.take(MAX_ERRORS).collect(),
+                of_cmd: has(&PROGRAMS.errors.cmd),
+                of_code: has(&PROGRAMS.errors.code),
+                of_git: has(&PROGRAMS.errors.git),
+                is_whole: !self.result.as_ref().is_none_or(is_cut)
+                    && !self.outputs().any(tool::is_truncated),
             }
-            errors
         })
     }
 }

@@ -6,8 +6,9 @@ use foldhash::{HashMap, HashSet};
 use regex::Regex;
 
 use super::steps::{Entry, Step};
-use crate::analyze::actions::{Action, StageOutcome};
-use crate::catalog::programs::Operands;
+use crate::analyze::actions::{Action, Part, StageOutcome};
+use crate::analyze::shell::Stage;
+use crate::catalog::programs::{Operands, PROGRAMS};
 use crate::model::Execution;
 
 /// As in `[main (root-commit) 1a7aefc] Subject`. A script can print it inside a JSON string.
@@ -49,10 +50,21 @@ pub fn of(action: &Action) -> Vec<Commit> {
         first.is_directory_known && stages.iter().all(|(_, it)| it.directory == first.directory);
     let directory = is_known.then(|| action.full_path(&first.directory));
     let mut commits = printed(action, directory.as_ref(), Evidence::Made);
+    // Another program can print such lines, but one `git commit` makes one commit at most.
+    if stages.len() == 1
+        && part.is_own()
+        && !first.flow.is_conditional
+        && first.words.iter().any(|it| it == "commit")
+    {
+        let says =
+            |phrase: &String| action.outputs().any(|output| output.contains(phrase.as_str()));
+        let is_refused =
+            PROGRAMS.errors.no_commit.iter().any(says) && !is_followed_by_git(part, first);
+        commits = commits.pop().filter(|_| !is_refused).into_iter().collect();
+    }
     if commits.is_empty() {
-        let is_made = |&(part, stage): &(crate::analyze::actions::Part, _)| {
-            part.outcome_of(stage) == StageOutcome::Succeeded
-        };
+        let is_made =
+            |&(part, stage): &(Part, _)| part.outcome_of(stage) == StageOutcome::Succeeded;
         let evidence = match stages.iter().any(is_made) {
             true => Some(Evidence::Made),
             false => (!part.is_own()).then_some(Evidence::Started),
@@ -65,6 +77,11 @@ pub fn of(action: &Action) -> Vec<Commit> {
         }));
     }
     commits
+}
+
+/// A later `git status` also says that there is nothing to commit.
+fn is_followed_by_git(part: Part, stage: &Stage) -> bool {
+    part.stages().skip_while(|it| !std::ptr::eq(*it, stage)).skip(1).any(|it| it.program == "git")
 }
 
 fn printed(action: &Action, directory: Option<&String>, evidence: Evidence) -> Vec<Commit> {

@@ -3,8 +3,9 @@
 //! A wrong hash is worse than none. A version is built on an earlier one only if nothing on record
 //! can have changed the file in between.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::io;
+use std::ops::Range;
 
 use foldhash::HashSet;
 use sha1::Sha1;
@@ -61,6 +62,10 @@ struct Replay<'a> {
     files: BTreeMap<String, Known>,
     /// The keys of both ends of each link. A change through one name is not seen under the other.
     links: HashSet<String>,
+    /// The keys of the files that a program may still be writing.
+    ongoing: HashSet<String>,
+    /// The keys of the folders that were made or written in, each with a `/` at its end.
+    folders: BTreeSet<String>,
     caller: Caller,
     bytes_left: u64,
     over_limit: u64,
@@ -69,8 +74,9 @@ struct Replay<'a> {
 /// Sets each step's version. Gives the number of versions that a bound kept from being built.
 pub fn run(entries: &mut [Entry<Span>], scratch: &mut Scratch) -> io::Result<u64> {
     let bytes_left = BASE_READ_BYTES.saturating_add(scratch.len().saturating_mul(READ_PER_BYTE));
-    let (files, links, caller) = Default::default();
-    let mut replay = Replay { scratch, files, links, caller, bytes_left, over_limit: 0 };
+    let (files, links, ongoing, folders, caller) = Default::default();
+    let mut replay =
+        Replay { scratch, files, links, ongoing, folders, caller, bytes_left, over_limit: 0 };
     let mut busy_until = i64::MIN;
     for at in 0..entries.len() {
         let next_start = entries.get(at + 1).map_or(i64::MAX, |next| next.order.millis);
@@ -84,6 +90,7 @@ pub fn run(entries: &mut [Entry<Span>], scratch: &mut Scratch) -> io::Result<u64
         for step in &mut entry.steps {
             match step {
                 Step::Opaque | Step::Unnamed | Step::Unread => replay.files.clear(),
+                Step::Folder(path) => _ = replay.folders.insert(key(path) + "/"),
                 Step::File(file) => replay.change(file, overlaps)?,
                 Step::Package(..) | Step::Commit(_) => {}
             }
@@ -117,10 +124,23 @@ impl Replay<'_> {
         if step.operation == Operation::Link {
             self.link(step);
         }
+        if step.is_ongoing {
+            self.ongoing.insert(key.clone());
+        }
+        match key.rfind('/') {
+            _ if is_removal => {
+                self.folders.extract_if(all_starting(format!("{key}/")), |_| true).for_each(drop)
+            }
+            Some(at) if step.outcome == StageOutcome::Succeeded => {
+                _ = self.folders.insert(key[..=at].to_owned())
+            }
+            _ => {}
+        }
         let is_known = step.version.is_some() || is_removal && pieces.is_some();
         if self.is_linked(&key) {
             self.files.clear();
-        } else if is_known && !overlaps && !is_relative(&step.path) {
+        } else if is_known && !overlaps && !self.ongoing.contains(&key) && !is_relative(&step.path)
+        {
             let known = Known {
                 path: step.path.clone(),
                 span: step.version.map(|version| version.span),
@@ -136,13 +156,11 @@ impl Replay<'_> {
         let (Some(from), Naming::Exact | Naming::FileOrFolder) = (&step.from, step.naming) else {
             return;
         };
-        let folder = key(&step.path) + "/";
-        let mut inside = self.files.range(folder.clone()..).take(1);
-        if inside.any(|(key, known)| key.starts_with(&folder) && known.span.is_some()) {
+        if self.folders.range(all_starting(key(&step.path) + "/")).next().is_some() {
             step.path = format!("{}/{}", step.path, file_name(from));
             step.naming =
                 if from.contains(['*', '?', '[']) { Naming::Pattern } else { Naming::Exact };
-        } else if self.known(&step.path).is_some() {
+        } else if self.known(&step.path).is_some_and(|known| known.span.is_some()) {
             step.naming = Naming::Exact;
         }
     }
@@ -214,8 +232,7 @@ impl Replay<'_> {
             }
             _ => format!("{}/", key.trim_end_matches('/')),
         };
-        let end = format!("{start}{}", char::MAX);
-        self.files.extract_if(start..end, |_, _| true).for_each(drop);
+        self.files.extract_if(all_starting(start), |_, _| true).for_each(drop);
     }
 
     fn link(&mut self, step: &FileStep<Span>) {
@@ -231,6 +248,11 @@ impl Replay<'_> {
         let mut candidates = folders.chain([key]).chain(key.split('/'));
         !self.links.is_empty() && candidates.any(|it| self.links.contains(it))
     }
+}
+
+fn all_starting(start: String) -> Range<String> {
+    let end = format!("{start}{}", char::MAX);
+    start..end
 }
 
 /// The same for all paths that can be one file: Windows and macOS ignore letter case, and macOS has

@@ -93,6 +93,7 @@ impl Scratch {
                     from,
                     program,
                     outcome,
+                    is_ongoing,
                     contents,
                     version,
                     on_disk,
@@ -107,6 +108,7 @@ impl Scratch {
                     from,
                     program,
                     outcome,
+                    is_ongoing,
                     contents,
                     version,
                     on_disk,
@@ -115,6 +117,7 @@ impl Scratch {
             Step::Opaque => Step::Opaque,
             Step::Unnamed => Step::Unnamed,
             Step::Unread => Step::Unread,
+            Step::Folder(path) => Step::Folder(path),
             Step::Package(package, outcome) => Step::Package(package, outcome),
             Step::Commit(commit) => Step::Commit(commit),
         })

@@ -5,7 +5,7 @@ use super::on_disk::OnDisk;
 use super::replay::Version;
 use crate::analyze::actions::{Action, Attribution, Order, Part, StageOutcome, files_of};
 use crate::analyze::shell::{Change, Naming, Operation, Package, Piece, Stage, Usage};
-use crate::model::{Execution, Flag, Text, TimeSource, Timestamp};
+use crate::model::{Execution, Flag, Outcome, Text, TimeSource, Timestamp};
 
 /// One call. `T` is a text, or where in the scratch file it is.
 pub struct Entry<T> {
@@ -27,6 +27,8 @@ pub enum Step<T> {
     Unnamed,
     /// The same, because the command was not understood.
     Unread,
+    /// One that is made. It has no row, and tells where a later copy goes.
+    Folder(String),
     File(Box<FileStep<T>>),
     Package(Box<Package>, StageOutcome),
     Commit(Box<Commit>),
@@ -40,6 +42,8 @@ pub struct FileStep<T> {
     pub from: Option<String>,
     pub program: String,
     pub outcome: StageOutcome,
+    /// Its program can go on changing the file after the call has ended.
+    pub is_ongoing: bool,
     pub contents: Option<Vec<Piece<T>>>,
     pub version: Option<Version>,
     pub on_disk: Option<OnDisk>,
@@ -64,7 +68,7 @@ impl Entry<Text> {
             runs_commands |= steps.len() > before && !is_alone;
         }
         steps.extend(commits::of(action).into_iter().map(|commit| Step::Commit(Box::new(commit))));
-        let gives_rows = steps.iter().any(|step| !matches!(step, Step::Opaque));
+        let gives_rows = steps.iter().any(|step| !matches!(step, Step::Opaque | Step::Folder(_)));
         let mut by = gives_rows.then(|| Box::new(Attribution::of_action(action)));
         (!steps.is_empty()).then(|| Self {
             order: action.order,
@@ -103,6 +107,8 @@ fn add_part(part: Part, steps: &mut Vec<Step<Text>>) {
         if stage.is_opaque {
             opaque(steps);
         }
+        steps
+            .extend(stage.folders.iter().map(|folder| Step::Folder(part.action.full_path(folder))));
         let changes = files_of(stage).any(|file| matches!(file.usage, Usage::Change(_)));
         if changes || !stage.packages.is_empty() {
             add_stage(part, stage, steps);
@@ -125,6 +131,7 @@ fn add_stage(part: Part, stage: &Stage, steps: &mut Vec<Step<Text>>) {
     steps.extend(stage.packages.iter().map(|it| Step::Package(Box::new(it.clone()), outcome)));
     // Of two versions of one call, it is not known which ran.
     let is_disputed = action.flags().contains(Flag::Conflict);
+    let is_running = action.outcome() == Some(Outcome::Running);
     for file in files_of(stage) {
         let Usage::Change(Change { operation, contents, source }) = &file.usage else { continue };
         let in_full = |piece: &Piece| match piece.clone() {
@@ -145,6 +152,7 @@ fn add_stage(part: Part, stage: &Stage, steps: &mut Vec<Step<Text>>) {
                     .map(|it| action.full_path(&it.text)),
                 program: stage.program.clone(),
                 outcome,
+                is_ongoing: stage.flow.is_background || is_running && !stage.is_utility(),
                 contents: contents
                     .as_ref()
                     .filter(|_| !is_disputed)

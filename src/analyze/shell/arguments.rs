@@ -25,6 +25,11 @@ pub struct Arguments<'a> {
 }
 
 impl<'a> Word<'a> {
+    /// Text that no shell expands.
+    pub fn literal(text: &'a str) -> Self {
+        Self { text, expansions: Expansions::default() }
+    }
+
     /// A part of this word. A shell expands `~` only at a word's start.
     pub fn part(self, text: &'a str) -> Self {
         let other = self.expansions.other || text.starts_with('~') && !self.expansions.home;

@@ -1,6 +1,8 @@
 //! Finds the commands that Python or JavaScript runs, and the files that it opens, where they are
 //! written out as literals.
 
+use foldhash::HashMap;
+
 use super::arguments::Word;
 use super::requests::{Request, Requests};
 use crate::catalog::programs::{Function, PROGRAMS};
@@ -13,7 +15,7 @@ const CONDITIONS: [&str; 11] =
 const MAX_LINE: usize = 400;
 
 /// A string in the source.
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub struct Literal {
     pub text: String,
     /// It is the whole argument, and nothing is filled into it.
@@ -44,7 +46,7 @@ impl Literal {
 /// Each with whether it is conditional.
 pub fn uses(code: &str) -> Vec<(Use, bool)> {
     let (mut uses, mut rest, mut line) = (Vec::new(), code, code);
-    let mut requests = Requests::default();
+    let (mut requests, mut paths) = (Requests::default(), PathVariables::default());
     while let Some(first) = rest.chars().next().filter(|_| uses.len() <= 2 * MAX_WORDS) {
         let before = &line[..line.len() - rest.len()];
         if first == '#' || rest.starts_with("//") || first == '!' && before.is_empty() {
@@ -57,12 +59,18 @@ pub fn uses(code: &str) -> Vec<(Use, bool)> {
             });
             uses.extend(shell.map(|line| (Use::Line(line), false)));
             rest = after;
+        } else if let Some(magic) = rest.strip_prefix("%pip ").filter(|_| before.is_empty()) {
+            let (text, after) = magic.split_at(magic.find('\n').unwrap_or(magic.len()));
+            let line = Literal { text: format!("pip {text}"), is_exact: true, expands_home: false };
+            uses.push((Use::Line(line), false));
+            rest = after;
         } else if is_name(first) {
             let (name, after) = rest.split_at(rest.find(|c| !is_name(c)).unwrap_or(rest.len()));
             let is_method = before.ends_with(')');
             rest = after;
             let found =
                 after.strip_prefix('(').and_then(|arguments| call(name, is_method, arguments));
+            let found = found.or_else(|| paths.at(before, name, after));
             let found = found.or_else(|| requests.at(name, after).map(Use::Request));
             uses.extend(found.map(|found| (found, is_conditional(before))));
         } else if string(&mut rest).is_none() {
@@ -73,6 +81,62 @@ pub fn uses(code: &str) -> Vec<(Use, bool)> {
         }
     }
     uses
+}
+
+/// The variables that are set to a path outside any block, as in `p = Path("a.txt")`.
+#[derive(Default)]
+struct PathVariables<'a>(HashMap<&'a str, Literal>);
+
+impl<'a> PathVariables<'a> {
+    /// The use of such a variable that `name` starts. `before` is the start of its line.
+    fn at(&mut self, before: &str, name: &'a str, after: &str) -> Option<Use> {
+        let value = after
+            .trim_start_matches([' ', '+', '/'])
+            .strip_prefix('=')
+            .filter(|it| !it.starts_with('='));
+        let is_bound = before.ends_with("for ")
+            || before.ends_with("as ")
+            || before.is_empty() && after.starts_with(',');
+        if value.is_some() || is_bound {
+            self.0.remove(name);
+            let value = value.filter(|_| before.is_empty() && after.trim_start().starts_with('='));
+            self.0.extend(value.and_then(whole_path).map(|path| (name, path)));
+            return None;
+        }
+        // Inside a function, the name can be a parameter's.
+        let mut rest =
+            after.strip_prefix('(').filter(|_| !self.0.is_empty() && !is_conditional(before))?;
+        let does =
+            function(name).filter(|&does| does != Function::Runs && does < Function::Names)?;
+        let path =
+            name.rsplit_once('.').and_then(|(owner, _)| self.0.get(owner)).or_else(|| {
+                let variable;
+                (variable, rest) = rest.split_at(rest.find(|it| !is_name(it))?);
+                self.0.get(variable).filter(|_| ends_argument(rest) && !takes_no_path(name))
+            })?;
+        file_use(does, path.clone(), rest)
+    }
+}
+
+/// The path that is all of the expression which `rest` starts with.
+fn whole_path(mut rest: &str) -> Option<Literal> {
+    rest = rest.trim_start();
+    let mut inside = rest;
+    let path = match next_function(&mut inside) {
+        Some(Function::Names) => {
+            let path = path_argument(&mut inside).filter(|path| path.is_exact)?;
+            rest = inside.strip_prefix(')')?;
+            path
+        }
+        _ => Literal { text: string(&mut rest)?, is_exact: true, expands_home: false },
+    };
+    let rest = rest.trim_start_matches(' ');
+    (rest.is_empty() || rest.starts_with(['\n', '\r', ';', '#'])).then_some(path)
+}
+
+/// The argument of `Path(…).write_text` is the text.
+fn takes_no_path(name: &str) -> bool {
+    name.ends_with("write_text") || name.ends_with("write_bytes")
 }
 
 fn is_conditional(before: &str) -> bool {
@@ -114,9 +178,8 @@ pub fn call(name: &str, is_method: bool, mut rest: &str) -> Option<Use> {
         }
         return Some(Use::Words(words));
     }
-    // The argument of `Path(…).write_text` is no path, and that of `Path(…).open` is a mode.
-    let takes_no_path = name.ends_with("write_text") || name.ends_with("write_bytes");
-    if does >= Function::Expands || takes_no_path || is_method && does == Function::Opens {
+    // The argument of `Path(…).open` is a mode.
+    if does >= Function::Expands || takes_no_path(name) || is_method && does == Function::Opens {
         return None;
     }
     let mut path = path_argument(&mut rest)?;
@@ -129,6 +192,16 @@ pub fn call(name: &str, is_method: bool, mut rest: &str) -> Option<Use> {
             does = next_function(&mut rest)?;
         }
     }
+    let found = file_use(does, path, rest)?;
+    // As in `archive.open("member", "w")`.
+    let owner = name
+        .strip_suffix(".open")
+        .filter(|it| !PROGRAMS.file_modules.iter().any(|known| known == it));
+    (owner.is_none() || matches!(found, Use::File(Function::Reads, ..))).then_some(found)
+}
+
+/// `rest` is the arguments after the path.
+fn file_use(mut does: Function, path: Literal, mut rest: &str) -> Option<Use> {
     let second = path_argument(&mut rest);
     if does == Function::Opens {
         let named = rest.strip_prefix("mode=").and_then(|mut mode| argument(&mut mode));

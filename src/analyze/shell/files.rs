@@ -3,7 +3,7 @@
 use super::Stage;
 use super::arguments::{Arguments, Word};
 use super::output::{self, Contents, MAX_FILES, Piece};
-use super::paths::{Environment, MAX_PATH, Naming, Path, file_name, has_drive};
+use super::paths::{Environment, MAX_PATH, Naming, Path, below, file_name, has_drive, resolve};
 use crate::catalog::programs::{Operands, PROGRAMS, Takes};
 use crate::model::{EditKind, FileEdit, words};
 use crate::parse::tool::edit;
@@ -92,6 +92,8 @@ impl Files<'_> {
     pub fn add(&mut self, word: Word, usage: Usage) {
         let is_nothing = match self.environment.dialect {
             Dialect::Posix => word.text == "/dev/null",
+            // `Env:` and `HKCU:` hold no files.
+            Dialect::PowerShell if is_remote(word.text) => true,
             _ => ["nul", "$null", "/dev/null"].iter().any(|it| it.eq_ignore_ascii_case(word.text)),
         };
         if !is_nothing && !matches!(word.text, "" | "-") {
@@ -140,7 +142,7 @@ impl Files<'_> {
     /// What a file tool or a patch does. `is_exact` if the edits are known to the byte.
     pub fn edit(&mut self, edits: Vec<FileEdit>, is_exact: bool) {
         for FileEdit { path, moved_to, kind, text } in edits {
-            let word = tool_word(&path);
+            let word = Word::literal(&path);
             let own = self.environment.path(word);
             let is_known = is_exact && own.naming == Naming::Exact;
             let (operation, piece) = match kind {
@@ -160,7 +162,7 @@ impl Files<'_> {
                 Some(target) => {
                     let change =
                         Change { operation: Operation::MoveTo, contents, source: Some(own) };
-                    self.add(tool_word(&target), Usage::Change(change));
+                    self.add(Word::literal(&target), Usage::Change(change));
                     self.add(word, Usage::removal(Operation::MoveFrom, true));
                 }
                 None => self.add(word, Usage::Change(Change { operation, contents, source: None })),
@@ -219,6 +221,16 @@ impl Files<'_> {
                     if arguments.is_plain() && operands.len() <= MAX_FILES { input } else { &None };
                 operands.iter().for_each(|&word| self.write(word, appends, contents));
             }
+            // New-Item makes a folder, or a file by another name than its path.
+            Some(Operands::FirstWritten)
+                if arguments.has(Takes::Instead)
+                    || arguments
+                        .values(Takes::Value)
+                        .any(|it| it.text.eq_ignore_ascii_case("directory")) => {}
+            Some(Operands::Renamed) => self.rename(
+                operands.first(),
+                arguments.value_of(Takes::Target).as_ref().or(operands.get(1)),
+            ),
             Some(Operands::FirstWritten) => {
                 operands.iter().take(1).for_each(|&word| self.write(word, appends, &None));
             }
@@ -292,6 +304,20 @@ impl Files<'_> {
         Files { stage: self.stage, environment: &environment }.write(name, false, &None);
     }
 
+    fn rename(&mut self, file: Option<&Word>, name: Option<&Word>) {
+        let (Some(&file), Some(name)) = (file, name) else { return };
+        let from = self.environment.path(file);
+        let naming = if name.expansions.is_literal() { from.naming } else { Naming::Unknown };
+        let path =
+            Path { text: resolve(&format!("../{}", file_name(name.text)), &from.text), naming };
+        let contents = output::file(file, self.environment).map(|piece| vec![piece]);
+        self.push(
+            path,
+            Usage::Change(Change { operation: Operation::MoveTo, contents, source: Some(from) }),
+        );
+        self.add(file, Usage::of(Operation::MoveFrom));
+    }
+
     fn patch(&mut self, operand: Option<Word>, input: &Contents) {
         let (patch, is_exact) = match (operand, input.as_deref()) {
             (Some(word), _) => (word.text.to_owned(), word.expansions.is_literal()),
@@ -339,12 +365,14 @@ impl Files<'_> {
             local.for_each(|&source| self.add(source, Usage::Upload));
             return Some(target.text).filter(|_| !sources.is_empty());
         }
+        // An option such as `--backup` or `--parents` writes other files.
+        self.stage.is_opaque |= operation != Operation::Link && !arguments.is_plain();
         let to = self.environment.path(target);
         let is_folder = arguments.has(Takes::Folder)
             || sources.len() > 1 && arguments.program.utility
             || target.text.ends_with(['/', '\\'])
             || matches!(file_name(target.text), "." | ".." | "~" | "$HOME")
-            || folders.contains(&to.text)
+            || folders.iter().any(|folder| below(folder, &to.text).is_some())
             || PROGRAMS.folders.iter().any(|end| to.text.ends_with(end));
         for &source in sources {
             let from = (!is_remote(source.text)).then(|| self.environment.path(source));
@@ -352,8 +380,8 @@ impl Files<'_> {
             let name = source.text.rsplit(['/', '\\', ':']).find(|it| !it.is_empty());
             let name = from.as_ref().map_or(name.unwrap_or_default(), |it| file_name(&it.text));
             let path = match is_folder {
-                // As in `cp -r a/. b/`, and in `rsync a/ b/`.
-                true if source.text.ends_with(['.', '/']) => {
+                // `cp -r a/. b` and `rsync a/ b` copy what is in the folder.
+                _ if source.text.ends_with(['.', '/']) => {
                     Path { naming: to.naming.max(Naming::Pattern), ..to.clone() }
                 }
                 true => Path {
@@ -381,14 +409,17 @@ impl Files<'_> {
 
     /// Says whether the request's body is its stdin or another command's output.
     fn request(&mut self, arguments: &Arguments, url: Word) -> bool {
-        if arguments.has(Takes::Saves) || arguments.program.saves && !arguments.has(Takes::Writes) {
+        let saves = arguments.program.saves
+            && !arguments.has(Takes::Writes)
+            && !arguments.has(Takes::Discards);
+        if saves || arguments.has(Takes::Saves) {
             let path = url.text.split(['?', '#']).next().unwrap_or_default();
             let below_host = path.split("://").last().and_then(|it| it.split_once('/'));
             let name = below_host.and_then(|(_, path)| path.rsplit('/').next()).unwrap_or_default();
             let other = url.expansions.other || name.contains('$');
             let name =
                 Word { text: name, expansions: Expansions { other, ..Expansions::default() } };
-            self.write_in(arguments.value_of(Takes::Folder).unwrap_or(tool_word(".")), name);
+            self.write_in(arguments.value_of(Takes::Folder).unwrap_or(Word::literal(".")), name);
         }
         let mut sends_input = arguments.values(Takes::Uploads).any(|path| path.text == "-");
         for word in arguments.values(Takes::Data) {
@@ -403,12 +434,6 @@ impl Files<'_> {
         }
         sends_input
     }
-}
-
-/// A path in a tool's arguments, which no shell expands.
-pub fn tool_word(text: &str) -> Word<'_> {
-    let home = text == "~" || text.starts_with("~/") || text.starts_with("~\\");
-    Word { text, expansions: Expansions { home, ..Expansions::default() } }
 }
 
 /// Whether it sends stdout somewhere.

@@ -34,6 +34,7 @@ impl<'a> Code<'a> {
                 _ if arguments.has(Takes::Stdin) => Self::Stdin,
                 (Some(Operands::Line | Operands::Script), None) => Self::Stdin,
                 (Some(Operands::Line), _) => Self::joined(arguments.operands().iter().copied()),
+                (Some(Operands::FirstLine), Some(line)) => Self::joined([line].into_iter()),
                 (Some(Operands::Script), Some(file)) => Self::File(file),
                 _ => return None,
             }

@@ -22,9 +22,10 @@ mod tests;
 use std::ops::Range;
 use std::sync::Arc;
 
+use self::arguments::Word;
 pub use self::contacts::{Direction, StageContact, Target, Via};
+use self::files::Files;
 pub use self::files::{Access, Change, FileUse, Operation, Usage};
-use self::files::{Files, tool_word};
 pub use self::flow::{Flow, Shown};
 pub use self::output::Piece;
 pub use self::packages::Package;
@@ -77,6 +78,8 @@ pub struct Stage {
     pub sends_from: Vec<String>,
     pub destination: Option<String>,
     pub files: Vec<FileUse>,
+    /// The folders that it makes.
+    pub folders: Vec<String>,
     pub packages: Vec<Package>,
     pub contacts: Vec<StageContact>,
     pub flow: Flow,
@@ -86,6 +89,8 @@ pub struct Stage {
     pub pretends: bool,
     /// It can change files that are not among `files`.
     pub is_opaque: bool,
+    /// It stands for a call in Python or JavaScript.
+    pub is_from_code: bool,
     /// `input` is a here-document of its own.
     has_document: bool,
 }
@@ -128,7 +133,7 @@ impl Script {
     /// What a tool that reads files does, as if a redirection did it.
     pub fn reading(paths: &[String], directory: &str) -> Self {
         Self::of_tool(directory, false, |files| {
-            paths.iter().for_each(|path| files.add(tool_word(path), Usage::Read));
+            paths.iter().for_each(|path| files.add(Word::literal(path), Usage::Read));
         })
     }
 
@@ -165,8 +170,12 @@ impl Stage {
         self.files.iter().filter(move |file| file.access() == wanted)
     }
 
+    /// As they were meant. A file tool takes `~` for a folder's name, which the model did not intend.
     pub fn paths(&self, wanted: Access) -> impl Iterator<Item = &str> {
-        self.files_with(wanted).map(|file| &*file.path.text)
+        self.files_with(wanted).map(|file| {
+            let path = &*file.path.text;
+            path.find("/~/").filter(|_| self.line.is_empty()).map_or(path, |at| &path[at + 1..])
+        })
     }
 
     pub fn operands(&self) -> Option<Operands> {

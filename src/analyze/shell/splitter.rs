@@ -5,20 +5,26 @@ use std::mem;
 use super::arguments::{Arguments, Word};
 use super::code::{self, Use};
 use super::contacts::Contacting;
-use super::files::{Access, Change, Files, Operation, Usage, takes_output, tool_word};
+use super::files::{Access, Change, Files, Operation, Usage, takes_output};
 use super::flow::{self, Flow, ListFlow};
 use super::interpreters::Code;
 use super::output::{self, Contents, Piece};
-use super::paths::{Environment, file_name};
+use super::paths::{Environment, Naming, file_name, is_relative};
 use super::{Line, Script, Stage, packages, program_name, syntax, usual_in};
-use crate::catalog::programs::{Function, Inner, Language, Operands, Takes, is_harmless};
+use crate::catalog::programs::{Function, Inner, Language, Operands, PROGRAMS, Takes, is_harmless};
+use crate::catalog::tools::TOOLS;
 use crate::read::shell::{self, Command, Dialect, Ending, Expansions, Pipeline};
 
 /// How many wrappers and inner shells are looked through.
 const MAX_DEPTH: usize = 12;
 /// How many of the stages before one can have a bearing on it.
 const MAX_UPSTREAM: usize = 32;
-const CD_ERRORS: [&str; 3] = ["cd:", "pushd:", "-Location"];
+/// A line's paths may take up this many bytes, and so many more for each of its own.
+const BASE_PATH_BYTES: usize = 16 << 10;
+const PATH_BYTES_PER_BYTE: usize = 32;
+/// The built-in commands that set the variables which they name.
+const SETTERS: [&str; 9] =
+    ["export", "local", "declare", "typeset", "readonly", "read", "unset", "let", "printf"];
 
 struct Splitter<'a> {
     line: Line<'a>,
@@ -34,6 +40,10 @@ struct Splitter<'a> {
     hides_errors: bool,
     /// The line defines a function or an alias, so a program's name may mean something else.
     redefines: bool,
+    /// The line has `((…))`, which can change any variable.
+    has_arithmetic: bool,
+    /// How many more bytes of paths may be noted. A long directory or variable is in each of them.
+    path_bytes_left: usize,
     /// Where in [`Script::lead_ins`] those of the command in hand start.
     first_lead_in: usize,
 }
@@ -79,6 +89,8 @@ impl Line<'_> {
             folders: Vec::new(),
             hides_errors: false,
             redefines: false,
+            has_arithmetic: self.text.contains("(("),
+            path_bytes_left: BASE_PATH_BYTES + PATH_BYTES_PER_BYTE * self.text.len(),
             first_lead_in: 0,
         };
         let place = Place { is_plain_sh: self.is_plain_sh, ..Place::default() };
@@ -143,7 +155,7 @@ impl Splitter<'_> {
                 Use::Request(request) => {
                     let mut stage = self.stage(place, self.script.stages.len());
                     request.note(Files { stage: &mut stage, environment: &self.environment });
-                    self.script.stages.push(stage);
+                    self.push(stage);
                 }
                 Use::File(Function::Enters, path, _) => {
                     self.environment.enter(path.word());
@@ -159,7 +171,7 @@ impl Splitter<'_> {
                         target.as_ref().map(|it| it.word()),
                     );
                     stage.line.clone_from(&path.text);
-                    self.script.stages.push(stage);
+                    self.push(stage);
                 }
             }
         }
@@ -215,7 +227,7 @@ impl Splitter<'_> {
                 (&self.script.stages[stage], (self.line.errors)());
             let folder = file_name(words.last().map_or("", String::as_str));
             let is_its = |error: &String| {
-                CD_ERRORS.iter().any(|it| error.contains(it)) && error.contains(folder)
+                PROGRAMS.errors.cd.iter().any(|it| error.contains(it)) && error.contains(folder)
             };
             let has_failed = errors.iter().any(is_its);
             // With two of them, the error can be either's.
@@ -237,21 +249,26 @@ impl Splitter<'_> {
         has_program: bool,
         is_certain: bool,
     ) {
-        let Command { words, expansions, .. } = command;
+        let Command { words, expansions, redirects, .. } = command;
         self.redefines |= command.defines_function
             || matches!(words.get(count).map(String::as_str), Some("function" | "alias"));
         // An assignment before a program is for that program alone.
-        let sets = !has_program
-            || matches!(
-                &*words[count],
-                "export" | "local" | "declare" | "readonly" | "read" | "unset"
-            );
-        for (text, &expansions) in words.iter().zip(&*expansions).filter(|_| sets) {
+        let setter = words.get(count).filter(|word| SETTERS.contains(&word.as_str()));
+        let is_certain = is_certain
+            && !self.has_arithmetic
+            && setter.is_none_or(|it| it != "let" && it != "printf");
+        for (text, &expansions) in
+            words.iter().zip(&*expansions).filter(|_| !has_program || setter.is_some())
+        {
             match syntax::is_assignment(text) {
                 true => self.environment.assign(Word { text, expansions }, is_certain),
                 // As in `for name` and `name+=more`.
-                false => self.environment.forget(text.split('+').next().unwrap_or_default()),
+                false => self.environment.forget(text.split(['+', '-']).next().unwrap_or_default()),
             }
+        }
+        // In `[[ b > a ]]`, nothing is redirected.
+        if words.get(count).is_some_and(|word| word == "[[") {
+            redirects.clear();
         }
         self.first_lead_in = self.script.lead_ins.len();
         self.script.lead_ins.extend(words.drain(..count));
@@ -293,6 +310,7 @@ impl Splitter<'_> {
                 ..place.flow
             },
             is_elsewhere: place.is_elsewhere,
+            is_from_code: place.is_from_code,
             ..Stage::default()
         }
     }
@@ -317,13 +335,22 @@ impl Splitter<'_> {
         let input = self.input_of(&mut command, stdin.exact);
         stage.input = command.input.take().or(stdin.typed);
         stage.flow.hides_errors |= hides_errors(&command);
-        let arguments = Arguments::read(&stage.program, &command);
+        let path = command.words.first().map_or("", String::as_str);
+        // `./test` and `scripts/install` are the project's, whatever their names.
+        let is_usual = TOOLS.is_in_system_folder(path);
+        let alias = PROGRAMS
+            .powershell_aliases
+            .get(&stage.program)
+            .filter(|_| stage.dialect == Dialect::PowerShell);
+        let arguments = Arguments::read(alias.unwrap_or(&stage.program), &command)
+            .filter(|it| is_usual || !(it.program.utility && is_relative(path)));
         stage.known = arguments.as_ref().map(|it| it.program);
         stage.pretends = arguments
             .as_ref()
             .is_some_and(|it| it.has(Takes::Pretends) && it.program.prints.is_none());
         let is_exact = self.environment.dialect == Dialect::Posix
-            && !(self.environment.is_expanded_outside || self.redefines || place.is_from_code);
+            && !(self.environment.is_expanded_outside || self.redefines || place.is_from_code)
+            && is_usual;
         let input = input.filter(|_| is_exact);
         let printed = match &arguments {
             _ if !is_exact => None,
@@ -332,11 +359,14 @@ impl Splitter<'_> {
             None => input.clone().filter(|it| command.words.is_empty() && it.is_empty()),
         };
         let rest = command.words.get(1..).unwrap_or_default();
-        stage.is_opaque = !(command.words.is_empty()
+        let is_modelled = command.words.is_empty()
             || stage.known.is_some_and(|it| it.utility)
             || stage.pretends
-            || is_harmless(&stage.program, rest))
-            || self.redefines;
+            || is_harmless(&stage.program, rest);
+        stage.is_opaque = !(is_modelled && is_usual) || self.redefines;
+        // `exec > file` redirects all that follows.
+        let is_lasting = stage.program == "exec" && rest.is_empty();
+        stage.flow.is_background |= is_lasting;
         Files { stage: &mut stage, environment: &self.environment }
             .redirect(&command.redirects, &printed);
         match &arguments {
@@ -344,8 +374,9 @@ impl Splitter<'_> {
             Some(_) => {}
             None => {
                 let path = command.words.first().filter(|word| word.contains(['/', '\\']));
-                stage.code_from =
-                    path.map(|path| self.writers_of(tool_word(path))).unwrap_or_default();
+                stage.code_from = path
+                    .map(|text| self.writers_of(Word { text, expansions: command.expansions[0] }))
+                    .unwrap_or_default();
             }
         }
         stage.words.clone_from(&command.words);
@@ -356,17 +387,27 @@ impl Splitter<'_> {
         }
         .note(&command, arguments.as_ref());
         let is_utility = stage.is_utility();
-        self.hides_errors |= stage.flow.hides_errors
-            && stage
-                .operands()
-                .is_none_or(|it| matches!(it, Operands::Entered | Operands::Folders))
-            && is_utility;
-        self.script.stages.push(stage);
+        let affects_others =
+            stage.operands().is_none_or(|it| matches!(it, Operands::Entered | Operands::Folders));
+        self.hides_errors |=
+            stage.flow.hides_errors && (is_lasting || is_utility && affects_others);
+        self.push(stage);
         if let Some(arguments) = arguments.filter(|_| !self.script.stages[index].pretends) {
             self.look_through(&arguments, input, index, place);
         }
         self.script.has_programs |= !is_utility;
         printed.filter(|_| !command.redirects.iter().any(takes_output))
+    }
+
+    fn push(&mut self, mut stage: Stage) {
+        let count = stage.files.len();
+        stage.files.retain(|file| {
+            self.path_bytes_left = self.path_bytes_left.saturating_sub(file.path.text.len());
+            self.path_bytes_left > 0
+        });
+        stage.files.shrink_to_fit();
+        self.script.is_over_limit |= stage.files.len() < count;
+        self.script.stages.push(stage);
     }
 
     /// What is on a command's stdin, to the byte.
@@ -401,18 +442,24 @@ impl Splitter<'_> {
                 stage.directory = environment.directory;
             }
             Some(Operands::Folders) => {
-                let made = arguments.operands().iter().map(|&word| environment.path(word).text);
-                self.folders.splice(..0, made);
+                let made = arguments
+                    .operands()
+                    .iter()
+                    .take(MAX_UPSTREAM)
+                    .map(|&word| environment.path(word));
+                stage.folders =
+                    made.filter(|it| it.naming == Naming::Exact).map(|it| it.text).collect();
+                self.folders.splice(..0, stage.folders.clone());
                 self.folders.truncate(MAX_UPSTREAM);
             }
             Some(Operands::Entered) => {
-                let alone = if stage.program == "cd" && stage.dialect == Dialect::Posix {
-                    "~"
-                } else {
-                    "-"
+                let goes_home = stage.program == "cd" && stage.dialect == Dialect::Posix;
+                let home = Word {
+                    text: "~",
+                    expansions: Expansions { home: true, ..Expansions::default() },
                 };
-                self.environment
-                    .enter(arguments.operands().last().copied().unwrap_or(tool_word(alone)));
+                let alone = if goes_home { home } else { Word::literal("-") };
+                self.environment.enter(arguments.operands().last().copied().unwrap_or(alone));
             }
             _ => {}
         }
@@ -432,10 +479,10 @@ impl Splitter<'_> {
         let place = Place {
             parent: Some(index),
             depth: outer.depth + 1,
-            flow: if program.inner == Some(Inner::Conditional) {
-                stage.flow.conditional()
-            } else {
-                stage.flow
+            flow: match program.inner {
+                Some(Inner::Conditional | Inner::Extended) => stage.flow.conditional(),
+                Some(Inner::Later) => Flow { is_background: true, ..stage.flow.conditional() },
+                _ => stage.flow,
             },
             is_elsewhere: outer.is_elsewhere || program.inner == Some(Inner::Elsewhere),
             ..outer
@@ -453,13 +500,13 @@ impl Splitter<'_> {
                 for word in range.clone().filter_map(|at| arguments.word(at)) {
                     inner.push(word.text.to_owned(), word.expansions);
                 }
-                // The rest of what `xargs` runs comes from its input.
-                if program.inner == Some(Inner::Conditional) && !arguments.has(Takes::Command) {
-                    inner
-                        .expansions
-                        .iter_mut()
-                        .for_each(|it| *it = Expansions { other: true, ..*it });
+                // `xargs` adds operands from its input, or puts them in the place of any text.
+                if program.inner == Some(Inner::Extended) {
+                    let unknown = Expansions { other: true, ..Expansions::default() };
+                    inner.push("{}".to_owned(), unknown);
+                    inner.expansions.fill(unknown);
                 }
+                let mut moved_to = None;
                 self.apart(|splitter| {
                     splitter.environment = environment.clone();
                     splitter.environment.will_be_other_user |=
@@ -467,7 +514,13 @@ impl Splitter<'_> {
                     let (count, has_program) = syntax::lead_ins(&inner.words);
                     splitter.take_syntax(&mut inner, count, has_program, false);
                     splitter.command(inner, stdin.clone(), first, place);
+                    moved_to = Some(splitter.environment.clone())
+                        .filter(|it| it.directory != environment.directory);
                 });
+                // As in `builtin cd`.
+                if let Some(inner) = moved_to {
+                    self.environment = inner;
+                }
                 self.script.stages[index].is_opaque &=
                     program.operands != Some(Operands::Command) && !arguments.has(Takes::Module);
             }

@@ -29,7 +29,7 @@ impl Typed {
 
     /// This line, given to the shell at the path `shell`.
     pub fn in_shell(self, shell: &str) -> Self {
-        if TOOLS.is_usual_shell(shell) {
+        if TOOLS.is_in_system_folder(shell) {
             return Self { shell: Shell::named(shell), ..self };
         }
         let command = join(&[shell, "-c", &self.command.decode()]);
@@ -38,7 +38,7 @@ impl Typed {
 
     fn of_words(words: &[impl AsRef<str>], whole: impl FnOnce() -> Text) -> Self {
         match shell_and_script(words) {
-            Some((shell, script)) if TOOLS.is_usual_shell(shell) => {
+            Some((shell, script)) if TOOLS.is_in_system_folder(shell) => {
                 Self::from(Text::from(script)).in_shell(shell)
             }
             Some((_, script)) => {

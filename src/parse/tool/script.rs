@@ -1,9 +1,19 @@
 //! The calls inside a code-mode script.
 
+use std::sync::LazyLock;
+
+use regex::Regex;
+
 use crate::catalog::tools;
 use crate::model::{Call, Escalation, Execution, Text};
 use crate::read::script::{self, ToolCall};
 pub use script::Reach;
+
+/// As in `text(result.output)` and `text(JSON.stringify(result))`.
+static PRINTS_OUTPUT: LazyLock<Regex> = LazyLock::new(|| {
+    let pattern = r"(?-u)\btext\(\s*(await |(JSON\.stringify\()?\w+(\.output)?\s*[,)])";
+    Regex::new(pattern).expect("the pattern is valid")
+});
 
 #[derive(Clone, Debug)]
 pub struct Script {
@@ -16,6 +26,8 @@ pub struct Script {
     pub throws: bool,
     /// It can go on after a refusal, so its success does not show that each call ran.
     pub catches: bool,
+    /// It runs one command, and prints what that has printed.
+    pub shows_output: bool,
 }
 
 #[derive(Clone, Debug)]
@@ -25,6 +37,8 @@ pub struct InnerCall {
     pub reach: Reach,
     pub may_repeat: bool,
     pub is_exact: bool,
+    /// What it runs or writes can have parts that stand as `${…}`.
+    pub has_gaps: bool,
     /// As far as they are known.
     pub arguments: Text,
 }
@@ -40,7 +54,10 @@ impl Script {
         let calls: Vec<_> = calls.iter().map(InnerCall::of).collect();
         let exact = calls.iter().filter(|inner| inner.is_exact);
         let commands = exact.filter_map(|inner| Some(inner.call.command.as_ref()?.to_string()));
+        let is_alone = calls.iter().filter(|inner| inner.call.command.is_some()).count() == 1;
         Some(Self {
+            shows_output: is_alone
+                && call.command.as_ref().is_some_and(|it| PRINTS_OUTPUT.is_match(&it.decode())),
             commands: commands.collect(),
             is_unresolved: !is_complete || calls.iter().any(|inner| !inner.is_exact),
             calls,
@@ -67,7 +84,19 @@ impl InnerCall {
         if !is_sure(|tool| &tool.escalates) {
             call.escalation = Escalation::Unknown;
         }
+        if !is_sure(|tool| &tool.cwd) {
+            call.cwd = Some("${workdir}".into());
+        }
         let is_exact = is_sure(|tool| &tool.command) && is_sure(|tool| &tool.shell);
-        Self { call, reach: made.reach, may_repeat: made.may_repeat, is_exact, arguments: input }
+        let has_gaps = !(is_exact && is_sure(|tool| &tool.patch) && is_sure(|tool| &tool.paths))
+            || call.command.is_none() && made.argument.is_object();
+        Self {
+            call,
+            reach: made.reach,
+            may_repeat: made.may_repeat,
+            is_exact,
+            has_gaps,
+            arguments: input,
+        }
     }
 }

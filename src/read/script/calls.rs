@@ -190,7 +190,7 @@ impl<'t> Walker<'t> {
         self.script.is_complete &= !tool.contains('.');
         let reach = if self.is_certain() { Reach::Concurrent } else { Reach::Conditional };
         let mut unsure_keys = Vec::new();
-        let mut has_unknown_keys = true;
+        let mut has_unknown_keys = !matches!(argument, Value::Text(_));
         if let Value::Container(index) = argument
             && self.spend(self.memory.containers[index].entries.len())
         {

@@ -30,7 +30,8 @@ fn a_commit_is_taken_from_what_git_printed() {
         ),
         ("cd lib && git commit -qm x", "", 0, &["c1 | - | - | lib"]),
         ("git commit -m x", "nothing to commit\n", 1, &[]),
-        ("git commit --dry-run", "", 0, &[]),
+        ("git commit --dry-run; git revert -n HEAD", "", 0, &[]),
+        ("cat log; git commit -m x; true", &format!("{COMMITTED}nothing to commit\n"), 0, &[]),
         ("cat notes.txt; echo git commit", COMMITTED, 0, &[]),
     ] {
         assert_eq!(

@@ -73,3 +73,16 @@ fn a_filter_keeps_the_rows_whose_own_target_matches() {
     let run = edited_image().run(&["changes", "--match", r"gone\.txt"]);
     assert_eq!(run.table(&["target"]), ["/home/dev1/orchard/gone.txt"]);
 }
+
+#[test]
+fn the_extraction_is_finished_when_the_pipe_closes() {
+    let lines: Vec<_> = (0..600).map(|number| format!("echo {number} > a.txt")).collect();
+    let image = Image::new().rollout(&running(&Vec::from_iter(lines.iter().map(String::as_str))));
+    let (folder, (reader, writer)) = (tempfile::tempdir().unwrap(), std::io::pipe().unwrap());
+    drop(reader);
+    Run::of(
+        program().args(["changes", "--extract"]).args([folder.path(), image.root()]).stdout(writer),
+    )
+    .expect_exit(0);
+    assert_eq!(fs::read_dir(&folder).unwrap().count(), 601);
+}

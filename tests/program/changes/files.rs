@@ -38,6 +38,11 @@ fn a_path_follows_cd_variables_and_the_home() {
             "cp a.txt b.txt /tmp; mv -t old c.txt",
             "read a.txt, read b.txt, written /tmp/a.txt, written /tmp/b.txt, written old/c.txt, deleted c.txt",
         ),
+        ("builtin cd /srv; trap 'rm a' EXIT; [[ b > c ]]", "deleted /srv/a"),
+        (
+            "python3 - <<'EOF'\np = Path('a')\np.write_text(p.read_text())\nq = 'b'\nopen(q, 'w')\nEOF",
+            "read a, written a, written b",
+        ),
         ("curl -T a.csv -o reply.json https://example.com", "written reply.json, uploaded a.csv"),
         ("python3 -c \"import os; open('a', 'w'); os.remove('b')\"", "written a, deleted b"),
     ] {
@@ -58,6 +63,9 @@ fn no_path_is_invented() {
         "python3 -c \"open(f'{name}.txt', 'w'); open('a' + b, 'w')\"",
         "cat <<'EOF'\n  EOF\nrm a\nEOF",
         "rm 'a",
+        "n=1; ((n++)); rm f$n",
+        "scripts/install a b; wget --spider https://example.com/a",
+        "python3 - <<'EOF'\np = 'a'\nfor p in names: pass\nopen(p, 'w')\narchive.open('member', 'w')\nEOF",
     ] {
         assert_eq!(files(&running(&[line])), "", "{line}");
         assert_eq!(changes(&running(&[line]), &["target"]), [""; 0], "{line}");
@@ -87,7 +95,9 @@ fn windows_paths_are_spelled_as_on_windows() {
             r#"cmd /c 'cd /d D:\x & del /f /q "it#s" %USERPROFILE%\y > nul'"#,
             r"deleted D:\x\it#s, deleted C:\Users\dev1\y",
         ),
-        (r"Remove-Item a -WhatIf", ""),
+        (r"Remove-Item a -WhatIf; rm Env:A; New-Item -ItemType Directory d", ""),
+        (r"cp -Path D:\a -Destination D:\b.txt", r"read D:\a, written D:\b.txt"),
+        (r"Rename-Item D:\x\a.txt b.txt", r"written D:\x\b.txt, deleted D:\x\a.txt"),
     ] {
         let turn = Rollout::legacy(1).turn_with(json!({"cwd": r"C:\Users\dev1\app"}));
         assert_eq!(files(&turn.command("c1", line, "", 0)), expected, "{line}");
@@ -107,6 +117,10 @@ fn the_exit_code_and_the_errors_say_which_commands_of_a_line_changed_something()
         ("echo x > a; echo y > b", denied, 0, &["b | true | ok"]),
         ("rm a; make", "rm: cannot remove 'a': No such file or directory\n", 0, &[]),
         ("rm a 2> /dev/null; true", "", 0, &["a | true | unknown"]),
+        ("sudo rm a; true", "sudo: a password is required\n", 0, &["a | - | unknown"]),
+        ("exec 2> /dev/null; rm a; true", "", 0, &["a | true | unknown"]),
+        ("rm a; make", "…4000 tokens truncated…", 0, &["a | true | unknown"]),
+        ("rm a; make", "Traceback (most recent call last)\nfatal: no\n", 0, &["a | true | ok"]),
         ("make || rm a", "", 0, &["a | - | unknown"]),
         ("if make; then rm a; fi; rm b", "", 0, &["a | - | unknown", "b | true | ok"]),
         ("make; rm a; sleep 99", "", 124, &["a | - | unknown"]),
@@ -163,6 +177,43 @@ fn a_scripts_command_has_one_row_with_or_without_its_item() {
     ] {
         assert_eq!(changes(&rollout, &["tool_use_id", "target"]), [expected]);
     }
+}
+
+#[test]
+fn a_script_claims_success_only_where_a_failure_would_show() {
+    let add = r"*** Begin Patch\n*** Add File: a\n+x\n*** End Patch";
+    for (source, expected) in [
+        (r#"const r = RUN({cmd: "echo x > a"}); text(r.output)"#, &["a | ok | recorded"][..]),
+        (r#"const r = RUN({cmd: "echo x > a"}); text(r.exit_code)"#, &["a | unknown | -"]),
+        (r#"text(RUN({cmd: "rm a", workdir: load("folder")}))"#, &[]),
+        (&format!(r#"await tools.apply_patch("{add}")"#), &["a | ok | recorded"]),
+        (
+            &format!("await tools.apply_patch(`{}`)", add.replace('x', "${load('x')}")),
+            &["a | ok | -"],
+        ),
+    ] {
+        let input = source.replace("RUN", "await tools.exec_command");
+        let rollout = session()
+            .item(json!({"type": "custom_tool_call", "call_id": "s1", "name": "exec", "input": input}))
+            .output("s1", "Script completed\nWall time 0.1 seconds\nOutput:\n");
+        assert_eq!(changes(&rollout, &["target", "outcome", "content"]), expected, "{source}");
+    }
+}
+
+#[test]
+fn a_file_tool_takes_a_tilde_for_a_folders_name() {
+    assert_eq!(files(&patched(session(), "p1", "*** Add File: ~/a\n+x", 0)), "written ~/a");
+}
+
+#[test]
+fn a_long_variable_in_many_paths_reaches_a_bound_that_is_reported() {
+    let line = format!("x={}; rm{}", "d".repeat(4000), " $x/a".repeat(2000));
+    let run = Image::new().rollout(&running(&[&line])).run(&["changes"]);
+    assert!(
+        run.rows().len() < 200 && run.stderr.contains("1 command not understood"),
+        "{}",
+        run.stderr
+    );
 }
 
 #[test]

@@ -81,6 +81,12 @@ fn whatever_can_have_changed_a_file_makes_its_contents_unknown() {
         "echo x > \"$file\"",
         "echo x > A.TXT",
         "git checkout .",
+        "grep -l a * | xargs sed -i s/a/b/",
+        "cp -r ../other/. .",
+        "cp --backup b.txt c.txt",
+        "./test",
+        "trap 'rm a.txt' EXIT; echo a > a.txt",
+        "serve >> a.txt &\necho a > a.txt",
         "./format.sh",
         "python3 -c 'fix()'",
         "cargo clippy --fix",
@@ -99,6 +105,19 @@ fn whatever_can_have_changed_a_file_makes_its_contents_unknown() {
         let rows = changes(&rollout.command("last", "echo b >> a.txt", "", 0), &["content"]);
         assert_eq!(rows, ["recorded", "-"]);
     }
+}
+
+#[test]
+fn a_copy_into_a_folder_that_was_made_goes_inside_it() {
+    let rollout = running(&[
+        "echo a > a.txt",
+        "rm -rf site.com && mkdir -p site.com/js",
+        "cp a.txt site.com",
+    ]);
+    assert_eq!(
+        changes(&rollout, &["target", "content"]),
+        ["a.txt | recorded", "site.com | -", "site.com/a.txt | replayed"]
+    );
 }
 
 #[test]
