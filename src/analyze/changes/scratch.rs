@@ -26,6 +26,7 @@ impl Scratch {
                     from,
                     program,
                     outcome,
+                    is_ongoing,
                     contents,
                     version,
                     on_disk,
@@ -40,6 +41,7 @@ impl Scratch {
                     from,
                     program,
                     outcome,
+                    is_ongoing,
                     contents,
                     version,
                     on_disk,
@@ -48,6 +50,7 @@ impl Scratch {
             Step::Opaque => Step::Opaque,
             Step::Unnamed => Step::Unnamed,
             Step::Unread => Step::Unread,
+            Step::Folder(path) => Step::Folder(path),
             Step::Package(package, outcome) => Step::Package(package, outcome),
             Step::Commit(commit) => Step::Commit(commit),
         })

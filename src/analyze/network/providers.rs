@@ -149,8 +149,11 @@ impl ProviderUrls {
     }
 
     pub fn observe(&mut self, fact: &Fact) {
-        let Fact::Observation(Observation::Setting(setting), origin) = fact else { return };
-        let Setting { layer, kind } = setting;
+        let (Setting { layer, kind }, origin): (&Setting, _) = match fact {
+            Fact::Observation(Observation::Setting(setting), origin) => (setting, origin),
+            Fact::Row(Row { detail: Detail::Setting(setting), origin, .. }) => (setting, origin),
+            _ => return,
+        };
         let (via, id, url) = match kind {
             SettingKind::Provider { id, base_url } => (Via::Model, id.clone(), base_url),
             SettingKind::Autorun { starter: Starter::McpServer, name, url: Some(url), .. } => {

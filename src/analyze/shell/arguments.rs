@@ -27,6 +27,11 @@ pub struct Arguments<'a> {
 }
 
 impl<'a> Word<'a> {
+    /// Text that no shell expands.
+    pub fn literal(text: &'a str) -> Self {
+        Self { text, expansions: Expansions::default() }
+    }
+
     /// Whether `part` is this very word or was cut from it.
     pub fn holds(self, part: Word) -> bool {
         !part.text.is_empty() && self.text.as_bytes().as_ptr_range().contains(&part.text.as_ptr())
