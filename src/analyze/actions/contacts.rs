@@ -123,6 +123,9 @@ impl Action {
                 vec![(host_in(host), Some(address.as_str().into()), Basis::Named)]
             }
             Target::Unknown => vec![(None, None, Basis::Named)],
+            Target::Usual { directory, .. } if self.has_other_origin(directory.as_deref()) => {
+                vec![(None, None, Basis::SessionRemote)]
+            }
             // A project's remote tells such a program's host, but not the URL that it requests.
             Target::Usual { host, directory } => {
                 vec![match self.origin_in(directory.as_deref()).filter(|url| is_git_address(url)) {

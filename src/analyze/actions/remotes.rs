@@ -32,6 +32,8 @@ pub struct SessionRemote {
     folder: Name,
     /// The folders in it that hold another repository.
     clones: Arc<Vec<String>>,
+    /// A call may have pointed `origin` somewhere else.
+    is_repointed: bool,
 }
 
 /// Follows what an account's calls do to their sessions' remotes.
@@ -52,12 +54,12 @@ impl SessionRemotes {
             self.roots.insert(session.id.clone(), root);
         }
         if let Some((url, folder)) = session.git_remote.clone().zip(session.project_path.clone()) {
-            let remote = SessionRemote { url, folder, clones: Arc::default() };
+            let remote = SessionRemote { url, folder, clones: Arc::default(), is_repointed: false };
             self.headers.entry(session.id.clone()).or_insert(remote);
         }
     }
 
-    /// The header's remote, if it still holds after `action`.
+    /// The header's remote, and where it no longer holds after `action`.
     pub fn after(&mut self, action: &Action) -> Option<SessionRemote> {
         let session = action.row.scope.session_id.as_ref()?;
         let root = self.roots.get(session).unwrap_or(session);
@@ -79,11 +81,9 @@ impl SessionRemotes {
                 }
             }
         }
-        if self.repointed.contains(root) {
-            return None;
-        }
+        let is_repointed = self.repointed.contains(root);
         let clones = self.clones.get(root).cloned().unwrap_or_default();
-        Some(SessionRemote { clones, ..self.headers.get(session)?.clone() })
+        Some(SessionRemote { clones, is_repointed, ..self.headers.get(session)?.clone() })
     }
 }
 
@@ -188,9 +188,16 @@ fn bare(address: &str) -> &str {
 impl Action {
     /// Where `origin` is taken to lead in `directory`.
     pub(super) fn origin_in(&self, directory: Option<&str>) -> Option<&str> {
-        let (remote, directory) = (self.remote.as_ref()?, self.full_path(directory?));
-        let is_in = |folder: &str| below(&directory, folder).is_some();
-        (is_in(&remote.folder) && !remote.clones.iter().any(|it| is_in(it))).then_some(&*remote.url)
+        let remote = self.remote.as_ref()?;
+        let is_inside = below(&self.full_path(directory?), &remote.folder).is_some();
+        (is_inside && !self.has_other_origin(directory)).then_some(&*remote.url)
+    }
+
+    /// Whether a call has given `directory` an `origin` of which the header says nothing.
+    pub(super) fn has_other_origin(&self, directory: Option<&str>) -> bool {
+        let Some((remote, directory)) = self.remote.as_ref().zip(directory) else { return false };
+        let directory = self.full_path(directory);
+        remote.is_repointed || remote.clones.iter().any(|it| below(&directory, it).is_some())
     }
 
     fn origin_of(&self, (_, name, directory): Use) -> Option<&str> {

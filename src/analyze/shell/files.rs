@@ -192,7 +192,7 @@ impl Files<'_> {
         let operands = &*self.operands(arguments);
         let mut each = |usage: Usage| operands.iter().for_each(|&it| self.add(it, usage.clone()));
         let appends = program.appends || arguments.has(Takes::Appends);
-        let mut sends_input = program.remote;
+        let mut sends_input = program.remote && !arguments.has(Takes::Local);
         let first = arguments.all_operands.first().copied();
         let peer = arguments.value_of(Takes::Host).or(first).map(|word| word.text);
         let mut peer = program.default_host.as_deref().or(peer);

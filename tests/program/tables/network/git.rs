@@ -41,6 +41,7 @@ fn the_header_s_remote_holds_until_the_family_changes_it() {
     for (first, second, expected) in [
         ("git config remote.origin.url https://b.example/x", "git push", "-"),
         ("git config remote.origin.url", "git push", "git.example.com"),
+        ("git remote set-url origin https://b.example/x", "gh pr create", "-"),
         ("true", "git -c remote.origin.url=https://b.example/x push", "-"),
         ("git clone /srv/sub.git", "cd sub && git push", "-"),
         ("git clone /srv/x.git sub", "git push", "git.example.com"),
