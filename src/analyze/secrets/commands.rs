@@ -7,7 +7,6 @@
 use std::ops::Range;
 use std::sync::LazyLock;
 
-use aho_corasick::{AhoCorasick, AhoCorasickKind, Input, MatchKind};
 use foldhash::HashSet;
 use memchr::memmem;
 use regex::Regex;
@@ -18,7 +17,7 @@ use super::secret::Secret;
 use super::unescape::{Escapes, Unescaped};
 use crate::analyze::shell;
 use crate::catalog::programs::{Language, Operands, Program};
-use crate::catalog::secrets::{CREDENTIALS, SECRETS, ends_a_word};
+use crate::catalog::secrets::{CREDENTIALS, SECRETS, Searcher, ends_a_word};
 use crate::read;
 
 /// How many strings within strings are looked into.
@@ -28,13 +27,18 @@ const MAX_COMMAND_BYTES: usize = 64 << 10;
 /// How many further lines a command is followed over.
 const MAX_COMMAND_LINES: usize = 100;
 
+/// How far after a program's name its subcommand is looked for.
+const MAX_BYTES_TO_SUBCOMMAND: usize = 1 << 10;
+/// What can follow a program's name, in plain or JSON-escaped text.
+const AFTER_PROGRAM: [&str; 8] = [" ", "\t", "\n", "\\", "\"", "'", ".e", ".E"];
+
 /// The names' hints, then the programs.
-static CUES: LazyLock<AhoCorasick> = LazyLock::new(|| {
+static CUES: LazyLock<Searcher> = LazyLock::new(|| {
     let hints = SECRETS.names.hints.iter().map(String::as_str);
-    let mut builder = AhoCorasick::builder();
-    builder.ascii_case_insensitive(true).match_kind(MatchKind::LeftmostLongest);
-    builder.kind(Some(AhoCorasickKind::DFA));
-    builder.build(hints.chain(CREDENTIALS.programs())).expect("a few short literals fit a DFA")
+    let programs =
+        CREDENTIALS.programs().flat_map(|name| AFTER_PROGRAM.map(|after| format!("{name}{after}")));
+    let starts = hints.clone().map(str::to_owned).chain(programs);
+    Searcher::new(hints.chain(CREDENTIALS.programs()), starts, true)
 });
 
 /// An apostrophe in a sentence, which a shell would take for the start of a quote.
@@ -100,19 +104,28 @@ fn in_text(text: &str, depth: usize) -> Vec<Secret> {
 
 fn next_cue(text: &str, mut from: usize) -> Option<usize> {
     loop {
-        let cue = CUES.find(Input::new(text).range(from..))?;
-        let (before, after) = (&text.as_bytes()[..cue.start()], &text.as_bytes()[cue.end()..]);
+        let cue = CUES.find(text, from)?;
         let is_program = cue.pattern().as_usize() >= SECRETS.names.hints.len()
-            && ends_a_word(before)
-            && matches!(
-                after,
-                [] | [b' ' | b'\t' | b'\n' | b'\\' | b'"' | b'\'', ..] | [b'.', b'e' | b'E', ..]
-            );
+            && ends_a_word(&text.as_bytes()[..cue.start()])
+            && may_take_credential(&text[cue.range()], &text[cue.end()..]);
         if is_program || names_a_secret(text, cue.start()) {
             return Some(cue.start());
         }
         from = cue.end();
     }
+}
+
+/// `after` is the text that follows the program's name. `cargo test` takes none, and `cargo login` may.
+fn may_take_credential(program: &str, after: &str) -> bool {
+    let ahead = &after.as_bytes()[..after.len().min(MAX_BYTES_TO_SUBCOMMAND)];
+    let is_ahead = |word: &String| {
+        ahead.windows(word.len()).any(|it| it.eq_ignore_ascii_case(word.as_bytes()))
+    };
+    (after.is_empty() || AFTER_PROGRAM.iter().any(|end| after.starts_with(end)))
+        && CREDENTIALS
+            .of(&program.to_ascii_lowercase())
+            .iter()
+            .any(|it| it.subcommand.iter().all(is_ahead))
 }
 
 /// Whether the word at `at` is written as an option, a variable or a header, and is for a secret.

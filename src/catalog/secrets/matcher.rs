@@ -3,10 +3,9 @@
 use std::ops::Range;
 use std::sync::LazyLock;
 
-use aho_corasick::{AhoCorasick, AhoCorasickKind, Input, MatchKind};
 use regex::bytes::Captures;
 
-use super::{SECRETS, Shape, ValueKind};
+use super::{SECRETS, Searcher, Shape, ValueKind};
 
 /// No secret is longer than this. The bound keeps the search fast on a text that is full of labels.
 const MAX_SECRET_BYTES: usize = 16 << 10;
@@ -26,7 +25,7 @@ pub fn find(text: &str) -> Vec<Match> {
     let mut found: Vec<Match> = Vec::new();
     // The end of the last block, and whether its closing line was missing.
     let (mut from, mut block_end, mut is_block_open) = (0, 0, false);
-    while let Some(start) = STARTS.searcher.find(Input::new(text).range(from..)) {
+    while let Some(start) = STARTS.searcher.find(text, from) {
         let (at, kinds) = (start.start(), &STARTS.kinds[start.pattern()]);
         from = at + 1;
         if let Some(secret) = kinds.iter().find_map(|kind| match_at(kind, text, at)) {
@@ -137,7 +136,7 @@ pub fn looks_random(value: &str) -> bool {
 
 /// The literals that secrets start with, and the kinds to try at each.
 struct Starts {
-    searcher: AhoCorasick,
+    searcher: Searcher,
     kinds: Vec<Vec<&'static ValueKind>>,
 }
 
@@ -150,10 +149,8 @@ static STARTS: LazyLock<Starts> = LazyLock::new(|| {
         let starts_it = |kind: &&ValueKind| kind.starts.iter().any(|it| literal.starts_with(it));
         SECRETS.values.iter().filter(starts_it).collect()
     };
-    let mut builder = AhoCorasick::builder();
-    builder.match_kind(MatchKind::LeftmostLongest).kind(Some(AhoCorasickKind::DFA));
     Starts {
-        searcher: builder.build(&literals).expect("a few short literals fit a DFA"),
+        searcher: Searcher::new(literals.iter().map(|it| it.as_str()), literals.iter(), false),
         kinds: literals.iter().map(|&literal| kinds_of(literal)).collect(),
     }
 });

@@ -3,6 +3,7 @@
 mod credentials;
 mod matcher;
 mod names;
+mod searcher;
 
 use std::collections::BTreeMap;
 use std::sync::{LazyLock, OnceLock};
@@ -13,6 +14,7 @@ use serde::Deserialize;
 pub use self::credentials::{CREDENTIALS, Credential, Usage};
 pub use self::matcher::{Match, ends_a_word, find, looks_random};
 pub use self::names::{NameKind, Names, is_in_name};
+pub use self::searcher::Searcher;
 use super::rules::Level;
 
 pub static SECRETS: LazyLock<Secrets> =

@@ -45,6 +45,9 @@ impl Reader<'_> {
             (self.dialect == Dialect::PowerShell, self.dialect == Dialect::Cmd);
         let (mut word, first) = (String::new(), self.at);
         loop {
+            self.take_while(&mut word, |byte| {
+                byte.is_ascii_alphanumeric() || b"-_./,:+".contains(&byte)
+            });
             let (start, length) = (self.at, word.len());
             match *self.rest() {
                 [] | [b' ' | b'\t' | b'\n', ..] => return word,
@@ -105,6 +108,13 @@ impl Reader<'_> {
         }
     }
 
+    /// Adds a run of bytes that mean nothing but themselves. It must end between two characters.
+    fn take_while(&mut self, word: &mut String, is_plain: impl Fn(u8) -> bool) {
+        let length = self.rest().iter().take_while(|&&byte| is_plain(byte)).count();
+        word.push_str(&self.line[self.at..self.at + length]);
+        self.at += length;
+    }
+
     fn quoted(&mut self, word: &mut String, command: &mut Command) {
         let quote = self.next_char();
         match quote {
@@ -155,6 +165,7 @@ impl Reader<'_> {
         command: &mut Command,
     ) {
         loop {
+            self.take_while(word, |byte| !matches!(byte, b'"' | b'$' | b'`' | b'\\'));
             match *self.rest() {
                 [] => return self.is_unfinished = true,
                 [byte, ..] if Some(byte) == closer => return self.at += 1,
