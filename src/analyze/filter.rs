@@ -103,7 +103,8 @@ impl<T: Table> Filter<T> {
     pub fn matches(&self, row: &T) -> bool {
         let Some(patterns) = &self.patterns else { return true };
         let mut searched = T::COLUMNS.iter().filter(|column| {
-            matches!(column.kind, Kind::Text | Kind::List) || T::SEARCHED.contains(&column.name)
+            matches!(column.kind, Kind::Text | Kind::List | Kind::ListOrNull)
+                || T::SEARCHED.contains(&column.name)
         });
         searched.any(|column| match (column.cell)(row) {
             Cell::Str(text) => patterns.is_match(text),

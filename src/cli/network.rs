@@ -19,11 +19,14 @@ pub struct Args {
     /// Sum calls and hosts for each destination, the rarest first
     #[arg(long, value_name = "KEY", value_parser = ["destination"])]
     by: Option<String>,
+    /// Search all text for secrets, as hunt does, and list those that each model provider got
+    #[arg(long)]
+    all_secrets: bool,
     #[command(flatten)]
     query: Query,
 }
 
-pub fn run(Args { by, query }: &Args) -> anyhow::Result<Exit> {
+pub fn run(Args { by, all_secrets, query }: &Args) -> anyhow::Result<Exit> {
     let criteria = query.filters.criteria()?;
     let filter = Filter::new(&criteria)?;
     Job::run(&query.reading, &criteria, query.writing.force, |job| {
@@ -33,6 +36,7 @@ pub fn run(Args { by, query }: &Args) -> anyhow::Result<Exit> {
             evidence: job.evidence,
             filter: &filter,
             period: criteria.period,
+            all_secrets: *all_secrets,
             threads: query.reading.running.threads(),
             temp_dir: &query.reading.temp_dir.clone().unwrap_or_else(std::env::temp_dir),
         };

@@ -54,6 +54,8 @@ pub enum Kind {
     /// Free text, which `--max-text` clips.
     Text,
     List,
+    /// Null where its items were not looked for.
+    ListOrNull,
     Flags,
 }
 

@@ -47,6 +47,7 @@ fn property(kind: Kind, about: &str) -> Value {
         }
         Kind::Name | Kind::Text => json!({"type": ["string", "null"]}),
         Kind::List => json!({"type": "array", "items": {"type": "string"}}),
+        Kind::ListOrNull => json!({"type": ["array", "null"], "items": {"type": "string"}}),
         Kind::Flags => json!({"type": "array", "items": {"enum": Flag::WORDS}}),
     };
     property["description"] = about.into();

@@ -4,6 +4,7 @@
 //! be recognised anywhere, and the settings come after the transcripts. Texts wait in a scratch file.
 
 mod calls;
+mod family;
 mod providers;
 mod sent;
 mod table;
@@ -13,9 +14,10 @@ use std::path::Path;
 use std::sync::Arc;
 use std::{io, mem};
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 
 use self::calls::CallRows;
+use self::family::Family;
 use self::providers::{Conversations, ProviderUrls};
 use self::sent::Sent;
 pub use self::table::NetworkRow;
@@ -36,6 +38,8 @@ pub struct Network<'a> {
     pub period: Period,
     pub threads: usize,
     pub temp_dir: &'a Path,
+    /// All text is searched for secrets, and not only what [`Family`] picks.
+    pub all_secrets: bool,
 }
 
 /// What `network` could not say.
@@ -51,6 +55,7 @@ pub struct Gaps {
 enum Item {
     Action(Box<Action>),
     Row(Row),
+    FamilyEnd,
     AccountEnd(Conversations, SettingsFiles),
 }
 
@@ -60,6 +65,8 @@ enum Reduced {
     Telemetry(Box<NetworkRow>),
     /// A row, the text of it that holds secrets, and those.
     Exposing(Box<Row>, Text, Vec<Secret>),
+    Unsearched(Row),
+    FamilyEnd,
     AccountEnd(Conversations, SettingsFiles),
 }
 
@@ -78,6 +85,7 @@ struct Gathered {
     gaps: Gaps,
     // Of the account in hand.
     exposures: Exposures,
+    family: Family,
 }
 
 impl Network<'_> {
@@ -128,10 +136,14 @@ impl Network<'_> {
                         let bytes = weight_of(&row);
                         batcher.push(Item::Row(row), bytes)
                     }
-                    Fact::AccountEnd => batcher.push(
-                        Item::AccountEnd(mem::take(&mut conversations), mem::take(&mut files)),
-                        0,
-                    ),
+                    Fact::Break => batcher.push(Item::FamilyEnd, 0),
+                    Fact::AccountEnd => {
+                        batcher.push(Item::FamilyEnd, 0)?;
+                        batcher.push(
+                            Item::AccountEnd(mem::take(&mut conversations), mem::take(&mut files)),
+                            0,
+                        )
+                    }
                     _ => Ok(()),
                 }
             })
@@ -143,8 +155,14 @@ impl Network<'_> {
             settings: Vec::new(),
             gaps: Gaps::default(),
             exposures: Exposures::default(),
+            family: Family::default(),
         };
-        batches::run(self.threads, feed, reduce, |reduced| self.take(reduced, &mut gathered))?;
+        batches::run(
+            self.threads,
+            feed,
+            |batch| self.reduce(batch),
+            |reduced| self.take(reduced, &mut gathered),
+        )?;
         Ok(gathered)
     }
 
@@ -173,6 +191,10 @@ impl Network<'_> {
                     all.gaps.unread_commands += u64::from(call.is_unread);
                     all.gaps.unknown_programs += u64::from(call.has_unknown_program);
                 }
+                let sent = call.rows.iter().flat_map(|(_, sent)| sent).map(|part| &part.text);
+                let mut noted = HashSet::default();
+                sent.filter(|text| noted.insert(text.as_ptr()))
+                    .for_each(|text| all.family.note_sent(text));
                 call.rows.into_iter().try_for_each(|(row, sent)| keep(row, sent))?;
             }
             Reduced::Telemetry(row) => keep(*row, Vec::new())?,
@@ -182,31 +204,43 @@ impl Network<'_> {
                     all.exposures.row(&row, &text, &secrets);
                 }
             }
+            Reduced::Unsearched(row) => {
+                all.family.keep(row).iter().for_each(|it| all.values.add_if_distinct(it))
+            }
+            Reduced::FamilyEnd => mem::take(&mut all.family)
+                .finish()
+                .iter()
+                .for_each(|it| all.values.add_if_distinct(it)),
             Reduced::AccountEnd(conversations, files) => {
-                let rows = conversations.into_rows(mem::take(&mut all.exposures), self.period);
+                let exposures = self.all_secrets.then(|| mem::take(&mut all.exposures));
+                let rows = conversations.into_rows(exposures, self.period);
                 rows.into_iter().try_for_each(|row| keep(row, Vec::new()))?;
                 all.settings.push(files);
             }
         }
         Ok(())
     }
-}
 
-fn reduce(batch: Vec<Item>) -> Vec<Reduced> {
-    let mut reduced = Vec::new();
-    for item in batch {
-        match item {
-            Item::Action(action) => {
-                reduced.extend(CallRows::of(&action).map(|call| Reduced::Call(call.into())));
-            }
-            Item::Row(row) => {
-                reduced.extend(providers::telemetry(&row).map(|it| Reduced::Telemetry(it.into())));
-                if let Some((text, secrets)) = secrets::in_row(&row) {
-                    reduced.push(Reduced::Exposing(row.clone().into(), text.clone(), secrets));
+    fn reduce(&self, batch: Vec<Item>) -> Vec<Reduced> {
+        let mut reduced = Vec::new();
+        for item in batch {
+            match item {
+                Item::Action(action) => {
+                    reduced.extend(CallRows::of(&action).map(|call| Reduced::Call(call.into())));
                 }
+                Item::Row(row) => {
+                    reduced
+                        .extend(providers::telemetry(&row).map(|it| Reduced::Telemetry(it.into())));
+                    if !self.all_secrets {
+                        reduced.push(Reduced::Unsearched(row));
+                    } else if let Some((text, secrets)) = secrets::in_row(&row) {
+                        reduced.push(Reduced::Exposing(row.clone().into(), text.clone(), secrets));
+                    }
+                }
+                Item::FamilyEnd => reduced.push(Reduced::FamilyEnd),
+                Item::AccountEnd(all, files) => reduced.push(Reduced::AccountEnd(all, files)),
             }
-            Item::AccountEnd(all, files) => reduced.push(Reduced::AccountEnd(all, files)),
         }
+        reduced
     }
-    reduced
 }

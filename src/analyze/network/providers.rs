@@ -82,7 +82,7 @@ impl Conversations {
     }
 
     /// The rows lack their URLs. One whose session goes on in `period` passes that filter.
-    pub fn into_rows(self, exposures: Exposures, period: Period) -> Vec<NetworkRow> {
+    pub fn into_rows(self, exposures: Option<Exposures>, period: Period) -> Vec<NetworkRow> {
         // A header can come after its session's rows.
         let resolve = |session: Name, provider: Option<Name>| {
             let provider = provider.or_else(|| self.usual.get(&session).cloned());
@@ -96,7 +96,8 @@ impl Conversations {
             whole.is_answered |= part.is_answered;
         }
         let mut secrets = HashMap::<Key, Vec<String>>::default();
-        for (session, provider, fingerprint) in exposures.sent() {
+        let are_secrets_unknown = exposures.is_none();
+        for (session, provider, fingerprint) in exposures.into_iter().flat_map(Exposures::sent) {
             secrets.entry(resolve(session, provider)).or_default().push(fingerprint);
         }
         let row = |(key, conversation): (Key, Conversation)| {
@@ -109,6 +110,7 @@ impl Conversations {
                 executed: is_answered.then_some(true),
                 provider,
                 secrets,
+                are_secrets_unknown,
                 last,
                 ..NetworkRow::new(first, Via::Model)
             })

@@ -18,6 +18,8 @@ pub struct NetworkRow {
     pub(super) provider: Option<Name>,
     pub(super) files: Vec<String>,
     pub(super) secrets: Vec<String>,
+    /// They were not looked for.
+    pub(super) are_secrets_unknown: bool,
     pub(super) executed: Option<bool>,
     pub(super) last: Option<Timestamp>,
     pub(super) is_standing: bool,
@@ -38,6 +40,7 @@ impl NetworkRow {
             provider: None,
             files: Vec::new(),
             secrets: Vec::new(),
+            are_secrets_unknown: false,
             executed: None,
             last: None,
             is_standing: false,
@@ -63,8 +66,8 @@ impl Table for NetworkRow {
         "via": Kind::Word(Via::WORDS), "By what means", |row| Cell::Str(row.via.as_str());
         "files_sent": Kind::List, "The full paths of the files that the call sends there",
             |row| Cell::List(&row.files);
-        "secrets_sent": Kind::List, "The fingerprints, as in hunt, of the secrets in what goes there",
-            |row| Cell::List(&row.secrets);
+        "secrets_sent": Kind::ListOrNull, "The fingerprints, as in hunt, of the secrets in what goes there. For a provider, null without --all-secrets",
+            |row| if row.are_secrets_unknown { Cell::Null } else { Cell::List(&row.secrets) };
         "executed": Kind::Bool, "Whether this part of the call ran, or the model answered; null where the evidence does not say",
             |row| Cell::bool(row.executed);
         "destination_from": Kind::Word(Basis::WORDS), "How the destination is known. All but named and output are inferences",

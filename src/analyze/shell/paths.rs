@@ -186,6 +186,16 @@ pub fn is_relative(path: &str) -> bool {
 
 /// `path` with `/` between its parts and `~` for the home, from `directory` if it is relative.
 pub fn resolve(path: &str, directory: &str) -> String {
+    // Nearly every call has only such paths.
+    match (is_normal(path), path.starts_with('/')) {
+        (true, true) => return path.to_owned(),
+        (true, false)
+            if is_relative(path) && directory.starts_with('/') && is_normal(directory) =>
+        {
+            return [directory, "/", path].concat();
+        }
+        _ => {}
+    }
     let (first, rest) = path.split_at(path.find(['/', '\\']).unwrap_or(path.len()));
     let directory = if is_relative(path) { directory } else { "" };
     let whole = if directory.is_empty() { path } else { directory };
@@ -209,6 +219,18 @@ pub fn resolve(path: &str, directory: &str) -> String {
         }
     }
     format!("{root}{}", parts.join("/"))
+}
+
+/// Whether it has only `/` between its parts, and no part is empty or starts with a dot.
+fn is_normal(path: &str) -> bool {
+    let mut last = 0;
+    let fits = |byte| {
+        !matches!(
+            (std::mem::replace(&mut last, byte), byte),
+            (_, b'\\') | (b'/', b'/') | (b'/' | 0, b'.')
+        )
+    };
+    path.bytes().all(fits) && !path.is_empty() && !path.ends_with('/')
 }
 
 /// The part of `path` below `folder`, which is empty for the folder itself. `None` if it lies outside.

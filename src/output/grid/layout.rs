@@ -102,13 +102,13 @@ impl Layout {
 impl Slot {
     /// Whether the column may be narrowed. A cut number, time or keyword would mislead.
     fn is_elastic(&self) -> bool {
-        matches!(self.kind, Kind::Name | Kind::Text | Kind::List)
+        matches!(self.kind, Kind::Name | Kind::Text | Kind::List | Kind::ListOrNull)
     }
 
     fn comfortable(&self) -> usize {
         match self.kind {
             Kind::Text => self.width.min(COMFORTABLE_TEXT),
-            Kind::Name | Kind::List => self.width.min(COMFORTABLE_NAME),
+            Kind::Name | Kind::List | Kind::ListOrNull => self.width.min(COMFORTABLE_NAME),
             _ => self.width,
         }
     }
