@@ -59,6 +59,7 @@ pub enum Escalation {
 
 /// The shell that a call names for its line.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[expect(clippy::enum_variant_names, reason = "PowerShell is its name")]
 pub enum Shell {
     BashOrZsh,
     OtherPosix,

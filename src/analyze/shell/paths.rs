@@ -90,10 +90,10 @@ impl Environment {
         expansions.home |= self.dialect == Dialect::PowerShell && text.starts_with('~');
         expansions.pattern |= !is_posix && text.contains(['*', '?']);
         let substituted = if expansions.variables { self.substitute(text) } else { None };
-        let is_known = !expansions.other
-            && (substituted.is_some() || !expansions.variables)
-            // `find` and `xargs` fill in `{}`, and [`resolve`] takes a backslash for a separator.
-            && !(text.contains("{}") || is_posix && text.contains('\\') && !has_drive(text));
+        let has_unknown_variable = expansions.variables && substituted.is_none();
+        // `find` and `xargs` fill in `{}`, and `resolve` takes a backslash for a separator.
+        let is_misread = text.contains("{}") || is_posix && text.contains('\\') && !has_drive(text);
+        let is_known = !(expansions.other || has_unknown_variable || is_misread);
         let text = substituted.as_deref().unwrap_or(text);
         let is_quoted_sign = is_known
             && !expansions.home

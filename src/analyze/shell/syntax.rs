@@ -30,8 +30,7 @@ pub fn plain_commands(line: &str) -> Option<Vec<Vec<String>>> {
             && command.nested.is_empty()
             && (command.input.is_none() || commands.len() == 1 && !line.contains("<<<"))
     };
-    let all_plain = !(parsed.has_other_syntax || parsed.is_over_limit)
-        && !commands.is_empty()
+    let all_plain = !(parsed.has_other_syntax || parsed.is_over_limit || commands.is_empty())
         && commands.iter().all(is_plain);
     all_plain.then(|| commands.into_iter().map(|command| command.words).collect())
 }
