@@ -34,7 +34,7 @@ use anyhow::Context;
 pub use archive::{Archive, LaterFormat};
 use candidate::{Owner, SearchResult};
 use choice::Places;
-pub use disk::DiskFile;
+pub use disk::{DiskFile, Disks};
 pub use image::account_names;
 pub use path::EvidencePath;
 pub use projects::Projects;

@@ -140,10 +140,14 @@ fn sessions(runner: &mut Runner) -> Result<()> {
 
 /// A command that works out every action, and may take `times` as long as the timeline.
 fn table(runner: &mut Runner, name: &str, times: f64) -> Result<()> {
-    let (image, timeline) = runner.ordinary()?;
-    let what = format!("`{name}`, time against the timeline");
-    let cost = runner.time(&image, &[name])?;
-    runner.report.figure(&what, cost.seconds / timeline.seconds, Times, AtMost(times));
+    let (image, _) = runner.ordinary()?;
+    let (cost, ratio) = runner.against_timeline(&image, name)?;
+    runner.report.figure(
+        &format!("`{name}`, time against the timeline"),
+        ratio,
+        Times,
+        AtMost(times),
+    );
     peak(runner, &format!("`{name}`"), cost, 256.0);
     Ok(())
 }

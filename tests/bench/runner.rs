@@ -137,25 +137,28 @@ impl<'a> Runner<'a> {
     /// How many times as fast as `peer` the program is. `None` if `peer` is not installed.
     ///
     /// The two take turns, since a machine's speed drifts from minute to minute.
-    pub fn race(&mut self, image: &Image, mut ours: Command, peer: Peer) -> Result<Option<f64>> {
+    pub fn race(&mut self, image: &Image, ours: Command, peer: Peer) -> Result<Option<f64>> {
         let programs = peer.programs().iter().map(|program| self.installed(program));
         let Some(programs) = programs.collect::<Option<Vec<_>>>() else { return Ok(None) };
         let job = format!("{}: {}", programs.join(", "), peer.job());
-        let mut theirs =
-            peer.command(&image.root.join("home/dev1/.openinterpreter"), self.scratch());
+        let theirs = peer.command(&image.root.join("home/dev1/.openinterpreter"), self.scratch());
         let rounds = match peer {
             Peer::Jq | Peer::Tar => 1,
             Peer::DuckDb | Peer::Ccusage => 3 * self.options.runs,
         };
-        let (mut own, mut other) = (Vec::new(), Vec::new());
-        for _ in 0..rounds {
-            own.push(measure(&mut ours, &mut Reader::Null)?);
-            other.push(measure(&mut theirs, &mut Reader::Null)?);
-        }
-        let (own, other) = (Cost::median(own), Cost::median(other));
+        let [own, other] = in_turns(&mut [ours, theirs], rounds)?;
         self.report.run(&image.name, &job, image.facts.bytes, other);
         self.report.run(&image.name, "The program, in turns with that", image.facts.bytes, own);
         Ok(Some(other.seconds / own.seconds))
+    }
+
+    /// The cost of the command `name`, and its time against the timeline's. The two take turns.
+    pub fn against_timeline(&mut self, image: &Image, name: &str) -> Result<(Cost, f64)> {
+        let mut commands = [name, "timeline"].map(|name| self.program(&[name], &image.root));
+        let [own, timeline] = in_turns(&mut commands, 3 * self.options.runs)?;
+        self.report.run(&image.name, &format!("`{name}`"), image.facts.bytes, own);
+        self.report.run(&image.name, "`timeline`, in turns with that", image.facts.bytes, timeline);
+        Ok((own, own.seconds / timeline.seconds))
     }
 
     pub fn repeat(
@@ -192,4 +195,15 @@ impl<'a> Runner<'a> {
         }
         found
     }
+}
+
+/// The median cost of each command.
+fn in_turns(commands: &mut [Command; 2], rounds: u32) -> Result<[Cost; 2]> {
+    let mut costs = [Vec::new(), Vec::new()];
+    for _ in 0..rounds {
+        for (command, costs) in commands.iter_mut().zip(&mut costs) {
+            costs.push(measure(command, &mut Reader::Null)?);
+        }
+    }
+    Ok(costs.map(Cost::median))
 }

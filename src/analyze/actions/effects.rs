@@ -66,6 +66,21 @@ impl Action {
         })
     }
 
+    /// A quick test, true only for a call that changes and contacts nothing.
+    pub fn only_reads(&self) -> bool {
+        let Call { event, execution, command, .. } = &*self.call;
+        let is_posix = || {
+            self.dialect_of(&self.call, self.cwd.as_deref().unwrap_or_default()) == Dialect::Posix
+        };
+        match (event, execution, command) {
+            (Event::FileRead, ..) => true,
+            (Event::Command, Execution::Shell, Some(line)) => {
+                is_posix() && shell::only_reads(&line.decode())
+            }
+            _ => false,
+        }
+    }
+
     pub fn files(&self) -> &FileLists {
         self.files.get_or_init(|| {
             let (mut lists, mut seen) = (FileLists::default(), HashSet::default());

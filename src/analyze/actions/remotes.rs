@@ -8,7 +8,7 @@ use regex::Regex;
 use super::{Action, Basis, Part};
 use crate::analyze::hosts::{host_in, is_git_address};
 use crate::analyze::shell::{Direction, Naming, Target, Via, below};
-use crate::model::{Name, Session};
+use crate::model::{Name, Phrase, Session};
 
 /// After more clones than this in a family of sessions, no folder is taken to have the header's remote.
 const MAX_CLONES: usize = 64;
@@ -64,12 +64,12 @@ impl SessionRemotes {
         let session = action.row.scope.session_id.as_ref()?;
         let root = self.roots.get(session).unwrap_or(session);
         // This runs in order on one thread, so only likely calls are parsed.
-        let may_change = action.call.command.as_ref().is_some_and(|line| {
-            line.contains("git")
-                && ["remote", "clone", "config", "submodule"]
-                    .into_iter()
-                    .any(|it| line.contains(it))
-        });
+        static GIT: LazyLock<Phrase> = LazyLock::new(|| Phrase::new("git"));
+        static CHANGES: LazyLock<[Phrase; 4]> =
+            LazyLock::new(|| ["remote", "clone", "config", "submodule"].map(Phrase::new));
+        let after_git = action.call.command.as_ref().and_then(|line| GIT.split(line.as_slice()));
+        let may_change =
+            after_git.is_some_and(|(_, rest)| CHANGES.iter().any(|it| it.split(rest).is_some()));
         if may_change {
             let parts = action.parts().filter(|part| part.executed != Some(false));
             for folder in parts.flat_map(Part::stages).filter_map(|it| it.other_origin.as_ref()) {

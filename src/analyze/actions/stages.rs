@@ -76,9 +76,8 @@ impl Part<'_> {
         if !errors.is_empty() || action.has_error_of(stage) {
             return StageOutcome::Possible;
         }
-        let is_printed = self.inner.is_none_or(|inner| {
-            !inner.may_repeat && action.script().is_some_and(|script| script.shows_output)
-        });
+        let is_printed =
+            self.inner.is_none_or(|inner| !inner.may_repeat && action.failures().is_printed);
         let is_shown = stage.is_utility()
             && stage.operands() != Some(Operands::Patch)
             && self.call.event != Event::FileWrite
@@ -114,6 +113,8 @@ pub struct Failures {
     of_git: bool,
     /// Nothing is cut out of the output.
     is_whole: bool,
+    /// For a script, the output is that of its command.
+    is_printed: bool,
 }
 
 impl Action {
@@ -144,6 +145,10 @@ impl Action {
                 lines: lines.take(MAX_ERRORS).collect(),
                 of_cmd: has(&PROGRAMS.errors.cmd),
                 of_code: has(&PROGRAMS.errors.code),
+                is_printed: self
+                    .script()
+                    .zip(self.call.command.as_ref())
+                    .is_some_and(|(it, source)| it.shows_output(source)),
                 of_git: has(&PROGRAMS.errors.git),
                 is_whole: !self.result.as_ref().is_none_or(is_cut)
                     && !self.outputs().any(tool::is_truncated),

@@ -5,7 +5,7 @@ use foldhash::HashMap;
 use super::steps::{Entry, FileStep, Step};
 use crate::analyze::actions::StageOutcome;
 use crate::analyze::shell::{Naming, Operation};
-use crate::discover::{DiskFile, Evidence};
+use crate::discover::{DiskFile, Disks, Evidence};
 use crate::model::words;
 use crate::source::hex_of;
 
@@ -19,7 +19,7 @@ words! {
 
 /// Sets `on_disk` on the last change to each file, and on the last one that has a version.
 pub fn compare<T>(entries: &mut [Entry<T>], evidence: &Evidence) {
-    let mut disks = HashMap::default();
+    let mut disks = Disks::new(evidence);
     // For each file that has been met, whether with a version.
     let mut met: HashMap<String, bool> = HashMap::default();
     for Entry { by, steps, .. } in entries.iter_mut().rev() {
@@ -30,10 +30,7 @@ pub fn compare<T>(entries: &mut [Entry<T>], evidence: &Evidence) {
             let is_last = met.get(&step.path).is_none_or(|had| !had && step.version.is_some());
             if is_file && is_last {
                 met.insert(step.path.clone(), step.version.is_some());
-                let disk = disks
-                    .entry(transcript.path.clone())
-                    .or_insert_with(|| evidence.disk(transcript));
-                step.on_disk = verdict(step, disk.file(&step.path));
+                step.on_disk = verdict(step, disks.file(transcript, &step.path));
             }
         }
     }

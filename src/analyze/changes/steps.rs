@@ -58,6 +58,9 @@ impl<T> Step<T> {
 impl Entry<Text> {
     /// `None` for an action that changes nothing.
     pub fn of(action: &Action) -> Option<Self> {
+        if action.only_reads() {
+            return None;
+        }
         let mut steps = Vec::new();
         let mut runs_commands = false;
         for part in action.parts().filter(|part| part.executed != Some(false) && !part.has_item()) {

@@ -11,7 +11,7 @@ use crate::analyze::hosts::is_url;
 use crate::analyze::secrets::{self, Values};
 use crate::analyze::shell::{Stage, Via};
 use crate::catalog::programs::{Contacts, Operands, is_harmless};
-use crate::model::Flag;
+use crate::model::{Event, Flag};
 
 pub struct CallRows {
     /// A row of the call with no contact, for the filters.
@@ -25,6 +25,10 @@ pub struct CallRows {
 impl CallRows {
     /// `None` for a call that has no bearing on the table.
     pub fn of(action: &Action) -> Option<Self> {
+        let is_file_tool = action.call.event == Event::FileWrite && action.call.command.is_none();
+        if is_file_tool || action.only_reads() {
+            return None;
+        }
         let is_unread = action.flags().contains(Flag::Unresolved)
             || action
                 .parts()

@@ -22,15 +22,16 @@ use self::providers::{Conversations, ProviderUrls};
 use self::sent::Sent;
 pub use self::table::NetworkRow;
 pub use self::totals::{Destination, Destinations};
-use super::actions::{Action, Actions};
+use super::actions::{Action, Actions, Basis};
 use super::batches::{self, Batcher, ReadFacts};
 use super::filter::{Filter, Period};
 use super::hunt::Exposures;
 use super::scratch::{Scratch, Span};
 use super::secrets::{self, Secret, SettingsFiles, Values};
+use super::shell::Via;
 use super::waiting::weight_of;
 use crate::discover::Evidence;
-use crate::model::{Detail, Fact, Row, Text};
+use crate::model::{Detail, Event, Fact, Row, Text};
 
 pub struct Network<'a> {
     pub evidence: &'a Evidence,
@@ -132,6 +133,16 @@ impl Network<'_> {
                 files.observe(&fact);
                 urls.observe(&fact);
                 match fact {
+                    // The model's own words are no source of its secrets.
+                    Fact::Row(row)
+                        if !self.all_secrets
+                            && matches!(
+                                row.event,
+                                Event::Reply | Event::Reasoning | Event::Turn
+                            ) =>
+                    {
+                        Ok(())
+                    }
                     Fact::Row(row) => {
                         let bytes = weight_of(&row);
                         batcher.push(Item::Row(row), bytes)
@@ -191,7 +202,12 @@ impl Network<'_> {
                     all.gaps.unread_commands += u64::from(call.is_unread);
                     all.gaps.unknown_programs += u64::from(call.has_unknown_program);
                 }
-                let sent = call.rows.iter().flat_map(|(_, sent)| sent).map(|part| &part.text);
+                // A remote that git has looked up is not something that the model sent.
+                let named = call
+                    .rows
+                    .iter()
+                    .filter(|(row, _)| row.via != Via::Git || row.basis == Some(Basis::Named));
+                let sent = named.flat_map(|(_, sent)| sent).map(|part| &part.text);
                 let mut noted = HashSet::default();
                 sent.filter(|text| noted.insert(text.as_ptr()))
                     .for_each(|text| all.family.note_sent(text));

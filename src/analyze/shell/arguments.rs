@@ -47,7 +47,16 @@ impl<'a> Word<'a> {
 impl<'a> Arguments<'a> {
     /// `None` if the catalog does not describe this program with this subcommand.
     pub fn read(name: &str, command: &'a Command) -> Option<Self> {
-        Program::all_named(name).iter().find_map(|program| Self::read_as(program, command))
+        // git has a dozen entries, and most lines have the subcommand of none.
+        let may_fit = |program: &&&Program| {
+            let is_among_words =
+                |wanted: &String| command.words.iter().any(|word| is_one_of(wanted, word));
+            program.subcommand.first().is_none_or(is_among_words)
+        };
+        Program::all_named(name)
+            .iter()
+            .filter(may_fit)
+            .find_map(|program| Self::read_as(program, command))
     }
 
     fn read_as(program: &'static Program, command: &'a Command) -> Option<Self> {
@@ -67,7 +76,7 @@ impl<'a> Arguments<'a> {
             at += 1;
             // tar's first word is a group of options even without a dash.
             let is_group = at == 2 && program.operands == Some(Operands::Archived);
-            if subcommand.next_if(|it| it.split('|').any(|name| name == word.text)).is_some() {
+            if subcommand.next_if(|it| is_one_of(it, word.text)).is_some() {
                 continue;
             } else if word.text == "--" && !options_ended {
                 options_ended = true;
@@ -192,6 +201,11 @@ impl<'a> Arguments<'a> {
     pub fn words(&self) -> impl Iterator<Item = Word<'a>> {
         (1..).map_while(|at| self.word(at))
     }
+}
+
+/// `names` has `|` between them.
+fn is_one_of(names: &str, word: &str) -> bool {
+    names.as_bytes().split(|&byte| byte == b'|').any(|name| name == word.as_bytes())
 }
 
 fn is_option(program: &Program, word: &str) -> bool {

@@ -345,10 +345,9 @@ impl Splitter<'_> {
         let path = command.words.first().map_or("", String::as_str);
         // `./test` and `scripts/install` are the project's, whatever their names.
         let is_usual = TOOLS.is_in_system_folder(path);
-        let alias = PROGRAMS
-            .powershell_aliases
-            .get(&stage.program)
-            .filter(|_| stage.dialect == Dialect::PowerShell);
+        let is_powershell = stage.dialect == Dialect::PowerShell;
+        let alias =
+            if is_powershell { PROGRAMS.powershell_aliases.get(&stage.program) } else { None };
         let arguments = Arguments::read(alias.unwrap_or(&stage.program), &command)
             .filter(|it| is_usual || !(it.program.utility && is_relative(path)));
         stage.known = arguments.as_ref().map(|it| it.program);
@@ -412,8 +411,10 @@ impl Splitter<'_> {
             self.path_bytes_left = self.path_bytes_left.saturating_sub(file.path.text.len());
             self.path_bytes_left > 0
         });
-        stage.files.shrink_to_fit();
-        self.script.is_over_limit |= stage.files.len() < count;
+        if stage.files.len() < count {
+            stage.files.shrink_to_fit();
+            self.script.is_over_limit = true;
+        }
         self.script.stages.push(stage);
     }
 

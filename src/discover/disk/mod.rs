@@ -5,6 +5,7 @@
 mod coverage;
 
 use coverage::Coverage;
+use foldhash::HashMap;
 
 use super::candidate::Owner;
 use super::ownership::{Claim, Ownership};
@@ -13,7 +14,7 @@ use super::search::KERNEL_FOLDERS;
 use super::walk::{MAX_DEPTH, path_order};
 use super::{Evidence, Home};
 use crate::catalog::locations::USERS;
-use crate::model::SourceFile;
+use crate::model::{Name, SourceFile};
 use crate::source::{Kind, Meta, Place, Source};
 
 #[derive(Debug)]
@@ -26,9 +27,16 @@ pub enum DiskFile {
     Unknown,
 }
 
-/// One account's view of one disk. It is empty if the evidence does not show where the disk's root
-/// is, as with a lone file.
-pub struct Disk<'a>(Option<View<'a>>);
+/// The disks of the evidence, as each account may see them.
+pub struct Disks<'a> {
+    evidence: &'a Evidence,
+    /// By home, and by the owner and group of its transcripts. There is none if the evidence does
+    /// not show where the disk's root is, as with a lone file.
+    views: HashMap<ViewKey, Option<View<'a>>>,
+    keys: HashMap<Name, Option<ViewKey>>,
+}
+
+type ViewKey = (*const Home, Option<u64>, Option<u64>);
 
 struct View<'a> {
     owner: Owner,
@@ -37,25 +45,36 @@ struct View<'a> {
     transcript: &'a Meta,
     closed_folders: Vec<Place>,
     coverage: Coverage,
+    /// The folders that are absent, each with whether that makes the files in it missing.
+    absent_folders: HashMap<String, bool>,
 }
 
-impl Evidence {
-    /// The disk that `file` came from, as its account may see it.
-    pub fn disk(&self, file: &SourceFile) -> Disk<'_> {
-        Disk(self.accounts.iter().find_map(|account| {
-            let mut homes = account.homes.iter().filter(|home| home.user == file.user);
-            homes.find_map(|home| {
-                let index = home.files.binary_search_by(|it| path_order(&it.file.path, &file.path));
-                View::new(home, &home.files[index.ok()?].source.meta, &account.places.ownership)
-            })
-        }))
+impl<'a> Disks<'a> {
+    pub fn new(evidence: &'a Evidence) -> Self {
+        Self { evidence, views: HashMap::default(), keys: HashMap::default() }
     }
-}
 
-impl Disk<'_> {
-    /// `path` is a full path of the source host, with `/` between its names.
-    pub fn file(&mut self, path: &str) -> DiskFile {
-        self.0.as_mut().and_then(|view| view.file(path)).unwrap_or(DiskFile::Unknown)
+    /// The file at `path` on the disk that `transcript` came from. `path` is a full path of that
+    /// host, with `/` between its names.
+    pub fn file(&mut self, transcript: &SourceFile, path: &str) -> DiskFile {
+        let Self { evidence, views, keys } = self;
+        let key = *keys.entry(transcript.path.clone()).or_insert_with(|| {
+            let homes =
+                evidence.accounts.iter().flat_map(|it| it.homes.iter().map(move |home| (it, home)));
+            homes.filter(|(_, home)| home.user == transcript.user).find_map(|(account, home)| {
+                let index =
+                    home.files.binary_search_by(|it| path_order(&it.file.path, &transcript.path));
+                let meta = &home.files[index.ok()?].source.meta;
+                let key =
+                    (std::ptr::from_ref(home), meta.uid.map(u64::from), meta.gid.map(u64::from));
+                views
+                    .entry(key)
+                    .or_insert_with(|| View::new(home, meta, &account.places.ownership));
+                Some(key)
+            })
+        });
+        let view = key.and_then(|key| views.get_mut(&key)?.as_mut());
+        view.and_then(|view| view.file(path)).unwrap_or(DiskFile::Unknown)
     }
 }
 
@@ -67,6 +86,7 @@ impl<'a> View<'a> {
         has_root.then(|| Self {
             closed_folders: closed_folders(&owner),
             coverage: Coverage::new(volume.clone()),
+            absent_folders: HashMap::default(),
             owner,
             ownership,
             transcript,
@@ -78,6 +98,10 @@ impl<'a> View<'a> {
         let mut names = path.split('/');
         if names.clone().count() > MAX_DEPTH || names.any(|name| matches!(name, "." | "..")) {
             return None;
+        }
+        let mut folders = path.match_indices('/').map(|(at, _)| &path[..at]);
+        if let Some(is_missing) = folders.find_map(|folder| self.absent_folders.get(folder)) {
+            return is_missing.then_some(DiskFile::Missing);
         }
         let (location, absent) = self.last_on_the_way(path)?;
         if !self.is_spelled(&location, &path[..path.len() - absent.len()])
@@ -92,7 +116,10 @@ impl<'a> View<'a> {
                 (source.is_at_hand() && source.stream().is_ok()).then_some(DiskFile::Found(source))
             }
             (Kind::Folder, absent) if !absent.is_empty() => {
-                self.coverage.would_show(&location, absent).then_some(DiskFile::Missing)
+                let is_missing = self.coverage.would_show(&location, absent);
+                let folder = absent.find('/').map(|end| &path[..path.len() - absent.len() + end]);
+                self.absent_folders.extend(folder.map(|it| (it.to_owned(), is_missing)));
+                is_missing.then_some(DiskFile::Missing)
             }
             _ => None,
         }

@@ -38,9 +38,9 @@ fn transcript(evidence: &Evidence) -> &SourceFile {
 
 #[track_caller]
 fn assert_files(evidence: &Evidence, expected: &[(&str, &str)]) {
-    let mut disk = evidence.disk(transcript(evidence));
+    let mut disks = Disks::new(evidence);
     for &(path, expected) in expected {
-        let found = match disk.file(path) {
+        let found = match disks.file(transcript(evidence), path) {
             DiskFile::Found(_) => FOUND,
             DiskFile::Missing => MISSING,
             DiskFile::Unknown => UNKNOWN,

@@ -26,8 +26,6 @@ pub struct Script {
     pub throws: bool,
     /// It can go on after a refusal, so its success does not show that each call ran.
     pub catches: bool,
-    /// It runs one command, and prints what that has printed.
-    pub shows_output: bool,
 }
 
 #[derive(Clone, Debug)]
@@ -44,6 +42,12 @@ pub struct InnerCall {
 }
 
 impl Script {
+    /// Whether it runs one command, and prints what that has printed. `source` is its text.
+    pub fn shows_output(&self, source: &Text) -> bool {
+        let commands = self.calls.iter().filter(|inner| inner.call.command.is_some());
+        commands.take(2).count() == 1 && PRINTS_OUTPUT.is_match(&source.decode())
+    }
+
     /// `None` for a call that is no script.
     pub fn of(call: &Call) -> Option<Self> {
         if call.execution != Execution::Script {
@@ -54,10 +58,7 @@ impl Script {
         let calls: Vec<_> = calls.iter().map(InnerCall::of).collect();
         let exact = calls.iter().filter(|inner| inner.is_exact);
         let commands = exact.filter_map(|inner| Some(inner.call.command.as_ref()?.to_string()));
-        let is_alone = calls.iter().filter(|inner| inner.call.command.is_some()).count() == 1;
         Some(Self {
-            shows_output: is_alone
-                && call.command.as_ref().is_some_and(|it| PRINTS_OUTPUT.is_match(&it.decode())),
             commands: commands.collect(),
             is_unresolved: !is_complete || calls.iter().any(|inner| !inner.is_exact),
             calls,

@@ -88,9 +88,13 @@ impl<'t> Walker<'t> {
 
     /// A string or a template. `String.raw` leaves its escapes as they are.
     pub(super) fn template(&mut self, node: Node<'t>, decodes: bool) -> Value<'t> {
-        let (mut units, mut is_exact) = (Vec::<u16>::new(), true);
+        // Two escapes in a row can be the halves of one character.
+        let (mut whole, mut units, mut is_exact) = (String::new(), Vec::<u16>::new(), true);
         for part in children(node) {
             let source = self.text_of(part);
+            if part.rule() != "escape_sequence" {
+                whole.push_str(&String::from_utf16_lossy(&std::mem::take(&mut units)));
+            }
             match part.rule() {
                 "template_substitution" => {
                     let value = self.walk(part);
@@ -98,14 +102,15 @@ impl<'t> Walker<'t> {
                     if !self.spend_on_text(text.len()) {
                         return Value::Unknown;
                     }
-                    units.extend(text.encode_utf16());
+                    whole.push_str(&text);
                     is_exact &= is_known;
                 }
                 "escape_sequence" if decodes => unescape(source, &mut units),
-                _ => units.extend(source.encode_utf16()),
+                _ if decodes => unescape_simple(source, &mut whole),
+                _ => whole.push_str(source),
             }
         }
-        self.string(String::from_utf16_lossy(&units), is_exact)
+        self.string(whole + &String::from_utf16_lossy(&units), is_exact)
     }
 
     /// The name of a property, as it stands in an object or a pattern.
@@ -320,14 +325,27 @@ impl<'t> Container<'t> {
     }
 }
 
-/// Adds the UTF-16 code units that an escape such as `\n`, `\x41` or `\u{1f6d2}` stands for.
+/// Adds text that has only the escapes which were hidden from the parser.
+fn unescape_simple(mut text: &str, whole: &mut String) {
+    while let Some((before, after)) = text.split_once('\\') {
+        let mut rest = after.chars();
+        whole.push_str(before);
+        whole.extend(rest.next().map(|letter| match letter {
+            'n' => '\n',
+            't' => '\t',
+            same => same,
+        }));
+        text = rest.as_str();
+    }
+    whole.push_str(text);
+}
+
+/// Adds the UTF-16 code units that an escape such as `\r`, `\x41` or `\u{1f6d2}` stands for.
 fn unescape(escape: &str, units: &mut Vec<u16>) {
     let body = escape.strip_prefix('\\').unwrap_or(escape);
     let code = match body.as_bytes() {
         [b'x' | b'u', _, ..] => u32::from_str_radix(body[1..].trim_matches(['{', '}']), 16).ok(),
         [b'0'..=b'7', ..] => u32::from_str_radix(body, 8).ok(),
-        b"n" => Some(0x0a),
-        b"t" => Some(0x09),
         b"r" => Some(0x0d),
         b"b" => Some(0x08),
         b"f" => Some(0x0c),

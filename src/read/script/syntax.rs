@@ -28,12 +28,28 @@ pub fn parse(source: &str) -> Option<Tree> {
         if reports_left == 0 { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
     };
     let options = ParseOptions::new().progress_callback(&mut progress);
-    let mut input = |at: usize, _| source.as_bytes().get(at..).unwrap_or_default();
+    let source = without_simple_escapes(source);
+    let mut input = |at: usize, _| source.get(at..).unwrap_or_default();
     PARSER.with_borrow_mut(|parser| {
         // This also resets it. It would otherwise resume a script that it has given up on.
         parser.set_language(&JAVASCRIPT).ok()?;
         parser.parse_with_options(&mut input, None, Some(options))
     })
+}
+
+/// Letters in the place of `\n`, `\"` and the like. The parser would make a node of each, and a patch
+/// in a string has hundreds. They are then a part of the text around them.
+fn without_simple_escapes(source: &str) -> Vec<u8> {
+    let (mut bytes, mut from) = (source.as_bytes().to_vec(), 0);
+    while let Some(at) = bytes.get(from..).and_then(|rest| memchr::memchr(b'\\', rest)) {
+        if let [backslash, letter @ (b'n' | b't' | b'"' | b'\'' | b'\\'), ..] =
+            &mut bytes[from + at..]
+        {
+            (*backslash, *letter) = (b'x', b'x');
+        }
+        from += at + 2;
+    }
+    bytes
 }
 
 /// Quicker forms of two methods of [`Node`], which measure or search C strings at every call.
