@@ -16,6 +16,12 @@ pub struct Span {
     pub length: usize,
 }
 
+/// A worker thread gives texts in memory, and the thread that owns the file moves them there.
+pub enum Kept {
+    InMemory(Text),
+    InScratch(Span),
+}
+
 pub struct Scratch {
     file: SpooledTempFile,
     folder: PathBuf,
@@ -43,6 +49,18 @@ impl Scratch {
         kept.map_err(|error| self.named(&error))?;
         self.length += text.len() as u64;
         Ok(span)
+    }
+
+    /// Writes the text if it is not in the file yet.
+    pub fn span_of(&mut self, text: &Kept) -> io::Result<Span> {
+        match text {
+            Kept::InMemory(text) => self.keep(&text.decode()),
+            Kept::InScratch(span) => Ok(*span),
+        }
+    }
+
+    pub fn text_of(&mut self, text: &Kept) -> io::Result<String> {
+        self.span_of(text).and_then(|span| self.read(span))
     }
 
     pub fn read(&mut self, span: Span) -> io::Result<String> {

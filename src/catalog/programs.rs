@@ -165,6 +165,8 @@ pub enum Inner {
     Extended,
     /// It runs after the stages that follow it, or beside them.
     Later,
+    /// It runs in the same shell, so a `cd` holds afterwards.
+    SameShell,
     OtherUser,
     /// Its paths are not this machine's.
     Elsewhere,
@@ -298,6 +300,8 @@ struct Harmless {
     commands: Vec<String>,
     #[serde(default, deserialize_with = "pattern")]
     unless: Option<Regex>,
+    #[serde(default, deserialize_with = "pattern")]
+    script: Option<Regex>,
 }
 
 fn pattern<'de, D: Deserializer<'de>>(from: D) -> Result<Option<Regex>, D::Error> {
@@ -306,21 +310,25 @@ fn pattern<'de, D: Deserializer<'de>>(from: D) -> Result<Option<Regex>, D::Error
 
 /// Whether a command changes no file but those that its entry in `programs.toml` names.
 pub fn is_harmless(program: &str, arguments: &[String]) -> bool {
-    type Entry = (Vec<&'static str>, &'static Option<Regex>);
+    type Entry = (Vec<&'static str>, &'static Harmless);
     static BY_PROGRAM: LazyLock<HashMap<&str, Vec<Entry>>> = LazyLock::new(|| {
         let mut by_program: HashMap<_, Vec<_>> = HashMap::default();
-        for Harmless { commands, unless } in &HARMLESS.groups {
-            for mut words in commands.iter().map(|command| command.split(' ')) {
+        for group in &HARMLESS.groups {
+            for mut words in group.commands.iter().map(|command| command.split(' ')) {
                 let entries = by_program.entry(words.next().unwrap_or_default()).or_default();
-                entries.push((words.collect(), unless));
+                entries.push((words.collect(), group));
             }
         }
         by_program
     });
-    BY_PROGRAM.get(program).into_iter().flatten().any(|(subcommand, unless)| {
-        arguments.get(..subcommand.len()).is_some_and(|start| start == subcommand)
-            && unless.as_ref().is_none_or(|it| !arguments.iter().any(|word| it.is_match(word)))
-    })
+    BY_PROGRAM.get(program).into_iter().flatten().any(
+        |(subcommand, Harmless { unless, script, .. })| {
+            let first = || arguments.iter().find(|word| !word.is_empty() && !word.starts_with('-'));
+            arguments.get(..subcommand.len()).is_some_and(|start| start == subcommand)
+                && unless.as_ref().is_none_or(|it| !arguments.iter().any(|word| it.is_match(word)))
+                && script.as_ref().is_none_or(|it| first().is_some_and(|word| it.is_match(word)))
+        },
+    )
 }
 
 #[cfg(test)]

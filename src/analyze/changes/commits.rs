@@ -102,7 +102,7 @@ fn printed(action: &Action, directory: Option<&String>, evidence: Evidence) -> V
 
 /// Gives each hash that a script polled to the latest script of its session that started git. No
 /// record links the two, since only the scripts see the process's id.
-pub fn join_polls<T>(entries: &mut [Entry<T>]) {
+pub fn join_polls(entries: &mut [Entry]) {
     let mut started = HashMap::default();
     for Entry { by, steps, .. } in entries {
         let session = by.as_ref().and_then(|by| by.scope.session_id.clone());

@@ -6,7 +6,6 @@
 mod commits;
 mod on_disk;
 mod replay;
-mod scratch;
 mod steps;
 mod table;
 
@@ -18,10 +17,10 @@ pub use self::table::ChangeRow;
 use super::actions::{Action, Actions};
 use super::batches::{self, Batcher, ReadFacts};
 use super::filter::Filter;
-use super::scratch::{Scratch, Span};
+use super::scratch::Scratch;
 use super::waiting::Item as _;
 use crate::discover::Evidence;
-use crate::model::{Event, Fact, Text};
+use crate::model::{Event, Fact};
 
 /// What `changes` could not say.
 #[derive(Debug, Default)]
@@ -45,7 +44,7 @@ pub struct Changes<'a> {
 
 enum Item {
     Action(Box<Action>),
-    Entry(Entry<Text>),
+    Entry(Entry),
     AccountEnd,
 }
 
@@ -83,7 +82,7 @@ impl Changes<'_> {
         let (mut entries, mut gaps) = (Vec::new(), Gaps::default());
         let mut scratch = Scratch::new(self.temp_dir);
         let take = |item| match item {
-            Item::Entry(entry) => scratch.keep_entry(entry).map(|entry| entries.push(entry)),
+            Item::Entry(mut entry) => entry.move_texts(&mut scratch).map(|()| entries.push(entry)),
             Item::AccountEnd => {
                 let scratch = mem::replace(&mut scratch, Scratch::new(self.temp_dir));
                 self.finish_account(mem::take(&mut entries), scratch, &mut gaps, &mut out)
@@ -101,7 +100,7 @@ impl Changes<'_> {
 
     fn finish_account(
         &self,
-        mut entries: Vec<Entry<Span>>,
+        mut entries: Vec<Entry>,
         mut scratch: Scratch,
         gaps: &mut Gaps,
         out: &mut impl FnMut(&ChangeRow) -> io::Result<()>,
@@ -112,7 +111,9 @@ impl Changes<'_> {
         on_disk::compare(&mut entries, self.evidence);
         for Entry { by, prompt, steps, .. } in entries {
             let Some(mut by) = by else { continue };
-            by.prompt = prompt.map(|span| scratch.prompt(span)).transpose()?;
+            by.prompt = prompt
+                .map(|it| scratch.span_of(&it).and_then(|span| scratch.prompt(span)))
+                .transpose()?;
             let mut ids = by.row_ids();
             let mut row = ChangeRow::new(*by);
             for step in steps {

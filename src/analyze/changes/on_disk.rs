@@ -18,7 +18,7 @@ words! {
 }
 
 /// Sets `on_disk` on the last change to each file, and on the last one that has a version.
-pub fn compare<T>(entries: &mut [Entry<T>], evidence: &Evidence) {
+pub fn compare(entries: &mut [Entry], evidence: &Evidence) {
     let mut disks = Disks::new(evidence);
     // For each file that has been met, whether with a version.
     let mut met: HashMap<String, bool> = HashMap::default();
@@ -36,7 +36,7 @@ pub fn compare<T>(entries: &mut [Entry<T>], evidence: &Evidence) {
     }
 }
 
-fn verdict<T>(step: &FileStep<T>, file: DiskFile) -> Option<OnDisk> {
+fn verdict(step: &FileStep, file: DiskFile) -> Option<OnDisk> {
     match (file, &step.version) {
         (DiskFile::Unknown, _) => None,
         (DiskFile::Missing, _) => Some(OnDisk::Missing),

@@ -13,7 +13,7 @@ use sha2::{Digest, Sha256};
 
 use super::steps::{Entry, FileStep, Step};
 use crate::analyze::actions::StageOutcome;
-use crate::analyze::scratch::{Scratch, Span};
+use crate::analyze::scratch::{Kept, Scratch, Span};
 use crate::analyze::shell::{Naming, Operation, Piece, file_name, is_relative};
 use crate::model::{EditKind, Name, words};
 use crate::parse::tool::edit;
@@ -64,19 +64,30 @@ struct Replay<'a> {
     links: HashSet<String>,
     /// The keys of the files that a program may still be writing.
     ongoing: HashSet<String>,
-    /// The keys of the folders that were made or written in, each with a `/` at its end.
+    /// The folders that were made or written in, and the ones of them that are sure to be there
+    /// still. Each has a `/` at its end.
     folders: BTreeSet<String>,
+    sure_folders: BTreeSet<String>,
     caller: Caller,
     bytes_left: u64,
     over_limit: u64,
 }
 
 /// Sets each step's version. Gives the number of versions that a bound kept from being built.
-pub fn run(entries: &mut [Entry<Span>], scratch: &mut Scratch) -> io::Result<u64> {
+pub fn run(entries: &mut [Entry], scratch: &mut Scratch) -> io::Result<u64> {
     let bytes_left = BASE_READ_BYTES.saturating_add(scratch.len().saturating_mul(READ_PER_BYTE));
-    let (files, links, ongoing, folders, caller) = Default::default();
-    let mut replay =
-        Replay { scratch, files, links, ongoing, folders, caller, bytes_left, over_limit: 0 };
+    let (files, links, ongoing, folders, sure_folders, caller) = Default::default();
+    let mut replay = Replay {
+        scratch,
+        files,
+        links,
+        ongoing,
+        folders,
+        sure_folders,
+        caller,
+        bytes_left,
+        over_limit: 0,
+    };
     let mut busy_until = i64::MIN;
     for at in 0..entries.len() {
         let next_start = entries.get(at + 1).map_or(i64::MAX, |next| next.order.millis);
@@ -89,8 +100,11 @@ pub fn run(entries: &mut [Entry<Span>], scratch: &mut Scratch) -> io::Result<u64
         replay.caller = Caller { session, is_timed: entry.is_timed };
         for step in &mut entry.steps {
             match step {
-                Step::Opaque | Step::Unnamed | Step::Unread => replay.files.clear(),
-                Step::Folder(path) => _ = replay.folders.insert(key(path) + "/"),
+                Step::Opaque | Step::Unnamed | Step::Unread => {
+                    replay.files.clear();
+                    replay.sure_folders.clear();
+                }
+                Step::Folder(path, outcome) => replay.note_folder(path, *outcome),
                 Step::File(file) => replay.change(file, overlaps)?,
                 Step::Package(..) | Step::Commit(_) => {}
             }
@@ -100,7 +114,7 @@ pub fn run(entries: &mut [Entry<Span>], scratch: &mut Scratch) -> io::Result<u64
 }
 
 impl Replay<'_> {
-    fn change(&mut self, step: &mut FileStep<Span>, overlaps: bool) -> io::Result<()> {
+    fn change(&mut self, step: &mut FileStep, overlaps: bool) -> io::Result<()> {
         self.place_copy(step);
         let pieces = step.contents.take().filter(|_| step.naming == Naming::Exact);
         let is_recorded = pieces.iter().flatten().all(|piece| matches!(piece, Piece::Text(_)));
@@ -108,7 +122,7 @@ impl Replay<'_> {
         if let (StageOutcome::Failed, Some([Piece::Edited(path, kind, text)])) =
             (step.outcome, pieces.as_deref())
             && let Some(before) = self.contents_of(path, false)?
-            && edit::apply(*kind, &self.scratch.read(*text)?, &before).is_none()
+            && edit::apply(*kind, &self.scratch.text_of(text)?, &before).is_none()
         {
             // Our version explains why the edit failed.
             return Ok(());
@@ -127,14 +141,14 @@ impl Replay<'_> {
         if step.is_ongoing {
             self.ongoing.insert(key.clone());
         }
-        match key.rfind('/') {
-            _ if is_removal => {
-                self.folders.extract_if(all_starting(format!("{key}/")), |_| true).for_each(drop)
+        if is_removal {
+            let below = all_starting(affected_start(&step.path, step.naming));
+            self.sure_folders.extract_if(below.clone(), |_| true).for_each(drop);
+            if pieces.is_some() {
+                self.folders.extract_if(below, |_| true).for_each(drop);
             }
-            Some(at) if step.outcome == StageOutcome::Succeeded => {
-                _ = self.folders.insert(key[..=at].to_owned())
-            }
-            _ => {}
+        } else if let Some((folder, _)) = step.path.rsplit_once('/') {
+            self.note_folder(folder, step.outcome);
         }
         let is_known = step.version.is_some() || is_removal && pieces.is_some();
         if self.is_linked(&key) {
@@ -151,34 +165,44 @@ impl Replay<'_> {
         Ok(())
     }
 
+    fn note_folder(&mut self, path: &str, outcome: StageOutcome) {
+        self.folders.insert(format!("{path}/"));
+        self.sure_folders.extend((outcome == StageOutcome::Succeeded).then(|| format!("{path}/")));
+    }
+
     /// Says whether the target of a copy or a move is a file or a folder, if earlier changes show it.
-    fn place_copy(&self, step: &mut FileStep<Span>) {
+    fn place_copy(&self, step: &mut FileStep) {
         let (Some(from), Naming::Exact | Naming::FileOrFolder) = (&step.from, step.naming) else {
             return;
         };
-        if self.folders.range(all_starting(key(&step.path) + "/")).next().is_some() {
+        let is_among = |folders: &BTreeSet<String>| {
+            folders.range(all_starting(format!("{}/", step.path))).next().is_some()
+        };
+        if is_among(&self.sure_folders) {
             step.path = format!("{}/{}", step.path, file_name(from));
             step.naming =
                 if from.contains(['*', '?', '[']) { Naming::Pattern } else { Naming::Exact };
         } else if self.known(&step.path).is_some_and(|known| known.span.is_some()) {
             step.naming = Naming::Exact;
+        } else if is_among(&self.folders) {
+            step.naming = Naming::FileOrFolder;
         }
     }
 
     fn build(
         &mut self,
-        pieces: &[Piece<Span>],
+        pieces: &[Piece<Kept>],
         path: &str,
         content: Content,
     ) -> io::Result<Option<Version>> {
         let mut text = String::new();
         for piece in pieces {
             let part = match piece {
-                Piece::Text(span) => Some(self.scratch.read(*span)?),
+                Piece::Text(text) => Some(self.scratch.text_of(text)?),
                 Piece::File(source) => self.contents_of(source, source == path)?,
-                Piece::Edited(source, kind, span) => {
+                Piece::Edited(source, kind, edit) => {
                     match self.contents_of(source, *kind == EditKind::Append)? {
-                        Some(before) => edit::apply(*kind, &self.scratch.read(*span)?, &before),
+                        Some(before) => edit::apply(*kind, &self.scratch.text_of(edit)?, &before),
                         None => None,
                     }
                 }
@@ -191,7 +215,7 @@ impl Replay<'_> {
             }
         }
         let span = match pieces {
-            [Piece::Text(span)] => *span,
+            [Piece::Text(text)] => self.scratch.span_of(text)?,
             _ => self.scratch.keep(&text)?,
         };
         Ok(Some(Version {
@@ -226,16 +250,12 @@ impl Replay<'_> {
     /// Forgets the file or folder at `key`, or all that a pattern can match.
     fn forget(&mut self, key: &str, naming: Naming) {
         self.files.remove(key);
-        let start = match naming {
-            Naming::Pattern => {
-                key.split(['*', '?', '[', '{']).next().unwrap_or_default().to_owned()
-            }
-            _ => format!("{}/", key.trim_end_matches('/')),
-        };
-        self.files.extract_if(all_starting(start), |_, _| true).for_each(drop);
+        self.files
+            .extract_if(all_starting(affected_start(key, naming)), |_, _| true)
+            .for_each(drop);
     }
 
-    fn link(&mut self, step: &FileStep<Span>) {
+    fn link(&mut self, step: &FileStep) {
         self.links.insert(key(&step.path));
         // A symbolic link's target is relative to the link, and a hard link's to the shell.
         let names = step.from.iter().map(|from| key(file_name(from)));
@@ -247,6 +267,14 @@ impl Replay<'_> {
         let folders = key.match_indices('/').map(|(at, _)| &key[..at]);
         let mut candidates = folders.chain([key]).chain(key.split('/'));
         !self.links.is_empty() && candidates.any(|it| self.links.contains(it))
+    }
+}
+
+/// How every path starts that lies below `path`, or that it can match as a pattern.
+fn affected_start(path: &str, naming: Naming) -> String {
+    match naming {
+        Naming::Pattern => path.split(['*', '?', '[', '{']).next().unwrap_or_default().to_owned(),
+        _ => format!("{}/", path.trim_end_matches('/')),
     }
 }
 

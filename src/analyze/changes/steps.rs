@@ -1,14 +1,17 @@
 //! An action, reduced to what it changes.
 
+use std::io;
+
 use super::commits::{self, Commit};
 use super::on_disk::OnDisk;
 use super::replay::Version;
 use crate::analyze::actions::{Action, Attribution, Order, Part, StageOutcome, files_of};
+use crate::analyze::scratch::{Kept, Scratch};
 use crate::analyze::shell::{Change, Naming, Operation, Package, Piece, Stage, Usage};
-use crate::model::{Execution, Flag, Outcome, Text, TimeSource, Timestamp};
+use crate::model::{Execution, Flag, Outcome, TimeSource, Timestamp};
 
-/// One call. `T` is a text, or where in the scratch file it is.
-pub struct Entry<T> {
+/// One call.
+pub struct Entry {
     pub order: Order,
     /// For a call that other calls do not wait for, when it ended.
     pub busy_until: Option<i64>,
@@ -16,11 +19,11 @@ pub struct Entry<T> {
     pub is_timed: bool,
     /// Absent if no step can give a row. Its prompt is kept apart.
     pub by: Option<Box<Attribution>>,
-    pub prompt: Option<T>,
-    pub steps: Vec<Step<T>>,
+    pub prompt: Option<Kept>,
+    pub steps: Vec<Step>,
 }
 
-pub enum Step<T> {
+pub enum Step {
     /// Any file can have changed.
     Opaque,
     /// The same, because a changed file's path cannot be told.
@@ -28,13 +31,13 @@ pub enum Step<T> {
     /// The same, because the command was not understood.
     Unread,
     /// One that is made. It has no row, and tells where a later copy goes.
-    Folder(String),
-    File(Box<FileStep<T>>),
+    Folder(String, StageOutcome),
+    File(Box<FileStep>),
     Package(Box<Package>, StageOutcome),
     Commit(Box<Commit>),
 }
 
-pub struct FileStep<T> {
+pub struct FileStep {
     /// In full, with `/` between its parts.
     pub path: String,
     pub naming: Naming,
@@ -44,18 +47,18 @@ pub struct FileStep<T> {
     pub outcome: StageOutcome,
     /// Its program can go on changing the file after the call has ended.
     pub is_ongoing: bool,
-    pub contents: Option<Vec<Piece<T>>>,
+    pub contents: Option<Vec<Piece<Kept>>>,
     pub version: Option<Version>,
     pub on_disk: Option<OnDisk>,
 }
 
-impl<T> Step<T> {
+impl Step {
     pub fn version(&self) -> Option<&Version> {
         if let Self::File(file) = self { file.version.as_ref() } else { None }
     }
 }
 
-impl Entry<Text> {
+impl Entry {
     /// `None` for an action that changes nothing.
     pub fn of(action: &Action) -> Option<Self> {
         if action.only_reads() {
@@ -71,16 +74,31 @@ impl Entry<Text> {
             runs_commands |= steps.len() > before && !is_alone;
         }
         steps.extend(commits::of(action).into_iter().map(|commit| Step::Commit(Box::new(commit))));
-        let gives_rows = steps.iter().any(|step| !matches!(step, Step::Opaque | Step::Folder(_)));
+        let gives_rows = steps.iter().any(|step| !matches!(step, Step::Opaque | Step::Folder(..)));
         let mut by = gives_rows.then(|| Box::new(Attribution::of_action(action)));
         (!steps.is_empty()).then(|| Self {
             order: action.order,
             busy_until: action.ended_at.filter(|_| runs_commands).map(Timestamp::millis),
             is_timed: action.row.time.is_some_and(|time| time.source == TimeSource::Record),
-            prompt: by.as_mut().and_then(|by| by.prompt.take()),
+            prompt: by.as_mut().and_then(|by| by.prompt.take()).map(Kept::InMemory),
             by,
             steps,
         })
+    }
+
+    pub fn move_texts(&mut self, scratch: &mut Scratch) -> io::Result<()> {
+        if let Some(Kept::InMemory(prompt)) = self.prompt.take() {
+            self.prompt = Some(Kept::InScratch(scratch.keep_prompt(prompt)?));
+        }
+        for step in &mut self.steps {
+            let Step::File(file) = step else { continue };
+            for piece in file.contents.iter_mut().flatten() {
+                if let Piece::Text(text) | Piece::Edited(_, _, text) = piece {
+                    *text = Kept::InScratch(scratch.span_of(text)?);
+                }
+            }
+        }
+        Ok(())
     }
 
     /// For a place in a session where records are lost.
@@ -96,7 +114,7 @@ impl Entry<Text> {
     }
 }
 
-fn add_part(part: Part, steps: &mut Vec<Step<Text>>) {
+fn add_part(part: Part, steps: &mut Vec<Step>) {
     let script = &part.effects.script;
     let opaque = |steps: &mut Vec<_>| {
         if !matches!(steps.last(), Some(Step::Opaque)) {
@@ -110,8 +128,12 @@ fn add_part(part: Part, steps: &mut Vec<Step<Text>>) {
         if stage.is_opaque {
             opaque(steps);
         }
-        steps
-            .extend(stage.folders.iter().map(|folder| Step::Folder(part.action.full_path(folder))));
+        steps.extend(
+            stage
+                .folders
+                .iter()
+                .map(|folder| Step::Folder(part.action.full_path(folder), part.outcome_of(stage))),
+        );
         let changes = files_of(stage).any(|file| matches!(file.usage, Usage::Change(_)));
         if changes || !stage.packages.is_empty() {
             add_stage(part, stage, steps);
@@ -126,7 +148,7 @@ fn add_part(part: Part, steps: &mut Vec<Step<Text>>) {
     }
 }
 
-fn add_stage(part: Part, stage: &Stage, steps: &mut Vec<Step<Text>>) {
+fn add_stage(part: Part, stage: &Stage, steps: &mut Vec<Step>) {
     let (action, outcome) = (part.action, part.outcome_of(stage));
     if outcome == StageOutcome::NotRun {
         return;
@@ -139,8 +161,10 @@ fn add_stage(part: Part, stage: &Stage, steps: &mut Vec<Step<Text>>) {
         let Usage::Change(Change { operation, contents, source }) = &file.usage else { continue };
         let in_full = |piece: &Piece| match piece.clone() {
             Piece::File(path) => Piece::File(action.full_path(&path)),
-            Piece::Edited(path, kind, text) => Piece::Edited(action.full_path(&path), kind, text),
-            text => text,
+            Piece::Edited(path, kind, text) => {
+                Piece::Edited(action.full_path(&path), kind, Kept::InMemory(text))
+            }
+            Piece::Text(text) => Piece::Text(Kept::InMemory(text)),
         };
         steps.push(match (file.path.naming, outcome) {
             (Naming::Unknown, StageOutcome::Failed) => Step::Opaque,

@@ -62,9 +62,9 @@ impl ChangeRow {
     }
 
     /// Makes this the row of `step`, and says whether the step has one.
-    pub(super) fn fill<T>(
+    pub(super) fn fill(
         &mut self,
-        step: Step<T>,
+        step: Step,
         ids: &mut impl FnMut(String) -> Option<EventId>,
     ) -> bool {
         let Some(change) = Change::of(step).filter(|it| it.outcome > Some(StageOutcome::Failed))
@@ -85,7 +85,7 @@ impl ChangeRow {
 }
 
 impl Change {
-    fn of<T>(step: Step<T>) -> Option<Self> {
+    fn of(step: Step) -> Option<Self> {
         Some(match step {
             Step::File(file) => Self {
                 kind: ChangeKind::File,

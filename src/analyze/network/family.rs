@@ -15,9 +15,8 @@ use crate::model::{Prefilter, Row};
 /// Past either of these, the rows in hand are all searched.
 const MAX_ROW_BYTES: usize = 32 << 20;
 const MAX_WORDS: usize = 1024;
-const MIN_WORD: usize = 6;
-/// A word is looked for by so many bytes of its start.
-const MAX_WORD: usize = 16;
+/// A word is looked for by so many bytes of its end. Its start can be the rest of `\n` or `%20`.
+const WORD_END: usize = 6;
 
 #[derive(Default)]
 pub struct Family {
@@ -49,10 +48,9 @@ impl Family {
     pub fn note_sent(&mut self, text: &str) {
         // None of these is escaped in JSON, and they do not separate the parts of a URL.
         let words = text.split(|it: char| !it.is_ascii_alphanumeric() && !"!#$*^+".contains(it));
-        let unusual = words.filter(|word| word.len() >= MIN_WORD && !is_usual(word));
+        let unusual = words.filter(|word| word.len() >= WORD_END && !is_usual(word));
         let room = (MAX_WORDS + 1).saturating_sub(self.words.len());
-        self.words
-            .extend(unusual.take(room).map(|word| word[..word.len().min(MAX_WORD)].to_owned()));
+        self.words.extend(unusual.take(room).map(|word| word[word.len() - WORD_END..].to_owned()));
     }
 
     pub fn finish(self) -> Vec<Secret> {

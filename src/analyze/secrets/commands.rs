@@ -118,8 +118,10 @@ fn next_cue(text: &str, mut from: usize) -> Option<usize> {
 /// `after` is the text that follows the program's name. `cargo test` takes none, and `cargo login` may.
 fn may_take_credential(program: &str, after: &str) -> bool {
     let ahead = &after.as_bytes()[..after.len().min(MAX_BYTES_TO_SUBCOMMAND)];
+    // An option can be a part of a group, as `-b` is of `-nb`.
     let is_ahead = |word: &String| {
-        ahead.windows(word.len()).any(|it| it.eq_ignore_ascii_case(word.as_bytes()))
+        word.starts_with('-')
+            || ahead.windows(word.len()).any(|it| it.eq_ignore_ascii_case(word.as_bytes()))
     };
     (after.is_empty() || AFTER_PROGRAM.iter().any(|end| after.starts_with(end)))
         && CREDENTIALS

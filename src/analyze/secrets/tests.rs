@@ -192,6 +192,7 @@ const COMMANDS: &[&str] = &[
     "ldapsearch -D cn=dev1 -w § -b dc=example",
     "smbclient //files/share -U dev1%§",
     "htpasswd -bc users dev1 §",
+    "htpasswd -nb dev1 §",
     "openssl pkcs12 -in a.p12 -passin pass:§",
     "keytool -list -storepass §",
     "java -Ddb.password=§ -jar shop.jar",

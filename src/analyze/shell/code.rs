@@ -95,9 +95,12 @@ impl<'a> PathVariables<'a> {
             .trim_start_matches([' ', '+', '/'])
             .strip_prefix('=')
             .filter(|it| !it.starts_with('='));
-        let is_bound = before.ends_with("for ")
+        let is_in_loop_head = before.len() < MAX_LINE
+            && before.trim_start().starts_with("for ")
+            && !before.contains(" in ");
+        let is_bound = is_in_loop_head
             || before.ends_with("as ")
-            || before.is_empty() && after.starts_with(',');
+            || before.is_empty() && after.starts_with([',', ':']);
         if value.is_some() || is_bound {
             self.0.remove(name);
             let value = value.filter(|_| before.is_empty() && after.trim_start().starts_with('='));

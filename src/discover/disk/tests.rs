@@ -3,7 +3,7 @@ use std::path::Path;
 
 use tempfile::TempDir;
 
-use super::DiskFile;
+use super::{DiskFile, Disks};
 use crate::catalog::locations::Parser;
 use crate::discover::{AgentChoice, Evidence, Request, find};
 use crate::model::SourceFile;

@@ -37,15 +37,15 @@ pub fn parse(source: &str) -> Option<Tree> {
     })
 }
 
-/// Letters in the place of `\n`, `\"` and the like. The parser would make a node of each, and a patch
-/// in a string has hundreds. They are then a part of the text around them.
+/// Puts `@@` in the place of `\n`, `\"` and the like, which outside a string is an error just as they
+/// are. The parser would make a node of each, and a patch in a string has hundreds.
 fn without_simple_escapes(source: &str) -> Vec<u8> {
     let (mut bytes, mut from) = (source.as_bytes().to_vec(), 0);
     while let Some(at) = bytes.get(from..).and_then(|rest| memchr::memchr(b'\\', rest)) {
         if let [backslash, letter @ (b'n' | b't' | b'"' | b'\'' | b'\\'), ..] =
             &mut bytes[from + at..]
         {
-            (*backslash, *letter) = (b'x', b'x');
+            (*backslash, *letter) = (b'@', b'@');
         }
         from += at + 2;
     }

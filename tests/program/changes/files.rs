@@ -38,6 +38,7 @@ fn a_path_follows_cd_variables_and_the_home() {
             "cp a.txt b.txt /tmp; mv -t old c.txt",
             "read a.txt, read b.txt, written /tmp/a.txt, written /tmp/b.txt, written old/c.txt, deleted c.txt",
         ),
+        ("env cd /srv; rm a", "deleted a"),
         ("builtin cd /srv; trap 'rm a' EXIT; [[ b > c ]]", "deleted /srv/a"),
         (
             "python3 - <<'EOF'\np = Path('a')\np.write_text(p.read_text())\nq = 'b'\nopen(q, 'w')\nEOF",
@@ -63,6 +64,7 @@ fn no_path_is_invented() {
         "python3 -c \"open(f'{name}.txt', 'w'); open('a' + b, 'w')\"",
         "cat <<'EOF'\n  EOF\nrm a\nEOF",
         "rm 'a",
+        "python3 - <<'EOF'\np = 'a'\nfor i, p in pairs: pass\nopen(p, 'w')\nEOF",
         "n=1; ((n++)); rm f$n",
         "scripts/install a b; wget --spider https://example.com/a",
         "python3 - <<'EOF'\np = 'a'\nfor p in names: pass\nopen(p, 'w')\narchive.open('member', 'w')\nEOF",

@@ -66,7 +66,16 @@ fn later_changes_are_replayed() {
         (&["cp a.txt b.txt", "echo b >> b.txt", "mv b.txt a.txt"], "a\nb\n"),
         (&["mv a.txt b.txt", "echo c > c.txt", "cat b.txt c.txt > a.txt"], "a\nc\n"),
         (&["rm a.txt", "echo b >> a.txt"], "b\n"),
-        (&["git status && grep a a.txt | wc -l", "cargo test", "echo b >> a.txt"], "a\nb\n"),
+        (
+            &[
+                "git status && grep a a.txt | wc -l",
+                "cargo test",
+                "sed -n '1,5p;9p' src/web.rs",
+                "sed -i 's/a\\//b/g' b.txt",
+                "echo b >> a.txt",
+            ],
+            "a\nb\n",
+        ),
     ] {
         assert_last(&[&["echo a > a.txt"], then].concat(), Some(contents));
     }
@@ -85,6 +94,9 @@ fn whatever_can_have_changed_a_file_makes_its_contents_unknown() {
         "cp -r ../other/. .",
         "cp --backup b.txt c.txt",
         "./test",
+        "sed -n '/z/w./a.txt' b.txt",
+        "sed -n '1e cp b.txt a.txt' b.txt",
+        "[[ -f b.txt ]] > a.txt",
         "trap 'rm a.txt' EXIT; echo a > a.txt",
         "serve >> a.txt &\necho a > a.txt",
         "./format.sh",
@@ -118,6 +130,14 @@ fn a_copy_into_a_folder_that_was_made_goes_inside_it() {
         changes(&rollout, &["target", "content"]),
         ["a.txt | recorded", "site.com | -", "site.com/a.txt | replayed"]
     );
+}
+
+#[test]
+fn a_copy_to_what_may_no_longer_be_a_folder_has_no_hash() {
+    for before in ["mkdir d; rm -rf ./*", "mkdir d; git clean -fdq", "test -f x && mkdir d; true"] {
+        let rows = changes(&running(&[before, "echo a > k", "cp k d"]), &["target", "content"]);
+        assert_eq!(rows.last().unwrap(), "d | -", "{before}");
+    }
 }
 
 #[test]

@@ -286,7 +286,7 @@ fn a_bare_secret_is_known_from_elsewhere_and_goes_to_its_own_destination() {
     assert_eq!(models(&run, &["secrets_sent"]), ["[]", &listed]);
     assert!(!run.stdout.contains(PASSWORD));
 
-    let both = shows.command("c2", &command, "", 0);
+    let both = shows.command("c2", &command.replace(PASSWORD, &format!("my%20{PASSWORD}")), "", 0);
     let run = Image::new().rollout(&both).run(&["network"]);
     assert_eq!(calls(&run, &["secrets_sent"]), [&listed, "[]"]);
     assert_eq!(models(&run, &["secrets_sent"]), ["-"]);

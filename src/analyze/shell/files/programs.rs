@@ -1,175 +1,16 @@
-//! The files that a stage reads, changes or sends away.
+//! The files in a known program's arguments.
 
-use super::Stage;
-use super::arguments::{Arguments, Word};
-use super::output::{self, Contents, MAX_FILES, Piece};
-use super::paths::{Environment, MAX_PATH, Naming, Path, below, file_name, has_drive, resolve};
+use crate::analyze::shell::Stage;
+use crate::analyze::shell::arguments::{Arguments, Word};
+use crate::analyze::shell::output::{self, Contents, MAX_FILES, Piece};
+use crate::analyze::shell::paths::file_name;
 use crate::catalog::programs::{Contacts, Operands, PROGRAMS, Takes};
-use crate::model::{EditKind, FileEdit, words};
 use crate::parse::tool::edit;
-use crate::read::shell::{Dialect, Expansions, Redirect};
+use crate::read::shell::{Dialect, Expansions};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Access {
-    Read,
-    Write,
-    Touch,
-    Delete,
-    Upload,
-}
-
-words! {
-    /// What is done to a file.
-    Operation {
-        /// It is made, or replaced as a whole.
-        Write = "write",
-        Append = "append",
-        Edit = "edit",
-        Copy = "copy",
-        MoveTo = "move_to",
-        MoveFrom = "move_from",
-        Link = "link",
-        /// It is made if it is missing, and otherwise keeps its contents.
-        Touch = "touch",
-        Delete = "delete",
-    }
-}
-
-#[derive(Clone, Debug)]
-pub struct FileUse {
-    pub path: Path,
-    pub usage: Usage,
-}
-
-#[derive(Clone, Debug)]
-pub enum Usage {
-    Read,
-    Upload,
-    Change(Change),
-}
-
-#[derive(Clone, Debug)]
-pub struct Change {
-    pub operation: Operation,
-    /// What the file holds afterwards. It is empty for a file that is sure to be gone.
-    pub contents: Contents,
-    /// The file that is copied, moved or linked to.
-    pub source: Option<Path>,
-}
-
-impl FileUse {
-    pub fn access(&self) -> Access {
-        match &self.usage {
-            Usage::Read => Access::Read,
-            Usage::Upload => Access::Upload,
-            Usage::Change(change) => match change.operation {
-                Operation::Delete | Operation::MoveFrom => Access::Delete,
-                Operation::Touch => Access::Touch,
-                _ => Access::Write,
-            },
-        }
-    }
-}
-
-impl Usage {
-    /// A change that leaves contents which cannot be told.
-    pub fn of(operation: Operation) -> Self {
-        Self::Change(Change { operation, contents: None, source: None })
-    }
-
-    fn removal(operation: Operation, is_sure: bool) -> Self {
-        Self::Change(Change { operation, contents: is_sure.then(Vec::new), source: None })
-    }
-}
-
-/// Notes the files of one stage.
-pub struct Files<'a> {
-    pub stage: &'a mut Stage,
-    pub environment: &'a Environment,
-}
+use super::{Access, Change, FileUse, Files, Operation, Usage};
 
 impl Files<'_> {
-    pub fn add(&mut self, word: Word, usage: Usage) {
-        let is_nothing = match self.environment.dialect {
-            Dialect::Posix => word.text == "/dev/null",
-            // `Env:` and `HKCU:` hold no files.
-            Dialect::PowerShell if is_remote(word.text) => true,
-            _ => ["nul", "$null", "/dev/null"].iter().any(|it| it.eq_ignore_ascii_case(word.text)),
-        };
-        if !is_nothing && !matches!(word.text, "" | "-") {
-            self.push(self.environment.path(word), usage);
-        }
-    }
-
-    fn push(&mut self, path: Path, usage: Usage) {
-        if path.text.len() <= MAX_PATH && !path.text.contains('\n') {
-            self.stage.files.push(FileUse { path, usage });
-        } else {
-            self.stage.is_opaque = true;
-        }
-    }
-
-    /// Writes `contents` to a file, or adds them at its end.
-    fn write(&mut self, word: Word, appends: bool, contents: &Contents) {
-        let own = Piece::File(self.environment.path(word).text);
-        // A file that is opened for writing is empty by the time it is read.
-        let contents = contents.clone().filter(|pieces| !pieces.contains(&own));
-        let (operation, contents) = match appends {
-            true => (Operation::Append, contents.map(|pieces| [vec![own], pieces].concat())),
-            false => (Operation::Write, contents),
-        };
-        self.add(word, Usage::Change(Change { operation, contents, source: None }));
-    }
-
-    /// `printed` is the stage's output.
-    pub fn redirect(&mut self, redirects: &[Redirect], printed: &Contents) {
-        let is_only_output = redirects.iter().filter(|it| takes_output(it)).count() == 1;
-        for redirect in redirects {
-            let Redirect { operator, target, expansions } = redirect;
-            let word = Word { text: target, expansions: *expansions };
-            if operator.ends_with('&') && target.len() == 1 {
-                // It names a descriptor.
-            } else if operator.contains('>') {
-                let is_printed =
-                    is_only_output && takes_output(redirect) && !operator.contains('<');
-                self.write(word, operator.contains(">>"), if is_printed { printed } else { &None });
-            } else {
-                self.add(word, Usage::Read);
-            }
-        }
-    }
-
-    /// What a file tool or a patch does. `is_exact` if the edits are known to the byte.
-    pub fn edit(&mut self, edits: Vec<FileEdit>, is_exact: bool) {
-        for FileEdit { path, moved_to, kind, text } in edits {
-            let word = Word::literal(&path);
-            let own = self.environment.path(word);
-            let is_known = is_exact && own.naming == Naming::Exact;
-            let (operation, piece) = match kind {
-                EditKind::Write => (Operation::Write, Some(Piece::Text(text))),
-                EditKind::Delete => {
-                    self.add(word, Usage::removal(Operation::Delete, true));
-                    continue;
-                }
-                EditKind::Unknown => (Operation::Edit, None),
-                EditKind::Append => {
-                    (Operation::Append, Some(Piece::Edited(own.text.clone(), kind, text)))
-                }
-                _ => (Operation::Edit, Some(Piece::Edited(own.text.clone(), kind, text))),
-            };
-            let contents = piece.filter(|_| is_known).map(|piece| vec![piece]);
-            match moved_to {
-                Some(target) => {
-                    let change =
-                        Change { operation: Operation::MoveTo, contents, source: Some(own) };
-                    self.add(Word::literal(&target), Usage::Change(change));
-                    self.add(word, Usage::removal(Operation::MoveFrom, true));
-                }
-                None => self.add(word, Usage::Change(Change { operation, contents, source: None })),
-            }
-        }
-    }
-
     /// Notes what its arguments say of files. `upstream` are the stages whose output it gets, and
     /// `folders` those that the line has made.
     pub fn arguments(
@@ -324,20 +165,6 @@ impl Files<'_> {
         Files { stage: self.stage, environment: &environment }.write(name, false, &None);
     }
 
-    fn rename(&mut self, file: Option<&Word>, name: Option<&Word>) {
-        let (Some(&file), Some(name)) = (file, name) else { return };
-        let from = self.environment.path(file);
-        let naming = if name.expansions.is_literal() { from.naming } else { Naming::Unknown };
-        let path =
-            Path { text: resolve(&format!("../{}", file_name(name.text)), &from.text), naming };
-        let contents = output::file(file, self.environment).map(|piece| vec![piece]);
-        self.push(
-            path,
-            Usage::Change(Change { operation: Operation::MoveTo, contents, source: Some(from) }),
-        );
-        self.add(file, Usage::of(Operation::MoveFrom));
-    }
-
     fn patch(&mut self, operand: Option<Word>, input: &Contents) {
         let (patch, is_exact) = match (operand, input.as_deref()) {
             (Some(word), _) => (word.text.to_owned(), word.expansions.is_literal()),
@@ -365,66 +192,6 @@ impl Files<'_> {
         let mut members = Files { stage: self.stage, environment: &environment };
         arguments.operands().iter().for_each(|&word| members.add(word, Usage::Read));
         self.write(archive, false, &None);
-    }
-
-    /// Gives the target, if it is on another machine.
-    fn copy<'a>(
-        &mut self,
-        arguments: &Arguments<'a>,
-        operands: &[Word<'a>],
-        operation: Operation,
-        folders: &[String],
-    ) -> Option<&'a str> {
-        let named = arguments.value_of(Takes::Folder).or(arguments.value_of(Takes::Target));
-        let (target, sources) = match named {
-            Some(target) => (target, operands),
-            None => operands.split_last().map(|(&target, sources)| (target, sources))?,
-        };
-        if is_remote(target.text) {
-            let local = sources.iter().filter(|source| !is_remote(source.text));
-            local.for_each(|&source| self.add(source, Usage::Upload));
-            return Some(target.text).filter(|_| !sources.is_empty());
-        }
-        // An option such as `--backup` or `--parents` writes other files.
-        self.stage.is_opaque |= operation != Operation::Link && !arguments.is_plain();
-        let to = self.environment.path(target);
-        let is_folder = arguments.has(Takes::Folder)
-            || sources.len() > 1 && arguments.program.utility
-            || target.text.ends_with(['/', '\\'])
-            || matches!(file_name(target.text), "." | ".." | "~" | "$HOME")
-            || folders.iter().any(|folder| below(folder, &to.text).is_some())
-            || PROGRAMS.folders.iter().any(|end| to.text.ends_with(end));
-        for &source in sources {
-            let from = (!is_remote(source.text)).then(|| self.environment.path(source));
-            let naming = from.as_ref().map_or(Naming::Exact, |from| from.naming);
-            let name = source.text.rsplit(['/', '\\', ':']).find(|it| !it.is_empty());
-            let name = from.as_ref().map_or(name.unwrap_or_default(), |it| file_name(&it.text));
-            let path = match is_folder {
-                // `cp -r a/. b` and `rsync a/ b` copy what is in the folder.
-                _ if source.text.ends_with(['.', '/']) => {
-                    Path { naming: to.naming.max(Naming::Pattern), ..to.clone() }
-                }
-                true => Path {
-                    text: format!("{}/{name}", to.text.trim_end_matches('/')),
-                    naming: naming.max(to.naming),
-                },
-                false if names_file(file_name(&to.text), name) => to.clone(),
-                false => Path { naming: to.naming.max(Naming::FileOrFolder), ..to.clone() },
-            };
-            let is_copy = arguments.is_plain()
-                && operation != Operation::Link
-                && from.as_ref() != Some(&path);
-            let contents =
-                output::file(source, self.environment).filter(|_| is_copy).map(|it| vec![it]);
-            if operation != Operation::MoveTo && from.is_some() {
-                self.add(source, Usage::Read);
-            }
-            self.push(path, Usage::Change(Change { operation, contents, source: from }));
-            if operation == Operation::MoveTo {
-                self.add(source, Usage::removal(Operation::MoveFrom, is_copy));
-            }
-        }
-        None
     }
 
     /// Says whether the request's body is its stdin or another command's output.
@@ -476,23 +243,4 @@ pub fn passed_on(upstream: &[Stage], first: usize) -> Vec<&FileUse> {
 
 fn is_substituted(text: &str) -> bool {
     text.contains("$(") || text.contains('`')
-}
-
-/// Whether it sends stdout somewhere.
-pub fn takes_output(redirect: &Redirect) -> bool {
-    redirect.operator.contains('>')
-        && !redirect.operator.starts_with(['0', '2', '3', '4', '5', '6', '7', '8', '9'])
-}
-
-/// As in `host:path` and `s3://bucket`.
-pub fn is_remote(operand: &str) -> bool {
-    let first = operand.split('/').next().unwrap_or_default();
-    first.contains(':') && !has_drive(operand) && !operand.starts_with("$env:")
-}
-
-/// Whether the target of a copy is taken for a file: it has an ending, or the source's own name.
-fn names_file(target: &str, source: &str) -> bool {
-    let ending = target.rsplit_once('.').filter(|(stem, _)| !stem.is_empty());
-    target == source
-        || ending.is_some_and(|(_, ending)| ending.starts_with(|it: char| it.is_ascii_alphabetic()))
 }

@@ -1,0 +1,175 @@
+//! The stage of one command.
+
+use crate::analyze::shell::arguments::{Arguments, Word};
+use crate::analyze::shell::contacts::Contacting;
+use crate::analyze::shell::files::{Files, takes_output};
+use crate::analyze::shell::output::{self, Contents, Piece};
+use crate::analyze::shell::paths::{Naming, is_relative};
+use crate::analyze::shell::{Stage, packages, program_name};
+use crate::catalog::programs::{Operands, PROGRAMS, Takes, is_harmless};
+use crate::catalog::tools::TOOLS;
+use crate::read::shell::{Command, Dialect, Expansions};
+
+use super::{MAX_UPSTREAM, Place, Splitter, Stdin, hides_errors};
+
+impl Splitter<'_> {
+    /// Adds the stage of `command`, and gives what it prints.
+    pub(super) fn command(
+        &mut self,
+        mut command: Command,
+        stdin: Stdin,
+        first: usize,
+        place: Place,
+    ) -> Contents {
+        let words = command.words.len() + command.redirects.len();
+        if words == 0 || !self.spend(0, words) {
+            return None;
+        }
+        let index = self.script.stages.len();
+        let mut stage = self.stage(place, first);
+        stage.program = command.words.first().map(|word| program_name(word)).unwrap_or_default();
+        stage.line = line_of(&command);
+        stage.has_document = command.input.is_some();
+        let input = self.input_of(&mut command, stdin.exact);
+        stage.input = command.input.take().or(stdin.typed);
+        stage.flow.hides_errors |= hides_errors(&command);
+        let path = command.words.first().map_or("", String::as_str);
+        // `./test` and `scripts/install` are the project's, whatever their names.
+        let is_usual = TOOLS.is_in_system_folder(path);
+        let is_powershell = stage.dialect == Dialect::PowerShell;
+        let alias =
+            if is_powershell { PROGRAMS.powershell_aliases.get(&stage.program) } else { None };
+        let arguments = Arguments::read(alias.unwrap_or(&stage.program), &command)
+            .filter(|it| is_usual || !(it.program.utility && is_relative(path)));
+        stage.known = arguments.as_ref().map(|it| it.program);
+        stage.pretends = arguments
+            .as_ref()
+            .is_some_and(|it| it.has(Takes::Pretends) && it.program.prints.is_none());
+        let is_exact = self.environment.dialect == Dialect::Posix
+            && !(self.environment.is_expanded_outside || self.redefines || place.is_from_code)
+            && is_usual;
+        let input = input.filter(|_| is_exact);
+        let printed = match &arguments {
+            _ if !is_exact => None,
+            Some(arguments) => output::of(arguments, &input, &self.environment, place.is_plain_sh),
+            // zsh runs `cat` for a bare redirection, which adds nothing without input.
+            None => input.clone().filter(|it| command.words.is_empty() && it.is_empty()),
+        };
+        let rest = command.words.get(1..).unwrap_or_default();
+        let is_modelled = command.words.is_empty()
+            || stage.known.is_some_and(|it| it.utility)
+            || stage.pretends
+            || is_harmless(&stage.program, rest);
+        stage.is_opaque = !(is_modelled && is_usual) || self.redefines;
+        // `exec > file` redirects all that follows.
+        let is_lasting = stage.program == "exec" && rest.is_empty();
+        stage.flow.is_background |= is_lasting;
+        Files { stage: &mut stage, environment: &self.environment }
+            .redirect(&command.redirects, &printed);
+        match &arguments {
+            Some(arguments) if !stage.pretends => self.follow(&mut stage, arguments, &input),
+            Some(_) => {}
+            None => {
+                let path = command.words.first().filter(|word| word.contains(['/', '\\']));
+                stage.code_from = path
+                    .map(|text| self.writers_of(Word { text, expansions: command.expansions[0] }))
+                    .unwrap_or_default();
+            }
+        }
+        stage.words.clone_from(&command.words);
+        Contacting {
+            files: Files { stage: &mut stage, environment: &self.environment },
+            earlier: &self.script.stages,
+            lead_ins: &self.script.lead_ins[self.first_lead_in..],
+        }
+        .note(&command, arguments.as_ref());
+        let is_utility = stage.is_utility();
+        let affects_others =
+            stage.operands().is_none_or(|it| matches!(it, Operands::Entered | Operands::Folders));
+        self.hides_errors |=
+            stage.flow.hides_errors && (is_lasting || is_utility && affects_others);
+        self.push(stage);
+        if let Some(arguments) = arguments.filter(|_| !self.script.stages[index].pretends) {
+            self.look_through(&arguments, input, index, place);
+        }
+        self.script.has_programs |= !is_utility;
+        printed.filter(|_| !command.redirects.iter().any(takes_output))
+    }
+
+    pub(super) fn push(&mut self, mut stage: Stage) {
+        let count = stage.files.len();
+        stage.files.retain(|file| {
+            self.path_bytes_left = self.path_bytes_left.saturating_sub(file.path.text.len());
+            self.path_bytes_left > 0
+        });
+        if stage.files.len() < count {
+            stage.files.shrink_to_fit();
+            self.script.is_over_limit = true;
+        }
+        self.script.stages.push(stage);
+    }
+
+    /// What is on a command's stdin, to the byte.
+    fn input_of(&self, command: &mut Command, piped: Contents) -> Contents {
+        let mut files = command.redirects.iter().filter(|it| it.operator.contains('<'));
+        match (command.input.is_some(), files.next(), files.next()) {
+            (false, None, _) => piped,
+            (true, None, _) => command.exact_input.take().map(|it| vec![Piece::Text(it.into())]),
+            (false, Some(file), None) if file.operator == "<" => {
+                let word = Word { text: &file.target, expansions: file.expansions };
+                output::file(word, &self.environment).map(|piece| vec![piece])
+            }
+            _ => None,
+        }
+    }
+
+    /// Notes what a known program does with its arguments.
+    fn follow(&mut self, stage: &mut Stage, arguments: &Arguments, input: &Contents) {
+        let mut environment = self.environment.clone();
+        arguments.values(Takes::Directory).for_each(|folder| environment.enter(folder));
+        let upstream = &self.script.stages[stage.upstream.clone()];
+        Files { stage, environment: &environment }.arguments(
+            arguments,
+            input,
+            upstream,
+            &self.folders,
+        );
+        match arguments.program.operands {
+            Some(Operands::Installed) => stage.packages = packages::of(arguments),
+            Some(Operands::Committed) => {
+                stage.is_directory_known = environment.knows_directory();
+                stage.directory = environment.directory;
+            }
+            Some(Operands::Folders) => {
+                let made = arguments
+                    .operands()
+                    .iter()
+                    .take(MAX_UPSTREAM)
+                    .map(|&word| environment.path(word));
+                stage.folders =
+                    made.filter(|it| it.naming == Naming::Exact).map(|it| it.text).collect();
+                self.folders.splice(..0, stage.folders.clone());
+                self.folders.truncate(MAX_UPSTREAM);
+            }
+            Some(Operands::Entered) => {
+                let goes_home = stage.program == "cd" && stage.dialect == Dialect::Posix;
+                let home = Word {
+                    text: "~",
+                    expansions: Expansions { home: true, ..Expansions::default() },
+                };
+                let alone = if goes_home { home } else { Word::literal("-") };
+                self.environment.enter(arguments.operands().last().copied().unwrap_or(alone));
+            }
+            _ => {}
+        }
+    }
+}
+
+fn line_of(command: &Command) -> String {
+    let mut line = command.words.join(" ");
+    for redirect in &command.redirects {
+        let space = if line.is_empty() { "" } else { " " };
+        line.extend([space, &redirect.operator, " ", &redirect.target]);
+    }
+    line
+}
