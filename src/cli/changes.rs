@@ -40,7 +40,7 @@ pub fn run(Args { extract, query }: &Args) -> anyhow::Result<Exit> {
             evidence: job.evidence,
             filter: &filter,
             threads: query.reading.running.threads(),
-            temp_dir: &query.reading.temp_dir.clone().unwrap_or_else(std::env::temp_dir),
+            temp_dir: &query.reading.scratch_folder(),
             with_contents: extraction.is_some(),
         };
         // The extraction is finished even if the reader of the rows has left.

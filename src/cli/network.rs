@@ -38,7 +38,7 @@ pub fn run(Args { by, all_secrets, query }: &Args) -> anyhow::Result<Exit> {
             period: criteria.period,
             all_secrets: *all_secrets,
             threads: query.reading.running.threads(),
-            temp_dir: &query.reading.temp_dir.clone().unwrap_or_else(std::env::temp_dir),
+            temp_dir: &query.reading.scratch_folder(),
         };
         let gaps = if by.is_none() {
             let mut table = job.table::<NetworkRow>(&query.writing)?;

@@ -64,6 +64,10 @@ pub struct Running {
 }
 
 impl Reading {
+    pub fn scratch_folder(&self) -> PathBuf {
+        self.temp_dir.clone().unwrap_or_else(std::env::temp_dir)
+    }
+
     /// Naming a user implies looking beyond one's own account.
     pub fn request(&self, names_users: bool) -> Request {
         Request {

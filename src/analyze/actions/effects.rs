@@ -66,6 +66,11 @@ impl Action {
         })
     }
 
+    /// The parts that may have run, without those that are actions of their own.
+    pub fn parts_that_may_change(&self) -> impl Iterator<Item = Part<'_>> {
+        self.parts().filter(|part| part.executed != Some(false) && !part.has_item())
+    }
+
     /// A quick test, true only for a call that changes and contacts nothing.
     pub fn only_reads(&self) -> bool {
         let Call { event, execution, command, .. } = &*self.call;
@@ -219,7 +224,7 @@ impl<'a> Part<'a> {
     pub fn is_opaque(self) -> bool {
         let (call, script) = (self.call, &self.effects.script);
         match (call.event, call.execution) {
-            _ if script.is_malformed || script.is_over_limit => true,
+            _ if !script.is_understood() => true,
             (_, Execution::Script) => self.action.script().is_some_and(|it| it.is_unresolved),
             (Event::Code, _) | (_, Execution::Mcp) | (Event::Tool, Execution::Unknown) => true,
             (Event::Command, execution) => execution == Execution::Input || call.command.is_none(),

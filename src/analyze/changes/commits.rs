@@ -23,11 +23,11 @@ pub struct Commit {
     pub branch: Option<String>,
     /// Where git ran.
     pub directory: Option<String>,
-    pub evidence: Evidence,
+    pub state: CommitState,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Evidence {
+pub enum CommitState {
     /// Git printed the hash, or ended without an error.
     Made,
     /// A script started git, and its output does not show how that ended.
@@ -37,19 +37,19 @@ pub enum Evidence {
 }
 
 pub fn of(action: &Action) -> Vec<Commit> {
-    let parts = || action.parts().filter(|part| part.executed != Some(false) && !part.has_item());
+    let parts = || action.parts_that_may_change();
     let stages = parts().flat_map(|part| part.stages().map(move |stage| (part, stage)));
     let stages: Vec<_> = stages
         .filter(|(_, it)| it.operands() == Some(Operands::Committed) && !it.pretends)
         .collect();
     let Some(&(part, first)) = stages.first() else {
         let polls = parts().any(|part| !part.is_own() && part.call.execution == Execution::Input);
-        return if polls { printed(action, None, Evidence::Polled) } else { Vec::new() };
+        return if polls { printed(action, None, CommitState::Polled) } else { Vec::new() };
     };
     let is_known =
         first.is_directory_known && stages.iter().all(|(_, it)| it.directory == first.directory);
     let directory = is_known.then(|| action.full_path(&first.directory));
-    let mut commits = printed(action, directory.as_ref(), Evidence::Made);
+    let mut commits = printed(action, directory.as_ref(), CommitState::Made);
     // Another program can print such lines, but one `git commit` makes one commit at most.
     if stages.len() == 1
         && part.is_own()
@@ -65,16 +65,11 @@ pub fn of(action: &Action) -> Vec<Commit> {
     if commits.is_empty() {
         let is_made =
             |&(part, stage): &(Part, _)| part.outcome_of(stage) == StageOutcome::Succeeded;
-        let evidence = match stages.iter().any(is_made) {
-            true => Some(Evidence::Made),
-            false => (!part.is_own()).then_some(Evidence::Started),
+        let state = match stages.iter().any(is_made) {
+            true => Some(CommitState::Made),
+            false => (!part.is_own()).then_some(CommitState::Started),
         };
-        commits.extend(evidence.map(|evidence| Commit {
-            hash: None,
-            branch: None,
-            directory,
-            evidence,
-        }));
+        commits.extend(state.map(|state| Commit { hash: None, branch: None, directory, state }));
     }
     commits
 }
@@ -84,7 +79,7 @@ fn is_followed_by_git(part: Part, stage: &Stage) -> bool {
     part.stages().skip_while(|it| !std::ptr::eq(*it, stage)).skip(1).any(|it| it.program == "git")
 }
 
-fn printed(action: &Action, directory: Option<&String>, evidence: Evidence) -> Vec<Commit> {
+fn printed(action: &Action, directory: Option<&String>, state: CommitState) -> Vec<Commit> {
     let (mut commits, mut seen) = (Vec::new(), HashSet::default());
     for output in action.outputs().map(|output| output.decode()) {
         for found in COMMITTED.captures_iter(&output).filter(|it| seen.insert(it[2].to_owned())) {
@@ -93,7 +88,7 @@ fn printed(action: &Action, directory: Option<&String>, evidence: Evidence) -> V
                 hash: Some(found[2].to_owned()),
                 branch,
                 directory: directory.cloned(),
-                evidence,
+                state,
             });
         }
     }
@@ -108,16 +103,16 @@ pub fn join_polls(entries: &mut [Entry]) {
         let session = by.as_ref().and_then(|by| by.scope.session_id.clone());
         for step in steps {
             let Step::Commit(commit) = step else { continue };
-            match commit.evidence {
-                Evidence::Started => _ = started.insert(session.clone(), commit),
-                Evidence::Polled => {
+            match commit.state {
+                CommitState::Started => _ = started.insert(session.clone(), commit),
+                CommitState::Polled => {
                     if let Some(starter) = started.remove(&session) {
                         let directory = starter.directory.take();
                         **starter =
-                            Commit { directory, evidence: Evidence::Made, ..*commit.clone() };
+                            Commit { directory, state: CommitState::Made, ..*commit.clone() };
                     }
                 }
-                Evidence::Made => {}
+                CommitState::Made => {}
             }
         }
     }

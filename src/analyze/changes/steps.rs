@@ -66,7 +66,7 @@ impl Entry {
         }
         let mut steps = Vec::new();
         let mut runs_commands = false;
-        for part in action.parts().filter(|part| part.executed != Some(false) && !part.has_item()) {
+        for part in action.parts_that_may_change() {
             let before = steps.len();
             add_part(part, &mut steps);
             // The agent lets no other call run beside a patch or a file tool.
@@ -143,7 +143,7 @@ fn add_part(part: Part, steps: &mut Vec<Step>) {
     if part.is_opaque() || part.stages().any(|it| it.is_opaque && it.flow.is_background) {
         opaque(steps);
     }
-    if script.is_malformed || script.is_over_limit {
+    if !script.is_understood() {
         steps.push(Step::Unread);
     }
 }

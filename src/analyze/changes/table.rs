@@ -1,6 +1,6 @@
 //! Changes as a table.
 
-use super::commits::Evidence;
+use super::commits::CommitState;
 use super::on_disk::OnDisk;
 use super::replay::Content;
 use super::steps::Step;
@@ -110,7 +110,7 @@ impl Change {
                 version: package.version,
                 ..Self::default()
             },
-            Step::Commit(commit) if commit.evidence == Evidence::Made => Self {
+            Step::Commit(commit) if commit.state == CommitState::Made => Self {
                 kind: ChangeKind::Commit,
                 target: commit.hash,
                 operation: COMMIT,

@@ -30,9 +30,7 @@ impl CallRows {
             return None;
         }
         let is_unread = action.flags().contains(Flag::Unresolved)
-            || action
-                .parts()
-                .any(|it| it.effects.script.is_malformed || it.effects.script.is_over_limit);
+            || action.parts().any(|it| !it.effects.script.is_understood());
         let parts = action.parts().filter(|part| !part.has_item());
         let has_unknown_program = parts.flat_map(Part::stages).any(gives_url_to_unknown_program);
         if action.contacts().is_empty() && !(is_unread || has_unknown_program) {

@@ -136,6 +136,11 @@ impl From<Dialect> for Language {
 }
 
 impl Script {
+    /// Whether its stages are all that the line runs, as a shell would read it.
+    pub fn is_understood(&self) -> bool {
+        !self.is_malformed && !self.is_over_limit
+    }
+
     /// What a tool that reads files does, as if a redirection did it.
     pub fn reading(paths: &[String], directory: &str) -> Self {
         Self::of_tool(directory, false, |files| {
