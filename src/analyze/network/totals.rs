@@ -27,6 +27,8 @@ pub struct Destination {
     sessions: HashSet<Name>,
     files: HashSet<usize>,
     secrets: HashSet<String>,
+    /// Those of one of its rows were not looked for.
+    are_secrets_unknown: bool,
     first: Option<Timestamp>,
     last: Option<Timestamp>,
 }
@@ -52,6 +54,7 @@ impl Destinations {
                 sum.files.insert(*self.files.entry((host.clone(), path)).or_insert(next));
             }
             sum.secrets.extend(row.secrets);
+            sum.are_secrets_unknown |= row.are_secrets_unknown;
         }
         sum.first = sum.first.into_iter().chain(at).min();
         sum.last = sum.last.max(at).max(row.last);
@@ -78,7 +81,8 @@ impl Table for Destination {
         "sessions": Kind::Integer, "The sessions that they come from", |sum| Cell::integer(Some(sum.sessions.len()));
         "files": Kind::Integer, "Different files sent, without calls that did not run",
             |sum| Cell::integer(Some(sum.files.len()));
-        "secrets": Kind::Integer, "The same for secrets", |sum| Cell::integer(Some(sum.secrets.len()));
+        "secrets": Kind::Integer, "The same for secrets. For a provider, null without --all-secrets",
+            |sum| Cell::integer((!sum.are_secrets_unknown).then_some(sum.secrets.len()));
         "first_seen": Kind::Time, "The earliest of them", |sum| Cell::time(sum.first);
         "last_seen": Kind::Time, "The latest", |sum| Cell::time(sum.last);
     };

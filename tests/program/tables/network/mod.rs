@@ -290,6 +290,8 @@ fn a_bare_secret_is_known_from_elsewhere_and_goes_to_its_own_destination() {
     let run = Image::new().rollout(&both).run(&["network"]);
     assert_eq!(calls(&run, &["secrets_sent"]), [&listed, "[]"]);
     assert_eq!(models(&run, &["secrets_sent"]), ["-"]);
+    let sums = Image::new().rollout(&both).run(&["network", "--by", "destination"]);
+    assert_eq!(sums.select(|row| row["via"][0] == "model", &["secrets"]), ["-"]);
 }
 
 #[test]
