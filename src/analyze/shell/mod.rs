@@ -26,7 +26,7 @@ use std::sync::Arc;
 use self::arguments::Word;
 pub use self::contacts::{Direction, StageContact, Target, Via};
 use self::files::Files;
-pub use self::files::{Access, Change, FileUse, Operation, Usage};
+pub use self::files::{Access, Change, FileUse, Operation, Usage, passed_on};
 pub use self::flow::{Flow, Shown};
 pub use self::output::Piece;
 pub use self::packages::Package;
@@ -76,6 +76,7 @@ pub struct Stage {
     pub input: Option<String>,
     /// The programs whose output it runs as code.
     pub code_from: Vec<String>,
+    pub runs: Option<ProgramFile>,
     /// The programs whose output it sends to another machine.
     pub sends_from: Vec<String>,
     pub destination: Option<String>,
@@ -99,6 +100,14 @@ pub struct Stage {
     pub is_from_code: bool,
     /// `input` is a here-document of its own.
     has_document: bool,
+}
+
+/// A script or a binary that a stage starts by its path.
+#[derive(Debug)]
+pub struct ProgramFile {
+    pub path: Path,
+    /// That of the interpreter that is given the file, if the stage names one.
+    pub language: Option<Language>,
 }
 
 /// A line, and what is known of where it ran.

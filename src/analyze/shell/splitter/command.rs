@@ -5,7 +5,7 @@ use crate::analyze::shell::contacts::Contacting;
 use crate::analyze::shell::files::{Files, takes_output};
 use crate::analyze::shell::output::{self, Contents, Piece};
 use crate::analyze::shell::paths::{Naming, is_relative};
-use crate::analyze::shell::{Stage, packages, program_name};
+use crate::analyze::shell::{ProgramFile, Stage, packages, program_name};
 use crate::catalog::programs::{Operands, PROGRAMS, Takes, is_harmless};
 use crate::catalog::tools::TOOLS;
 use crate::read::shell::{Command, Dialect, Expansions};
@@ -70,10 +70,12 @@ impl Splitter<'_> {
             Some(arguments) if !stage.pretends => self.follow(&mut stage, arguments, &input),
             Some(_) => {}
             None => {
-                let path = command.words.first().filter(|word| word.contains(['/', '\\']));
-                stage.code_from = path
-                    .map(|text| self.writers_of(Word { text, expansions: command.expansions[0] }))
-                    .unwrap_or_default();
+                if let Some(text) = command.words.first().filter(|it| it.contains(['/', '\\'])) {
+                    let word = Word { text, expansions: command.expansions[0] };
+                    let path = self.environment.path(word);
+                    stage.code_from = self.writers_of(&path.text);
+                    stage.runs = Some(ProgramFile { path, language: None });
+                }
             }
         }
         stage.words.clone_from(&command.words);

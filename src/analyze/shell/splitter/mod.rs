@@ -272,8 +272,8 @@ impl Splitter<'_> {
     }
 
     /// The programs whose output an earlier part of the line put in the file at `path`.
-    fn writers_of(&self, path: Word) -> Vec<String> {
-        let (stages, path) = (&self.script.stages, self.environment.path(path).text);
+    fn writers_of(&self, path: &str) -> Vec<String> {
+        let stages = &self.script.stages;
         let writes = |stage: &&Stage| stage.paths(Access::Write).any(|written| written == path);
         let writer = stages.iter().rev().take(MAX_UPSTREAM).find(writes);
         let writers =

@@ -5,7 +5,7 @@ use crate::analyze::shell::flow::{self, Flow};
 use crate::analyze::shell::interpreters::Code;
 use crate::analyze::shell::output::{Contents, Piece};
 use crate::analyze::shell::paths::Environment;
-use crate::analyze::shell::syntax;
+use crate::analyze::shell::{ProgramFile, syntax};
 use crate::catalog::programs::{Inner, Language, Operands, Takes};
 use crate::read::shell::{Command, Expansions};
 
@@ -108,7 +108,13 @@ impl Splitter<'_> {
                 return self.script.stages[index].code_from = upstream.collect();
             }
             (Code::File(path), _) => {
-                return self.script.stages[index].code_from = self.writers_of(path);
+                let file =
+                    ProgramFile { path: self.environment.path(path), language: Some(language) };
+                let writers = self.writers_of(&file.path.text);
+                let stage = &mut self.script.stages[index];
+                stage.code_from = writers;
+                stage.runs = Some(file);
+                return;
             }
         };
         environment.is_expanded_outside |= !is_exact;
