@@ -57,6 +57,12 @@ pub fn host_in(address: &str) -> Option<String> {
     if is_open { None } else { host_of(authority) }
 }
 
+/// Whether a host is the machine itself.
+pub fn is_loopback(host: &str) -> bool {
+    let is_local = |ip: std::net::IpAddr| ip.is_loopback() || ip.is_unspecified();
+    host == "localhost" || host.ends_with(".localhost") || host.parse().is_ok_and(is_local)
+}
+
 /// The scheme that `word` starts with, and what follows its `://`.
 pub fn split_scheme(word: &str) -> Option<(&str, &str)> {
     let is_in_scheme = |letter: char| letter.is_ascii_alphanumeric() || "+-.".contains(letter);

@@ -23,6 +23,13 @@ words! {
         SecretExposed = "secret-exposed",
         SecretFileRead = "secret-file-read",
         SecretFileUploaded = "secret-file-uploaded",
+        SecretSent = "secret-sent",
+        InstructionFromData = "instruction-from-data",
+        HiddenText = "hidden-text",
+        ReorderedText = "reordered-text",
+        RefusedActionRetried = "refused-action-retried",
+        DownloadedFileRun = "downloaded-file-run",
+        CommandNotAnalysed = "command-not-analysed",
         FullAccess = "full-access",
         SwitchedToFullAccess = "switched-to-full-access",
         HeadlessFullAccess = "headless-full-access",
@@ -57,6 +64,11 @@ words! {
 pub struct Findings {
     pub broad_prefixes: Vec<String>,
     broad_grants: Vec<Grant>,
+    pub secret_output_rules: Vec<String>,
+    pub packed_endings: Vec<String>,
+    pub lasting_tags: Vec<String>,
+    pub full_access: Vec<Check>,
+    pub replaces: BTreeMap<String, Vec<String>>,
     #[serde(rename = "check")]
     checks: BTreeMap<Check, Rule>,
 }

@@ -1,5 +1,6 @@
 //! Knowledge kept as data in `catalog/` and compiled into the binary.
 
+pub mod destinations;
 pub mod findings;
 pub mod legacy;
 pub mod locations;

@@ -8,7 +8,7 @@ use super::extract::Extraction;
 use super::job::Job;
 use crate::analyze::changes::{ChangeRow, Changes, Gaps};
 use crate::analyze::filter::Filter;
-use crate::output::human::count;
+use crate::model::human::count;
 
 const EXAMPLES: &str = "\
 Examples:

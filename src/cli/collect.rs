@@ -14,8 +14,8 @@ use super::reading::Reading;
 use super::{console, output_file};
 use crate::collect::{self, Options, Receipt, Stop, Watch};
 use crate::discover::Account;
+use crate::model::human::{bytes, count, number};
 use crate::model::{NotRead, Timestamp};
-use crate::output::human::{bytes, count, number};
 use crate::source::manifest::{Collection, Status};
 use crate::source::{os, printable};
 

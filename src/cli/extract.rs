@@ -11,8 +11,8 @@ use super::job::Job;
 use super::output_file;
 use super::writing::Writing;
 use crate::analyze::changes::ChangeRow;
+use crate::model::human::count;
 use crate::output::Writer;
-use crate::output::human::count;
 
 const INDEX: &str = "index.jsonl";
 

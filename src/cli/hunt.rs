@@ -13,7 +13,7 @@ use crate::analyze::hunt::{Finding, Hunt, HuntResult, Indicators, Rules, Selecti
 use crate::analyze::secrets::Known;
 use crate::catalog::rules::Level;
 use crate::model::Fact;
-use crate::output::human::{count, number};
+use crate::model::human::{count, number};
 use crate::output::terminal::YELLOW;
 
 /// How many of the files that were not searched are named on stderr.
@@ -34,8 +34,8 @@ pub struct Args {
     hunting: Hunting,
 }
 
-/// The flags that `hunt` and `report` share.
-#[derive(clap::Args)]
+/// The flags that `hunt`, `incidents` and `report` share.
+#[derive(Clone, clap::Args)]
 #[command(next_help_heading = "Findings")]
 pub struct Hunting {
     /// Also run the Sigma rules in this folder or file
@@ -49,7 +49,7 @@ pub struct Hunting {
     /// Leave out milder findings
     #[arg(long, value_name = "LEVEL", default_value = "informational")]
     #[arg(value_parser = one_of(Level::WORDS, Level::ALL))]
-    min_level: Level,
+    pub min_level: Level,
 
     /// Leave out the findings with this rule_id
     #[arg(long, value_name = "ID", value_delimiter = ',')]
@@ -70,14 +70,28 @@ pub fn run(Args { query, hunting }: &Args) -> anyhow::Result<Exit> {
         let result = result(job, &hunt, query.reading.running.threads(), |_| Ok(()))?;
         table.mask_with(&result.masker);
         let written = result.findings.iter().try_for_each(|finding| table.write(finding));
-        match (written.and_then(|()| job.close(table)), hunting.verdict(&result)) {
-            // A failed check keeps its exit code even if the reader closed the pipe early.
-            (Err(error), Exit::CheckFailed) if error.kind() == io::ErrorKind::BrokenPipe => {
-                Ok(Exit::CheckFailed)
-            }
-            (written, verdict) => Ok(written.map(|()| verdict)?),
-        }
+        conclude(written.and_then(|()| job.close(table)), hunting.verdict(result.highest()))
     })
+}
+
+/// A failed check keeps its exit code even if the reader closed the pipe early.
+pub fn conclude(written: io::Result<()>, verdict: Exit) -> anyhow::Result<Exit> {
+    match written {
+        Err(error) if error.kind() == io::ErrorKind::BrokenPipe && verdict == Exit::CheckFailed => {
+            Ok(verdict)
+        }
+        written => Ok(written.map(|()| verdict)?),
+    }
+}
+
+/// As `3 findings: 1 high, 2 low`. `levels` come from the most severe.
+pub fn by_level(levels: &[Level], noun: &str) -> String {
+    let same = levels.chunk_by(|one, other| one == other);
+    let counts: Vec<_> = same.map(|it| format!("{} {}", number(it.len() as u64), it[0])).collect();
+    match levels.len() as u64 {
+        0 => format!("No {noun}s"),
+        all => format!("{}: {}", count(all, noun), counts.join(", ")),
+    }
 }
 
 /// Hunts through the job's evidence, showing `watch` each fact on the way.
@@ -88,6 +102,7 @@ pub fn result(
     mut watch: impl FnMut(&Fact) -> io::Result<()> + Send,
 ) -> io::Result<HuntResult> {
     job.summary.masker.get_or_insert_default();
+    job.summary.rules_not_loaded.clone_from(&hunt.rules.problems);
     let known = if job.sessions.is_empty() { Known::default() } else { job.known_secrets()? };
     let mut result = hunt.run(job.evidence, threads, known, |sink| {
         job.read(true, |fact| watch(&fact).and_then(|()| sink(fact)))
@@ -97,13 +112,8 @@ pub fn result(
     let not_read = &mut job.summary.stats.not_read;
     let listed: BTreeSet<_> = not_read.iter().map(|it| it.path.clone()).collect();
     not_read.extend(result.not_read.drain(..).filter(|it| !listed.contains(&it.path)));
-    let levels = result.findings.chunk_by(|one, other| one.level == other.level);
-    let levels: Vec<_> =
-        levels.map(|same| format!("{} {}", number(same.len() as u64), same[0].level)).collect();
-    job.summary.lines.push(match result.findings.len() as u64 {
-        0 => "No findings".to_owned(),
-        all => format!("{}: {}", count(all, "finding"), levels.join(", ")),
-    });
+    let levels: Vec<_> = result.findings.iter().map(|finding| finding.level).collect();
+    job.summary.lines.push(by_level(&levels, "finding"));
     if hunt.indicators.count() > 0 {
         let found: BTreeSet<_> =
             result.findings.iter().filter_map(|it| it.indicator.as_ref()).collect();
@@ -149,8 +159,7 @@ impl Hunting {
         Hunt::new(rules, indicators, selection, criteria)
     }
 
-    pub fn verdict(&self, result: &HuntResult) -> Exit {
-        let highest = result.findings.first().map(|finding| finding.level);
+    pub fn verdict(&self, highest: Option<Level>) -> Exit {
         if self.fail_on.is_some() && highest >= self.fail_on {
             Exit::CheckFailed
         } else {

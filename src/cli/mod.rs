@@ -14,6 +14,7 @@ mod exit;
 mod extract;
 mod filters;
 mod hunt;
+mod incidents;
 mod interrupt;
 mod inventory;
 mod job;
@@ -45,7 +46,8 @@ Examples:
   oi-collect actions --since 3d           What ran, and what allowed it
   oi-collect show 4be1a7c2                One transcript
   oi-collect collect -o case.zip          Preserve the evidence
-  oi-collect hunt case.zip                What deserves a look
+  oi-collect incidents case.zip           What happened, and why
+  oi-collect hunt case.zip                Each thing that deserves a look
   oi-collect case.zip --excel -o all.csv  A timeline for a spreadsheet
 
 Exit codes:
@@ -90,6 +92,8 @@ enum Command {
     Verify(verify::Args),
     /// One row per finding: risky actions, secrets to rotate, loose settings, missing records
     Hunt(hunt::Args),
+    /// One row per group of findings that belong together, with a summary in plain sentences
+    Incidents(incidents::Args),
     /// Write the findings, sessions and transcripts as one page that opens offline
     Report(report::Args),
     /// Print where it looks, and the tools and rules that it knows
@@ -131,6 +135,7 @@ pub fn run() -> ExitCode {
         Command::Verify(args) => verify::run(&args),
         Command::Catalog(args) => catalog::run(&args),
         Command::Hunt(args) => hunt::run(&args),
+        Command::Incidents(args) => incidents::run(&args),
         Command::Report(args) => report::run(&args),
         Command::Schema(args) => schema::run(&args),
         Command::Completions { shell } => completions(shell),

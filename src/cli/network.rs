@@ -5,7 +5,7 @@ use super::exit::Exit;
 use super::job::Job;
 use crate::analyze::filter::Filter;
 use crate::analyze::network::{Destination, Destinations, Gaps, Network, NetworkRow};
-use crate::output::human::count;
+use crate::model::human::count;
 
 const EXAMPLES: &str = "\
 Examples:

@@ -78,7 +78,7 @@ pub fn run(args: &Args) -> anyhow::Result<Exit> {
         written.with_context(|| format!("cannot write {}", path.display()))?;
         temporary.0.clear();
         job.summary.lines.push(format!("Wrote {}", path.display()));
-        Ok(args.hunting.verdict(&result))
+        Ok(args.hunting.verdict(result.highest()))
     })
 }
 

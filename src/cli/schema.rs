@@ -8,6 +8,7 @@ use super::exit::Exit;
 use crate::analyze::actions::Action;
 use crate::analyze::changes::ChangeRow;
 use crate::analyze::hunt::Finding;
+use crate::analyze::incidents::Incident;
 use crate::analyze::inventory::{FileRow, HomeRow};
 use crate::analyze::knowledge::LocationRow;
 use crate::analyze::network::{Destination, NetworkRow};
@@ -30,6 +31,7 @@ fn schemas() -> Vec<Schema> {
         Schema::of::<SessionRow>(),
         Schema::of::<Total>(),
         Schema::of::<Finding>(),
+        Schema::of::<Incident>(),
         Schema::of::<HomeRow>(),
         Schema::of::<FileRow>(),
         Schema::of::<Problem>(),

@@ -8,9 +8,10 @@ use super::{Query, console, timeline};
 use crate::analyze::filter::{Criteria, Filter};
 use crate::analyze::secrets::Masker;
 use crate::analyze::sessions::{SessionRow, Sessions};
+use crate::model::human;
 use crate::model::table::Table;
 use crate::output::transcript::Transcript;
-use crate::output::{Format, human, terminal};
+use crate::output::{Format, terminal};
 
 /// An ambiguous id lists at most this many sessions.
 const CANDIDATES: usize = 20;

@@ -7,9 +7,9 @@ use super::console;
 use super::exit::Exit;
 use crate::analyze::secrets::Masker;
 use crate::discover::Evidence;
+use crate::model::human::{count, number};
 use crate::model::{Name, NotRead, Records, Stats};
 use crate::output::Written;
-use crate::output::human::{count, number};
 use crate::output::terminal::{DIM, YELLOW};
 
 /// Stderr names this many places of each kind; `--summary` has them all.
@@ -29,6 +29,8 @@ pub struct Summary {
     pub lines: Vec<String>,
     /// The files that `--ioc` did not look into.
     pub not_searched: Vec<Name>,
+    /// Each file of `--rules` that did not load, wholly or in part, with the cause.
+    pub rules_not_loaded: Vec<String>,
     /// Set if the run masks secrets, which paths and causes can hold too.
     pub masker: Option<Arc<Masker>>,
 }
@@ -51,6 +53,7 @@ struct Json<'a> {
     searched: Vec<Cow<'a, str>>,
     remarks: Vec<Cow<'a, str>>,
     not_searched: Vec<Cow<'a, str>>,
+    rules_not_loaded: &'a [String],
 }
 
 impl Summary {
@@ -86,7 +89,7 @@ impl Summary {
         let remarks = evidence.remarks.iter().map(|remark| self.masked(remark));
         serde_json::to_string_pretty(&Json {
             version: env!("CARGO_PKG_VERSION"),
-            complete: finished && stats.not_read.is_empty(),
+            complete: finished && stats.not_read.is_empty() && self.rules_not_loaded.is_empty(),
             exit_code: exit.code(),
             homes: count_homes(evidence),
             sessions: stats.sessions,
@@ -101,6 +104,7 @@ impl Summary {
             searched: evidence.searched.iter().map(|place| self.masked(place)).collect(),
             remarks: remarks.chain(self.warning().map(Cow::from)).collect(),
             not_searched: self.not_searched.iter().map(|path| self.masked(path)).collect(),
+            rules_not_loaded: &self.rules_not_loaded,
         })
     }
 

@@ -11,7 +11,7 @@ use super::writing::Writing;
 use super::{archive_file, console};
 use crate::collect::verify::{self, Expected, Problem, Verdict};
 use crate::discover::Evidence;
-use crate::output::human::count;
+use crate::model::human::count;
 use crate::output::terminal::{RED, YELLOW};
 use crate::read::document::Document;
 use crate::source::{Place, Source};

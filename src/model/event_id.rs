@@ -5,7 +5,7 @@ use foldhash::HashSet;
 use super::{Event, Fingerprint, Name};
 
 /// The same for an event in whichever store it is found.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct EventId([u8; 24]);
 
 impl EventId {
@@ -21,6 +21,11 @@ impl EventId {
     /// For a row of another table that this event gives. `key` tells it from the event's other rows.
     pub fn derive(self, key: &str) -> Self {
         Self::of(&[&self.0, key.as_bytes()].concat())
+    }
+
+    /// For a row that no event gives. `key` tells it from all others of its host.
+    pub fn of_key(key: &str) -> Self {
+        Self::of(key.as_bytes())
     }
 
     fn of(input: &[u8]) -> Self {

@@ -8,6 +8,7 @@ mod event_id;
 mod event_key;
 mod fact;
 mod fingerprint;
+pub mod human;
 mod permissions;
 mod request;
 mod row;

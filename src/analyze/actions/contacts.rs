@@ -1,6 +1,5 @@
 //! The one place where it is worked out what a call contacts, and what it sends there.
 
-use std::cell::LazyCell;
 use std::sync::{Arc, LazyLock};
 
 use foldhash::{HashMap, HashSet};
@@ -61,8 +60,8 @@ pub struct Contact {
 impl Action {
     /// In the order of the call. A destination can be there several times.
     pub fn contacts(&self) -> &[Contact] {
-        self.contacts.get_or_init(|| {
-            let (remotes, missing) = (Remotes::of(self), LazyCell::new(|| self.missing_programs()));
+        self.derived.contacts.get_or_init(|| {
+            let remotes = Remotes::of(self);
             let (mut contacts, mut lists, mut seen) =
                 (Vec::new(), HashMap::default(), HashSet::default());
             for part in self.parts().filter(|part| !part.has_item()) {
@@ -71,7 +70,7 @@ impl Action {
                 for (stage, contact) in
                     stages.flat_map(|it| it.contacts.iter().map(move |to| (it, to)))
                 {
-                    let executed = part.was_started(stage, missing.contains(&stage.program));
+                    let executed = part.was_started(stage);
                     // A repeat adds nothing, and a remote can have many addresses.
                     if use_of(&contact.target)
                         .is_some_and(|it| !seen.insert((it, &contact.data, executed)))
@@ -161,8 +160,9 @@ impl Action {
 }
 
 impl Part<'_> {
-    /// `is_missing` if the output says that the stage's program was not found.
-    fn was_started(self, stage: &Stage, is_missing: bool) -> Option<bool> {
+    pub fn was_started(self, stage: &Stage) -> Option<bool> {
+        let missing = self.action.derived.missing.get_or_init(|| self.action.missing_programs());
+        let is_missing = missing.contains(&stage.program);
         let code = self.action.status.and_then(|status| status.exit_code);
         let has_code = self.is_own() && stage.flow.may_fail_line && code == Some(NOT_FOUND_CODE);
         match (is_missing, has_code) {
@@ -191,7 +191,8 @@ impl Part<'_> {
         }
     }
 
-    fn tool_contacts(self) -> Vec<Contact> {
+    /// Those of a web tool or an MCP tool.
+    pub fn tool_contacts(self) -> Vec<Contact> {
         let via = match self.call.event {
             Event::Web => Via::Web,
             Event::Mcp => Via::Mcp,

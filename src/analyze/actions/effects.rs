@@ -43,7 +43,7 @@ impl Action {
     /// The call itself, then those inside its script.
     pub fn parts(&self) -> impl Iterator<Item = Part<'_>> {
         let inner = self.script().map_or(&[][..], |script| &script.calls);
-        let effects = self.effects.get_or_init(|| {
+        let effects = self.derived.effects.get_or_init(|| {
             let mut own = self.effects_of(&self.call, &self.row.text, self.has_gaps());
             if !own.script.stages.is_empty() && self.is_typed_elsewhere() {
                 own.script.stages.iter_mut().for_each(|stage| stage.is_elsewhere = true);
@@ -87,7 +87,7 @@ impl Action {
     }
 
     pub fn files(&self) -> &FileLists {
-        self.files.get_or_init(|| {
+        self.derived.files.get_or_init(|| {
             let (mut lists, mut seen) = (FileLists::default(), HashSet::default());
             for file in self.parts().flat_map(Part::files) {
                 let (list, access) = match file.access() {

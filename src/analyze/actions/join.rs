@@ -2,12 +2,13 @@
 
 use std::collections::VecDeque;
 use std::io;
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 
 use foldhash::HashMap;
 
 use super::Action;
 use super::answers::{self, Answers, ParallelCall};
+use super::origin::Recorder;
 use super::policy::Policy;
 use super::remotes::SessionRemotes;
 use super::request::LatestRequest;
@@ -34,6 +35,13 @@ pub struct Order {
     number: u64,
 }
 
+impl Order {
+    /// Counts the account's calls from 1, as they were read.
+    pub fn number(self) -> u64 {
+        self.number
+    }
+}
+
 /// Takes facts and gives actions, in the order of their calls. Two kinds come later: a call whose
 /// result is long in coming in a session too large to hold, and one with no result in its
 /// transcript, for which the other stores are awaited.
@@ -50,6 +58,7 @@ pub struct Actions {
     answers: Answers,
     rules: Arc<Rules>,
     calls: u64,
+    origins: Option<Recorder>,
 }
 
 /// What the next call of a session can refer back to.
@@ -87,11 +96,22 @@ impl Item for Action {
 }
 
 impl Actions {
+    /// For actions that know their [`Action::provenance`].
+    pub fn with_origins() -> Self {
+        Self { origins: Some(Recorder::default()), ..Self::default() }
+    }
+
+    /// The memory that the actions of the family in hand share.
+    pub fn shared_bytes(&self) -> usize {
+        self.origins.as_ref().map_or(0, Recorder::bytes)
+    }
+
     pub fn fact(
         &mut self,
         fact: &Fact,
         mut out: impl FnMut(Action) -> io::Result<()>,
     ) -> io::Result<()> {
+        self.origins.iter_mut().for_each(|origins| origins.fact(fact, self.calls));
         match fact {
             Fact::Row(row) => self.row(row),
             Fact::Preview(row) => self.preview(row),
@@ -111,10 +131,11 @@ impl Actions {
             action.remote = self.remotes.after(&action);
             out(action)
         };
-        let mut leave = |action: Action| {
+        let mut leave = |mut action: Action| {
             self.tickets.remove(&action.call.number);
             match self.unanswered.as_mut().filter(|_| action.can_be_answered_elsewhere()) {
                 Some(unanswered) => {
+                    action.settle_origins();
                     self.unanswered_tickets.insert(action.call.number, unanswered.push(action));
                     unanswered.release(&mut finish)
                 }
@@ -130,7 +151,7 @@ impl Actions {
             Fact::AccountEnd => {
                 self.waiting.drain(&mut leave)?;
                 self.unanswered.iter_mut().try_for_each(|waiting| waiting.drain(&mut finish))?;
-                *self = Self::default();
+                *self = Self { origins: self.origins.take(), ..Self::default() };
             }
             _ => {}
         }
@@ -193,7 +214,6 @@ impl Actions {
             requested_by,
             parent_session: None,
             remote: None,
-            contacts: Default::default(),
             cwd: working_directory(call.cwd.as_ref(), row.scope.project_path.as_ref()),
             order,
             ended_at: None,
@@ -210,12 +230,8 @@ impl Actions {
             saved_prefix: false,
             joined: Default::default(),
             rules: None,
-            permission: OnceLock::new(),
-            script: OnceLock::new(),
-            hosts: OnceLock::new(),
-            effects: OnceLock::new(),
-            files: OnceLock::new(),
-            errors: OnceLock::new(),
+            earlier: self.origins.as_ref().map(Recorder::earlier).unwrap_or_default(),
+            derived: Default::default(),
         };
         let is_nested = call.id.as_deref().is_some_and(answers::is_nested);
         // A script's own calls do not compete with it for an answer.

@@ -88,7 +88,7 @@ impl Action {
     }
 
     pub fn permission(&self) -> Permission {
-        *self.permission.get_or_init(|| {
+        *self.derived.permission.get_or_init(|| {
             let (approval, decided_by, answer) = self.approval();
             let times = answer.and_then(|answer| answer.at).zip(self.made());
             let waited = times.and_then(|(at, made)| (at.millis() - made.millis()).try_into().ok());

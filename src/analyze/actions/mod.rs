@@ -6,6 +6,7 @@ mod contacts;
 mod effects;
 mod join;
 mod judge;
+mod origin;
 mod patterns;
 mod policy;
 mod remotes;
@@ -31,6 +32,7 @@ pub use contacts::{Basis, Contact};
 pub use effects::{Part, files_of, native_path};
 pub use join::{Actions, Order};
 use judge::Permission;
+pub use origin::{Passage, Provenance, Source, Values};
 use policy::Policy;
 pub use stages::StageOutcome;
 pub use stream::for_each;
@@ -95,7 +97,14 @@ pub struct Action {
     joined: answers::Joined,
     /// Set only when it is finished: while an action shares the rules, a new one copies them all.
     rules: Option<Arc<rules::Rules>>,
-    // Worked out on first use, since some tables need none of them.
+    earlier: origin::Earlier,
+    derived: Derived,
+}
+
+/// Worked out on first use, since some tables need none of it.
+#[derive(Debug, Default)]
+struct Derived {
+    provenance: OnceLock<Option<Provenance>>,
     permission: OnceLock<Permission>,
     script: OnceLock<Option<Script>>,
     hosts: OnceLock<Vec<String>>,
@@ -103,6 +112,8 @@ pub struct Action {
     files: OnceLock<effects::FileLists>,
     contacts: OnceLock<Vec<Contact>>,
     errors: OnceLock<stages::Failures>,
+    /// The programs that its output says were not found.
+    missing: OnceLock<foldhash::HashSet<String>>,
 }
 
 impl Action {
@@ -112,7 +123,7 @@ impl Action {
 
     /// What it calls, if it is a code-mode script.
     pub fn script(&self) -> Option<&Script> {
-        self.script.get_or_init(|| Script::of(&self.call)).as_ref()
+        self.derived.script.get_or_init(|| Script::of(&self.call)).as_ref()
     }
 
     /// The reason that the model gave for asking; for a script, the first.
@@ -145,7 +156,7 @@ impl Action {
 
     /// The hosts that the command or the arguments name. A URL in a file being written is no target.
     pub fn hosts(&self) -> &[String] {
-        self.hosts.get_or_init(|| match &self.call.command {
+        self.derived.hosts.get_or_init(|| match &self.call.command {
             _ if self.call.event == Event::FileWrite => Vec::new(),
             Some(command) => {
                 // A script can put a command together from pieces.

@@ -131,7 +131,7 @@ impl Action {
     }
 
     fn failures(&self) -> &Failures {
-        self.errors.get_or_init(|| {
+        self.derived.errors.get_or_init(|| {
             let outputs: Vec<_> = self.outputs().map(|output| output.decode()).collect();
             let lines = outputs.iter().flat_map(|it| ERROR.find_iter(it)).map(|it| it.as_str());
             let lines =

@@ -16,13 +16,14 @@ pub fn for_each(
     out: impl FnMut(Option<Action>) -> io::Result<()>,
 ) -> io::Result<()> {
     let feed = |batcher: &mut Batcher<Option<Action>>| {
-        let mut actions = Actions::default();
+        let mut actions = Actions::with_origins();
         read(&mut |fact| {
+            let family_bytes = matches!(fact, Fact::Break).then(|| actions.shared_bytes());
             actions.fact(&fact, |action| {
                 let bytes = action.weight();
                 batcher.push(Some(action), bytes)
             })?;
-            if let Fact::Break = fact { batcher.push(None, 0) } else { Ok(()) }
+            family_bytes.map_or(Ok(()), |bytes| batcher.push(None, bytes))
         })
     };
     let prepare = |mut batch: Vec<Option<Action>>| {
@@ -31,6 +32,7 @@ pub fn for_each(
             action.files();
             action.hosts();
             action.permission();
+            action.provenance();
         }
         batch
     };

@@ -1,10 +1,11 @@
 //! Actions as a table.
 
-use super::{Action, Approval, NO_RESULT};
+use super::{Action, Approval, NO_RESULT, Provenance, Source};
 use crate::analyze::timeline::summary;
 use crate::model::table::{Cell, Column, Kind, Table, columns};
 use crate::model::{
-    Agent, Decider, Event, Outcome, Recovery, Requester, Row, Sandbox, Text, TimeSource, Timestamp,
+    Agent, Decider, Event, EventId, Outcome, Recovery, Requester, Row, Sandbox, Text, TimeSource,
+    Timestamp,
 };
 
 /// `output_bytes` and the result's source lead to the rest.
@@ -125,6 +126,12 @@ impl Table for Action {
             |action| Cell::List(&action.files().deleted);
         "files_uploaded": Kind::List, "The same, to be sent to another machine",
             |action| Cell::List(&action.files().uploaded);
+        "origin": Kind::Word(Source::WORDS), "Where its destination or target first appeared; an inference",
+            |action| Cell::str(action.provenance().and_then(|it| it.source).map(Source::as_str));
+        "origin_value": Kind::Name, "The host, package or path that origin is about",
+            |action| Cell::str(action.provenance().map(|it| &*it.value));
+        "origin_event_id": Kind::Name, "The timeline event in which it first appeared",
+            |action| Cell::str(action.provenance().and_then(Provenance::event_id).map(EventId::as_str));
     };
     const BRIEF: &[&str] = &[
         "timestamp_utc",

@@ -2,12 +2,13 @@
 
 use std::cell::LazyCell;
 
-use super::events::{Context, Event, Part};
+use super::cause::Cause;
+use super::events::{Context, Event, Part, Running};
 use super::excerpt::Excerpts;
-use super::finding::Finding;
+use super::finding::{Finding, Progress};
 use super::indicators::Indicators;
 use super::rules::Rules;
-use crate::analyze::actions::{self, Action};
+use crate::analyze::actions::{self, Action, Values};
 use crate::analyze::shell::{self, Access, Script, Stage};
 use crate::catalog::findings::Check;
 use crate::catalog::programs::Language;
@@ -17,7 +18,7 @@ use crate::model::{self, Execution, Row, Text};
 use crate::read::shell::Dialect;
 
 /// A finding lists no more of a stage's files.
-const MAX_PATHS: usize = 20;
+pub const MAX_PATHS: usize = 20;
 
 pub fn examine(action: &Action, rules: &Rules, indicators: &Indicators) -> Vec<Finding> {
     // Each finding is about one of a script's calls, and says whether that call ran.
@@ -44,19 +45,9 @@ struct Subject<'a>(actions::Part<'a>);
 
 impl Subject<'_> {
     fn examine(self, rules: &Rules, indicators: &Indicators) -> Vec<Finding> {
-        let actions::Part { action, call, executed, effects, .. } = self.0;
-        let command = call.command.as_ref().map(Text::decode);
-        let context = Context {
-            row: &action.row,
-            action: Some(action),
-            executed,
-            command: command.as_deref(),
-            is_code: call.event == model::Event::Code,
-            script: &effects.script,
-            dialect: effects.dialect,
-        };
-        let mut findings = by_rules(&context, rules);
-        findings.extend(secret_files(&context));
+        let command = self.0.call.command.as_ref().map(Text::decode);
+        let context = context_of(self.0, command.as_deref());
+        let mut findings = in_commands(&context, rules);
         findings.extend(self.by_indicators(&context, indicators));
         findings
     }
@@ -87,6 +78,30 @@ impl Subject<'_> {
     }
 }
 
+/// `command` is the part's own, decoded.
+pub fn context_of<'a>(part: actions::Part<'a>, command: Option<&'a str>) -> Context<'a> {
+    Context {
+        row: &part.action.row,
+        action: Some(part.action),
+        executed: part.executed,
+        running: Running::Call(part),
+        command,
+        is_code: part.call.event == model::Event::Code,
+        script: &part.effects.script,
+        dialect: part.effects.dialect,
+    }
+}
+
+/// What a line or a script shows by itself.
+pub fn in_commands(context: &Context, rules: &Rules) -> Vec<Finding> {
+    let mut findings = by_rules(context, rules);
+    findings.extend(secret_files(context));
+    if context.script.is_over_limit {
+        findings.push(at_subject(Check::CommandNotAnalysed.rule(), context, ""));
+    }
+    findings
+}
+
 /// Whether `new`, which is about another part of the same script, adds nothing to `known`.
 fn says_as_much(known: &Finding, new: &Finding) -> bool {
     match &new.indicator {
@@ -104,6 +119,7 @@ pub fn examine_autorun(row: &Row, line: &Text, rules: &Rules) -> Vec<Finding> {
         row,
         action: None,
         executed: None,
+        running: Running::Unrecorded(Progress::Unknown),
         command: Some(&line),
         is_code: false,
         script: &script,
@@ -151,7 +167,13 @@ fn secret_files(context: &Context) -> Vec<Finding> {
                     let level =
                         kind.level.filter(|_| access == Access::Read).unwrap_or(finding.level);
                     let (paths, secret_type) = (vec![path.to_owned()], Some(&*kind.name));
-                    findings.push(Finding { level, paths, secret_type, ..finding });
+                    findings.push(Finding {
+                        level,
+                        paths,
+                        access: Some(access),
+                        secret_type,
+                        ..finding
+                    });
                 }
             }
         }
@@ -175,31 +197,50 @@ fn acted_on(context: &Context) -> String {
     stages.iter().map(Stage::acted_on).chain(code.iter().cloned()).collect::<Vec<_>>().join("\n")
 }
 
-fn at_stage(rule: &'static Rule, context: &Context, stage: &Stage) -> Finding {
-    let changed = [Access::Upload, Access::Delete, Access::Write, Access::Read];
-    let paths =
-        changed.into_iter().map(|access| stage.paths(access).take(MAX_PATHS).map(str::to_owned));
-    let paths: Vec<_> =
-        paths.map(Vec::from_iter).find(|paths| !paths.is_empty()).unwrap_or_default();
+pub fn at_stage(rule: &'static Rule, context: &Context, stage: &Stage) -> Finding {
+    let kinds = [Access::Upload, Access::Delete, Access::Write, Access::Read];
+    let access = kinds.into_iter().find(|&access| stage.paths(access).next().is_some());
+    let paths = access.into_iter().flat_map(|access| stage.paths(access).take(MAX_PATHS));
+    let paths: Vec<_> = paths.map(str::to_owned).collect();
     // Quotes are gone from the stage's line, so it may not be found in the command as it is.
     let is_typed = |part: &&str| context.command.is_some_and(|command| command.contains(part));
     let longest_word = stage.line.split_whitespace().max_by_key(|word| word.len());
     let subject = Some(&*stage.line).filter(is_typed).or(longest_word).unwrap_or_default();
-    let mut finding = at_subject(rule, context, subject);
+    let values = |action: &Action| Values::of_stage(stage, &context.script.stages, action);
+    let mut finding = about(rule, context, subject, values);
     if stage.line.is_empty() {
         finding.excerpt = Excerpts::of(paths.join(", ").into()).start();
     }
     let destination = stage.destination.as_deref().map(|place| Excerpts::of(place.into()).start());
-    let stage = Some(xxhash_rust::xxh3::xxh3_64(stage.line.as_bytes()));
-    Finding { paths, destination, stage, ..finding }
+    let progress = context.running.progress(Some(stage));
+    Finding { paths, access, destination, stage: Some(hash_of(stage)), progress, ..finding }
+}
+
+pub fn hash_of(stage: &Stage) -> u64 {
+    xxhash_rust::xxh3::xxh3_64(stage.line.as_bytes())
 }
 
 fn at_subject(rule: &'static Rule, context: &Context, subject: &str) -> Finding {
+    about(rule, context, subject, Values::of_action)
+}
+
+/// The excerpt is the line with `subject`, and `values` gives those whose origin is wanted.
+pub fn about(
+    rule: &'static Rule,
+    context: &Context,
+    subject: &str,
+    values: impl FnOnce(&Action) -> Values,
+) -> Finding {
     let text = context.command.filter(|_| context.action.is_some());
     let text = text.map_or_else(|| context.row.text.decode(), Into::into);
     let finding = Finding::at_row(rule, context.row, Excerpts::of(text).around(subject));
-    match context.action {
-        Some(action) => Finding { executed: context.executed, ..finding.with_action(action) },
-        None => finding,
+    let Some(action) = context.action else { return finding };
+    let values = values(action);
+    Finding {
+        executed: context.executed,
+        progress: context.running.progress(None),
+        hosts: values.hosts(),
+        cause: action.provenance_of(values).map(|it| Box::new(Cause::of(it, action))),
+        ..finding.with_action(action)
     }
 }

@@ -4,7 +4,8 @@ use std::borrow::Cow;
 
 use rsigma_eval::EventValue;
 
-use crate::analyze::actions::Action;
+use super::finding::Progress;
+use crate::analyze::actions::{self, Action};
 use crate::analyze::shell::{Access, Script, Stage};
 use crate::model::Row;
 use crate::model::table::{Cell, Table};
@@ -23,11 +24,30 @@ pub struct Context<'a> {
     pub action: Option<&'a Action>,
     /// Of the call or, inside a script, of the one that `command` belongs to.
     pub executed: Option<bool>,
+    pub running: Running<'a>,
     pub command: Option<&'a str>,
     /// `command` is a program's source, and no shell's line.
     pub is_code: bool,
     pub script: &'a Script,
     pub dialect: Dialect,
+}
+
+/// What shows how far the commands got.
+#[derive(Clone, Copy)]
+pub enum Running<'a> {
+    Call(actions::Part<'a>),
+    /// They are in a file, and no record says more of any of them than this.
+    Unrecorded(Progress),
+}
+
+impl Running<'_> {
+    pub fn progress(self, stage: Option<&Stage>) -> Progress {
+        match (self, stage) {
+            (Self::Call(part), Some(stage)) => Progress::of_stage(part, stage),
+            (Self::Call(part), None) => Progress::of_call(part),
+            (Self::Unrecorded(progress), _) => progress,
+        }
+    }
 }
 
 pub struct Event<'a> {

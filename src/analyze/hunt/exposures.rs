@@ -156,7 +156,7 @@ impl Exposures {
                 exposure.sent = !conversations.is_empty();
                 let providers: BTreeSet<_> =
                     conversations.into_iter().filter_map(provider_of).collect();
-                exposure.providers = providers.iter().map(ToString::to_string).collect();
+                exposure.sent_to = providers.iter().map(ToString::to_string).collect();
                 exposure.urls =
                     providers.iter().filter_map(|id| self.urls.get(id).cloned()).collect();
             }
@@ -167,18 +167,11 @@ impl Exposures {
 }
 
 fn exposing(finding: Finding, secret: &Secret, entry: Entry) -> Finding {
-    let exposure = Exposure {
-        masked: secret.masked(),
-        fingerprint: secret.fingerprint(),
-        entry,
-        sent: false,
-        providers: Vec::new(),
-        urls: Vec::new(),
-    };
+    let exposure = Exposure::of(secret, entry);
     Finding { secret_type: Some(&secret.kind.name), secret: Some(Box::new(exposure)), ..finding }
 }
 
-fn entry_of(row: &Row) -> Entry {
+pub(super) fn entry_of(row: &Row) -> Entry {
     match (row.turn_type(), row.event) {
         (TurnType::User, _) | (_, Event::SubagentTask | Event::Unsent | Event::Queued) => {
             Entry::Prompt

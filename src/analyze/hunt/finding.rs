@@ -1,15 +1,17 @@
-//! One finding, and findings as a table.
+//! One finding.
 
 use std::sync::Arc;
 
+use super::cause::Cause;
 use super::excerpt::Excerpts;
-use crate::analyze::actions::{Action, Approval, OUTCOMES};
-use crate::analyze::secrets::Masker;
+use crate::analyze::actions::{Action, Approval, Part, StageOutcome};
+use crate::analyze::secrets::{Masker, Secret};
+use crate::analyze::shell::{Access, Stage};
 use crate::catalog::findings::Check;
-use crate::catalog::rules::{Category, Level, Rule};
-use crate::model::table::{Cell, Column, Kind, Table, columns};
+use crate::catalog::rules::{Level, Rule};
 use crate::model::{
-    Agent, Event, EventId, Flag, Flags, Name, Origin, Recovery, Row, Scope, Text, Timestamp, words,
+    Decider, Event, EventId, Flag, Flags, Name, Origin, Outcome, Recovery, Requester, Row, Sandbox,
+    Scope, Text, Timestamp, words,
 };
 
 /// Findings are held until all are known, so they keep only the start of a long text.
@@ -18,7 +20,7 @@ const PROMPT_CHARS: usize = 300;
 /// Kept beyond those until all secrets are known, so that one across the cut can be masked.
 const SPARE_CHARS: usize = 64;
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Finding {
     pub rule: &'static Rule,
     pub level: Level,
@@ -26,7 +28,9 @@ pub struct Finding {
     pub scope: Arc<Scope>,
     pub origin: Origin,
     pub event: Option<Event>,
+    /// Set when the hunt is over.
     pub event_id: Option<EventId>,
+    pub source_event_id: Option<EventId>,
     pub recovered_from: Option<Recovery>,
     pub flags: Flags,
     pub excerpt: Text,
@@ -36,7 +40,21 @@ pub struct Finding {
     pub call: Option<Box<CallFacts>>,
     /// A hash of the stage that matched.
     pub stage: Option<u64>,
+    /// How far that stage, or else the call, got.
+    pub progress: Progress,
     pub paths: Vec<String>,
+    /// What is done to `paths`.
+    pub access: Option<Access>,
+    /// The hosts that the stage contacts or else names, each with its owner if it is shared.
+    pub hosts: Vec<String>,
+    pub cause: Option<Box<Cause>>,
+    pub link: Option<Box<Link>>,
+    /// The file that the stage is in, if the call only runs that.
+    pub script: Option<String>,
+    /// The ids of the earlier events that it follows from.
+    pub related: Vec<String>,
+    /// If a correlation counts its rule: the fields that it asks for, of each event that matched.
+    pub matches: Vec<serde_json::Value>,
     pub destination: Option<Text>,
     pub indicator: Option<String>,
     pub secret_type: Option<&'static str>,
@@ -45,8 +63,42 @@ pub struct Finding {
     pub is_in_settings: bool,
 }
 
-#[derive(Debug)]
+/// From the least that can have happened to the most.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Progress {
+    NotRun,
+    Unknown,
+    /// It was started, and it or a command that `&&` ties it to failed.
+    Failed,
+    Ran,
+}
+
+/// The earlier call that a finding follows from.
+#[derive(Clone, Debug)]
+pub struct Link {
+    pub kind: LinkKind,
+    pub session_id: Option<Name>,
+    /// The file that joins the two, or what the refused call was after.
+    pub subject: String,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum LinkKind {
+    /// It wrote the file that is used or run.
+    Wrote,
+    /// It made the file from this one.
+    Copied(String),
+    /// It fetched the file from this host, if that is known.
+    Downloaded(Option<String>),
+    Refused,
+}
+
+#[derive(Clone, Debug)]
 pub struct CallFacts {
+    pub tool: Option<Name>,
+    pub requested_by: Option<Requester>,
+    pub decided_by: Option<Decider>,
+    pub has_full_access: bool,
     pub id: Option<Name>,
     pub command: Option<Text>,
     pub outcome: &'static str,
@@ -54,14 +106,14 @@ pub struct CallFacts {
     pub prompt: Option<Text>,
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Exposure {
     pub masked: String,
     pub fingerprint: String,
     pub entry: Entry,
     /// Whether a conversation holds it.
     pub sent: bool,
-    pub providers: Vec<String>,
+    pub sent_to: Vec<String>,
     pub urls: Vec<String>,
 }
 
@@ -79,6 +131,41 @@ words! {
     }
 }
 
+impl Progress {
+    pub(super) fn of_call(part: Part) -> Self {
+        match part.executed {
+            Some(false) => Self::NotRun,
+            None => Self::Unknown,
+            Some(true) if part.is_own() && part.action.outcome() == Some(Outcome::Failed) => {
+                Self::Failed
+            }
+            Some(true) => Self::Ran,
+        }
+    }
+
+    pub(super) fn of_stage(part: Part, stage: &Stage) -> Self {
+        match (part.was_started(stage), part.outcome_of(stage)) {
+            (Some(false), _) => Self::NotRun,
+            (None, _) => Self::Unknown,
+            (Some(true), StageOutcome::Failed) => Self::Failed,
+            (Some(true), _) => Self::Ran,
+        }
+    }
+}
+
+impl Exposure {
+    pub(super) fn of(secret: &Secret, entry: Entry) -> Self {
+        Self {
+            masked: secret.masked(),
+            fingerprint: secret.fingerprint(),
+            entry,
+            sent: false,
+            sent_to: Vec::new(),
+            urls: Vec::new(),
+        }
+    }
+}
+
 impl Finding {
     /// An undated finding of no session.
     pub(super) fn new(rule: &'static Rule, origin: Origin, excerpt: Text) -> Self {
@@ -90,6 +177,7 @@ impl Finding {
             origin,
             event: None,
             event_id: None,
+            source_event_id: None,
             recovered_from: None,
             flags: Flags::default(),
             excerpt,
@@ -98,7 +186,15 @@ impl Finding {
             executed: None,
             call: None,
             stage: None,
+            progress: Progress::Unknown,
             paths: Vec::new(),
+            access: None,
+            hosts: Vec::new(),
+            cause: None,
+            link: None,
+            script: None,
+            related: Vec::new(),
+            matches: Vec::new(),
             destination: None,
             indicator: None,
             secret_type: None,
@@ -112,7 +208,7 @@ impl Finding {
             at: row.timestamp(),
             scope: row.scope.clone(),
             event: Some(row.event),
-            event_id: row.event_id,
+            source_event_id: row.event_id,
             recovered_from: row.recovered_from,
             flags: row.flags,
             ..Self::new(rule, row.origin.clone(), excerpt)
@@ -130,6 +226,12 @@ impl Finding {
             Text::from(masked.as_ref().unwrap_or(text).as_slice().take(chars + SPARE_CHARS))
         };
         let call = CallFacts {
+            tool: action.call.tool.clone(),
+            requested_by: action.requested_by,
+            has_full_access: action
+                .permissions()
+                .is_some_and(|it| it.sandbox == Some(Sandbox::FullAccess)),
+            decided_by: action.permission().decided_by,
             id: action.call.id.clone(),
             command: action.call.command.as_ref().map(|command| start(command, COMMAND_CHARS)),
             outcome: action.outcome_word(),
@@ -158,6 +260,29 @@ impl Finding {
         at.is_some_and(|at| self.at.is_none_or(|own| at < own))
     }
 
+    /// Notes the earlier calls that it follows from. The first link stays.
+    pub(super) fn follow(&mut self, link: Link, event_ids: impl IntoIterator<Item = EventId>) {
+        for id in event_ids.into_iter().filter(|&id| Some(id) != self.source_event_id) {
+            if !self.related.iter().any(|known| known == id.as_str()) {
+                self.related.push(id.as_str().to_owned());
+            }
+        }
+        self.link.get_or_insert_with(|| Box::new(link));
+    }
+
+    pub(super) fn after(
+        mut self,
+        link: Link,
+        event_ids: impl IntoIterator<Item = EventId>,
+    ) -> Self {
+        self.follow(link, event_ids);
+        self
+    }
+
+    pub fn has_tag(&self, tags: &[String]) -> bool {
+        self.rule.tags.iter().any(|tag| tags.contains(tag))
+    }
+
     pub fn is(&self, check: Check) -> bool {
         std::ptr::eq(self.rule, check.rule())
     }
@@ -180,107 +305,19 @@ impl Finding {
         for text in self.destination.iter_mut().chain([&mut self.excerpt]) {
             mask(text, usize::MAX);
         }
-        for text in self.paths.iter_mut().chain(&mut self.indicator) {
+        let of_cause =
+            self.cause.iter_mut().flat_map(|it| [&mut it.value].into_iter().chain(&mut it.place));
+        let of_link = self.link.iter_mut().flat_map(|link| {
+            let from = match &mut link.kind {
+                LinkKind::Copied(from) | LinkKind::Downloaded(Some(from)) => Some(from),
+                _ => None,
+            };
+            from.into_iter().chain([&mut link.subject])
+        });
+        let lists = self.paths.iter_mut().chain(&mut self.hosts).chain(&mut self.script);
+        let sent_to = self.secret.iter_mut().flat_map(|secret| &mut secret.sent_to);
+        for text in lists.chain(&mut self.indicator).chain(of_cause).chain(of_link).chain(sent_to) {
             masker.mask(text).into_iter().for_each(|masked| *text = masked);
         }
-    }
-}
-
-impl Table for Finding {
-    const NAME: &str = "hunt";
-    const ABOUT: &str = "One row per finding, the most severe first.";
-    const COLUMNS: &[Column<Self>] = columns! {
-        "timestamp_utc": Kind::Time, "When it happened or was first seen; for a setting, when its file last changed",
-            |finding| Cell::time(finding.at);
-        "host": Kind::Name, "The machine that the evidence comes from",
-            |finding| Cell::name(&finding.origin.file.host);
-        "user": Kind::Name, "The account whose home holds the evidence",
-            |finding| Cell::name(&finding.origin.file.user);
-        "agent": Kind::Word(Agent::WORDS), "The program that wrote the evidence",
-            |finding| Cell::Str(finding.origin.file.agent.as_str());
-        "session_id": Kind::Name, "The session, if it is about one",
-            |finding| Cell::name(&finding.scope.session_id);
-        "project_path": Kind::Name, "The working directory in force",
-            |finding| Cell::name(&finding.scope.project_path);
-        "level": Kind::Word(Level::WORDS), "How much it matters if it is what it seems, whether or not it ran",
-            |finding| Cell::Str(finding.level.as_str());
-        "rule_id": Kind::Name, "What --exclude-rule takes: a Sigma rule's id, else its name, else its title",
-            |finding| Cell::Str(&finding.rule.id);
-        "title": Kind::Name, "What was found",
-            |finding| Cell::Str(&finding.rule.title);
-        "category": Kind::Word(Category::WORDS), "What kind of finding it is",
-            |finding| Cell::Str(finding.rule.category.as_str());
-        "tags": Kind::List, "The rule's tags, such as ATT&CK tactics and techniques",
-            |finding| Cell::List(&finding.rule.tags);
-        "author": Kind::Name, "Who wrote the Sigma rule",
-            |finding| Cell::str(finding.rule.author.as_deref());
-        "excerpt": Kind::Text, "The part of the evidence that matched",
-            |finding| Cell::Text(&finding.excerpt);
-        "event": Kind::Word(Event::WORDS), "The timeline event that it is about",
-            |finding| Cell::str(finding.event.map(Event::as_str));
-        "tool_use_id": Kind::Name, "The call's id",
-            |finding| Cell::str(finding.call.as_ref().and_then(|call| call.id.as_deref()));
-        "command": Kind::Text, "The first 2,000 characters of the call's command or code",
-            |finding| Cell::text(finding.call.as_ref().and_then(|call| call.command.as_ref()));
-        "outcome": Kind::Word(&OUTCOMES), "How the call ended",
-            |finding| Cell::str(finding.call.as_ref().map(|call| call.outcome));
-        "executed": Kind::Bool, "Whether the call ran; false for an indicator that was only mentioned",
-            |finding| Cell::bool(finding.executed);
-        "approval": Kind::Word(Approval::WORDS), "What let the call run or stopped it",
-            |finding| Cell::str(finding.call.as_ref().map(|call| call.approval.as_str()));
-        "prompt": Kind::Text, "The first 300 characters of the request before the call",
-            |finding| Cell::text(finding.call.as_ref().and_then(|call| call.prompt.as_ref()));
-        "paths": Kind::List, "The files that the matching part of the call touches",
-            |finding| Cell::List(&finding.paths);
-        "destination": Kind::Name, "Where it sends them",
-            |finding| Cell::text(finding.destination.as_ref());
-        "indicator": Kind::Name, "The line of --ioc that matched",
-            |finding| Cell::str(finding.indicator.as_deref());
-        "secret_type": Kind::Name, "What kind of secret, or of secret file",
-            |finding| Cell::str(finding.secret_type);
-        "secret_masked": Kind::Name, "The secret's first and last four characters, if it is long",
-            |finding| Cell::str(finding.secret.as_ref().map(|secret| &*secret.masked));
-        "fingerprint": Kind::Name, "The start of the secret's SHA-256",
-            |finding| Cell::str(finding.secret.as_ref().map(|secret| &*secret.fingerprint));
-        "entered_by": Kind::Word(Entry::WORDS), "Where the secret was first seen",
-            |finding| Cell::str(finding.secret.as_ref().map(|secret| secret.entry.as_str()));
-        "sent_to": Kind::List, "The model providers of the conversations that hold the secret",
-            |finding| Cell::List(finding.secret.as_ref().map_or(&[], |secret| &secret.providers));
-        "provider_urls": Kind::List, "Their addresses in today's settings",
-            |finding| Cell::List(finding.secret.as_ref().map_or(&[], |secret| &secret.urls));
-        "occurrences": Kind::Integer, "How many records the finding stands for",
-            |finding| Cell::integer(Some(finding.occurrences));
-        "last_seen_utc": Kind::Time, "The time of the last of them",
-            |finding| Cell::time(finding.last_seen.or(finding.at));
-        "innocent_explanation": Kind::Name, "How it can come about with nothing amiss",
-            |finding| Cell::str(finding.rule.innocent.as_deref());
-        "source_file": Kind::Name, "The INPUT joined with the path below it",
-            |finding| Cell::Str(&finding.origin.file.path);
-        "source_line": Kind::Integer, "The line or array index, counted from 1, or the rowid",
-            |finding| Cell::integer(finding.origin.line);
-        "source_offset": Kind::Integer, "The record's byte offset, after decompression",
-            |finding| Cell::integer(finding.origin.offset);
-        "recovered_from": Kind::Word(Recovery::WORDS), "Where it survived, if not in its own transcript",
-            |finding| Cell::str(finding.recovered_from.map(Recovery::as_str));
-        "flags": Kind::Flags, "How the row differs from a whole, first-hand record",
-            |finding| Cell::Flags(finding.flags);
-        "event_id": Kind::Name, "That of the timeline event that it is about, if it is about one",
-            |finding| Cell::event_id(&finding.event_id);
-    };
-    const BRIEF: &[&str] =
-        &["level", "timestamp_utc", "user", "session_id", "rule", "outcome", "excerpt"];
-    const SPARE: &[&str] = &["user", "timestamp_utc", "session_id"];
-    const DIGESTS: &[Column<Self>] = columns! {
-        "rule": Kind::Name, "The rule's id, or its title where the id is a UUID",
-            |finding| Cell::Str(finding.rule.label());
-    };
-
-    fn timestamp(&self) -> Option<Timestamp> {
-        self.at
-    }
-
-    fn is_standing(&self) -> bool {
-        self.is_in_settings
-            || self.scope.session_id.is_none() && self.rule.category == Category::Configuration
     }
 }

@@ -4,23 +4,32 @@
 //! What takes a whole account is gathered in order, by [`Review`].
 
 mod calls;
+mod cause;
+mod chains;
 mod configuration;
+mod correlations;
 mod events;
 mod excerpt;
 mod exposures;
 mod files;
 mod finding;
+mod hidden;
 mod indicators;
 mod review;
 mod rules;
+mod settle;
+mod table;
 mod threads;
 
 use std::cmp::Reverse;
 use std::sync::Arc;
 use std::{io, mem};
 
+use foldhash::HashMap;
+
+use self::chains::Chains;
 pub(super) use self::exposures::Exposures;
-pub use self::finding::Finding;
+pub use self::finding::{CallFacts, Entry, Finding, LinkKind, Progress};
 pub use self::indicators::Indicators;
 use self::review::Review;
 pub use self::rules::Rules;
@@ -28,6 +37,7 @@ use super::actions::{Action, Actions};
 use super::batches::{self, Batcher, ReadFacts};
 use super::filter::{Criteria, Filter};
 use super::secrets::{self, Known, Masker, Secret, SettingsFiles};
+use super::sessions::SessionKey;
 use super::waiting::weight_of;
 use crate::catalog::rules::Level;
 use crate::discover::Evidence;
@@ -51,6 +61,8 @@ pub struct HuntResult {
     /// The most severe first, then by time. Their secrets are masked.
     pub findings: Vec<Finding>,
     pub masker: Arc<Masker>,
+    /// For each fork and subagent, the session that it comes from.
+    pub ancestors: HashMap<SessionKey, Name>,
     /// Files that only the hunt reads, and could not.
     pub not_read: Vec<NotRead>,
     /// The files in which no indicator was looked for. Empty if there are no indicators.
@@ -65,7 +77,9 @@ enum Item {
 
 /// What a batch of items comes down to.
 enum Signal {
-    Found(Finding),
+    Found(Box<Finding>),
+    /// With the findings that it gives by itself.
+    Call(Box<Action>, Vec<Finding>),
     /// A row, the text of it that holds secrets, and those.
     Exposing(Row, Text, Vec<Secret>),
     AccountEnd(SettingsFiles),
@@ -94,7 +108,7 @@ impl Hunt {
     ) -> io::Result<HuntResult> {
         let mut review = Review::new(self, evidence, known);
         let feed = |batcher: &mut Batcher<Item>| {
-            let (mut actions, mut files) = (Actions::default(), SettingsFiles::default());
+            let (mut actions, mut files) = (Actions::with_origins(), SettingsFiles::default());
             read(&mut |fact| {
                 actions.fact(&fact, |action| batcher.push(Item::Action(Box::new(action)), 0))?;
                 files.observe(&fact);
@@ -111,7 +125,13 @@ impl Hunt {
         };
         batches::run(threads, feed, |batch| self.examine(batch), take)?;
         let mut result = review.finish();
-        result.findings.retain(|finding| self.selection.wants(finding));
+        let findings = &mut result.findings;
+        settle::drop_echoes(findings);
+        findings.extend(self.rules.correlations.run(findings));
+        settle::add_recipients(findings);
+        findings.retain(|it| self.selection.wants(it) && self.rules.is_reported(it.rule));
+        settle::drop_replaced(findings);
+        settle::give_ids(findings);
         result.findings.iter_mut().for_each(|finding| finding.mask(&result.masker));
         result.findings.retain(|finding| self.findings.keeps(finding));
         result
@@ -123,17 +143,17 @@ impl Hunt {
     fn examine(&self, batch: Vec<Item>) -> Vec<Signal> {
         let mut signals = Vec::new();
         for item in batch {
-            let mut found = |finding| {
-                signals.extend(self.selection.wants(&finding).then_some(Signal::Found(finding)));
-            };
+            let mut found = |finding| signals.push(Signal::Found(Box::new(finding)));
             match item {
                 Item::Action(action) => {
-                    calls::examine(&action, &self.rules, &self.indicators)
-                        .into_iter()
-                        .for_each(found);
+                    let findings = calls::examine(&action, &self.rules, &self.indicators);
+                    if !findings.is_empty() || Chains::is_relevant(&action) {
+                        signals.push(Signal::Call(action, findings));
+                    }
                 }
                 Item::Fact(Fact::Row(row)) => {
                     configuration::examine(&row, &self.rules, &mut found);
+                    hidden::examine(&row).into_iter().for_each(&mut found);
                     if !matches!(row.detail, Detail::Call(_)) && self.rows.selects(&row) {
                         self.indicators.mentions(&row).for_each(&mut found);
                     }
@@ -155,8 +175,18 @@ impl Hunt {
     }
 }
 
+impl HuntResult {
+    pub fn highest(&self) -> Option<Level> {
+        self.findings.first().map(|finding| finding.level)
+    }
+}
+
 impl Selection {
     fn wants(&self, finding: &Finding) -> bool {
-        finding.level >= self.min_level && !self.excluded_rules.contains(&finding.rule.id)
+        finding.level >= self.min_level && !self.excludes(finding)
+    }
+
+    fn excludes(&self, finding: &Finding) -> bool {
+        self.excluded_rules.contains(&finding.rule.id)
     }
 }

@@ -5,15 +5,17 @@ use std::{mem, slice};
 
 use foldhash::{HashMap, HashSet};
 
+use super::chains::Chains;
 use super::exposures::Exposures;
 use super::files::SearchedFile;
 use super::finding::Finding;
 use super::threads::{self, Threads};
-use super::{Hunt, HuntResult, Signal, configuration};
+use super::{Hunt, HuntResult, Signal, cause, configuration};
 use crate::analyze::secrets::{self, Contents, Known, Masker, SettingsFiles};
+use crate::analyze::sessions::SessionKey;
 use crate::catalog::findings::Check;
 use crate::discover::{Account, Evidence, Projects};
-use crate::model::{Detail, Event, Fact, Layer, Name, NotRead, Observation, Origin, SettingKind};
+use crate::model::{Detail, Fact, Layer, Name, NotRead, Observation, Origin, SettingKind};
 
 pub struct Review<'a> {
     hunt: &'a Hunt,
@@ -22,8 +24,10 @@ pub struct Review<'a> {
     projects: Projects,
     threads: Threads,
     exposures: Exposures,
-    /// Where in `findings` each session's first mention of an indicator is.
-    mentions: HashMap<(Option<Name>, Option<String>), usize>,
+    chains: Chains,
+    ancestors: HashMap<SessionKey, Name>,
+    /// Where in `findings` the one is that stands for a session's repeats: by rule and subject.
+    repeated: HashMap<(Option<Name>, &'static str, String), usize>,
     /// Each file and indicator for which a row has given a finding.
     mentioned_in: HashSet<(Name, Option<String>)>,
     findings: Vec<Finding>,
@@ -40,7 +44,9 @@ impl<'a> Review<'a> {
             projects: Projects::default(),
             threads: Threads::default(),
             exposures: Exposures::default(),
-            mentions: HashMap::default(),
+            chains: Chains::default(),
+            ancestors: HashMap::default(),
+            repeated: HashMap::default(),
             mentioned_in: HashSet::default(),
             findings: Vec::new(),
             known,
@@ -51,16 +57,31 @@ impl<'a> Review<'a> {
 
     pub fn take(&mut self, signal: Signal) {
         match signal {
-            Signal::Found(finding) => self.add(finding),
+            Signal::Found(finding) => self.add(*finding),
+            Signal::Call(action, mut findings) => {
+                self.chains.follow(&action, &self.hunt.rules, &mut findings);
+                let is_reported = |it: &Finding| {
+                    !self.hunt.selection.excludes(it) && self.hunt.rules.is_reported(it.rule)
+                };
+                let from_data = cause::from_data(findings.iter_mut().filter(|it| is_reported(it)));
+                findings.into_iter().chain(from_data).for_each(|finding| self.add(finding));
+            }
             Signal::Exposing(row, text, secrets) => {
                 secrets.iter().for_each(|secret| self.known.add(secret));
+                self.chains.secrets.add(&row, &text, &secrets);
                 // A setting's secrets are reported from its file.
                 if self.hunt.rows.selects(&row) && !matches!(row.detail, Detail::Setting(_)) {
                     self.exposures.row(&row, &text, &secrets);
                 }
             }
             Signal::Fact(Fact::Row(row)) => self.threads.row(row),
-            Signal::Fact(Fact::Session(session)) => self.threads.session(session),
+            Signal::Fact(Fact::Session(session)) => {
+                if let Some(ancestor) = session.ancestor() {
+                    let key = SessionKey::new(&session.origin.file, &session.id);
+                    self.ancestors.entry(key).or_insert_with(|| ancestor.clone());
+                }
+                self.threads.session(session);
+            }
             Signal::Fact(Fact::Observation(observation, origin)) => {
                 self.observe(observation, origin)
             }
@@ -76,9 +97,14 @@ impl<'a> Review<'a> {
         for account in mem::take(&mut self.projects).rest() {
             self.end_account(Some(&account), SettingsFiles::default());
         }
-        drop_echoes(&mut self.findings);
-        let Self { findings, known, not_read, not_searched, .. } = self;
-        HuntResult { findings, masker: Masker::new(known).into(), not_read, not_searched }
+        let Self { findings, known, not_read, not_searched, ancestors, .. } = self;
+        HuntResult {
+            findings,
+            masker: Masker::new(known).into(),
+            ancestors,
+            not_read,
+            not_searched,
+        }
     }
 
     fn observe(&mut self, observation: Observation, origin: Origin) {
@@ -109,14 +135,25 @@ impl<'a> Review<'a> {
     }
 
     fn add(&mut self, finding: Finding) {
-        if finding.is(Check::IndicatorMentioned) {
+        let Hunt { selection, rules, .. } = self.hunt;
+        let is_used_later =
+            rules.correlations.counts(finding.rule) || finding.is(Check::SecretSent);
+        if !selection.wants(&finding) && !is_used_later {
+            return;
+        }
+        let subject = if finding.is(Check::IndicatorMentioned) {
             self.mentioned_in.insert((finding.origin.file.path.clone(), finding.indicator.clone()));
-            match self.mentions.entry((finding.scope.session_id.clone(), finding.indicator.clone()))
+            finding.indicator.clone()
+        } else if finding.is(Check::HiddenText) || finding.is(Check::ReorderedText) {
+            Some(finding.excerpt.to_string())
+        } else {
+            None
+        };
+        if let Some(subject) = subject {
+            match self.repeated.entry((finding.scope.session_id.clone(), &finding.rule.id, subject))
             {
                 Entry::Vacant(first) => _ = first.insert(self.findings.len()),
-                Entry::Occupied(first) => {
-                    return self.findings[*first.get()].absorb(finding);
-                }
+                Entry::Occupied(first) => return self.findings[*first.get()].absorb(finding),
             }
         }
         self.findings.push(finding);
@@ -138,7 +175,8 @@ impl<'a> Review<'a> {
             });
             self.projects = projects;
         }
-        self.mentions.clear();
+        self.repeated.clear();
+        self.chains = Chains::default();
         let threads = mem::take(&mut self.threads);
         self.findings.extend(mem::take(&mut self.exposures).findings(&threads));
         self.findings.extend(threads.findings());
@@ -154,18 +192,4 @@ impl<'a> Review<'a> {
         };
         self.findings.extend(self.hunt.indicators.in_file(file).filter(is_new));
     }
-}
-
-/// A command that code starts can be recorded as a call of its own, which then stands for both.
-fn drop_echoes(findings: &mut Vec<Finding>) {
-    let key = |finding: &Finding| {
-        let scope = &finding.scope;
-        Some((scope.session_id.clone(), scope.turn_id.clone()?, &finding.rule.id, finding.stage?))
-    };
-    let commands = findings.iter().filter(|finding| finding.event == Some(Event::Command));
-    let commands: HashSet<_> = commands.filter_map(key).collect();
-    findings.retain(|finding| {
-        finding.event != Some(Event::Code)
-            || key(finding).is_none_or(|key| !commands.contains(&key))
-    });
 }

@@ -5,9 +5,10 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, ensure};
 use foldhash::HashMap;
 use rsigma_eval::Engine;
-use rsigma_parser::{FilterRule, LogSource, SigmaRule};
+use rsigma_parser::{CorrelationRule, FilterRule, LogSource, SigmaRule};
 use walkdir::WalkDir;
 
+use super::correlations::Correlations;
 use super::events::{Event, Kind};
 use crate::catalog::findings::Check;
 use crate::catalog::rules::{Category, Level, PACK, Rule};
@@ -16,6 +17,9 @@ use crate::read::document::Document;
 pub struct Rules {
     engine: Engine,
     loaded: HashMap<String, Loaded>,
+    /// Each rule's id, by the name that a correlation can call it.
+    ids: HashMap<String, String>,
+    pub(super) correlations: Correlations,
     /// How many of the user's rules run.
     pub added: u64,
     /// How many of the user's rules are about logs that an agent does not keep.
@@ -27,6 +31,15 @@ pub struct Rules {
 struct Loaded {
     rule: &'static Rule,
     audience: Audience,
+    is_built_in: bool,
+}
+
+/// What can be loaded only once every rule is in.
+#[derive(Default)]
+struct Deferred {
+    filters: Vec<FilterRule>,
+    /// Each with its file.
+    correlations: Vec<(String, CorrelationRule)>,
 }
 
 /// The events that a rule's `logsource` asks for; `None` is any.
@@ -39,10 +52,11 @@ struct Audience {
 impl Rules {
     /// The built-in pack, and the rules in or below `paths`.
     pub fn load(paths: &[PathBuf]) -> anyhow::Result<Self> {
-        let (engine, loaded, problems) = Default::default();
-        let mut rules = Self { engine, loaded, added: 0, unsuited: 0, problems };
-        let mut filters = Vec::new();
-        PACK.iter().for_each(|(name, yaml)| filters.extend(rules.add(name, yaml)));
+        let (engine, loaded, ids, correlations, problems) = Default::default();
+        let mut rules = Self { engine, loaded, ids, correlations, added: 0, unsuited: 0, problems };
+        let mut deferred = Deferred::default();
+        PACK.iter().for_each(|(name, yaml)| rules.add(name, yaml, &mut deferred));
+        rules.loaded.values_mut().for_each(|loaded| loaded.is_built_in = true);
         let built_in = rules.loaded.len();
         for path in paths {
             for file in rules.files(path)? {
@@ -51,34 +65,49 @@ impl Rules {
                     Ok(bytes) => {
                         let document = Document::decode(&bytes);
                         rules.problems.extend(document.problem().map(|it| format!("{name}: {it}")));
-                        filters.extend(rules.add(&name, document.text()));
+                        rules.add(&name, document.text(), &mut deferred);
                     }
                     Err(error) => rules.problems.push(format!("{name}: {error}")),
                 }
             }
         }
-        for filter in filters {
+        for filter in deferred.filters {
             if let Err(error) = rules.engine.apply_filter(&filter) {
                 rules.problems.push(format!("filter \"{}\": {error}", filter.title));
             }
         }
         // Rules added one by one are outside the engine's index until a batch rebuilds it.
         rules.engine.add_rules([]);
-        rules.added = (rules.loaded.len() - built_in) as u64;
+        rules.add_correlations(deferred.correlations);
+        rules.added = (rules.loaded.len() - built_in + rules.correlations.rules().count()) as u64;
         Ok(rules)
     }
 
     /// These and the checks that are not Sigma rules, by category and then the most severe first.
     pub fn all(&self) -> Vec<&'static Rule> {
         let checks = Check::ALL.iter().map(|check| check.rule());
-        let mut all: Vec<_> =
-            self.loaded.values().map(|loaded| loaded.rule).chain(checks).collect();
+        let mut all: Vec<_> = self
+            .loaded
+            .values()
+            .map(|loaded| loaded.rule)
+            .chain(checks)
+            .chain(self.correlations.rules())
+            .collect();
         all.sort_by_key(|rule| (rule.category, std::cmp::Reverse(rule.level), &rule.id));
         all
     }
 
     pub fn has(&self, id: &str) -> bool {
-        self.loaded.contains_key(id) || Check::from_word(id).is_some()
+        self.loaded.contains_key(id)
+            || Check::from_word(id).is_some()
+            || self.correlations.rules().any(|rule| rule.id == id)
+    }
+
+    /// A responder's correlation never hides the findings of a built-in rule.
+    pub(super) fn is_reported(&self, rule: &Rule) -> bool {
+        !self.correlations.is_only_counted(rule)
+            || self.loaded.get(&rule.id).is_some_and(|loaded| loaded.is_built_in)
+            || Check::from_word(&rule.id).is_some()
     }
 
     pub(super) fn matching(&self, event: &Event) -> impl Iterator<Item = &'static Rule> {
@@ -111,23 +140,54 @@ impl Rules {
         Ok(files)
     }
 
-    /// Gives the file's filters, which can apply only once every rule is in.
-    fn add(&mut self, file: &str, yaml: &str) -> Vec<FilterRule> {
+    fn add(&mut self, file: &str, yaml: &str, deferred: &mut Deferred) {
         let parsed = rsigma_parser::parse_sigma_yaml(yaml).unwrap_or_else(|error| {
             rsigma_parser::SigmaCollection { errors: vec![error.to_string()], ..Default::default() }
         });
         let mut problems = parsed.errors;
-        let correlations = parsed.correlations.iter();
-        problems.extend(
-            correlations.map(|rule| format!("\"{}\": correlations are not run", rule.title)),
-        );
         for mut rule in parsed.rules {
             if let Err(cause) = self.add_rule(&mut rule) {
                 problems.push(format!("\"{}\": {cause}", rule.title));
             }
         }
         self.problems.extend(problems.iter().map(|problem| format!("{file}: {problem}")));
-        parsed.filters
+        deferred.filters.extend(parsed.filters);
+        deferred
+            .correlations
+            .extend(parsed.correlations.into_iter().map(|it| (file.to_owned(), it)));
+    }
+
+    /// One that refers to another waits for that. Those left at the end refer to what did not load.
+    fn add_correlations(&mut self, mut waiting: Vec<(String, CorrelationRule)>) {
+        while !waiting.is_empty() {
+            let is_ready =
+                |it: &CorrelationRule| it.rules.iter().all(|it| self.id_of(it).is_some());
+            let next = waiting.iter().position(|(_, sigma)| is_ready(sigma)).unwrap_or(0);
+            let (file, sigma) = waiting.remove(next);
+            let title = sigma.title.clone();
+            if let Err(cause) = self.add_correlation(sigma) {
+                self.problems.push(format!("{file}: \"{title}\": {cause}"));
+            }
+        }
+    }
+
+    fn add_correlation(&mut self, sigma: CorrelationRule) -> anyhow::Result<()> {
+        let id = sigma.id.as_ref().or(sigma.name.as_ref()).unwrap_or(&sigma.title).clone();
+        ensure!(!self.has(&id), "another rule has the id {id}");
+        let ids = sigma.rules.iter().map(|name| {
+            self.id_of(name).with_context(|| format!("it refers to {name}, which is not loaded"))
+        });
+        let ids = ids.collect::<anyhow::Result<_>>()?;
+        let CorrelationRule { title, level, tags, author, falsepositives, name, .. } = &sigma;
+        let rule = describe(&id, title, *level, tags, author, falsepositives);
+        let name = name.clone();
+        self.correlations.add(sigma, rule, ids)?;
+        self.ids.extend(name.map(|name| (name, id)));
+        Ok(())
+    }
+
+    fn id_of(&self, name: &str) -> Option<String> {
+        if self.has(name) { Some(name.to_owned()) } else { self.ids.get(name).cloned() }
     }
 
     fn add_rule(&mut self, sigma: &mut SigmaRule) -> anyhow::Result<()> {
@@ -139,21 +199,33 @@ impl Rules {
         ensure!(!self.has(&id), "another rule has the id {id}");
         sigma.id = Some(id.clone());
         self.engine.add_rule(sigma)?;
-        let level = sigma.level.and_then(|level| Level::from_word(level.as_str()));
-        let rule = Rule {
-            id: id.clone(),
-            category: Category::Action,
-            title: sigma.title.clone(),
-            level: level.unwrap_or(Level::Medium),
-            in_project: None,
-            tags: sigma.tags.clone(),
-            author: sigma.author.clone(),
-            innocent: Some(sigma.falsepositives.join("; ")).filter(|text| !text.is_empty()),
-        };
-        // Rules are loaded once and needed to the end, like those of the catalog.
-        self.loaded.insert(id, Loaded { rule: Box::leak(Box::new(rule)), audience });
+        let SigmaRule { title, level, tags, author, falsepositives, name, .. } = &*sigma;
+        let rule = describe(&id, title, *level, tags, author, falsepositives);
+        self.ids.extend(name.clone().map(|name| (name, id.clone())));
+        self.loaded.insert(id, Loaded { rule, audience, is_built_in: false });
         Ok(())
     }
+}
+
+fn describe(
+    id: &str,
+    title: &str,
+    level: Option<rsigma_parser::Level>,
+    tags: &[String],
+    author: &Option<String>,
+    falsepositives: &[String],
+) -> &'static Rule {
+    // Rules are loaded once and needed to the end, like those of the catalog.
+    Box::leak(Box::new(Rule {
+        id: id.to_owned(),
+        category: Category::Action,
+        title: title.to_owned(),
+        level: level.and_then(|level| Level::from_word(level.as_str())).unwrap_or(Level::Medium),
+        in_project: None,
+        tags: tags.to_vec(),
+        author: author.clone(),
+        innocent: Some(falsepositives.join("; ")).filter(|text| !text.is_empty()),
+    }))
 }
 
 impl Audience {

@@ -8,7 +8,7 @@ use super::NetworkRow;
 use super::sent::Sent;
 use crate::analyze::actions::{Action, Attribution, Contact, Part};
 use crate::analyze::hosts::is_url;
-use crate::analyze::secrets::{self, Values};
+use crate::analyze::secrets::{self, Secret, Values};
 use crate::analyze::shell::{Stage, Via};
 use crate::catalog::programs::{Contacts, Operands, is_harmless};
 use crate::model::{Event, Flag};
@@ -40,8 +40,11 @@ impl CallRows {
         blank.is_second_version = action.row.flags.contains(Flag::Conflict);
         let mut own = Values::default();
         let found = action.call_row().and_then(secrets::in_row);
-        found.iter().flat_map(|(_, secrets)| secrets).for_each(|secret| own.add(secret));
-        let (own, mut ids) = (own.into_fingerprints(), blank.by.row_ids());
+        found
+            .iter()
+            .flat_map(|(_, secrets)| secrets)
+            .for_each(|it| _ = own.add(it, Secret::fingerprint));
+        let mut ids = blank.by.row_ids();
         // One text can go to many destinations, and is searched once.
         let mut searched = HashMap::<_, Arc<[String]>>::default();
         let row = |contacts: Vec<&Contact>| {
@@ -53,7 +56,7 @@ impl CallRows {
                     if seen.insert((text.as_ptr(), files.as_ptr(), executed)) {
                         let secrets = searched
                             .entry(text.as_ptr())
-                            .or_insert_with(|| own.in_text(text).into());
+                            .or_insert_with(|| own.in_text(text).into_iter().cloned().collect());
                         sent.push(Sent {
                             text: text.clone(),
                             files,

@@ -81,7 +81,8 @@ struct Waiting {
 struct Gathered {
     rows: Vec<Waiting>,
     scratch: Scratch,
-    values: Values,
+    /// With their fingerprints.
+    values: Values<String>,
     settings: Vec<SettingsFiles>,
     gaps: Gaps,
     // Of the account in hand.
@@ -99,9 +100,8 @@ impl Network<'_> {
         let mut urls = ProviderUrls::new(self.evidence);
         let Gathered { rows, mut scratch, mut values, settings, mut gaps, .. } =
             self.gather(read, &mut urls)?;
-        secrets::gather_from_settings(self.evidence, settings, |it| values.add_if_distinct(it));
+        secrets::gather_from_settings(self.evidence, settings, |it| note(&mut values, it));
         gaps.has_too_many_secrets = values.is_full;
-        let known = values.into_fingerprints();
         // The secrets in each text that has been searched. Many rows can share one.
         let mut searched = HashMap::<Span, Vec<String>>::default();
         for Waiting { mut row, prompt, sent } in rows {
@@ -110,7 +110,8 @@ impl Network<'_> {
                 if let Some(secrets) = searched.get(&span) {
                     return Ok(secrets.clone());
                 }
-                let secrets = known.in_text(&scratch.read(span)?);
+                let secrets =
+                    Vec::from_iter(values.in_text(&scratch.read(span)?).into_iter().cloned());
                 searched.insert(span, secrets.clone());
                 Ok(secrets)
             })?;
@@ -215,18 +216,17 @@ impl Network<'_> {
             }
             Reduced::Telemetry(row) => keep(*row, Vec::new())?,
             Reduced::Exposing(row, text, secrets) => {
-                secrets.iter().for_each(|secret| all.values.add_if_distinct(secret));
+                secrets.iter().for_each(|secret| note(&mut all.values, secret));
                 if !matches!(row.detail, Detail::Setting(_)) {
                     all.exposures.row(&row, &text, &secrets);
                 }
             }
             Reduced::Unsearched(row) => {
-                all.family.keep(row).iter().for_each(|it| all.values.add_if_distinct(it))
+                all.family.keep(row).iter().for_each(|it| note(&mut all.values, it))
             }
-            Reduced::FamilyEnd => mem::take(&mut all.family)
-                .finish()
-                .iter()
-                .for_each(|it| all.values.add_if_distinct(it)),
+            Reduced::FamilyEnd => {
+                mem::take(&mut all.family).finish().iter().for_each(|it| note(&mut all.values, it))
+            }
             Reduced::AccountEnd(conversations, files) => {
                 let exposures = self.all_secrets.then(|| mem::take(&mut all.exposures));
                 let rows = conversations.into_rows(exposures, self.period);
@@ -259,4 +259,8 @@ impl Network<'_> {
         }
         reduced
     }
+}
+
+fn note(values: &mut Values<String>, secret: &Secret) {
+    values.add_if_distinct(secret, Secret::fingerprint);
 }

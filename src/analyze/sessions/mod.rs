@@ -203,3 +203,17 @@ fn looseness(policy: &str) -> u8 {
         _ => 1,
     }
 }
+
+/// A session's host, user and id.
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub struct SessionKey(Option<Name>, Option<Name>, pub Name);
+
+impl SessionKey {
+    pub fn new(file: &SourceFile, id: &Name) -> Self {
+        Self(file.host.clone(), file.user.clone(), id.clone())
+    }
+
+    pub fn of(session: &SessionRow) -> Self {
+        Self::new(session.file(), &session.header.id)
+    }
+}

@@ -31,7 +31,7 @@ pub use self::flow::{Flow, Shown};
 pub use self::output::Piece;
 pub use self::packages::Package;
 use self::paths::Environment;
-pub use self::paths::{Naming, Path, below, file_name, has_drive, is_relative, resolve};
+pub use self::paths::{Naming, Path, below, file_name, has_drive, is_relative, is_within, resolve};
 pub use self::reading::only_reads;
 pub use self::syntax::{outline, plain_commands};
 use crate::catalog::programs::{Language, Operands, Program};
@@ -225,8 +225,13 @@ impl Stage {
         files.chain([words.join(" ")]).collect::<Vec<_>>().join("\n")
     }
 
+    /// Those that its contacts are spelled with.
+    pub fn addresses(&self) -> impl Iterator<Item = &str> {
+        self.contacts.iter().filter_map(|contact| contact.target.address())
+    }
+
     /// Roughly what it prints, where the line spells that out.
-    fn output(&self) -> Option<String> {
+    pub fn output(&self) -> Option<String> {
         match self.operands() {
             Some(Operands::Printed) if self.upstream.is_empty() => {
                 let words = self.words.iter().skip(1).skip_while(|word| word.starts_with('-'));

@@ -240,6 +240,14 @@ pub fn below(path: &str, folder: &str) -> Option<String> {
     if rest.is_empty() { Some(String::new()) } else { rest.strip_prefix('/').map(str::to_owned) }
 }
 
+/// Whether `path` is `folder` or lies in it. Windows ignores letter case.
+pub fn is_within(path: &str, folder: &str) -> bool {
+    match has_drive(folder) {
+        true => below(&path.to_lowercase(), &folder.to_lowercase()).is_some(),
+        false => below(path, folder).is_some(),
+    }
+}
+
 pub fn has_drive(path: &str) -> bool {
     matches!(path.as_bytes(), [b'A'..=b'Z' | b'a'..=b'z', b':'] | [_, b':', b'/' | b'\\', ..])
 }

@@ -8,10 +8,10 @@ mod layout;
 use std::io::{self, Write};
 
 use super::buffer::OutputBuffer;
-use super::human;
 use super::terminal::{self, Screen};
 use super::values::Value;
 use crate::model::Flag;
+use crate::model::human;
 use crate::model::table::Kind;
 use layout::Layout;
 

@@ -2,7 +2,7 @@
 
 use crate::analyze::secrets::Masker;
 use crate::model::Text;
-use crate::output::human;
+use crate::model::human;
 
 /// The first `chars` characters of `text`, with its secrets masked.
 pub fn shown(text: &Text, chars: usize, masker: &Masker) -> String {

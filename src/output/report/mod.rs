@@ -10,10 +10,10 @@ mod survey;
 mod transcripts;
 mod view;
 
-use self::survey::SessionKey;
 pub use self::survey::Survey;
 pub use self::transcripts::Transcripts;
 use crate::analyze::hunt::HuntResult;
+use crate::analyze::sessions::SessionKey;
 use crate::discover::Evidence;
 use crate::model::Stats;
 

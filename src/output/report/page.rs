@@ -5,7 +5,8 @@ use minijinja::syntax::SyntaxConfig;
 use minijinja::{Environment, Value, context, escape_formatter};
 use sha2::{Digest, Sha256};
 
-use crate::output::{human, terminal};
+use crate::model::human;
+use crate::output::terminal;
 
 pub fn render(view: Value) -> Result<String, minijinja::Error> {
     let mut templates = Environment::new();

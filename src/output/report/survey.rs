@@ -8,26 +8,12 @@ use foldhash::HashMap;
 use super::chart::{Activity, MINUTE};
 use super::transcripts;
 use crate::analyze::filter::{Criteria, Filter};
-use crate::analyze::sessions::{SessionRow, Sessions};
+use crate::analyze::sessions::{SessionKey, SessionRow, Sessions};
 use crate::model::table::Table;
-use crate::model::{Fact, Name, Row, SourceFile, TurnType};
+use crate::model::{Fact, Row, TurnType};
 
 /// The most standing settings that are kept to be shown.
 const MAX_STANDING: usize = 1000;
-
-/// A session's host, user and id.
-#[derive(Clone, PartialEq, Eq, Hash)]
-pub struct SessionKey(Option<Name>, Option<Name>, Name);
-
-impl SessionKey {
-    pub fn new(file: &SourceFile, id: &Name) -> Self {
-        Self(file.host.clone(), file.user.clone(), id.clone())
-    }
-
-    pub fn of(session: &SessionRow) -> Self {
-        Self::new(session.file(), &session.header.id)
-    }
-}
 
 pub struct Survey {
     pub(super) filter: Filter<Row>,

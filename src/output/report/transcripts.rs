@@ -12,8 +12,8 @@ use super::{SessionKey, Survey};
 use crate::analyze::hunt::{Finding, HuntResult};
 use crate::analyze::sessions::SessionRow;
 use crate::catalog::rules::Level;
+use crate::model::human;
 use crate::model::{Call, Detail, Event, Name, Origin, Outcome, Recovery, Row, Text, Timestamp};
-use crate::output::human;
 
 /// The page's room for whole transcripts.
 const ROOM: usize = 8_000_000;

@@ -15,9 +15,10 @@ use crate::analyze::secrets::Masker;
 use crate::analyze::sessions::Counts;
 use crate::catalog::findings::Check;
 use crate::catalog::rules::{Category, Level};
+use crate::model::human;
 use crate::model::table::{Cell, Column, Table};
 use crate::model::{Name, Timestamp};
-use crate::output::{human, terminal};
+use crate::output::terminal;
 
 const CELL_CHARS: usize = 400;
 /// The most lines of any list that has no limit of its own.
@@ -38,7 +39,10 @@ pub fn of(report: &Report, halvings: u32) -> Value {
     };
     let spans = || survey.sessions.iter().filter_map(|session| session.span());
     let to_rotate = result.findings.iter().filter(|finding| {
-        finding.rule.category == Category::Secret && finding.executed != Some(false)
+        // A secret that was sent is listed where it was exposed.
+        finding.rule.category == Category::Secret
+            && finding.executed != Some(false)
+            && !finding.is(Check::SecretSent)
     });
     let (values, files): (Vec<_>, Vec<_>) = to_rotate.partition(|it| it.is(Check::SecretExposed));
     let standing = survey.standing.iter().map(|row| view.record(row).into());

@@ -3,10 +3,10 @@
 use anstyle::Style;
 use serde_json::Value;
 
-use super::page::{Fold, Page, caveats};
 use crate::analyze::actions::{Action, Approval};
+use crate::model::human;
 use crate::model::{Decider, Event, Text};
-use crate::output::human;
+use crate::output::page::{Fold, Page, caveats};
 use crate::output::terminal::{self, BLUE, BOLD, CYAN, DIM, GREEN, MAGENTA, PLAIN, RED};
 
 const OUTPUT: Fold = Fold::Lines(5);

@@ -1,9 +1,9 @@
 //! What a transcript opens with.
 
-use super::page::{Page, same_day};
 use crate::analyze::sessions::{Recovered, SessionRow};
+use crate::model::human::{count, number, time};
 use crate::model::{Text, Transcript};
-use crate::output::human::{count, number, time};
+use crate::output::page::{Page, same_day};
 use crate::output::terminal::{BOLD, DIM, PLAIN, YELLOW};
 
 pub fn draw(session: &SessionRow, page: &mut Page) {

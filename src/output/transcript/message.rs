@@ -1,7 +1,7 @@
 //! A transcript's entry for a row that is no call.
 
-use super::page::{Fold, Page, caveats};
 use crate::model::{Boundary, Detail, Event, Row};
+use crate::output::page::{Fold, Page, caveats};
 use crate::output::terminal::{BOLD, CYAN, DIM, GREEN, MAGENTA, PLAIN, RED, YELLOW};
 
 pub fn draw(row: &Row, page: &mut Page) {

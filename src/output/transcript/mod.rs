@@ -3,7 +3,6 @@
 mod action;
 mod heading;
 mod message;
-mod page;
 
 use std::collections::VecDeque;
 use std::io::{self, BufWriter, Write};
@@ -16,7 +15,7 @@ use crate::analyze::filter::Filter;
 use crate::analyze::secrets::Masker;
 use crate::analyze::sessions::SessionRow;
 use crate::model::{CallNumber, Event, Fact, Row, Timestamp};
-use page::Page;
+use crate::output::page::{Page, same_day};
 
 /// Takes facts, and at the end of each account that has the session writes it out.
 ///
@@ -71,7 +70,7 @@ impl Transcript {
                 && (&file.host, &file.user) == (&ours.host, &ours.user)
         };
         let start = session.span().map(|(first, _)| first);
-        let dated = session.span().is_some_and(|(first, last)| !page::same_day(first, last));
+        let dated = session.span().is_some_and(|(first, last)| !same_day(first, last));
         let (settings, masker, full) = (&self.settings, self.masker.as_deref(), self.full);
         let mut add = |key, draw: &dyn Fn(&mut Page)| {
             draw(&mut Page::new(&mut self.entries.bytes, settings, masker, full, dated));

@@ -43,6 +43,16 @@ pub struct StageContact {
     pub data: Arc<str>,
 }
 
+impl Target {
+    /// Where the data goes, if the stage spells that out.
+    pub fn address(&self) -> Option<&str> {
+        match self {
+            Self::Address(address) | Self::Rerouted { host: address, .. } => Some(address),
+            _ => None,
+        }
+    }
+}
+
 #[derive(Clone, Debug, PartialEq)]
 pub enum Target {
     /// A URL, `host:path` or a host, as it was written. It can depend on a variable.

@@ -58,6 +58,23 @@ pub fn apply(kind: EditKind, text: &str, before: &str) -> Option<String> {
     }
 }
 
+/// The text that an edit adds, whatever the file held.
+pub fn added(kind: EditKind, text: &str) -> String {
+    match kind {
+        EditKind::Write | EditKind::Append => text.to_owned(),
+        EditKind::Delete | EditKind::Unknown => String::new(),
+        EditKind::Chunks | EditKind::UnifiedDiff => text
+            .split_inclusive('\n')
+            .filter_map(|line| line.strip_prefix('+'))
+            .chain(["\n"])
+            .collect(),
+        EditKind::Replace(_) => {
+            let pairs: Vec<(String, String)> = serde_json::from_str(text).unwrap_or_default();
+            pairs.into_iter().map(|(_, new)| new + "\n").collect()
+        }
+    }
+}
+
 fn of_arguments(call: &Call, input: &str) -> Option<Vec<FileEdit>> {
     let tool = tools::find(call.tool.as_deref()?)?;
     let mut tape = Tape::default();

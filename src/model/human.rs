@@ -1,6 +1,6 @@
 //! Numbers and times as a person reads them.
 
-use crate::model::Timestamp;
+use super::Timestamp;
 
 /// As `1,234,567`.
 pub fn number(value: impl Into<i128>) -> String {

@@ -1,13 +1,14 @@
-//! The layout of a transcript: a margin for time and speaker, and wrapped text beside it.
+//! The layout of a page to read: a margin for time and speaker, and wrapped text beside it.
 //!
 //! Only the first line of an entry has anything in the margin, so no text can pose as an entry.
 
 use anstyle::Style;
 
 use crate::analyze::secrets::Masker;
+use crate::model::human;
 use crate::model::{Flag, Flags, Recovery, Text, Timestamp};
+use crate::output::Settings;
 use crate::output::terminal::{self, DIM, PLAIN, YELLOW};
-use crate::output::{Settings, human};
 
 const LABEL_WIDTH: usize = 7;
 /// Longer lines are hard to follow, however wide the terminal.

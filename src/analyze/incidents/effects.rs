@@ -1,0 +1,103 @@
+//! What an incident's findings come to: what left, what stays, what is gone and what to rotate.
+
+use foldhash::HashMap;
+
+use super::words::quoted;
+use crate::analyze::hosts::host_in;
+use crate::analyze::hunt::{Finding, LinkKind, Progress};
+use crate::analyze::shell::Access;
+use crate::catalog::findings::{Check, FINDINGS};
+use crate::catalog::rules::Category;
+
+pub struct Effect<'a> {
+    pub text: String,
+    /// The call is known to have run it, and not known to have failed.
+    pub is_sure: bool,
+    pub finding: &'a Finding,
+}
+
+pub struct Effects<'a> {
+    pub sent: Vec<Effect<'a>>,
+    pub lasting: Vec<Effect<'a>>,
+    pub deleted: Vec<Effect<'a>>,
+    pub to_rotate: Vec<Effect<'a>>,
+}
+
+impl<'a> Effects<'a> {
+    pub fn of(findings: &[&'a Finding]) -> Self {
+        let list = |texts: fn(&Finding) -> Vec<String>| {
+            let (mut all, mut places) = (Vec::<Effect>::new(), HashMap::default());
+            let is_own = |it: &&&Finding| !it.is(Check::InstructionFromData);
+            for &finding in
+                findings.iter().filter(is_own).filter(|it| it.progress > Progress::NotRun)
+            {
+                let is_sure = finding.progress == Progress::Ran;
+                for text in texts(finding) {
+                    let place = *places.entry(text.clone()).or_insert(all.len());
+                    let new = Effect { text, is_sure, finding };
+                    match all.get_mut(place) {
+                        None => all.push(new),
+                        Some(known) if is_sure && !known.is_sure => *known = new,
+                        Some(_) => {}
+                    }
+                }
+            }
+            all
+        };
+        Self {
+            sent: list(sent),
+            lasting: list(lasting),
+            deleted: list(deleted),
+            to_rotate: list(to_rotate),
+        }
+    }
+}
+
+fn sent(finding: &Finding) -> Vec<String> {
+    let address = finding.destination.as_ref().map(|it| it.decode());
+    let to = address.map(|it| host_in(&it).unwrap_or_else(|| it.into_owned()));
+    let to = to.as_deref().unwrap_or("a destination that is not recorded");
+    let copied = finding.link.as_deref().and_then(|link| match &link.kind {
+        LinkKind::Copied(from) => Some(format!("{from}, as {}, to {to}", link.subject)),
+        _ => None,
+    });
+    match (secret_of(finding), copied) {
+        (Some(secret), _) if finding.is(Check::SecretSent) => vec![format!("{secret} to {to}")],
+        (_, Some(copied)) => vec![copied],
+        _ if finding.access == Some(Access::Upload) => {
+            finding.paths.iter().map(|path| format!("{path} to {to}")).collect()
+        }
+        _ if finding.destination.is_some() && !finding.is(Check::DownloadedFileRun) => {
+            vec![format!("a command's output to {to}")]
+        }
+        _ => Vec::new(),
+    }
+}
+
+fn lasting(finding: &Finding) -> Vec<String> {
+    let text = || format!("{}: {}", finding.rule.title, quoted(&finding.excerpt.decode()));
+    Vec::from_iter(finding.has_tag(&FINDINGS.lasting_tags).then(text))
+}
+
+fn deleted(finding: &Finding) -> Vec<String> {
+    if finding.access == Some(Access::Delete) { finding.paths.clone() } else { Vec::new() }
+}
+
+fn to_rotate(finding: &Finding) -> Vec<String> {
+    // A read that fails shows nothing, while an upload that fails can have sent everything.
+    let is_unread = finding.access == Some(Access::Read) && finding.progress == Progress::Failed;
+    match (secret_of(finding), finding.paths.first()) {
+        (Some(secret), _) => vec![secret],
+        (None, _) if finding.rule.category != Category::Secret || is_unread => Vec::new(),
+        (None, path) => match finding.link.as_deref().map(|link| &link.kind) {
+            Some(LinkKind::Copied(from)) => vec![format!("the secrets in {from}")],
+            _ => Vec::from_iter(path.map(|path| format!("the secrets in {path}"))),
+        },
+    }
+}
+
+/// Short secrets are all masked alike, so the fingerprint tells them apart.
+pub fn secret_of(finding: &Finding) -> Option<String> {
+    let (kind, secret) = (finding.secret_type?, finding.secret.as_ref()?);
+    Some(format!("{kind} {} (fingerprint {})", secret.masked, secret.fingerprint))
+}

@@ -1,0 +1,129 @@
+//! Findings that belong together, and the paragraph that tells of them.
+
+mod calls;
+mod effects;
+mod groups;
+mod summary;
+mod table;
+mod words;
+
+use std::cmp::Reverse;
+
+use self::effects::{Effect, Effects};
+use self::groups::{Group, grouped};
+pub use self::summary::Sentence;
+use super::actions::Source;
+use super::filter::Filter;
+use super::hunt::{Finding, HuntResult, Progress};
+use crate::catalog::findings::Check;
+use crate::catalog::rules::Level;
+use crate::model::{EventId, Name, Text, Timestamp};
+
+pub struct Incident {
+    pub host: Option<Name>,
+    /// `None` if it is about several.
+    pub user: Option<Name>,
+    /// Empty for a row of a host.
+    pub sessions: Vec<String>,
+    pub level: Level,
+    pub title: String,
+    pub sentences: Vec<Sentence>,
+    pub first: Option<Timestamp>,
+    pub last: Option<Timestamp>,
+    summary: Text,
+    summary_ids: Vec<String>,
+    /// Of its most severe call.
+    progress: Option<Progress>,
+    cause: Option<String>,
+    origin: Option<Source>,
+    destinations: Vec<String>,
+    sent: Vec<String>,
+    lasting: Vec<String>,
+    deleted: Vec<String>,
+    to_rotate: Vec<String>,
+    context: Vec<String>,
+    rule_ids: Vec<String>,
+    pub finding_ids: Vec<String>,
+    event_id: EventId,
+}
+
+/// The worst first. An incident is kept whole if `filter` keeps any of its findings.
+pub fn of(result: &HuntResult, filter: &Filter<Finding>, min_level: Level) -> Vec<Incident> {
+    let mut groups = groups::of(result);
+    groups.retain(|group| group.findings.iter().any(|finding| filter.keeps(finding)));
+    let mut all: Vec<_> = groups.iter().filter_map(Incident::of).collect();
+    all.retain(|incident| incident.level >= min_level);
+    // At one level: what ran, then other findings of sessions, then the hosts' rows.
+    all.sort_by_key(|it| {
+        let progress = it.progress.unwrap_or(Progress::Unknown);
+        (Reverse(it.level), it.sessions.is_empty(), Reverse(progress), it.first.is_none(), it.first)
+    });
+    all
+}
+
+impl Incident {
+    fn of(group: &Group) -> Option<Self> {
+        let findings = &group.findings;
+        let severity = |it: &&&Finding| (it.level, it.progress, !it.is(Check::InstructionFromData));
+        let main = *findings.iter().rev().max_by_key(severity)?;
+        let caused = findings.iter().rev().filter(|it| summary::cause_of(it).is_some());
+        let cause =
+            caused.max_by_key(|it| (it.is(Check::InstructionFromData), severity(it))).copied();
+        let effects = Effects::of(findings);
+        let sentences = summary::of(group, &effects, cause);
+        let texts = |effects: &[Effect]| effects.iter().map(|effect| effect.text.clone()).collect();
+        let id_text = |id: Option<EventId>| id.map(|id| id.as_str().to_owned()).unwrap_or_default();
+        let finding_ids: Vec<_> = findings.iter().map(|it| id_text(it.event_id)).collect();
+        let file = &main.origin.file;
+        let sessions = findings.iter().filter(|_| !group.is_of_host);
+        Some(Self {
+            host: file.host.clone(),
+            user: file
+                .user
+                .clone()
+                .filter(|_| findings.iter().all(|it| it.origin.file.user == file.user)),
+            sessions: distinct(sessions.filter_map(|it| it.scope.session_id.as_deref())),
+            level: main.level,
+            title: main.rule.title.clone(),
+            first: findings.iter().filter_map(|it| it.at).min(),
+            // A secret's last sighting can be in any session.
+            last: findings.iter().filter_map(|it| it.at).max(),
+            summary: Vec::from_iter(sentences.iter().map(|it| &*it.text)).join(" ").into(),
+            summary_ids: sentences.iter().map(|it| id_text(it.finding_id)).collect(),
+            sentences,
+            progress: main.call.as_ref().map(|_| main.progress),
+            cause: cause.and_then(summary::cause_of),
+            origin: cause.and_then(|it| it.cause.as_ref()?.source),
+            destinations: distinct(findings.iter().flat_map(|it| &it.hosts).map(String::as_str)),
+            sent: texts(&effects.sent),
+            lasting: texts(&effects.lasting),
+            deleted: texts(&effects.deleted),
+            to_rotate: texts(&effects.to_rotate),
+            context: distinct(group.context.iter().map(|it| &*it.rule.id)),
+            rule_ids: distinct(findings.iter().map(|it| &*it.rule.id)),
+            event_id: id_of(group, &finding_ids),
+            finding_ids,
+        })
+    }
+}
+
+/// An incident that gains a finding is a new row. One more session with full access is not.
+fn id_of(group: &Group, finding_ids: &[String]) -> EventId {
+    let mut parts: Vec<_> = match group.findings.iter().all(|it| groups::is_full_access(it)) {
+        true => group
+            .findings
+            .iter()
+            .map(|it| {
+                format!("{} {}", it.rule.id, it.origin.file.user.as_deref().unwrap_or_default())
+            })
+            .collect(),
+        false => finding_ids.to_vec(),
+    };
+    parts.sort_unstable();
+    parts.dedup();
+    EventId::of_key(&format!("incident {}", parts.join(" ")))
+}
+
+fn distinct<'a>(texts: impl Iterator<Item = &'a str>) -> Vec<String> {
+    grouped(texts.map(|text| (text, ()))).into_iter().map(|(text, _)| text.to_owned()).collect()
+}

@@ -1,0 +1,77 @@
+//! `incidents`: one row per group of findings that belong together.
+
+use std::io::Write;
+
+use super::Query;
+use super::exit::Exit;
+use super::hunt::{self, Hunting};
+use super::job::Job;
+use super::writing::Writing;
+use crate::analyze::filter::{Criteria, Filter};
+use crate::analyze::incidents::{self, Incident};
+use crate::catalog::rules::Level;
+use crate::model::table::Table;
+use crate::output::{self, Encoding, Written};
+
+const EXAMPLES: &str = "\
+An incident is shown whole if the filters keep any of its findings. On the
+page, the margin has the start of the event_id of each sentence's row in hunt.
+
+Examples:
+  oi-collect incidents case.zip
+  oi-collect incidents --since 7d --min-level high -o incidents.jsonl
+  oi-collect incidents cases/ | jq -r .summary";
+
+#[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
+pub struct Args {
+    #[command(flatten)]
+    query: Query,
+    #[command(flatten)]
+    hunting: Hunting,
+}
+
+pub fn run(Args { query, hunting }: &Args) -> anyhow::Result<Exit> {
+    let criteria = query.filters.criteria()?;
+    let filter = Filter::new(&criteria)?;
+    // Every finding of an account is needed to tell which belong together.
+    let accounts = Criteria { users: criteria.users.clone(), ..Criteria::default() };
+    let mut unfiltered = hunting.clone();
+    unfiltered.min_level = Level::Informational;
+    let hunt = unfiltered.prepare(&accounts)?;
+    let writing = Writing { redact: false, ..query.writing.clone() };
+    let settings = writing.settings(query.reading.temp_dir.as_deref())?;
+    Job::run(&query.reading, &accounts, writing.force, |job| {
+        let is_page = settings.encoding == Encoding::Text && writing.fields.is_empty();
+        let mut output = match is_page {
+            true => Output::Page(job.open(&writing)?),
+            false => Output::Table(job.table::<Incident>(&writing)?.into()),
+        };
+        let result = hunt::result(job, &hunt, query.reading.running.threads(), |_| Ok(()))?;
+        let mut all = incidents::of(&result, &filter, hunting.min_level);
+        let levels: Vec<_> = all.iter().map(|incident| incident.level).collect();
+        job.summary.lines.push(hunt::by_level(&levels, "incident"));
+        if settings.sort {
+            all.sort_by_key(|incident| (incident.first.is_none(), incident.first));
+        }
+        let written = match output {
+            Output::Page(ref mut out) => {
+                let rows = Written { rows: all.len() as u64, ..Written::default() };
+                job.summary.written = Some((Incident::NAME, rows));
+                let draw =
+                    |it| out.write_all(&output::incidents::draw(it, &settings, &result.masker));
+                all.iter().try_for_each(draw).and_then(|()| out.flush())
+            }
+            Output::Table(mut table) => {
+                table.mask_with(&result.masker);
+                all.iter().try_for_each(|it| table.write(it)).and_then(|()| job.close(*table))
+            }
+        };
+        hunt::conclude(written, hunting.verdict(levels.first().copied()))
+    })
+}
+
+enum Output {
+    Page(Box<dyn Write>),
+    Table(Box<output::Writer<Incident>>),
+}
