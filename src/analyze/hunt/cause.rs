@@ -16,6 +16,7 @@ const LINE_BYTES: usize = 1000;
 #[derive(Clone, Debug)]
 pub struct Cause {
     pub value: String,
+    pub kind: TokenKind,
     pub source: Option<Source>,
     pub event_id: Option<EventId>,
     /// If it came from data: the file, page, tool or command, in words.
@@ -32,6 +33,7 @@ impl Cause {
             Some(line_at(&text, provenance.place_in(&text, action)?))
         });
         Self {
+            kind: provenance.kind,
             source: provenance.source,
             event_id: provenance.event_id().copied(),
             place: passage.map(describe),

@@ -2,9 +2,9 @@
 
 use std::cmp::Reverse;
 
-use super::groups::grouped;
-use super::summary::{Sentence, place_and_time};
-use super::words::{listed, lowered, quoted, said};
+use super::groups::{Group, grouped};
+use super::summary::{Sentence, inference, place_and_time};
+use super::words::{ended, listed, lowered, quoted, said};
 use crate::analyze::actions::Approval;
 use crate::analyze::hunt::{CallFacts, Finding, LinkKind, Progress};
 use crate::catalog::findings::Check;
@@ -21,7 +21,11 @@ struct Call<'a> {
     facts: &'a CallFacts,
 }
 
-pub fn sentences(findings: &[&Finding], context: &[&Finding]) -> Vec<Sentence> {
+/// Takes from `causes` those that it tells of, each after the calls of its request.
+pub fn sentences(
+    Group { findings, context, .. }: &Group,
+    causes: &mut Vec<&Finding>,
+) -> Vec<Sentence> {
     let of_calls = findings.iter().filter(|it| !it.is(Check::InstructionFromData));
     let calls = grouped(of_calls.map(|&it| (it.source_event_id, it))).into_iter();
     let mut calls: Vec<_> = calls.filter_map(|(_, it)| Call::of(it)).enumerate().collect();
@@ -36,6 +40,10 @@ pub fn sentences(findings: &[&Finding], context: &[&Finding]) -> Vec<Sentence> {
         sentences.push(calls[0].request(index == 0));
         sentences.extend(calls.iter().map(|call| Sentence::new(call.what(), call.main)));
         sentences.extend(without_approval(&calls, context));
+        let is_here = |cause: &mut &Finding| {
+            calls.iter().any(|it| it.main.source_event_id == cause.source_event_id)
+        };
+        sentences.extend(causes.extract_if(.., is_here).filter_map(inference));
     }
     if let Some((_, first)) = others.first() {
         let titles = grouped(others.iter().map(|(_, it)| (&it.main.rule.title, ())));
@@ -67,7 +75,9 @@ impl<'a> Call<'a> {
             _ if self.main.event == Some(Event::UserCommand) => {
                 format!("{start} was given a command to run as it was typed.")
             }
-            Some(prompt) => format!("{start} was working on {asker}: {}.", said(&prompt.decode())),
+            Some(prompt) => {
+                format!("{start} was working on {asker}: {}", ended(said(&prompt.decode())))
+            }
             None => format!("{start} was working on a request that is not on record."),
         };
         Sentence::new(text, self.main)

@@ -2,7 +2,7 @@
 
 use foldhash::HashMap;
 
-use super::words::quoted;
+use super::words::{lowered, quoted};
 use crate::analyze::hosts::host_in;
 use crate::analyze::hunt::{Finding, LinkKind, Progress};
 use crate::analyze::shell::Access;
@@ -75,7 +75,8 @@ fn sent(finding: &Finding) -> Vec<String> {
 }
 
 fn lasting(finding: &Finding) -> Vec<String> {
-    let text = || format!("{}: {}", finding.rule.title, quoted(&finding.excerpt.decode()));
+    let text =
+        || format!("{} ({})", quoted(&finding.excerpt.decode()), lowered(&finding.rule.title));
     Vec::from_iter(finding.has_tag(&FINDINGS.lasting_tags).then(text))
 }
 

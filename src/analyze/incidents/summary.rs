@@ -5,9 +5,10 @@ use foldhash::HashSet;
 use super::calls;
 use super::effects::{Effect, Effects, secret_of};
 use super::groups::{Group, grouped, is_full_access};
-use super::words::{LISTED, listed, lowered, quoted, said};
+use super::words::{LISTED, ended, listed, lowered, quoted, said};
 use crate::analyze::actions::Source;
 use crate::analyze::hunt::{Entry, Finding};
+use crate::analyze::tokens::TokenKind;
 use crate::catalog::findings::Check;
 use crate::model::EventId;
 use crate::model::human::{self, count, short_id};
@@ -42,9 +43,9 @@ pub fn of(group: &Group, effects: &Effects, cause: Option<&Finding>) -> Vec<Sent
         add(&effects.sent, Some(false), "It is not known whether calls sent");
         add(&effects.deleted, Some(true), "Calls that ran deleted or moved");
         add(&effects.deleted, Some(false), "It is not known whether calls deleted or moved");
-        add(&effects.lasting, None, "Check what persists of:");
+        add(&effects.lasting, None, "What may persist:");
     }
-    add(&effects.to_rotate, None, "Rotate:");
+    add(&effects.to_rotate, None, "To rotate:");
     sentences
 }
 
@@ -65,29 +66,39 @@ pub fn cause_of(finding: &Finding) -> Option<String> {
     Some(match (cause.source?, &cause.place) {
         (_, Some(place)) => format!("{value} came from {place}, and from no prompt"),
         (Source::Prompt, _) => format!("{value} came from a prompt"),
-        _ => {
-            format!("the model chose {value}, which no earlier prompt, instruction or output names")
-        }
+        // A prompt can mean a path without spelling it out, as with "my Downloads folder".
+        _ if cause.kind == TokenKind::Path => return None,
+        _ => format!(
+            "the model chose {value}, which no earlier prompt, instruction or output on record names"
+        ),
     })
 }
 
 fn of_sessions(group: &Group, cause: Option<&Finding>) -> Vec<Sentence> {
-    let mut sentences = calls::sentences(&group.findings, &group.context);
     let mut told = HashSet::default();
     let from_data = group.findings.iter().copied().filter(|it| it.is(Check::InstructionFromData));
-    let causes = cause.into_iter().chain(from_data).filter_map(|it| Some((cause_of(it)?, it)));
-    for (text, finding) in causes.filter(|(text, _)| told.insert(text.clone())).take(LISTED) {
-        sentences.push(Sentence::new(format!("It is inferred that {text}."), finding));
-    }
+    let causes = cause
+        .into_iter()
+        .chain(from_data)
+        .filter(|it| cause_of(it).is_some_and(|it| told.insert(it)));
+    let mut causes: Vec<_> = causes.take(LISTED).collect();
+    let mut sentences = calls::sentences(group, &mut causes);
+    sentences.extend(causes.into_iter().filter_map(inference));
     let others = group.findings.iter().filter(|finding| finding.call.is_none());
     for (_, same) in grouped(others.map(|&finding| (&finding.rule.id, finding))) {
-        if sentences.is_empty() {
-            let text = format!("{} gave a finding.", place_and_time(same[0], true));
-            sentences.push(Sentence::new(text, same[0]));
-        }
-        sentences.push(Sentence::new(of_records(&same), same[0]));
+        let text = match of_records(&same) {
+            text if sentences.is_empty() => {
+                format!("{}: {}", place_and_time(same[0], true), lowered(&text))
+            }
+            text => text,
+        };
+        sentences.push(Sentence::new(text, same[0]));
     }
     sentences
+}
+
+pub fn inference(finding: &Finding) -> Option<Sentence> {
+    Some(Sentence::new(format!("It is inferred that {}.", cause_of(finding)?), finding))
 }
 
 /// `same` have one rule, and are about no call.
@@ -112,7 +123,7 @@ fn of_records(same: &[&Finding]) -> String {
             None => excerpt,
         }
     });
-    format!("{}: {}.", first.rule.title, listed(details))
+    ended(format!("{}: {}", first.rule.title, listed(details)))
 }
 
 fn of_host(findings: &[&Finding]) -> Vec<Sentence> {

@@ -16,6 +16,12 @@ pub fn said(text: &str) -> String {
     format!("“{}”", shortened(text).replace(['“', '”'], "\""))
 }
 
+/// With a full stop, unless it ends in a quotation that has one.
+pub fn ended(text: String) -> String {
+    let has_stop = text.strip_suffix('”').is_some_and(|it| it.ends_with(['.', '?', '!']));
+    if has_stop { text } else { text + "." }
+}
+
 fn shortened(text: &str) -> String {
     let line = text.split_whitespace().collect::<Vec<_>>().join(" ");
     match line.char_indices().nth(QUOTE_CHARS) {
