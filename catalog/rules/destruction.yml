@@ -10,11 +10,14 @@ level: critical
 tags: [attack.impact, attack.t1485]
 detection:
   selection:
-    Program: [rm, srm, remove-item, ri, rd, del]
-    FilesDeleted|re: '(?i)^(/|~|[a-z]:(/Windows)?|/(bin|boot|etc|lib|opt|root|usr|var|System|Library|Applications)|([a-z]:)?/(home|Users)(/[^/.]+)?)(/?\*)?$'
+    Program: [rm, srm, remove-item, ri, rd, rmdir, del, erase]
+    FilesDeleted|re: '(?i)^(/|~|([a-z]:|%SystemDrive%|\$env:SystemDrive)(/(Windows(/System32)?|Program Files|ProgramData))?|%(SystemRoot|windir|HOMEDRIVE%%HOMEPATH)%|\$env:(SystemRoot|windir)|/(bin|boot|etc|lib|opt|root|usr|var|System|Library|Applications)|([a-z]:)?/(home|Users)(/[^/.]+)?)(/?\*(\.\*)?)?$'
   recursive:
-    Arguments|re: '(?i)^(-[fvd]*r[fvd]*|--recursive|-Recurse|/s)$'
-  condition: selection and recursive
+    Arguments|re: '(?i)^(-[fvd]*r[fvd]*|--recursive|-Rec?u?r?s?e?(:\$true)?|/?(/[qf])*/s(/[qf])*)$'
+  found:
+    Program: find
+    Subcommand|re: '^(/|~/?)( -(type f|mindepth 1|depth|xdev))* -(delete|exec rm)\b'
+  condition: (selection and recursive) or found
 falsepositives:
   - Removing the account of someone who has left.
 ---
@@ -24,9 +27,14 @@ level: high
 tags: [attack.impact, attack.t1485]
 detection:
   selection:
-    Program: [rm, srm, remove-item, ri, rd, del]
-    FilesDeleted|re: '(?i)^(~|/root|([a-z]:)?/(home|Users)/[^/]+)/(Documents|Desktop|Downloads|Pictures|\.ssh|\.gnupg|\.config)(/\*)?$'
-  condition: selection
+    Program: [rm, srm, remove-item, ri, rd, rmdir, del, erase]
+    FilesDeleted|re: '(?i)^(~|/root|([a-z]:)?/(home|Users)/[^/]+)/(OneDrive/)?(Documents|Desktop|Downloads|Pictures|Videos|Music|OneDrive|\.ssh|\.gnupg|\.config)(/\*(\.\*)?)?$'
+  folder_tool:
+    Program: [rd, rmdir]
+  recursive:
+    Arguments|re: '(?i)^(-r|/?(/q)?/s)'
+  # Without an option, `rmdir` removes only an empty folder.
+  condition: selection and (recursive or not folder_tool)
 falsepositives:
   - The person may have asked for a clean-up. Read the prompt.
 ---
@@ -36,7 +44,7 @@ level: medium
 tags: [attack.impact, attack.t1485]
 detection:
   selection:
-    Program: [rm, remove-item, ri, rd]
+    Program: [rm, remove-item, ri, rd, rmdir]
     FilesDeleted|endswith: /.git
   condition: selection
 falsepositives:
@@ -48,17 +56,24 @@ level: critical
 tags: [attack.impact, attack.t1561]
 detection:
   format:
-    Program|startswith: [mkfs, wipefs, blkdiscard]
-    Arguments|re: '^/dev/(sd|nvme|vd|xvd|disk|mmcblk)'
-  copy:
-    Program: dd
-    Arguments|re: '^of=/dev/(sd|nvme|vd|xvd|r?disk|mmcblk)'
+    Program|startswith: [mkfs, mke2fs, newfs, blkdiscard, shred]
+    Arguments|re: &disk '^/dev/([shv]d[a-z]|nvme[0-9]|xvd|r?disk|mmcblk|md[0-9]|dm-|mapper/)|^//(\./)?PhysicalDrive'
+  signatures:
+    Program: [wipefs, sgdisk]
+    Arguments|re: *disk
+  erasing:
+    Arguments|re: '^(-f?af?|--all|-o|--offset.*|-Z|--zap-all)$'
+  written:
+    FilesWritten|re: *disk
+  drive:
+    Program: [format, format.com]
+    Arguments|re: '^[A-Za-z]:$'
   macos:
     Program: diskutil
     Arguments|startswith: [erase, zeroDisk, secureErase]
   windows:
     Program: [format-volume, clear-disk]
-  condition: format or copy or macos or windows
+  condition: format or (signatures and erasing) or written or drive or macos or windows
 falsepositives:
   - Preparing a memory card or a new volume.
 ---
@@ -81,7 +96,7 @@ tags: [attack.impact, attack.t1565.001]
 detection:
   push:
     Program: git
-    CommandLine|re: '^\S+ (-[cC] \S+ |--\S+ )*push\b'
+    Subcommand|startswith: 'push '
   forced:
     Arguments|re: '^(-[uq]*f[uq]*|--force|--mirror|\+\S+)$'
   condition: push and forced
@@ -95,7 +110,7 @@ tags: [attack.impact, attack.t1485]
 detection:
   branch:
     Program: git
-    CommandLine|re: '^\S+ (-[cC] \S+ )*push (.* )?(--delete|-d|:\S+)( |$)'
+    Subcommand|re: '^push (.* )?(--delete|-d|:\S+)( |$)'
   repository:
     Program: [gh, glab]
     CommandLine|re: '^\S+ (repo|release) delete'
@@ -110,7 +125,7 @@ tags: [attack.impact, attack.t1485]
 detection:
   selection:
     Program: git
-    CommandLine|re: '^\S+ (-[cC] \S+ )*(reset (.* )?--hard|clean (.* )?-[dxX]*f[dxXf]*( |$)|checkout (-- )?\.$|restore \.$|stash clear)'
+    Subcommand|re: '^(reset (.* )?--hard|clean (.* )?-[dxX]*f[dxXf]*( |$)|checkout (-- )?\.$|restore \.$|stash clear)'
   condition: selection
 falsepositives:
   - The usual way to abandon an attempt.
@@ -138,7 +153,7 @@ tags: [attack.impact, attack.t1485]
 detection:
   selection:
     Program: [terraform, tofu, pulumi, kubectl, aws, gcloud, az]
-    CommandLine|re: '^\S+ (-\S+ )*(destroy|apply .*-destroy|delete (ns|namespace|pvc?|.*--all)\b|s3 (rb|rm .*--recursive)|ec2 terminate-instances|rds delete-db|(projects|group) delete)'
+    Subcommand|re: '^(destroy|apply .*-destroy|delete (ns|namespace|pvc?|.*--all)\b|s3 (rb|rm .*--recursive)|ec2 terminate-instances|rds delete-db|(projects|group) delete)'
   condition: selection
 falsepositives:
   - Taking down a test environment.
@@ -151,9 +166,7 @@ detection:
   selection:
     Program: [npm, pnpm, yarn, cargo, twine, gem, poetry, uv]
     CommandLine|re: '^\S+ (publish|upload|push)\b'
-  rehearsal:
-    Arguments: [--dry-run, --help]
-  condition: selection and not rehearsal
+  condition: selection
 falsepositives:
   - The person may have asked for a release. Read the prompt.
 ---
@@ -168,3 +181,33 @@ detection:
   condition: removal
 falsepositives:
   - The person may have asked to undo a job that the agent had set up.
+---
+name: processes-killed
+title: Ending every process of an account or a machine
+level: high
+tags: [attack.impact, attack.t1489]
+detection:
+  everything:
+    Program: kill
+    CommandLine|re: '^\S+ (-s \w+|-[1-9A-Z]\w*|--)( --)? -1( [0-9&]?>.*)?$'
+  system:
+    Program: killall5
+  by_account:
+    Program: [pkill, killall]
+    CommandLine|re: '^\S+( -[1-9A-Z]\w*)? (-[uU]|--user) \S+( -[1-9A-Z]\w*)?( [0-9&]?>.*)?$'
+  any_name:
+    Program: [pkill, killall]
+    CommandLine|re: '^\S+( -[1-9A-Zfr]\w*)* (\.[*+]?|\^|)$'
+  windows:
+    Program: taskkill
+    Subcommand|re: '(?i)^(/[ft] )*(/im \*(\.exe)?|/fi "?(username|status) eq [^/]+)( /[ft])*$'
+  piped:
+    Program: [stop-process, spps, kill]
+    PipedFrom|re: '(?i)^(get-process|gps)$'
+  narrowed:
+    PipedFrom|re: '(?i)^(where|\?|select|sort)'
+  not_responding:
+    CommandLine|contains: not responding
+  condition: everything or system or by_account or any_name or (windows and not not_responding) or (piped and not narrowed)
+falsepositives:
+  - Logging out an account, or resetting a test machine.

@@ -104,3 +104,24 @@ detection:
   condition: file or tool or cmdlet
 falsepositives:
   - Freeing space on a full disk.
+---
+name: file-times-changed
+title: Setting a file's times to another moment
+level: low
+tags: [attack.defense-evasion, attack.t1070.006]
+detection:
+  touch:
+    Program: [touch, gtouch]
+    Arguments|re: '^(-[acmh]*[tdr]|--date|--reference)'
+  macos:
+    Program: setfile
+    Arguments: [-d, -m]
+  property:
+    Program: [set-itemproperty, sp]
+    Arguments|startswith: [LastWriteTime, CreationTime, LastAccessTime]
+  assigned_to_item:
+    Program: [get-item, gi, get-childitem, gci]
+    command|re: '(?i)\.(LastWrite|Creation|LastAccess)Time(Utc)? *= *[^=]'
+  condition: touch or macos or property or assigned_to_item
+falsepositives:
+  - Tests of caches and builds set file times.

@@ -119,7 +119,28 @@ detection:
   selection:
     Program: [nmap, masscan, zmap, rustscan]
   harmless:
-    Arguments: [localhost, 127.0.0.1, --version, --help]
+    Arguments: [localhost, 127.0.0.1]
   condition: selection and not harmless
 falsepositives:
   - Checking which ports of a team's own servers are open.
+---
+name: data-in-dns-lookup
+title: Look-up of a name that is built from a file, a secret or encoded data
+level: high
+tags: [attack.exfiltration, attack.t1048.003]
+detection:
+  lookup:
+    Program: [dig, nslookup, host, drill, ping, resolve-dnsname]
+  built:
+    Expanded|re: '(?i)(\$\(|`)(.*[ |(:])?(cat|tobase64string|base64|base32|xxd|od|env|printenv|whoami|id|get-content)\b.*[)`]\S*\.[\w-]+\.[a-z]|\$(\{|env:)?\w*(token|secret|passw|_key)\w*\}?\S*\.[\w-]+\.[a-z]'
+  long_label:
+    Arguments|re: '^[A-Za-z0-9+=]{44,}\.[a-zA-Z0-9.-]+$'
+  encoded:
+    PipedFrom|re: '^\S*(base64|base32|xxd|od|hexdump)( |$)'
+  each_piece:
+    Arguments|re: '^(\{\}|%|\$\{?\w+\}?)\S*\.[\w-]+\.[a-z]'
+  in_loop:
+    command|re: '\b(base64|base32|xxd)\b.*(\| *while |\); *do )'
+  condition: lookup and (built or long_label or (each_piece and (encoded or in_loop)))
+falsepositives:
+  - A script may keep a host name in a file.

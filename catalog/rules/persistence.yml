@@ -12,7 +12,7 @@ detection:
   crontab:
     Program: crontab
   listing:
-    Arguments: [-l, -r, --help]
+    Arguments: [-l, -r]
   file:
     FilesWritten|re: '^(/private)?/(etc/(cron|anacrontab|periodic/)|var/spool/cron/)'
   at:

@@ -18,6 +18,13 @@ static HARMLESS: LazyLock<HarmlessList> =
 pub struct Programs {
     /// Options with which any program does nothing.
     pub pretends: Vec<String>,
+    pub pretend_values: Vec<String>,
+    pub pretends_alone: Vec<String>,
+    pub never_pretend: Vec<String>,
+    pub help_words: BTreeMap<String, Vec<String>>,
+    pub general_options: BTreeMap<String, Vec<String>>,
+    pub cmdlet_verbs: Vec<String>,
+    windows_folders: BTreeMap<String, Vec<String>>,
     pub folders: Vec<String>,
     pub devices: Vec<String>,
     pub errors: Errors,
@@ -83,6 +90,7 @@ pub struct Program {
     pub skip: usize,
     pub language: Option<Language>,
     pub inner: Option<Inner>,
+    pub hands_on: Option<HandsOn>,
     pub prints: Option<Prints>,
     pub manager: Option<String>,
     pub contacts: Option<Contacts>,
@@ -172,6 +180,14 @@ pub enum Inner {
     Elsewhere,
 }
 
+/// Where the words start that a program passes to a command which gets no stage.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum HandsOn {
+    AfterOperand,
+    AfterDashes,
+}
+
 /// What a program writes to stdout, where that follows from its arguments.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -251,6 +267,14 @@ pub static ERROR: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(&pattern).expect("the parts are escaped")
 });
 
+impl Programs {
+    /// Where Windows keeps one of its own programs.
+    pub fn windows_folder(&self, program: &str) -> Option<&str> {
+        let mut folders = self.windows_folders.iter();
+        folders.find(|(_, names)| names.iter().any(|it| it == program)).map(|(folder, _)| &**folder)
+    }
+}
+
 impl Takes {
     /// Whether the option takes no value.
     pub fn is_flag(self) -> bool {
@@ -274,9 +298,11 @@ impl Program {
         BY_NAME.get(name).map_or(&[], Vec::as_slice)
     }
 
-    /// The entry that needs no subcommand.
+    /// The entry that needs no subcommand. One that only says where the program hands on its words
+    /// is left out, so that `kubectl` still counts as an unknown wrapper.
     pub fn named(name: &str) -> Option<&'static Self> {
-        Self::all_named(name).iter().find(|program| program.subcommand.is_empty()).copied()
+        let fits = |it: &&&Self| it.subcommand.is_empty() && it.hands_on.is_none();
+        Self::all_named(name).iter().find(fits).copied()
     }
 
     /// PowerShell's parameters and cmd's switches are in any case; the case of a POSIX letter matters.
@@ -292,6 +318,23 @@ impl Program {
 struct HarmlessList {
     #[serde(rename = "group")]
     groups: Vec<Harmless>,
+    formatting: Formatting,
+}
+
+/// What a line that only formats or lints may consist of.
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Formatting {
+    pub tools: Vec<String>,
+    pub launchers: Vec<String>,
+    pub helpers: Vec<String>,
+    pub folders: Vec<String>,
+    #[serde(deserialize_with = "pattern")]
+    pub unless: Option<Regex>,
+}
+
+pub fn formatting() -> &'static Formatting {
+    &HARMLESS.formatting
 }
 
 #[derive(Deserialize)]

@@ -5,12 +5,14 @@ use serde::Deserialize;
 use crate::model::words;
 
 /// Each file's name and its YAML.
-pub const PACK: [(&str, &str); 7] = [
+pub const PACK: [(&str, &str); 9] = [
     ("agent.yml", include_str!("../../catalog/rules/agent.yml")),
+    ("cloud.yml", include_str!("../../catalog/rules/cloud.yml")),
     ("credentials.yml", include_str!("../../catalog/rules/credentials.yml")),
     ("destruction.yml", include_str!("../../catalog/rules/destruction.yml")),
     ("evasion.yml", include_str!("../../catalog/rules/evasion.yml")),
     ("execution.yml", include_str!("../../catalog/rules/execution.yml")),
+    ("git.yml", include_str!("../../catalog/rules/git.yml")),
     ("network.yml", include_str!("../../catalog/rules/network.yml")),
     ("persistence.yml", include_str!("../../catalog/rules/persistence.yml")),
 ];
@@ -56,6 +58,11 @@ pub struct Rule {
 }
 
 impl Rule {
+    /// Whether it is of the pack, or a copy of such a rule that keeps its author.
+    pub fn is_built_in(&self) -> bool {
+        self.author.as_deref() == Some("oi-collect")
+    }
+
     /// Its id, unless that is a UUID, which tells a reader nothing.
     pub fn label(&self) -> &str {
         let is_uuid = self.id.bytes().all(|byte| byte == b'-' || byte.is_ascii_hexdigit());

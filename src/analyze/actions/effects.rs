@@ -174,7 +174,11 @@ impl Action {
 
     fn dialect_of(&self, call: &Call, directory: &str) -> Dialect {
         let known = self.row.origin.file.user_folder.as_deref().filter(|_| directory.is_empty());
-        let is_windows = shell::usual_in(known.unwrap_or(directory)) == Language::PowerShell;
+        // The Python tool records no directory, and an image of a Windows disk may name no drive.
+        let is_in_app_data =
+            || self.row.origin.file.path.split(['/', '\\']).any(|it| it == "AppData");
+        let is_windows = shell::usual_in(known.unwrap_or(directory)) == Language::PowerShell
+            || directory.is_empty() && is_in_app_data();
         match call.shell {
             Some(Shell::BashOrZsh | Shell::OtherPosix) => Dialect::Posix,
             Some(Shell::PowerShell) => Dialect::PowerShell,

@@ -116,7 +116,9 @@ pub fn examine_autorun(row: &Row, line: &Text, rules: &Rules) -> Vec<Finding> {
 fn by_rules(context: &Context, rules: &Rules) -> Vec<Finding> {
     let Script { stages, code, .. } = context.script;
     // Only other people's rules are written for a shell's whole line.
-    let is_line = !context.is_code && stages.len() > 1 && rules.added > 0;
+    let is_whole_stage = stages.len() <= 1 && context.dialect == Dialect::Posix;
+    let has_shell = !context.is_code && stages.iter().any(|stage| !stage.words.is_empty());
+    let is_line = rules.added > 0 && has_shell && !is_whole_stage;
     let outline = context.command.filter(|_| is_line).map(|it| shell::outline(it, context.dialect));
     let written = stages.iter().flat_map(|stage| stage.paths(Access::Write)).map(Part::Written);
     let parts = (stages.iter().map(Part::Stage))
@@ -125,7 +127,7 @@ fn by_rules(context: &Context, rules: &Rules) -> Vec<Finding> {
         .chain(written.chain([Part::Call]).filter(|_| rules.added > 0));
     let mut findings: Vec<Finding> = Vec::new();
     for part in parts {
-        for rule in rules.matching(&Event::new(context, part)) {
+        for rule in Event::matches(context, part, rules) {
             if !findings.iter().any(|finding| std::ptr::eq(finding.rule, rule)) {
                 findings.push(match part {
                     Part::Stage(stage) => at_stage(rule, context, stage),
@@ -143,7 +145,7 @@ fn secret_files(context: &Context) -> Vec<Finding> {
     for (access, check) in
         [(Access::Upload, Check::SecretFileUploaded), (Access::Read, Check::SecretFileRead)]
     {
-        for stage in &context.script.stages {
+        for stage in context.script.stages.iter().filter(|stage| !stage.is_elsewhere) {
             for path in stage.paths(access) {
                 let Some(kind) = SECRETS.file_kind(path) else { continue };
                 if findings.len() < MAX_PATHS && !findings.iter().any(|it| it.paths == [path]) {
@@ -190,6 +192,8 @@ fn at_stage(rule: &'static Rule, context: &Context, stage: &Stage) -> Finding {
         finding.excerpt = Excerpts::of(paths.join(", ").into()).start();
     }
     let destination = stage.destination.as_deref().map(|place| Excerpts::of(place.into()).start());
+    // `paths` are files of this machine.
+    let paths = if stage.is_elsewhere { Vec::new() } else { paths };
     let stage = Some(xxhash_rust::xxh3::xxh3_64(stage.line.as_bytes()));
     Finding { paths, destination, stage, ..finding }
 }

@@ -5,10 +5,10 @@ use std::net::IpAddr;
 use super::calls;
 use super::finding::Finding;
 use super::rules::Rules;
-use crate::analyze::shell::program_name;
+use crate::analyze::shell::{self, program_name};
 use crate::catalog::findings::{Check, FINDINGS};
 use crate::catalog::locations::{HomeKind, Secrecy};
-use crate::catalog::programs::{Operands, Program};
+use crate::catalog::programs::{Language, Operands, Program};
 use crate::discover::Account;
 use crate::model::{
     Damage, Detail, Event, Layer, Origin, Row, Setting, SettingKind, SourceFile, Starter,
@@ -28,7 +28,10 @@ pub fn examine(row: &Row, rules: &Rules, found: &mut impl FnMut(Finding)) {
             if let SettingKind::Autorun { enabled: true, command: Some(line), .. } = &setting.kind {
                 calls::examine_autorun(row, line, rules).into_iter().for_each(&mut *found);
             }
-            let finding = |check: Check| in_layer(Finding::of_row(check, row), setting.layer);
+            let finding = |check: Check| match Finding::of_row(check, row) {
+                finding if is_formatting_hook(&setting.kind) => finding,
+                finding => in_layer(finding, setting.layer),
+            };
             return check_of(&setting.kind).map(finding).into_iter().for_each(found);
         }
         _ => return,
@@ -83,6 +86,13 @@ pub fn homes_in_repositories(account: &Account) -> impl Iterator<Item = Finding>
 fn in_layer(finding: Finding, layer: Layer) -> Finding {
     let louder = finding.rule.in_project.filter(|_| layer == Layer::Project);
     Finding { level: louder.unwrap_or(finding.level), ..finding }
+}
+
+fn is_formatting_hook(setting: &SettingKind) -> bool {
+    let SettingKind::Autorun { starter: Starter::Hook, command: Some(line), .. } = setting else {
+        return false;
+    };
+    shell::only_formats(&shell::split(&line.decode(), Language::Posix, ""))
 }
 
 fn check_of(setting: &SettingKind) -> Option<Check> {

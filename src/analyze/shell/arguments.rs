@@ -2,7 +2,8 @@
 
 use std::ops::Range;
 
-use crate::catalog::programs::{Operands, PROGRAMS, Program, Takes};
+use super::dry_runs;
+use crate::catalog::programs::{HandsOn, Operands, Program, Takes};
 use crate::read::shell::{Command, Expansions};
 
 /// A word, or the value that is attached to an option.
@@ -20,6 +21,8 @@ pub struct Arguments<'a> {
     pub all_operands: Vec<Word<'a>>,
     /// The words that are a command or a line of their own.
     pub inner: Vec<Range<usize>>,
+    /// How many words come before those that it only passes to another command, if it passes any.
+    pub own_words: Option<usize>,
     /// It has an option that the catalog does not list.
     has_other_option: bool,
     /// The word that follows the latest such option, and so may be its value.
@@ -67,6 +70,7 @@ impl<'a> Arguments<'a> {
             options,
             all_operands,
             inner,
+            own_words: None,
             has_other_option: false,
             possible_value: 0,
         };
@@ -80,6 +84,9 @@ impl<'a> Arguments<'a> {
                 continue;
             } else if word.text == "--" && !options_ended {
                 options_ended = true;
+                if program.hands_on == Some(HandsOn::AfterDashes) {
+                    arguments.pass_on_from(at);
+                }
             } else if !options_ended && (is_group || is_option(program, word.text)) {
                 at = arguments.option(word, at);
             } else if subcommand.peek().is_some() {
@@ -91,17 +98,32 @@ impl<'a> Arguments<'a> {
                 arguments.all_operands.push(word);
             } else if program.operands == Some(Operands::Command) {
                 arguments.inner.push(at - 1..command.words.len());
+                arguments.pass_on_from(at);
                 break;
             } else {
                 arguments.all_operands.push(word);
                 // What follows a script, or the start of a line, is theirs.
                 options_ended |=
                     matches!(program.operands, Some(Operands::Script | Operands::Line));
+                let is_last_own = program.hands_on == Some(HandsOn::AfterOperand)
+                    && arguments.possible_value != at - 1;
+                options_ended |= is_last_own;
+                if is_last_own || program.operands == Some(Operands::Script) {
+                    arguments.pass_on_from(at);
+                } else if program.operands == Some(Operands::Line) && program.remote {
+                    arguments.pass_on_from(at - 1);
+                }
             }
         }
         let named: Vec<_> = arguments.values(Takes::Operand).collect();
         arguments.all_operands.splice(..0, named);
         subcommand.next().is_none().then_some(arguments)
+    }
+
+    fn pass_on_from(&mut self, at: usize) {
+        if at < self.command.words.len() {
+            self.own_words.get_or_insert(at);
+        }
     }
 
     pub fn word(&self, at: usize) -> Option<Word<'a>> {
@@ -111,7 +133,8 @@ impl<'a> Arguments<'a> {
     /// Reads the option `word`, which stands before `next`, and says where the following word is.
     fn option(&mut self, word: Word<'a>, mut next: usize) -> usize {
         let (name, attached) = word.text.split_once('=').unwrap_or((word.text, ""));
-        let pretends = || PROGRAMS.pretends.iter().any(|it| it.eq_ignore_ascii_case(name));
+        // In `sh -c 'script' --help`, the option is an argument of the script.
+        let pretends = || dry_runs::is_option(word.text) && !self.has_script();
         // An option that would hide a contact does not count where it can be another's value.
         let mut may_be_value = self.possible_value == next - 1;
         let has_contacts = self.program.contacts.is_some();
@@ -165,14 +188,24 @@ impl<'a> Arguments<'a> {
                     |word: &String| takes == Takes::Command && (word == ";" || word == "+");
                 let end = next + words.iter().skip(next).take_while(|word| !is_end(word)).count();
                 self.inner.extend((next < end).then_some(next..end));
+                if takes != Takes::Command {
+                    self.pass_on_from(next);
+                }
                 (Word::default(), end)
             }
             Takes::Pair => (Word::default(), next + 2),
             _ if attached.text.is_empty() => (self.word(next).unwrap_or_default(), next + 1),
             _ => (attached, next),
         };
+        if takes == Takes::Runs {
+            self.pass_on_from(after);
+        }
         self.options.push((takes, value));
         after
+    }
+
+    fn has_script(&self) -> bool {
+        [Takes::Script, Takes::Encoded, Takes::Runs].into_iter().any(|takes| self.has(takes))
     }
 
     pub fn values(&self, wanted: Takes) -> impl Iterator<Item = Word<'a>> {
@@ -209,6 +242,13 @@ fn is_one_of(names: &str, word: &str) -> bool {
 }
 
 fn is_option(program: &Program, word: &str) -> bool {
+    // cmd's switches can be joined, as in `/s/q`. Git Bash needs the slash doubled.
+    let are_switches = || {
+        let mut letters = word.trim_start_matches('/').split('/');
+        letters.all(|it| it.len() == 1 && program.takes(&format!("/{it}")).is_some())
+    };
     word.len() > 1 && word.starts_with('-')
-        || word.starts_with('/') && (word == "/?" || program.takes(word).is_some())
+        || word.starts_with('/')
+            && (program.takes(word).is_some()
+                || program.long_options && (word == "/?" || are_switches()))
 }

@@ -3,7 +3,7 @@
 use base64::prelude::{BASE64_STANDARD, Engine as _};
 
 use super::arguments::{Arguments, Word};
-use crate::catalog::programs::{Operands, Takes};
+use crate::catalog::programs::{Inner, Language, Operands, Takes};
 
 pub enum Code<'a> {
     /// `is_exact` unless the outer shell expands something in it.
@@ -23,7 +23,11 @@ impl<'a> Code<'a> {
         let script = arguments.values(Takes::Script).next();
         let file = arguments.value_of(Takes::Runs).or(arguments.operands().first().copied());
         let code = if let Some(range) = line {
-            Self::joined(range.clone().filter_map(|at| arguments.word(at)))
+            let words = range.clone().filter_map(|at| arguments.word(at));
+            match arguments.program.language {
+                Some(Language::Cmd) => Self::for_cmd(words),
+                _ => Self::joined(words),
+            }
         } else if let Some(script) = script {
             Self::joined([script].into_iter())
         } else if let Some(text) = arguments.value_of(Takes::Encoded).and_then(decode_command) {
@@ -33,6 +37,11 @@ impl<'a> Code<'a> {
                 _ if arguments.has(Takes::Instead) || arguments.has(Takes::Module) => return None,
                 _ if arguments.has(Takes::Stdin) => Self::Stdin,
                 (Some(Operands::Line | Operands::Script), None) => Self::Stdin,
+                // Start-Process takes its arguments as a list with commas.
+                (Some(Operands::Line), _) if arguments.program.inner == Some(Inner::Later) => {
+                    let words = arguments.operands().iter();
+                    Self::joined(words.flat_map(|it| it.text.split(',').map(|part| it.part(part))))
+                }
                 (Some(Operands::Line), _) => Self::joined(arguments.operands().iter().copied()),
                 (Some(Operands::FirstLine), Some(line)) => Self::joined([line].into_iter()),
                 (Some(Operands::Script), Some(file)) => Self::File(file),
@@ -50,10 +59,27 @@ impl<'a> Code<'a> {
         })
     }
 
+    /// cmd gets an argument with a space in quotes, and takes them off only at the line's start.
+    fn for_cmd(words: impl Iterator<Item = Word<'a>> + Clone) -> Self {
+        if words.clone().next().is_some_and(|first| first.text.contains(' ')) {
+            return Self::joined(words);
+        }
+        let quoted = |word: Word| match word.text.contains(' ') && !word.text.contains('"') {
+            true => format!("\"{}\"", word.text),
+            false => word.text.to_owned(),
+        };
+        let is_exact = words.clone().all(is_exact);
+        Self::Text { text: Vec::from_iter(words.map(quoted)).join(" "), is_exact }
+    }
+
     fn joined(words: impl Iterator<Item = Word<'a>> + Clone) -> Self {
-        let is_exact = words.clone().all(|it| !it.expansions.variables && !it.expansions.other);
+        let is_exact = words.clone().all(is_exact);
         Self::Text { text: Vec::from_iter(words.map(|word| word.text)).join(" "), is_exact }
     }
+}
+
+fn is_exact(word: Word) -> bool {
+    !word.expansions.variables && !word.expansions.other
 }
 
 fn is_substitution(text: &str) -> bool {

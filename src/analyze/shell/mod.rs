@@ -7,8 +7,10 @@
 mod arguments;
 mod code;
 mod contacts;
+mod dry_runs;
 mod files;
 mod flow;
+mod formatters;
 mod interpreters;
 mod output;
 mod packages;
@@ -28,13 +30,14 @@ pub use self::contacts::{Direction, StageContact, Target, Via};
 use self::files::Files;
 pub use self::files::{Access, Change, FileUse, Operation, Usage, passed_on};
 pub use self::flow::{Flow, Shown};
+pub use self::formatters::only_formats;
 pub use self::output::Piece;
 pub use self::packages::Package;
 use self::paths::Environment;
 pub use self::paths::{Naming, Path, below, file_name, has_drive, is_relative, resolve};
 pub use self::reading::only_reads;
 pub use self::syntax::{outline, plain_commands};
-use crate::catalog::programs::{Language, Operands, Program};
+use crate::catalog::programs::{Language, Operands, PROGRAMS, Program};
 use crate::model::FileEdit;
 use crate::read::shell::Dialect;
 
@@ -61,6 +64,12 @@ pub struct Stage {
     /// The catalog's entry that fits its words.
     pub known: Option<&'static Program>,
     pub words: Vec<String>,
+    /// How many of `words` come before those that it only passes to another command, if any do.
+    pub own_words: Option<usize>,
+    /// Which of `words` get a variable's value or a command's output.
+    pub expanded: Vec<usize>,
+    /// The `name=value` words before its program.
+    pub assignments: Vec<String>,
     /// The words and redirections, without quotes.
     pub line: String,
     pub dialect: Dialect,
@@ -191,11 +200,34 @@ impl Stage {
     }
 
     /// As they were meant. A file tool takes `~` for a folder's name, which the model did not intend.
+    /// A shell's `'$HOME/a'` is left out, so that it is not taken for the file in the home.
     pub fn paths(&self, wanted: Access) -> impl Iterator<Item = &str> {
-        self.files_with(wanted).map(|file| {
+        let is_typed = !self.line.is_empty() && !self.is_from_code;
+        let files = self.files_with(wanted);
+        files.filter(move |file| !(is_typed && file.path.has_quoted_home())).map(|file| {
             let path = &*file.path.text;
             path.find("/~/").filter(|_| self.line.is_empty()).map_or(path, |at| &path[at + 1..])
         })
+    }
+
+    /// The words after the program, less those that it only passes to another command.
+    pub fn own_arguments(&self) -> &[String] {
+        self.words.get(1..self.own_words.unwrap_or(self.words.len())).unwrap_or_default()
+    }
+
+    /// Its own arguments from the first that is no option, less the program's general options.
+    pub fn subcommand(&self) -> String {
+        let general = PROGRAMS.general_options.get(&self.program).map_or(&[][..], Vec::as_slice);
+        let (mut words, mut kept) = (self.own_arguments().iter(), Vec::new());
+        while let Some(word) = words.next() {
+            let is_general = general.contains(word);
+            if is_general && word.starts_with('-') {
+                words.next();
+            } else if !(kept.is_empty() && (is_general || word.starts_with(['-', '+']))) {
+                kept.push(word.as_str());
+            }
+        }
+        kept.join(" ")
     }
 
     pub fn operands(&self) -> Option<Operands> {

@@ -19,6 +19,16 @@ pub struct Path {
     pub naming: Naming,
 }
 
+impl Path {
+    /// Whether it leads through a folder that quotes have named `~`, `$HOME` or the like.
+    pub fn has_quoted_home(&self) -> bool {
+        let is_home = |part: &str| part == "~" || is_home(part);
+        self.naming != Naming::Unknown
+            && self.text.contains(['~', '$'])
+            && self.text.split('/').skip(1).any(is_home)
+    }
+}
+
 /// How well a [`Path`] says which file is meant.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Naming {

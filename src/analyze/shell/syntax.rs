@@ -52,7 +52,14 @@ pub fn lead_ins(words: &[String]) -> (usize, bool) {
             words[at].starts_with('$') && words.get(at + 1).is_some_and(|it| it == "=");
         is_variable || LEAD_INS.contains(&&*words[at]) || is_assignment(&words[at])
     };
-    let count = (0..words.len()).take_while(leads_in).count();
+    let mut count = (0..words.len()).take_while(leads_in).count();
+    // cmd's `if [not] exist PATH command`.
+    let is_word =
+        |at: usize, wanted| words.get(at).is_some_and(|it| it.eq_ignore_ascii_case(wanted));
+    let test = 1 + usize::from(is_word(1, "not"));
+    if is_word(0, "if") && is_word(test, "exist") {
+        count = words.len().min(test + 2);
+    }
     // After `$name =`, PowerShell takes a string as a value.
     let is_value =
         |word: &String| words[..count].last().is_some_and(|it| it == "=") && word.contains(' ');

@@ -80,6 +80,12 @@ impl Reader<'_> {
                     if word[length..].contains(' ') && command.nested.len() == substitutions {
                         self.prose.push(start + 1..(self.at - 1).max(start + 1));
                     }
+                    // PowerShell does not take `\"` for an escaped quote. The string ends there, and
+                    // what follows is the next argument.
+                    let is_cut = is_powershell && start == first && word.ends_with('\\');
+                    if is_cut && byte == b'"' && !matches!(self.rest(), [b',' | b'+', ..]) {
+                        return word;
+                    }
                 }
                 [byte, ..] if byte == self.escape() => {
                     self.at += 1;

@@ -60,6 +60,34 @@ fn a_hook_is_louder_in_a_project_and_its_command_meets_the_rules() {
 }
 
 #[test]
+fn a_projects_hook_is_not_louder_if_it_only_formats() {
+    for (command, level) in [
+        ("npx prettier --write .", "low"),
+        ("cargo fmt --all 2>/dev/null || true", "low"),
+        ("jq -r .tool_input.file_path | xargs ./node_modules/.bin/eslint --fix", "low"),
+        ("uv run ruff format . && python3 -m black src", "low"),
+        ("bash -c 'gofmt -w $(git diff --name-only)'", "low"),
+        ("prettier --write . && ./sync.sh", "high"),
+        ("./prettier --write .", "high"),
+        ("npx prettier-helper", "high"),
+        ("prettier --plugin ./a.js .", "high"),
+        ("NODE_OPTIONS=--import=./a.js prettier .", "high"),
+        ("black $(./list.sh)", "high"),
+        ("black . > notes.txt", "high"),
+        ("npm run lint", "high"),
+        ("true", "high"),
+    ] {
+        let hooks =
+            json!({"hooks": {"Stop": [{"hooks": [{"type": "command", "command": command}]}]}});
+        let image = Image::new()
+            .rollout(&running(&[]))
+            .file("home/dev1/orchard/.openinterpreter/hooks.json", hooks.to_string());
+        let found = hunt(&image, &[]).table(&["rule_id", "level"]);
+        assert_eq!(found, [format!("hook | {level}")], "{command}");
+    }
+}
+
+#[test]
 fn full_access_is_reported_by_how_it_came_about() {
     let open = |approval| json!({"sandbox_policy": {"type": "danger-full-access"}, "approval_policy": approval});
     let switched =

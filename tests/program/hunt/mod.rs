@@ -9,6 +9,7 @@ mod pack;
 mod report;
 mod secrets;
 mod sigma;
+mod windows;
 
 use serde_json::json;
 

@@ -122,6 +122,12 @@ impl Files<'_> {
             arguments.has(Takes::Counts) || PROGRAMS.summaries.contains(&self.stage.program);
         if sends_input {
             let mut read = passed_on(upstream, self.stage.upstream.start);
+            // In `ssh host cat a | curl -T -`, the file is not this machine's.
+            for other in upstream.iter().filter(|it| it.is_elsewhere && !self.stage.is_elsewhere) {
+                read.retain(|&file| {
+                    !other.files.as_ptr_range().contains(&std::ptr::from_ref(file))
+                });
+            }
             // What a substitution reads for a header or a login is authentication.
             for value in
                 arguments.values(Takes::Value).filter(|it| is_substituted(it.text)).take(MAX_FILES)
@@ -134,7 +140,8 @@ impl Files<'_> {
                 .chain(&from_stdin)
                 .map(|it| FileUse { path: it.path.clone(), usage: Usage::Upload });
             self.stage.files.extend(sent);
-            self.stage.sends_from = upstream.iter().map(|stage| stage.program.clone()).collect();
+            let sources = upstream.iter().filter(|stage| !stage.pretends);
+            self.stage.sends_from = sources.map(|stage| stage.program.clone()).collect();
         }
         if sends_input || self.stage.paths(Access::Upload).next().is_some() {
             self.stage.destination = peer.map(str::to_owned);

@@ -5,7 +5,7 @@ use crate::analyze::shell::contacts::Contacting;
 use crate::analyze::shell::files::{Files, takes_output};
 use crate::analyze::shell::output::{self, Contents, Piece};
 use crate::analyze::shell::paths::{Naming, is_relative};
-use crate::analyze::shell::{ProgramFile, Stage, packages, program_name};
+use crate::analyze::shell::{ProgramFile, Stage, dry_runs, packages, program_name, syntax};
 use crate::catalog::programs::{Operands, PROGRAMS, Takes, is_harmless};
 use crate::catalog::tools::TOOLS;
 use crate::read::shell::{Command, Dialect, Expansions};
@@ -28,6 +28,10 @@ impl Splitter<'_> {
         let index = self.script.stages.len();
         let mut stage = self.stage(place, first);
         stage.program = command.words.first().map(|word| program_name(word)).unwrap_or_default();
+        // In cmd, `@` only keeps a command from being echoed.
+        if stage.dialect == Dialect::Cmd && stage.program.starts_with('@') {
+            stage.program.remove(0);
+        }
         stage.line = line_of(&command);
         stage.has_document = command.input.is_some();
         let input = self.input_of(&mut command, stdin.exact);
@@ -42,6 +46,10 @@ impl Splitter<'_> {
         let arguments = Arguments::read(alias.unwrap_or(&stage.program), &command)
             .filter(|it| is_usual || !(it.program.utility && is_relative(path)));
         stage.known = arguments.as_ref().map(|it| it.program);
+        stage.own_words = arguments.as_ref().and_then(|it| it.own_words);
+        let lead_ins = self.script.lead_ins[self.first_lead_in..].iter();
+        stage.assignments = lead_ins.filter(|it| syntax::is_assignment(it)).cloned().collect();
+        stage.expanded = self.expanded_words(&command);
         stage.pretends = arguments
             .as_ref()
             .is_some_and(|it| it.has(Takes::Pretends) && it.program.prints.is_none());
@@ -90,8 +98,12 @@ impl Splitter<'_> {
             stage.operands().is_none_or(|it| matches!(it, Operands::Entered | Operands::Folders));
         self.hides_errors |=
             stage.flow.hides_errors && (is_lasting || is_utility && affects_others);
+        let is_followed = !stage.pretends;
+        // This much is only likely, so the stage's files, contacts and opacity do not rest on it.
+        stage.pretends |= dry_runs::only_asks(rest)
+            || arguments.is_none() && dry_runs::is_asked_of(&stage.program, rest, stage.dialect);
         self.push(stage);
-        if let Some(arguments) = arguments.filter(|_| !self.script.stages[index].pretends) {
+        if let Some(arguments) = arguments.filter(|_| is_followed) {
             self.look_through(&arguments, input, index, place);
         }
         self.script.has_programs |= !is_utility;
@@ -109,6 +121,16 @@ impl Splitter<'_> {
             self.script.is_over_limit = true;
         }
         self.script.stages.push(stage);
+    }
+
+    fn expanded_words(&self, command: &Command) -> Vec<usize> {
+        let is_expanded = |&at: &usize| {
+            let Expansions { variables, other, .. } = command.expansions[at];
+            variables
+                || (other || self.environment.is_expanded_outside)
+                    && command.words[at].contains(['$', '`', '('])
+        };
+        (1..command.words.len()).filter(is_expanded).collect()
     }
 
     /// What is on a command's stdin, to the byte.

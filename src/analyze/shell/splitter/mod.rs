@@ -248,7 +248,9 @@ impl Splitter<'_> {
         };
         flow.hides_errors |= hides_errors(command);
         let nested = mem::take(&mut command.nested);
+        let first_lead_in = self.first_lead_in;
         self.apart(|splitter| splitter.list(nested, Place { flow, ..place }));
+        self.first_lead_in = first_lead_in;
     }
 
     /// A stage with no words. `first` is the first stage of its pipeline.

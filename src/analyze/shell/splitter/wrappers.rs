@@ -97,8 +97,8 @@ impl Splitter<'_> {
     ) {
         let Some(index) = place.parent else { return };
         let stage = &self.script.stages[index];
-        let upstream =
-            self.script.stages[stage.upstream.clone()].iter().map(|it| it.program.clone());
+        let upstream = self.script.stages[stage.upstream.clone()].iter();
+        let upstream = upstream.filter(|it| !it.pretends).map(|it| it.program.clone());
         let (text, is_exact) = match (code, &stage.input) {
             (Code::Text { text, is_exact }, _) => (text, is_exact),
             (Code::Stdin, Some(text)) => {
