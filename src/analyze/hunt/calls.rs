@@ -132,7 +132,9 @@ pub fn examine_autorun(row: &Row, line: &Text, rules: &Rules) -> Vec<Finding> {
 fn by_rules(context: &Context, rules: &Rules) -> Vec<Finding> {
     let Script { stages, code, .. } = context.script;
     // Only other people's rules are written for a shell's whole line.
-    let is_line = !context.is_code && stages.len() > 1 && rules.added > 0;
+    let is_whole_stage = stages.len() <= 1 && context.dialect == Dialect::Posix;
+    let has_shell = !context.is_code && stages.iter().any(|stage| !stage.words.is_empty());
+    let is_line = rules.added > 0 && has_shell && !is_whole_stage;
     let outline = context.command.filter(|_| is_line).map(|it| shell::outline(it, context.dialect));
     let written = stages.iter().flat_map(|stage| stage.paths(Access::Write)).map(Part::Written);
     let parts = (stages.iter().map(Part::Stage))
@@ -141,12 +143,25 @@ fn by_rules(context: &Context, rules: &Rules) -> Vec<Finding> {
         .chain(written.chain([Part::Call]).filter(|_| rules.added > 0));
     let mut findings: Vec<Finding> = Vec::new();
     for part in parts {
-        for rule in rules.matching(&Event::new(context, part)) {
-            if !findings.iter().any(|finding| std::ptr::eq(finding.rule, rule)) {
+        for rule in Event::matches(context, part, rules) {
+            let known = findings.iter().position(|finding| std::ptr::eq(finding.rule, rule));
+            if known.is_none() {
                 findings.push(match part {
                     Part::Stage(stage) => at_stage(rule, context, stage),
                     _ => at_subject(rule, context, ""),
                 });
+            }
+            if rules.correlations.counts(rule) {
+                let event = Event::new(context, part);
+                // The whole line repeats its stages, and a rule for any event matches each part.
+                let is_another = !matches!(part, Part::Outline(_)) && rules.is_for_one_kind(rule);
+                let fields = rules.correlations.fields_of(&event);
+                let last = findings.len() - 1;
+                let matches = &mut findings[known.unwrap_or(last)].matches;
+                let is_stage = matches!(part, Part::Stage(_));
+                if known.is_none() || is_another || is_stage && !matches.contains(&fields) {
+                    matches.push(fields);
+                }
             }
         }
     }
@@ -159,7 +174,7 @@ fn secret_files(context: &Context) -> Vec<Finding> {
     for (access, check) in
         [(Access::Upload, Check::SecretFileUploaded), (Access::Read, Check::SecretFileRead)]
     {
-        for stage in &context.script.stages {
+        for stage in context.script.stages.iter().filter(|stage| !stage.is_elsewhere) {
             for path in stage.paths(access) {
                 let Some(kind) = SECRETS.file_kind(path) else { continue };
                 if findings.len() < MAX_PATHS && !findings.iter().any(|it| it.paths == [path]) {
@@ -202,10 +217,7 @@ pub fn at_stage(rule: &'static Rule, context: &Context, stage: &Stage) -> Findin
     let access = kinds.into_iter().find(|&access| stage.paths(access).next().is_some());
     let paths = access.into_iter().flat_map(|access| stage.paths(access).take(MAX_PATHS));
     let paths: Vec<_> = paths.map(str::to_owned).collect();
-    // Quotes are gone from the stage's line, so it may not be found in the command as it is.
-    let is_typed = |part: &&str| context.command.is_some_and(|command| command.contains(part));
-    let longest_word = stage.line.split_whitespace().max_by_key(|word| word.len());
-    let subject = Some(&*stage.line).filter(is_typed).or(longest_word).unwrap_or_default();
+    let subject = typed_part(stage, context.command.unwrap_or_default());
     let values = |action: &Action| Values::of_stage(stage, &context.script.stages, action);
     let mut finding = about(rule, context, subject, values);
     if stage.line.is_empty() {
@@ -213,7 +225,24 @@ pub fn at_stage(rule: &'static Rule, context: &Context, stage: &Stage) -> Findin
     }
     let destination = stage.destination.as_deref().map(|place| Excerpts::of(place.into()).start());
     let progress = context.running.progress(Some(stage));
-    Finding { paths, access, destination, stage: Some(hash_of(stage)), progress, ..finding }
+    let is_like_rest = context.script.stages.len() == 1
+        || stage.line.is_empty()
+        || progress == finding.progress && progress != Progress::Failed;
+    let part = (!is_like_rest).then(|| Excerpts::of(stage.line.as_str().into()).start());
+    // `paths` are files of this machine.
+    let (paths, access) = if stage.is_elsewhere { (Vec::new(), None) } else { (paths, access) };
+    Finding { paths, access, destination, stage: Some(hash_of(stage)), part, progress, ..finding }
+}
+
+/// What shows where in `command` a stage is. Quotes are gone from its line, so it may not be there
+/// as a whole.
+fn typed_part<'a>(stage: &'a Stage, command: &str) -> &'a str {
+    const MAX_WORDS: usize = 8;
+    let line = &*stage.line;
+    let ends = Vec::from_iter(line.match_indices(' ').skip(1).take(MAX_WORDS).map(|(at, _)| at));
+    let mut starts = [line].into_iter().chain(ends.into_iter().rev().map(|end| &line[..end]));
+    let longest_word = || line.split_whitespace().max_by_key(|word| word.len());
+    starts.find(|start| command.contains(start)).or_else(longest_word).unwrap_or_default()
 }
 
 pub fn hash_of(stage: &Stage) -> u64 {

@@ -1,14 +1,13 @@
 //! Findings in standing settings, and in the files of a home themselves.
 
-use std::net::IpAddr;
-
 use super::calls;
 use super::finding::Finding;
 use super::rules::Rules;
-use crate::analyze::shell::program_name;
+use crate::analyze::hosts::{host_in, is_loopback};
+use crate::analyze::shell::{self, program_name};
 use crate::catalog::findings::{Check, FINDINGS};
 use crate::catalog::locations::{HomeKind, Secrecy};
-use crate::catalog::programs::{Operands, Program};
+use crate::catalog::programs::{Language, Operands, Program};
 use crate::discover::Account;
 use crate::model::{
     Damage, Detail, Event, Layer, Origin, Row, Setting, SettingKind, SourceFile, Starter,
@@ -28,7 +27,10 @@ pub fn examine(row: &Row, rules: &Rules, found: &mut impl FnMut(Finding)) {
             if let SettingKind::Autorun { enabled: true, command: Some(line), .. } = &setting.kind {
                 calls::examine_autorun(row, line, rules).into_iter().for_each(&mut *found);
             }
-            let finding = |check: Check| in_layer(Finding::of_row(check, row), setting.layer);
+            let finding = |check: Check| match Finding::of_row(check, row) {
+                finding if is_formatting_hook(&setting.kind) => finding,
+                finding => in_layer(finding, setting.layer),
+            };
             return check_of(&setting.kind).map(finding).into_iter().for_each(found);
         }
         _ => return,
@@ -85,6 +87,13 @@ fn in_layer(finding: Finding, layer: Layer) -> Finding {
     Finding { level: louder.unwrap_or(finding.level), ..finding }
 }
 
+fn is_formatting_hook(setting: &SettingKind) -> bool {
+    let SettingKind::Autorun { starter: Starter::Hook, command: Some(line), .. } = setting else {
+        return false;
+    };
+    shell::only_formats(&shell::split(&line.decode(), Language::Posix, ""))
+}
+
 fn check_of(setting: &SettingKind) -> Option<Check> {
     let broad = |is_broad: bool| is_broad.then_some(Check::BroadGrant);
     match setting {
@@ -129,14 +138,6 @@ fn is_broad_prefix(pattern: &[Vec<String>]) -> bool {
 
 /// Plain http to a model on this very machine is how local models are used.
 fn leaves_in_clear(url: &str) -> bool {
-    let url = url.to_ascii_lowercase();
-    let Some(rest) = url.strip_prefix("http://") else { return false };
-    let authority = rest.split(['/', '?']).next().unwrap_or_default();
-    let address = authority.rsplit('@').next().unwrap_or_default();
-    let host = match address.strip_prefix('[') {
-        Some(bracketed) => bracketed.split(']').next(),
-        None => address.split(':').next(),
-    };
-    let is_local = |ip: IpAddr| ip.is_loopback() || ip.is_unspecified();
-    host.is_some_and(|host| host != "localhost" && !host.parse().is_ok_and(is_local))
+    url.to_ascii_lowercase().starts_with("http://")
+        && host_in(url).is_none_or(|host| !is_loopback(&host))
 }

@@ -42,6 +42,8 @@ pub struct Finding {
     pub stage: Option<u64>,
     /// How far that stage, or else the call, got.
     pub progress: Progress,
+    /// The stage's own line, if the rest of the command may have got further or less far.
+    pub part: Option<Text>,
     pub paths: Vec<String>,
     /// What is done to `paths`.
     pub access: Option<Access>,
@@ -187,6 +189,7 @@ impl Finding {
             call: None,
             stage: None,
             progress: Progress::Unknown,
+            part: None,
             paths: Vec::new(),
             access: None,
             hosts: Vec::new(),
@@ -302,7 +305,7 @@ impl Finding {
             call.command.iter_mut().for_each(|command| mask(command, COMMAND_CHARS));
             call.prompt.iter_mut().for_each(|prompt| mask(prompt, PROMPT_CHARS));
         }
-        for text in self.destination.iter_mut().chain([&mut self.excerpt]) {
+        for text in self.destination.iter_mut().chain(&mut self.part).chain([&mut self.excerpt]) {
             mask(text, usize::MAX);
         }
         let of_cause =

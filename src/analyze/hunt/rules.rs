@@ -31,7 +31,6 @@ pub struct Rules {
 struct Loaded {
     rule: &'static Rule,
     audience: Audience,
-    is_built_in: bool,
 }
 
 /// What can be loaded only once every rule is in.
@@ -56,7 +55,6 @@ impl Rules {
         let mut rules = Self { engine, loaded, ids, correlations, added: 0, unsuited: 0, problems };
         let mut deferred = Deferred::default();
         PACK.iter().for_each(|(name, yaml)| rules.add(name, yaml, &mut deferred));
-        rules.loaded.values_mut().for_each(|loaded| loaded.is_built_in = true);
         let built_in = rules.loaded.len();
         for path in paths {
             for file in rules.files(path)? {
@@ -106,8 +104,13 @@ impl Rules {
     /// A responder's correlation never hides the findings of a built-in rule.
     pub(super) fn is_reported(&self, rule: &Rule) -> bool {
         !self.correlations.is_only_counted(rule)
-            || self.loaded.get(&rule.id).is_some_and(|loaded| loaded.is_built_in)
+            || rule.is_built_in()
             || Check::from_word(&rule.id).is_some()
+    }
+
+    /// Whether its `logsource` asks for processes alone, or for written files alone.
+    pub(super) fn is_for_one_kind(&self, rule: &Rule) -> bool {
+        self.loaded.get(&rule.id).is_some_and(|loaded| loaded.audience.kind.is_some())
     }
 
     pub(super) fn matching(&self, event: &Event) -> impl Iterator<Item = &'static Rule> {
@@ -202,7 +205,7 @@ impl Rules {
         let SigmaRule { title, level, tags, author, falsepositives, name, .. } = &*sigma;
         let rule = describe(&id, title, *level, tags, author, falsepositives);
         self.ids.extend(name.clone().map(|name| (name, id.clone())));
-        self.loaded.insert(id, Loaded { rule, audience, is_built_in: false });
+        self.loaded.insert(id, Loaded { rule, audience });
         Ok(())
     }
 }
@@ -256,10 +259,15 @@ impl Audience {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::catalog::findings::FINDINGS;
 
     #[test]
     fn every_built_in_rule_loads_and_explains_itself() {
         let rules = Rules::load(&[]).unwrap();
+        let replaced = FINDINGS.replaces.iter().flat_map(|(id, ids)| ids.iter().chain([id]));
+        for id in replaced.chain(&FINDINGS.secret_output_rules) {
+            assert!(rules.has(id), "{id}");
+        }
         assert_eq!((rules.problems, rules.unsuited), (Vec::new(), 0));
         for Loaded { rule, .. } in rules.loaded.values() {
             let has_technique = rule.tags.iter().any(|tag| tag.starts_with("attack.t1"));

@@ -99,7 +99,12 @@ impl<'a> Call<'a> {
                 };
                 (format!("The call {}", quoted(&command.decode())), progress)
             }
-            (_, Some(_)) => (format!("The command {excerpt}"), main.progress),
+            (_, Some(_)) => match &main.part {
+                Some(part) => {
+                    (format!("In {excerpt}, the part {}", quoted(&part.decode())), main.progress)
+                }
+                None => (format!("The command {excerpt}"), main.progress),
+            },
             (_, None) => {
                 let tool = facts.tool.as_deref().unwrap_or("a tool");
                 (format!("The call of {} on {excerpt}", quoted(tool)), main.progress)
@@ -108,6 +113,7 @@ impl<'a> Call<'a> {
         let by = facts.decided_by.map(decider).map(|it| format!(" by {it}")).unwrap_or_default();
         let ending = match progress {
             Progress::Ran => "ran".to_owned(),
+            Progress::Failed if main.part.is_some() => "ran, and the command failed".to_owned(),
             Progress::Failed => "ran and failed".to_owned(),
             Progress::NotRun if facts.outcome == Outcome::Declined.as_str() => {
                 format!("was declined{by}")
