@@ -27,7 +27,7 @@ pub enum Part {
     Lookups,
     /// `sessions` against ccusage
     Sessions,
-    /// `hunt` and `report`
+    /// `hunt`, `incidents` and `report`
     Hunt,
     /// `changes` against the timeline
     Changes,
@@ -154,6 +154,7 @@ fn table(runner: &mut Runner, name: &str, times: f64) -> Result<()> {
 
 fn hunt(runner: &mut Runner) -> Result<()> {
     table(runner, "hunt", 3.0)?;
+    table(runner, "incidents", 3.0)?;
     let (image, _) = runner.ordinary()?;
     let page = runner.scratch().join("report.html");
     let mut command = runner.program(&["report", "--force"], &image.root);

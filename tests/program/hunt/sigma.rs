@@ -62,6 +62,20 @@ fn a_rule_that_does_not_load_is_named_and_the_rest_run() {
 }
 
 #[test]
+fn a_summary_is_not_complete_if_a_rule_did_not_load() {
+    let (image, out) = (Image::new().rollout(&running(&["id"])), Image::new());
+    for (yaml, problems) in [(rule("good", LINUX, "Image: /id"), 0), ("title: [".to_owned(), 1)] {
+        let (rules, summary) = (Image::new().file("own.yml", yaml), out.path("summary.json"));
+        let paths = [rules.root(), &summary].map(|path| path.to_str().unwrap());
+        hunt(&image, &["--rules", paths[0], "--summary", paths[1], "--force"]);
+        let json: serde_json::Value =
+            serde_json::from_slice(&std::fs::read(summary).unwrap()).unwrap();
+        assert_eq!(json["complete"], problems == 0);
+        assert_eq!(json["rules_not_loaded"].to_string().matches("own.yml").count(), problems);
+    }
+}
+
+#[test]
 fn a_sigma_filter_tunes_a_built_in_rule() {
     let filter = "title: Own branches\nlogsource: {product: open-interpreter}\nfilter:\n  \
                   rules: [git-force-push]\n  own: {Arguments: wip}\n  condition: not own\n";

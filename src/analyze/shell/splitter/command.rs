@@ -74,17 +74,13 @@ impl Splitter<'_> {
         stage.flow.is_background |= is_lasting;
         Files { stage: &mut stage, environment: &self.environment }
             .redirect(&command.redirects, &printed);
-        match &arguments {
-            Some(arguments) if !stage.pretends => self.follow(&mut stage, arguments, &input),
-            Some(_) => {}
-            None => {
-                if let Some(text) = command.words.first().filter(|it| it.contains(['/', '\\'])) {
-                    let word = Word { text, expansions: command.expansions[0] };
-                    let path = self.environment.path(word);
-                    stage.code_from = self.writers_of(&path.text);
-                    stage.runs = Some(ProgramFile { path, language: None });
-                }
-            }
+        if let Some(arguments) = arguments.as_ref().filter(|_| !stage.pretends) {
+            self.follow(&mut stage, arguments, &input);
+        }
+        if let Some(text) = command.words.first().filter(|it| it.contains(['/', '\\'])) {
+            let path = self.environment.path(Word { text, expansions: command.expansions[0] });
+            stage.code_from = self.writers_of(&path.text);
+            stage.runs = Some(ProgramFile { path, language: None });
         }
         stage.words.clone_from(&command.words);
         Contacting {
@@ -105,6 +101,11 @@ impl Splitter<'_> {
         self.push(stage);
         if let Some(arguments) = arguments.filter(|_| is_followed) {
             self.look_through(&arguments, input, index, place);
+        }
+        if let Some(stage) = self.script.stages.get(index).filter(|it| it.upstream.start > first) {
+            // What it sends or runs can come from a stage that is too far back to be linked to it.
+            self.script.is_over_limit |=
+                !stage.sends_from.is_empty() || !stage.code_from.is_empty();
         }
         self.script.has_programs |= !is_utility;
         printed.filter(|_| !command.redirects.iter().any(takes_output))
