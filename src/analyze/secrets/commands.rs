@@ -8,7 +8,7 @@ use std::ops::Range;
 use std::sync::LazyLock;
 
 use foldhash::HashSet;
-use memchr::memmem;
+use memchr::{memchr2_iter, memmem};
 use regex::Regex;
 
 use super::arguments::{self, Argument};
@@ -17,7 +17,9 @@ use super::secret::Secret;
 use super::unescape::{Escapes, Unescaped};
 use crate::analyze::shell;
 use crate::catalog::programs::{Language, Operands, Program};
-use crate::catalog::secrets::{CREDENTIALS, SECRETS, Searcher, ends_a_word};
+use crate::catalog::secrets::{
+    AFTER_PROGRAM, CREDENTIALS, Literals, SECRETS, ends_a_word, find_map,
+};
 use crate::read;
 
 /// How many strings within strings are looked into.
@@ -29,16 +31,11 @@ const MAX_COMMAND_LINES: usize = 100;
 
 /// How far after a program's name its subcommand is looked for.
 const MAX_BYTES_TO_SUBCOMMAND: usize = 1 << 10;
-/// What can follow a program's name, in plain or JSON-escaped text.
-const AFTER_PROGRAM: [&str; 8] = [" ", "\t", "\n", "\\", "\"", "'", ".e", ".E"];
 
-/// The names' hints, then the programs.
-static CUES: LazyLock<Searcher> = LazyLock::new(|| {
-    let hints = SECRETS.names.hints.iter().map(String::as_str);
-    let programs =
-        CREDENTIALS.programs().flat_map(|name| AFTER_PROGRAM.map(|after| format!("{name}{after}")));
-    let starts = hints.clone().map(str::to_owned).chain(programs);
-    Searcher::new(hints.chain(CREDENTIALS.programs()), starts, true)
+/// The names' hints and the programs, each with whether it is a program.
+static CUES: LazyLock<Literals<bool>> = LazyLock::new(|| {
+    let hints = SECRETS.names.hints.iter().map(|hint| (hint.as_str(), false));
+    Literals::new(hints.chain(CREDENTIALS.programs().map(|name| (name, true))), true)
 });
 
 /// An apostrophe in a sentence, which a shell would take for the start of a quote.
@@ -50,11 +47,6 @@ static LEAD: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r#"^(?:[^\s'"]*[$#%] |(?:[^\s:'"=]+:){1,3}|[^\s'"=]+-[0-9]+-|[0-9]+\s)?\s*[-+]?"#)
         .expect("it compiles")
 });
-
-/// `text` can be plain or JSON-escaped.
-pub fn may_hold_one(text: &str) -> bool {
-    next_cue(text, 0).is_some()
-}
 
 /// In no order, and one can be found twice.
 pub fn find(text: &str) -> Vec<Secret> {
@@ -102,32 +94,36 @@ fn in_text(text: &str, depth: usize) -> Vec<Secret> {
     found
 }
 
-fn next_cue(text: &str, mut from: usize) -> Option<usize> {
-    loop {
-        let cue = CUES.find(text, from)?;
-        let is_program = cue.pattern().as_usize() >= SECRETS.names.hints.len()
-            && ends_a_word(&text.as_bytes()[..cue.start()])
-            && may_take_credential(&text[cue.range()], &text[cue.end()..]);
-        if is_program || names_a_secret(text, cue.start()) {
-            return Some(cue.start());
-        }
-        from = cue.end();
-    }
+fn may_hold_one(text: &str) -> bool {
+    next_cue(text, 0).is_some()
+}
+
+fn next_cue(text: &str, from: usize) -> Option<usize> {
+    find_map(text, from, |at| is_cue_at(text, at).then_some(at))
+}
+
+/// Whether the line that holds byte `at` is worth parsing. `text` can be plain or JSON-escaped.
+pub fn is_cue_at(text: &str, at: usize) -> bool {
+    CUES.at(text, at).is_some_and(|&(cue, is_program)| {
+        is_program
+            && ends_a_word(&text.as_bytes()[..at])
+            && may_take_credential(cue, &text[at + cue.len()..])
+            || names_a_secret(text, at)
+    })
 }
 
 /// `after` is the text that follows the program's name. `cargo test` takes none, and `cargo login` may.
 fn may_take_credential(program: &str, after: &str) -> bool {
     let ahead = &after.as_bytes()[..after.len().min(MAX_BYTES_TO_SUBCOMMAND)];
     // An option can be a part of a group, as `-b` is of `-nb`.
-    let is_ahead = |word: &String| {
-        word.starts_with('-')
-            || ahead.windows(word.len()).any(|it| it.eq_ignore_ascii_case(word.as_bytes()))
+    let is_ahead = |word: &String| match *word.as_bytes() {
+        [] | [b'-', ..] => true,
+        [first, ..] => memchr2_iter(first.to_ascii_lowercase(), first.to_ascii_uppercase(), ahead)
+            .filter_map(|at| ahead.get(at..at + word.len()))
+            .any(|it| it.eq_ignore_ascii_case(word.as_bytes())),
     };
     (after.is_empty() || AFTER_PROGRAM.iter().any(|end| after.starts_with(end)))
-        && CREDENTIALS
-            .of(&program.to_ascii_lowercase())
-            .iter()
-            .any(|it| it.subcommand.iter().all(is_ahead))
+        && CREDENTIALS.of(program).iter().any(|it| it.subcommand.iter().all(is_ahead))
 }
 
 /// Whether the word at `at` is written as an option, a variable or a header, and is for a secret.

@@ -37,7 +37,8 @@ pub fn in_row(row: &Row) -> Option<(&Text, Vec<Secret>)> {
         Detail::Call(call) => [call.command.as_ref(), call.requested_command.as_ref()],
         _ => [None, None],
     };
-    [&row.text].into_iter().chain(commands.into_iter().flatten()).find_map(|text| {
+    let commands = commands.into_iter().flatten().filter(|&command| *command != row.text);
+    [&row.text].into_iter().chain(commands).find_map(|text| {
         let mut secrets = find(&text.decode_if(&AnySecret)?);
         secrets.retain(|secret| secret.is_reported);
         (!secrets.is_empty()).then_some((text, secrets))
@@ -49,6 +50,7 @@ struct AnySecret;
 
 impl Prefilter for AnySecret {
     fn may_match(&self, haystack: &str) -> bool {
-        commands::may_hold_one(haystack) || !secrets::find(haystack).is_empty()
+        let is_hit = |at| commands::is_cue_at(haystack, at) || secrets::is_found_at(haystack, at);
+        secrets::find_map(haystack, 0, |at| is_hit(at).then_some(())).is_some()
     }
 }

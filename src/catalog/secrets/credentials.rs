@@ -6,6 +6,9 @@ use std::sync::LazyLock;
 use foldhash::HashMap;
 use serde::Deserialize;
 
+/// What can follow a program's name, in plain or JSON-escaped text.
+pub const AFTER_PROGRAM: [&str; 8] = [" ", "\t", "\n", "\\", "\"", "'", ".e", ".E"];
+
 pub static CREDENTIALS: LazyLock<Credentials> = LazyLock::new(|| {
     let text = include_str!("../../../catalog/credentials.toml");
     crate::catalog::load("credentials.toml", text)

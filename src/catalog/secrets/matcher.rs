@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 
 use regex::bytes::Captures;
 
-use super::{SECRETS, Searcher, Shape, ValueKind};
+use super::{Literals, SECRETS, Shape, ValueKind, find_map};
 
 /// No secret is longer than this. The bound keeps the search fast on a text that is full of labels.
 const MAX_SECRET_BYTES: usize = 16 << 10;
@@ -25,8 +25,7 @@ pub fn find(text: &str) -> Vec<Match> {
     let mut found: Vec<Match> = Vec::new();
     // The end of the last block, and whether its closing line was missing.
     let (mut from, mut block_end, mut is_block_open) = (0, 0, false);
-    while let Some(start) = STARTS.searcher.find(text, from) {
-        let (at, kinds) = (start.start(), &STARTS.kinds[start.pattern()]);
+    while let Some((at, kinds)) = find_map(text, from, |at| Some((at, &STARTS.at(text, at)?.1))) {
         from = at + 1;
         if let Some(secret) = kinds.iter().find_map(|kind| match_at(kind, text, at)) {
             if secret.kind.shape == Shape::Block {
@@ -44,6 +43,12 @@ pub fn find(text: &str) -> Vec<Match> {
         }
     }
     found
+}
+
+/// If this is false for every `at`, [`find`] finds nothing in `text`.
+pub fn is_found_at(text: &str, at: usize) -> bool {
+    let is_found = |kind| match_at(kind, text, at).or_else(|| tail_at(kind, text, 0..at)).is_some();
+    STARTS.at(text, at).is_some_and(|(_, kinds)| kinds.iter().copied().any(is_found))
 }
 
 fn match_at(kind: &'static ValueKind, text: &str, at: usize) -> Option<Match> {
@@ -135,22 +140,14 @@ pub fn looks_random(value: &str) -> bool {
 }
 
 /// The literals that secrets start with, and the kinds to try at each.
-struct Starts {
-    searcher: Searcher,
-    kinds: Vec<Vec<&'static ValueKind>>,
-}
-
-static STARTS: LazyLock<Starts> = LazyLock::new(|| {
+static STARTS: LazyLock<Literals<Vec<&ValueKind>>> = LazyLock::new(|| {
     let mut literals: Vec<&String> = SECRETS.values.iter().flat_map(|kind| &kind.starts).collect();
     literals.sort();
     literals.dedup();
-    // The searcher gives only the longest literal at a place, which so stands for its prefixes too.
+    // Only the longest literal at a place is found, which so stands for its prefixes too.
     let kinds_of = |literal: &'static String| {
         let starts_it = |kind: &&ValueKind| kind.starts.iter().any(|it| literal.starts_with(it));
         SECRETS.values.iter().filter(starts_it).collect()
     };
-    Starts {
-        searcher: Searcher::new(literals.iter().map(|it| it.as_str()), literals.iter(), false),
-        kinds: literals.iter().map(|&literal| kinds_of(literal)).collect(),
-    }
+    Literals::new(literals.into_iter().map(|it| (it.as_str(), kinds_of(it))), false)
 });

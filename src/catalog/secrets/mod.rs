@@ -8,13 +8,13 @@ mod searcher;
 use std::collections::BTreeMap;
 use std::sync::{LazyLock, OnceLock};
 
-use regex::bytes::{Regex, RegexBuilder};
+use regex::bytes::{Regex, RegexBuilder, RegexSet, RegexSetBuilder};
 use serde::Deserialize;
 
-pub use self::credentials::{CREDENTIALS, Credential, Usage};
-pub use self::matcher::{Match, ends_a_word, find, looks_random};
+pub use self::credentials::{AFTER_PROGRAM, CREDENTIALS, Credential, Usage};
+pub use self::matcher::{Match, ends_a_word, find, is_found_at, looks_random};
 pub use self::names::{NameKind, Names, is_in_name};
-pub use self::searcher::Searcher;
+pub use self::searcher::{Literals, find_map};
 use super::rules::Level;
 
 pub static SECRETS: LazyLock<Secrets> =
@@ -33,6 +33,9 @@ pub struct Secrets {
     pub values: Vec<ValueKind>,
     #[serde(rename = "file")]
     files: Vec<FileKind>,
+    /// The patterns of all `files`.
+    #[serde(skip)]
+    any_file: OnceLock<RegexSet>,
 }
 
 #[derive(Deserialize)]
@@ -90,7 +93,7 @@ pub enum Shape {
 pub struct FileKind {
     pub name: String,
     pub level: Option<Level>,
-    pattern: Pattern,
+    pattern: String,
     unless: Option<Pattern>,
 }
 
@@ -120,7 +123,13 @@ impl Secrets {
 
     /// What kind of secret the file at `path` holds, going by its name.
     pub fn file_kind(&self, path: &str) -> Option<&FileKind> {
-        self.files.iter().find(|kind| kind.matches(path))
+        let any_file = self.any_file.get_or_init(|| {
+            let mut set = RegexSetBuilder::new(self.files.iter().map(|kind| &kind.pattern));
+            let set = set.unicode(false).case_insensitive(true).build();
+            set.unwrap_or_else(|error| panic!("catalog/secrets.toml: {error}"))
+        });
+        let mut kinds = any_file.matches(path.as_bytes()).into_iter().map(|at| &self.files[at]);
+        kinds.find(|kind| !kind.unless.as_ref().is_some_and(|it| it.matches(path)))
     }
 }
 
@@ -143,12 +152,6 @@ impl ValueKind {
     fn tail_regex(&self) -> Option<&Regex> {
         let tail = self.tail.as_ref()?;
         Some(self.tail_regex.get_or_init(|| compile(&format!("(?:{})$", expand(tail)), false)))
-    }
-}
-
-impl FileKind {
-    fn matches(&self, path: &str) -> bool {
-        self.pattern.matches(path) && !self.unless.as_ref().is_some_and(|it| it.matches(path))
     }
 }
 
