@@ -1,10 +1,9 @@
 //! Calls: of tools, of the script's own functions, and of the built-ins that are followed.
 
 use serde_json::Value as Json;
-use tree_sitter::Node;
 
 use super::memory::{Container, Value};
-use super::syntax::{Syntax, children};
+use super::syntax::{Node, children};
 use super::{Flow, Jump, Reach, ToolCall, Walker};
 
 /// Built-ins that neither change nor call what they are given.

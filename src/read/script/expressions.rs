@@ -3,10 +3,9 @@
 use std::rc::Rc;
 
 use foldhash::HashMap;
-use tree_sitter::Node;
 
 use super::memory::{Container, Value};
-use super::syntax::{Syntax, children};
+use super::syntax::{Node, children};
 use super::{Reach, Walker};
 
 /// Names that lead to code which the script does not spell out.
@@ -62,7 +61,7 @@ impl<'t> Walker<'t> {
     pub(super) fn arguments(&mut self, node: Node<'t>) -> (Vec<Value<'t>>, bool) {
         let (mut values, mut is_all) = (Vec::new(), true);
         let mut commas = 0;
-        for child in node.children(&mut node.walk()) {
+        for child in node.all_children() {
             commas = if child.rule() == "," { commas + 1 } else { 0 };
             // A list can leave a place empty, as in `[, "a"]`.
             if commas > 1 || commas == 1 && values.is_empty() {

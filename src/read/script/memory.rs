@@ -3,9 +3,9 @@
 use std::rc::Rc;
 
 use foldhash::HashMap;
-use tree_sitter::Node;
 
 use super::Walker;
+use super::syntax::Node;
 
 pub type ScopeId = usize;
 

@@ -7,16 +7,16 @@
 mod calls;
 mod expressions;
 mod memory;
+mod outline;
 mod statements;
 mod syntax;
 #[cfg(test)]
 mod tests;
 
 use foldhash::HashMap;
-use tree_sitter::Node;
 
 use memory::{Memory, ScopeId, Value};
-use syntax::Syntax;
+use syntax::Node;
 
 /// Of nested syntax and function calls together.
 const MAX_DEPTH: usize = 128;
@@ -72,13 +72,12 @@ impl ToolCall {
 
 pub fn read(source: &str) -> Script {
     let Some(tree) = syntax::parse(source) else { return Script::default() };
-    let root = tree.root_node();
     let mut walker = Walker {
         source,
-        script: Script { is_complete: !root.has_error(), ..Script::default() },
+        script: Script { is_complete: !tree.has_error, ..Script::default() },
         memory: Memory::default(),
         scope: Memory::GLOBAL,
-        flow: Flow { is_conditional: root.has_error(), ..Flow::default() },
+        flow: Flow { is_conditional: tree.has_error, ..Flow::default() },
         branches: 0,
         last_call_at: HashMap::default(),
         depth: 0,
@@ -86,7 +85,7 @@ pub fn read(source: &str) -> Script {
         calls_in_sequence: 0,
         calls_before_last_await: 0,
     };
-    walker.walk(root);
+    walker.walk(tree.root());
     // A script ends without the calls that it has not waited for.
     for call in &mut walker.script.calls[walker.calls_before_last_await..] {
         call.reach = Reach::Conditional;

@@ -1,9 +1,7 @@
 //! Declarations, branches and loops.
 
-use tree_sitter::Node;
-
 use super::memory::{ScopeId, Value};
-use super::syntax::{Syntax, children};
+use super::syntax::{Node, children};
 use super::{Jump, Reach, Walker};
 
 /// A counted loop is followed this far, and then taken to go on in some unknown way.
@@ -109,7 +107,7 @@ impl<'t> Walker<'t> {
 
     fn bind_items(&mut self, pattern: Node<'t>, list: &Value<'t>, scope: Option<ScopeId>) {
         let mut index = 0.0;
-        for part in pattern.children(&mut pattern.walk()) {
+        for part in pattern.all_children() {
             match part.rule() {
                 "," => index += 1.0,
                 "[" | "]" | "comment" => {}
