@@ -1,11 +1,11 @@
 //! Finds the catalog's secrets in text, plain and JSON-escaped alike.
 
 use std::ops::Range;
-use std::sync::LazyLock;
+use std::sync::{LazyLock, OnceLock};
 
-use regex::bytes::Captures;
+use regex::bytes::{Captures, RegexSet};
 
-use super::{Literals, SECRETS, Shape, ValueKind, find_map};
+use super::{Literals, SECRETS, Shape, ValueKind, compile_set, find_map};
 
 /// No secret is longer than this. The bound keeps the search fast on a text that is full of labels.
 const MAX_SECRET_BYTES: usize = 16 << 10;
@@ -25,9 +25,9 @@ pub fn find(text: &str) -> Vec<Match> {
     let mut found: Vec<Match> = Vec::new();
     // The end of the last block, and whether its closing line was missing.
     let (mut from, mut block_end, mut is_block_open) = (0, 0, false);
-    while let Some((at, kinds)) = find_map(text, from, |at| Some((at, &STARTS.at(text, at)?.1))) {
+    while let Some((at, start)) = find_map(text, from, |at| Some((at, &STARTS.at(text, at)?.1))) {
         from = at + 1;
-        if let Some(secret) = kinds.iter().find_map(|kind| match_at(kind, text, at)) {
+        if let Some(secret) = start.secret(text, at) {
             if secret.kind.shape == Shape::Block {
                 block_end = secret.range.end;
                 is_block_open = !text[block_end..].starts_with("-----END");
@@ -36,8 +36,7 @@ pub fn find(text: &str) -> Vec<Match> {
                 from = secret.range.end;
             }
             found.push(secret);
-        } else if let Some(tail) = kinds.iter().find_map(|kind| tail_at(kind, text, block_end..at))
-        {
+        } else if let Some(tail) = start.tail(text, block_end..at) {
             found.push(Match { is_reported: !is_block_open, ..tail });
             (block_end, is_block_open) = (at, false);
         }
@@ -47,16 +46,42 @@ pub fn find(text: &str) -> Vec<Match> {
 
 /// If this is false for every `at`, [`find`] finds nothing in `text`.
 pub fn is_found_at(text: &str, at: usize) -> bool {
-    let is_found = |kind| match_at(kind, text, at).or_else(|| tail_at(kind, text, 0..at)).is_some();
-    STARTS.at(text, at).is_some_and(|(_, kinds)| kinds.iter().copied().any(is_found))
+    let is_found =
+        |start: &Start| start.secret(text, at).or_else(|| start.tail(text, 0..at)).is_some();
+    STARTS.at(text, at).is_some_and(|(_, start)| is_found(start))
 }
 
-fn match_at(kind: &'static ValueKind, text: &str, at: usize) -> Option<Match> {
-    let (before, rest) = text.as_bytes().split_at(at);
-    let rest = &rest[..rest.len().min(MAX_SECRET_BYTES)];
-    if kind.shape == Shape::Token && !ends_a_word(before) || !kind.regex().is_match(rest) {
-        return None;
+/// The kinds to try where one literal stands.
+struct Start {
+    kinds: Vec<&'static ValueKind>,
+    /// Their patterns. At most places none matches, which one search then shows.
+    any: OnceLock<RegexSet>,
+}
+
+impl Start {
+    fn secret(&self, text: &str, at: usize) -> Option<Match> {
+        let can_start =
+            |kind: &ValueKind| kind.shape != Shape::Token || ends_a_word(&text.as_bytes()[..at]);
+        if !self.kinds.iter().any(|kind| can_start(kind)) {
+            return None;
+        }
+        let patterns = self.kinds.iter().map(|kind| kind.anchored_pattern());
+        let any = self.any.get_or_init(|| compile_set(patterns, false));
+        let rest = &text.as_bytes()[at..text.len().min(at + MAX_SECRET_BYTES)];
+        if !any.is_match(rest) {
+            return None;
+        }
+        let kinds = any.matches(rest).into_iter().map(|index| self.kinds[index]);
+        kinds.filter(|kind| can_start(kind)).find_map(|kind| match_at(kind, text, at, rest))
     }
+
+    fn tail(&self, text: &str, within: Range<usize>) -> Option<Match> {
+        self.kinds.iter().find_map(|kind| tail_at(kind, text, within.clone()))
+    }
+}
+
+/// `rest` is the part of `text` from `at` on that the kind's pattern matches the start of.
+fn match_at(kind: &'static ValueKind, text: &str, at: usize, rest: &[u8]) -> Option<Match> {
     let group = secret_in(&kind.regex().captures(rest)?)?;
     let written = text.get(at + group.start..at + group.end)?;
     let written = match kind.shape {
@@ -139,15 +164,15 @@ pub fn looks_random(value: &str) -> bool {
         && (numbers > 1 || numbers == 1 && (!is_name || ends_in_number))
 }
 
-/// The literals that secrets start with, and the kinds to try at each.
-static STARTS: LazyLock<Literals<Vec<&ValueKind>>> = LazyLock::new(|| {
+/// The literals that secrets start with.
+static STARTS: LazyLock<Literals<Start>> = LazyLock::new(|| {
     let mut literals: Vec<&String> = SECRETS.values.iter().flat_map(|kind| &kind.starts).collect();
     literals.sort();
     literals.dedup();
     // Only the longest literal at a place is found, which so stands for its prefixes too.
-    let kinds_of = |literal: &'static String| {
+    let start_of = |literal: &'static String| {
         let starts_it = |kind: &&ValueKind| kind.starts.iter().any(|it| literal.starts_with(it));
-        SECRETS.values.iter().filter(starts_it).collect()
+        Start { kinds: SECRETS.values.iter().filter(starts_it).collect(), any: OnceLock::new() }
     };
-    Literals::new(literals.into_iter().map(|it| (it.as_str(), kinds_of(it))), false)
+    Literals::new(literals.into_iter().map(|it| (it.as_str(), start_of(it))), false)
 });

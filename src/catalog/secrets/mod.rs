@@ -123,11 +123,8 @@ impl Secrets {
 
     /// What kind of secret the file at `path` holds, going by its name.
     pub fn file_kind(&self, path: &str) -> Option<&FileKind> {
-        let any_file = self.any_file.get_or_init(|| {
-            let mut set = RegexSetBuilder::new(self.files.iter().map(|kind| &kind.pattern));
-            let set = set.unicode(false).case_insensitive(true).build();
-            set.unwrap_or_else(|error| panic!("catalog/secrets.toml: {error}"))
-        });
+        let patterns = self.files.iter().map(|kind| &kind.pattern);
+        let any_file = self.any_file.get_or_init(|| compile_set(patterns, true));
         let mut kinds = any_file.matches(path.as_bytes()).into_iter().map(|at| &self.files[at]);
         kinds.find(|kind| !kind.unless.as_ref().is_some_and(|it| it.matches(path)))
     }
@@ -145,7 +142,11 @@ impl ValueKind {
 
     /// Anchored at the start. Most are never needed, so each is compiled on first use.
     fn regex(&self) -> &Regex {
-        self.regex.get_or_init(|| compile(&format!("^(?:{})", expand(&self.pattern)), false))
+        self.regex.get_or_init(|| compile(&self.anchored_pattern(), false))
+    }
+
+    fn anchored_pattern(&self) -> String {
+        format!("^(?:{})", expand(&self.pattern))
     }
 
     /// Anchored at the end.
@@ -170,6 +171,11 @@ fn expand(pattern: &str) -> String {
 fn compile(pattern: &str, any_case: bool) -> Regex {
     let regex = RegexBuilder::new(pattern).unicode(false).case_insensitive(any_case).build();
     regex.unwrap_or_else(|error| panic!("catalog/secrets.toml: {error}"))
+}
+
+fn compile_set(patterns: impl Iterator<Item = impl AsRef<str>>, any_case: bool) -> RegexSet {
+    let set = RegexSetBuilder::new(patterns).unicode(false).case_insensitive(any_case).build();
+    set.unwrap_or_else(|error| panic!("catalog/secrets.toml: {error}"))
 }
 
 #[cfg(test)]

@@ -106,7 +106,8 @@ impl Filter {
         let mut failed = 0;
         for half in [0, STEP / 2] {
             for at in half..half + STEP / 2 {
-                let pair = u16::from_le_bytes([bytes[at], bytes[at + 1]]);
+                // As one load. Given two bytes, the compiler loads each and joins them.
+                let pair = bytes[at..].first_chunk().map_or(0, |&pair| u16::from_le_bytes(pair));
                 *state = *state << 8 | u64::from(self.mismatches[usize::from(pair)]);
             }
             failed = failed << 32 | *state >> (8 * (PAIRS - 1)) & 0xffff_ffff;
