@@ -66,7 +66,7 @@ impl<'t> Walker<'t> {
             return self.call_unknown(function, arguments.unwrap_or_default());
         };
         let parameters = match node.field("parameters") {
-            Some(list) => children(list),
+            Some(list) => children(list).collect(),
             None => Vec::from_iter(node.field("parameter")),
         };
         self.in_scope(closure, |walker| {

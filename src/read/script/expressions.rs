@@ -41,7 +41,7 @@ impl<'t> Walker<'t> {
             "call_expression" | "new_expression" => self.call(node),
             "await_expression" => self.awaited(node),
             "parenthesized_expression" | "sequence_expression" | "template_substitution" => {
-                children(node).into_iter().fold(Value::Unknown, |_, child| self.walk(child))
+                children(node).fold(Value::Unknown, |_, child| self.walk(child))
             }
             "binary_expression" => self.binary(node),
             "assignment_expression" | "augmented_assignment_expression" | "update_expression" => {
@@ -71,7 +71,7 @@ impl<'t> Walker<'t> {
                 continue;
             }
             let spread =
-                if child.rule() == "spread_element" { children(child).pop() } else { None };
+                if child.rule() == "spread_element" { children(child).last() } else { None };
             match spread {
                 Some(spread) => {
                     let list = self.walk(spread);
@@ -116,7 +116,7 @@ impl<'t> Walker<'t> {
     pub(super) fn key(&mut self, key: Node<'t>) -> Value<'t> {
         match key.rule() {
             "computed_property_name" => {
-                children(key).pop().map_or(Value::Unknown, |it| self.walk(it))
+                children(key).last().map_or(Value::Unknown, |it| self.walk(it))
             }
             "string" | "number" => self.walk(key),
             _ => Value::Text(self.text_of(key).into()),
@@ -190,15 +190,13 @@ impl<'t> Walker<'t> {
             self.lose_track(Value::Function(node, self.scope));
             return Value::Unknown;
         }
-        self.conditionally(|walker| {
-            children(node).into_iter().for_each(|it| walker.walk_and_lose(it))
-        });
+        self.conditionally(|walker| children(node).for_each(|it| walker.walk_and_lose(it)));
         Value::Unknown
     }
 
     fn awaited(&mut self, node: Node<'t>) -> Value<'t> {
         let first = self.script.calls.len();
-        let value = children(node).pop().map_or(Value::Unknown, |inner| self.walk(inner));
+        let value = children(node).last().map_or(Value::Unknown, |inner| self.walk(inner));
         if self.flow.function.is_some() {
             return value;
         }
@@ -221,7 +219,7 @@ impl<'t> Walker<'t> {
                     (Some(self.text_of(part).into()), self.walk(part))
                 }
                 ("spread_element", _) => {
-                    (None, children(part).pop().map_or(Value::Unknown, |it| self.walk(it)))
+                    (None, children(part).last().map_or(Value::Unknown, |it| self.walk(it)))
                 }
                 _ => (None, self.walk(part)),
             };

@@ -37,7 +37,8 @@ impl<'t> Walker<'t> {
                 self.conditionally(|walker| walker.walk_field(node, "finalizer"));
             }
             "return_statement" => {
-                let value = children(node).pop().map_or(Value::Undefined, |value| self.walk(value));
+                let value =
+                    children(node).last().map_or(Value::Undefined, |value| self.walk(value));
                 let value = match self.flow.returned.take() {
                     Some(earlier) => self.either(earlier, value),
                     None => value,
@@ -47,7 +48,7 @@ impl<'t> Walker<'t> {
             }
             "throw_statement" => {
                 self.script.throws = true;
-                children(node).into_iter().for_each(|error| self.walk_and_lose(error));
+                children(node).for_each(|error| self.walk_and_lose(error));
                 // Unless it is caught, the script's result shows that it happened.
             }
             "break_statement" | "continue_statement" => {
@@ -95,11 +96,11 @@ impl<'t> Walker<'t> {
             }
             ("array_pattern", _) => self.bind_items(pattern, &value, scope),
             ("object_pattern", _) => {
-                children(pattern).into_iter().for_each(|part| self.bind_key(part, &value, scope));
+                children(pattern).for_each(|part| self.bind_key(part, &value, scope));
             }
             _ => {
                 self.lose_track(value);
-                children(pattern).into_iter().for_each(|it| self.bind(it, Value::Unknown, scope));
+                children(pattern).for_each(|it| self.bind(it, Value::Unknown, scope));
             }
         }
         self.depth -= 1;
@@ -133,12 +134,11 @@ impl<'t> Walker<'t> {
     }
 
     fn block(&mut self, block: Node<'t>) {
-        let statements = children(block);
-        for &function in statements.iter().filter(|it| it.rule() == "function_declaration") {
+        for function in children(block).filter(|it| it.rule() == "function_declaration") {
             let name = function.field("name").map_or("", |name| self.text_of(name));
             self.declare(self.scope, name, Value::Function(function, self.scope));
         }
-        statements.into_iter().for_each(|statement| _ = self.walk(statement));
+        children(block).for_each(|statement| _ = self.walk(statement));
     }
 
     /// `scope` is `None` for a `var`.

@@ -194,9 +194,9 @@ impl<'t> Node<'t> {
 }
 
 /// The named children, without comments.
-pub fn children(node: Node) -> Vec<Node> {
+pub fn children<'t>(node: Node<'t>) -> impl Iterator<Item = Node<'t>> {
     let is_comment = |child: &Node| matches!(child.rule(), "comment" | "html_comment");
-    node.all_children().filter(|child| child.is_named() && !is_comment(child)).collect()
+    node.all_children().filter(move |child| child.is_named() && !is_comment(child))
 }
 
 #[cfg(test)]
