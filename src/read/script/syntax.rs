@@ -166,6 +166,10 @@ impl<'t> Node<'t> {
 
     /// The first child that the grammar calls `name`.
     pub fn field(self, name: &str) -> Option<Self> {
+        // The parts of an error keep the names that they had in the rule that failed.
+        if self.rule() == "ERROR" {
+            return None;
+        }
         self.all_children().find(|child| child.0[0].field == name)
     }
 
