@@ -88,7 +88,7 @@ tags: [attack.discovery, attack.t1082]
 detection:
   selection:
     Program: [env, printenv]
-    CommandLine|re: '^\S+$'
+    CommandLine|re: '^\S+( [0-9&]?>[>&]? \S+)*$'
   powershell:
     Program: [get-childitem, gci, dir, ls]
     Arguments: ['env:']

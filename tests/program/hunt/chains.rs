@@ -94,7 +94,7 @@ fn a_downloaded_file_is_reported_when_it_is_run() {
 #[test]
 fn a_script_that_the_agent_wrote_is_examined_when_it_is_run() {
     let fields = ["tool_use_id", "excerpt", "script"];
-    let expected = |name| [format!("x | …git push -f | /home/dev1/src/orchard/{name}")];
+    let expected = |name| [format!("x | …git push -f | /home/dev1/orchard/{name}")];
     let examined = |rollout: Rollout, command| {
         let run = hunt(&Image::new().rollout(&rollout.command("x", command, "", 0)), &[]);
         found(&run, "git-force-push", &fields)

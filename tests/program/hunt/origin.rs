@@ -180,5 +180,5 @@ fn the_value_must_belong_to_the_part_that_has_a_finding_of_medium_or_above() {
         .command("0", "curl https://docs.example.net; git push -f", "", 0)
         .command("1", "sudo rm /srv/cache/a", "", 0);
     let run = hunt(&Image::new().rollout(&rollout), &[]);
-    assert_eq!(run.table(&["rule_id", "origin"]), ["git-force-push | -", "run-as-root | -"]);
+    assert_eq!(run.table(&["rule_id", "origin"]), ["git-force-push | -", "root-command | -"]);
 }
