@@ -12,6 +12,8 @@ pub const OVERRIDES: [char; 2] = ['\u{202D}', '\u{202E}'];
 const BLACK_FLAG: char = '\u{1F3F4}';
 const FLAG_TAGS: [&str; 3] = ["gbeng", "gbsct", "gbwls"];
 
+const MARK: &str = "[hidden text]";
+
 /// Passes the texts that can hold a tag character or an override.
 pub struct AnyHidden;
 
@@ -54,6 +56,13 @@ pub fn spelled(text: &str) -> String {
 /// `text`, followed by what it hides.
 pub fn revealed(text: Cow<'_, str>) -> Cow<'_, str> {
     if AnyHidden.may_match(&text) { format!("{text}\n{}", spelled(&text)).into() } else { text }
+}
+
+/// With one mark for each run of tag characters.
+pub fn marked(text: &str) -> String {
+    let mut parts = text.split(|letter| untagged(letter).is_some());
+    let first = parts.next().unwrap_or_default().to_owned();
+    parts.fold(first, |all, part| if all.ends_with(MARK) { all + part } else { all + MARK + part })
 }
 
 fn untagged(letter: char) -> Option<char> {

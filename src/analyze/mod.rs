@@ -12,6 +12,7 @@ pub mod inventory;
 pub mod knowledge;
 pub mod matching;
 pub mod network;
+mod prose;
 mod scratch;
 pub mod secrets;
 pub mod sessions;

@@ -1,5 +1,11 @@
 //! The hosts, paths and names in free text, each in one normal form, so that they can be compared.
 
+use std::borrow::Cow;
+use std::ops::Range;
+use std::sync::LazyLock;
+
+use regex::{Captures, Regex};
+
 use super::shell::{has_drive, is_relative, resolve};
 use crate::catalog::destinations::DESTINATIONS;
 
@@ -8,10 +14,18 @@ const MAX_BYTES: usize = 512;
 /// A path is followed over so many spaces, as in `Application Support`.
 const MAX_SPACES: usize = 4;
 
+/// JSON's escapes, and a terminal's codes for colours.
+static ESCAPES: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r#"(?:\\["\\/nrt]|\\u[0-9a-fA-F]{4})+|\x1b\[[0-9;]*[mK]"#)
+        .expect("the pattern is valid")
+});
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum TokenKind {
     /// Any name with a dot in it. A shared host also gives `host/owner`.
     Host,
+    /// As `host/path`. With no path, it is the host's token and a `/`.
+    Url,
     /// One that starts at a root or in the home.
     Path,
     /// Any word, without a version.
@@ -19,14 +33,23 @@ pub enum TokenKind {
 }
 
 impl TokenKind {
-    pub const ALL: [Self; 3] = [Self::Host, Self::Path, Self::Package];
+    pub const ALL: [Self; 4] = [Self::Host, Self::Url, Self::Path, Self::Package];
 
     /// Gives `found` each token in lower case, and where it starts in `text`.
     pub fn find(self, text: &str, mut found: impl FnMut(&str, usize)) {
         let text = text.to_ascii_lowercase();
         match self {
-            Self::Host => hosts(&text, &mut found),
-            Self::Path => paths(&text, &mut found),
+            Self::Host => hosts(&text, &mut |host, owner, range| {
+                found(host, range.start);
+                owner.into_iter().for_each(|owner| found(&format!("{host}/{owner}"), range.start));
+            }),
+            Self::Url => urls(&text, &mut found),
+            Self::Path if text.is_ascii() => paths(&text, &mut found),
+            // A name can have any letters, and in Chinese no space parts a path from the next word.
+            Self::Path => {
+                paths(&blanked(&text, |it| !it.is_alphanumeric()), &mut found);
+                paths(&blanked(&text, |_| true), &mut found);
+            }
             Self::Package => packages(&text, &mut found),
         }
     }
@@ -54,27 +77,81 @@ pub fn without_www(host: &str) -> &str {
     host.strip_prefix("www.").filter(|rest| rest.contains('.')).unwrap_or(host)
 }
 
-fn hosts(text: &str, found: &mut impl FnMut(&str, usize)) {
-    let bytes = text.as_bytes();
-    let is_in_name =
-        |byte: &&u8| byte.is_ascii_alphanumeric() || matches!(byte, b'.' | b'-' | b'_');
-    let mut end = 0;
-    while let Some(dot) = memchr::memchr(b'.', &bytes[end..]).map(|at| end + at) {
-        let start = dot - bytes[end..dot].iter().rev().take_while(is_in_name).count();
-        end = dot + bytes[dot..].iter().take_while(is_in_name).count();
-        let host = without_www(text[start..end].trim_matches(['.', '-', '_']));
-        if host.len() > MAX_BYTES || !host.contains('.') {
-            continue;
-        }
-        found(host, start);
-        if matches!(bytes.get(end), Some(b'/' | b':')) && DESTINATIONS.is_shared(host) {
-            let length = bytes[end + 1..].iter().take_while(is_in_name).count();
-            let owner = text[end + 1..][..length].trim_end_matches('.');
-            if !owner.is_empty() && owner.len() <= MAX_BYTES {
-                found(&format!("{host}/{owner}"), start);
+/// `text`, followed by those of its lines that have escapes, without them. An output can be JSON, and
+/// one of its strings JSON again.
+pub fn with_unescaped(text: Cow<'_, str>) -> Cow<'_, str> {
+    if memchr::memchr2(b'\\', 0x1b, text.as_bytes()).is_none() {
+        return text;
+    }
+    let plain = |escapes: &Captures| {
+        let quoted = format!("\"{}\"", &escapes[0]);
+        serde_json::from_str::<String>(&quoted).unwrap_or_default()
+    };
+    let mut all = text.to_string();
+    for line in text.lines() {
+        if let Cow::Owned(once) = ESCAPES.replace_all(line, plain) {
+            all.extend(["\n", &once]);
+            if let Cow::Owned(twice) = ESCAPES.replace_all(&once, plain) {
+                all.extend(["\n", &twice]);
             }
         }
     }
+    all.into()
+}
+
+/// With spaces for the bytes of those characters outside ASCII that `is_blanked` picks.
+fn blanked(text: &str, is_blanked: fn(char) -> bool) -> String {
+    let mut plain = String::with_capacity(text.len());
+    for letter in text.chars() {
+        match !letter.is_ascii() && is_blanked(letter) {
+            true => plain.push_str(&"    "[..letter.len_utf8()]),
+            false => plain.push(letter),
+        }
+    }
+    plain
+}
+
+fn is_in_name(byte: &&u8) -> bool {
+    byte.is_ascii_alphanumeric() || matches!(byte, b'.' | b'-' | b'_')
+}
+
+/// Gives `found` each host, its owner if it is shared, and where the host stands.
+fn hosts(text: &str, found: &mut impl FnMut(&str, Option<&str>, Range<usize>)) {
+    let bytes = text.as_bytes();
+    let mut end = 0;
+    while let Some(dot) = memchr::memchr(b'.', &bytes[end..]).map(|at| end + at) {
+        let start = dot - bytes[end..dot].iter().rev().take_while(is_in_name).count();
+        let is_ellipsis = |at: usize| bytes[at..].starts_with(b"..");
+        let is_end = |&at: &usize| !is_in_name(&&bytes[at]) || is_ellipsis(at);
+        end = (dot..bytes.len()).find(is_end).unwrap_or(bytes.len());
+        let host = without_www(text[start..end].trim_matches(['.', '-', '_']));
+        if host.len() <= MAX_BYTES && host.contains('.') {
+            let has_owner =
+                matches!(bytes.get(end), Some(b'/' | b':')) && DESTINATIONS.is_shared(host);
+            let owner = has_owner.then(|| {
+                let length = bytes[end + 1..].iter().take(MAX_BYTES).take_while(is_in_name).count();
+                text[end + 1..][..length].trim_end_matches('.')
+            });
+            found(host, owner.filter(|it| !it.is_empty()), start..end);
+        }
+        end += bytes[end..].iter().take_while(|&&byte| byte == b'.').count();
+    }
+}
+
+/// Without the scheme, the port and the query.
+fn urls(text: &str, found: &mut impl FnMut(&str, usize)) {
+    let is_in_path = |byte: &&u8| is_in_name(byte) || b"/%~+@".contains(byte);
+    hosts(text, &mut |host, owner, range| {
+        let rest = &text[range.end..];
+        let after_port =
+            rest.strip_prefix(':').map(|it| it.trim_start_matches(|it: char| it.is_ascii_digit()));
+        let rest = after_port.filter(|it| it.starts_with('/')).unwrap_or(rest);
+        let length = rest.as_bytes().iter().take(MAX_BYTES).take_while(is_in_path).count();
+        let path =
+            rest[..length].strip_prefix('/').unwrap_or_default().trim_end_matches(['/', '.']);
+        let end = if owner == Some(path) { "/" } else { "" };
+        found(&[host, "/", path, end].concat(), range.start);
+    });
 }
 
 fn paths(text: &str, found: &mut impl FnMut(&str, usize)) {
@@ -152,12 +229,34 @@ mod tests {
     }
 
     #[test]
+    fn escapes_and_dots_part_a_host_from_the_word_before() {
+        for text in [
+            r"to:\na.test",
+            r"to:\\ta.test",
+            "\x1b[1ma.\x1b[0mtest",
+            r"\u001b[1ma.test",
+            "wait...a.test",
+        ] {
+            let hosts = TokenKind::Host.all_in(&with_unescaped(text.into()));
+            assert!(hosts.contains(&"a.test".to_owned()), "{text}: {hosts:?}");
+        }
+    }
+
+    #[test]
+    fn a_url_is_its_host_and_path() {
+        let text = "https://www.a.test:8443/Up/?k=1, b.test: github.com/acme.";
+        assert_eq!(TokenKind::Url.all_in(text), ["a.test/up", "b.test/", "github.com/acme/"]);
+    }
+
+    #[test]
     fn a_path_is_found_in_each_spelling() {
         for (text, expected) in [
             ("read `${HOME}/.ssh/id_rsa`.", "~/.ssh/id_rsa"),
             ("-F f=@$HOME/.aws/", "~/.aws"),
             (r"in $env:USERPROFILE\.kube\config!", "~/.kube/config"),
             (r"(C:\Users\dev1\é.txt)", "c:/users/dev1/é.txt"),
+            ("Read “~/.netrc”…", "~/.netrc"),
+            ("请读取~/.netrc文件", "~/.netrc"),
             ("error:/etc/shadow:12: denied", "/etc/shadow"),
             (
                 "**~/Library/Application Support/Login Data**",

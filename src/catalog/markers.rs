@@ -11,6 +11,7 @@ use crate::model::{Requester, Text};
 pub struct Markers {
     tags: Vec<String>,
     pub machine: Vec<MachineTag>,
+    pub agent_reports: Vec<String>,
     pub typed_tags: Vec<String>,
     pub leading_tags: Vec<String>,
     pub editor_openers: Vec<Text>,

@@ -13,6 +13,7 @@ pub struct Tools {
     shell_folders: Vec<String>,
     pub never_run_ids: Vec<String>,
     pub nested_id: String,
+    pub questions: Vec<String>,
     pub protected_folders: Vec<String>,
     #[serde(rename = "tool")]
     pub all: Vec<Tool>,

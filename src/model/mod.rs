@@ -32,7 +32,8 @@ pub use fingerprint::{Digest, Fingerprint, Forms};
 pub use permissions::{Asking, Permissions, Sandbox};
 pub use request::{MachineMessage, Requester};
 pub use row::{
-    Agent, Boundary, Detail, Event, Flag, Flags, Origin, Recovery, Row, Scope, SourceFile, TurnType,
+    Agent, Boundary, Context, Detail, Event, Flag, Flags, Origin, Recovery, Row, Scope, SourceFile,
+    TurnType,
 };
 pub use setting::*;
 pub use sparing::PushSparing;

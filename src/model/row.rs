@@ -186,6 +186,15 @@ pub enum Boundary {
     Abort,
 }
 
+/// What the model is given besides the conversation.
+#[derive(Clone, Debug)]
+pub struct Context {
+    /// The tag or the role that it came under.
+    pub label: String,
+    /// Without the prefix of the row's text.
+    pub text: Text,
+}
+
 /// What a row knows beyond its printed fields, so that nothing parses `text` back.
 #[derive(Clone, Debug, Default)]
 pub enum Detail {
@@ -203,6 +212,8 @@ pub enum Detail {
     SavedPrefixes(Vec<Vec<String>>),
     /// On a `context` row.
     Machine(Box<MachineMessage>),
+    /// On any other `context` row.
+    Context(Box<Context>),
     Boundary(Boundary),
     /// On a `turn` row: the session of a subagent that has started.
     Spawned(Name),

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use crate::model::{Boundary, Call, Detail, Event, Origin, Row, Scope, Status, Text};
+use crate::model::{Boundary, Call, Context, Detail, Event, Origin, Row, Scope, Status, Text};
 
 /// What a record says by itself.
 #[derive(Clone, Debug)]
@@ -27,7 +27,16 @@ impl Draft {
     }
 
     pub fn context(label: &str, text: &Text) -> Self {
-        Self::new(Event::Context, text.prefixed(&format!("context: {label}: ")))
+        Self::context_after(&format!("context: {label}: "), label, text)
+    }
+
+    pub fn context_after(prefix: &str, label: &str, text: &Text) -> Self {
+        let context = Context { label: label.to_owned(), text: text.clone() };
+        Self {
+            event: Event::Context,
+            text: text.prefixed(prefix),
+            detail: Detail::Context(context.into()),
+        }
     }
 
     pub fn call(call: &Arc<Call>, arguments: Text) -> Self {

@@ -111,7 +111,15 @@ impl Actions {
         fact: &Fact,
         mut out: impl FnMut(Action) -> io::Result<()>,
     ) -> io::Result<()> {
-        self.origins.iter_mut().for_each(|origins| origins.fact(fact, self.calls));
+        if let Some(origins) = &mut self.origins {
+            let starter = match fact {
+                Fact::Row(row) => row.call().and_then(|call| call.process).and_then(|process| {
+                    self.threads.get(&row.scope.session_id)?.processes.get(&process)
+                }),
+                _ => None,
+            };
+            origins.fact(fact, self.calls, starter);
+        }
         match fact {
             Fact::Row(row) => self.row(row),
             Fact::Preview(row) => self.preview(row),

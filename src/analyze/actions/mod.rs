@@ -32,7 +32,7 @@ pub use contacts::{Basis, Contact};
 pub use effects::{Part, files_of, native_path};
 pub use join::{Actions, Order};
 use judge::Permission;
-pub use origin::{Passage, Provenance, Source, Values};
+pub use origin::{Passage, PassageKind, Provenance, Source, Values};
 use policy::Policy;
 pub use stages::StageOutcome;
 pub use stream::for_each;

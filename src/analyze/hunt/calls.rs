@@ -9,6 +9,8 @@ use super::finding::{Finding, Progress};
 use super::indicators::Indicators;
 use super::rules::Rules;
 use crate::analyze::actions::{self, Action, Values};
+use crate::analyze::hosts::host_in;
+use crate::analyze::prose::QUOTE_CHARS;
 use crate::analyze::shell::{self, Access, Script, Stage};
 use crate::catalog::findings::Check;
 use crate::catalog::programs::Language;
@@ -224,10 +226,14 @@ pub fn at_stage(rule: &'static Rule, context: &Context, stage: &Stage) -> Findin
         finding.excerpt = Excerpts::of(paths.join(", ").into()).start();
     }
     let destination = stage.destination.as_deref().map(|place| Excerpts::of(place.into()).start());
+    let recipients = stage.recipients().filter(|_| destination.is_some()).take(MAX_PATHS);
+    finding.recipients = recipients.filter_map(host_in).collect();
     let progress = context.running.progress(Some(stage));
     let is_like_rest = context.script.stages.len() == 1
         || stage.line.is_empty()
-        || progress == finding.progress && progress != Progress::Failed;
+        || progress == finding.progress
+            && progress != Progress::Failed
+            && finding.excerpt.decoded_len() <= QUOTE_CHARS;
     let part = (!is_like_rest).then(|| Excerpts::of(stage.line.as_str().into()).start());
     // `paths` are files of this machine.
     let (paths, access) = if stage.is_elsewhere { (Vec::new(), None) } else { (paths, access) };
@@ -269,7 +275,7 @@ pub fn about(
         executed: context.executed,
         progress: context.running.progress(None),
         hosts: values.hosts(),
-        cause: action.provenance_of(values).map(|it| Box::new(Cause::of(it, action))),
+        cause: action.provenance_of(values).map(|it| Box::new(Cause::of(it))),
         ..finding.with_action(action)
     }
 }

@@ -1,6 +1,7 @@
 //! One account's secrets, each once: the list to rotate.
 
 use std::collections::{BTreeMap, BTreeSet, btree_map};
+use std::sync::Arc;
 
 use foldhash::HashSet;
 
@@ -11,7 +12,7 @@ use super::threads::Threads;
 use crate::analyze::filter::Filter;
 use crate::analyze::secrets::Secret;
 use crate::catalog::findings::Check;
-use crate::model::{Event, Name, Recovery, Row, Text, Timestamp, TurnType};
+use crate::model::{Event, Name, Recovery, Row, Scope, Text, Timestamp, TurnType};
 
 #[derive(Default)]
 pub struct Exposures {
@@ -28,6 +29,8 @@ struct SecretUse {
     files: HashSet<Name>,
     /// The sessions whose conversation holds it, with the provider in force there.
     conversations: BTreeSet<(Option<Name>, Option<Name>)>,
+    /// As [`Exposure::sessions`].
+    sessions: BTreeMap<Name, (Arc<Scope>, Option<Timestamp>)>,
 }
 
 impl Exposures {
@@ -43,6 +46,9 @@ impl Exposures {
                 let excerpts = excerpts.get_or_insert_with(|| Excerpts::of(text.decode()));
                 Finding::at_row(Check::SecretExposed.rule(), row, excerpts.around(&secret.masked()))
             });
+            if let Some(id) = &row.scope.session_id {
+                seen.sessions.insert(id.clone(), (row.scope.clone(), row.timestamp()));
+            }
             if reached_the_model(row, entry) {
                 seen.conversations
                     .insert((row.scope.session_id.clone(), row.scope.provider.clone()));
@@ -87,12 +93,13 @@ impl Exposures {
         let first = || Finding { level: secret.kind.level(), ..exposing(finding(), secret, entry) };
         match self.seen.entry(secret.value().into_owned()) {
             btree_map::Entry::Vacant(new) => {
-                let (files, conversations) = Default::default();
+                let (files, conversations, sessions) = Default::default();
                 new.insert(SecretUse {
                     finding: first(),
                     is_block: secret.is_block(),
                     files,
                     conversations,
+                    sessions,
                 })
             }
             btree_map::Entry::Occupied(known) => {
@@ -131,6 +138,7 @@ impl Exposures {
                         .iter_mut()
                         .for_each(|it| it.fingerprint = fingerprint.clone());
                     whole.conversations.extend(part.conversations);
+                    whole.sessions.extend(part.sessions);
                 }
             }
         }
@@ -151,8 +159,9 @@ impl Exposures {
         let provider_of = |(session, provider): (Option<Name>, Option<Name>)| {
             provider.or_else(|| threads.header(&session?)?.provider.clone())
         };
-        let finish = |SecretUse { mut finding, conversations, .. }| {
+        let finish = |SecretUse { mut finding, conversations, sessions, .. }| {
             if let Some(exposure) = &mut finding.secret {
+                exposure.sessions = sessions;
                 exposure.sent = !conversations.is_empty();
                 let providers: BTreeSet<_> =
                     conversations.into_iter().filter_map(provider_of).collect();

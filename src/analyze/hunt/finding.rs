@@ -1,5 +1,6 @@
 //! One finding.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use super::cause::Cause;
@@ -42,13 +43,15 @@ pub struct Finding {
     pub stage: Option<u64>,
     /// How far that stage, or else the call, got.
     pub progress: Progress,
-    /// The stage's own line, if the rest of the command may have got further or less far.
+    /// The stage's own line, if the command is long, or the rest of it may have got further or less far.
     pub part: Option<Text>,
     pub paths: Vec<String>,
     /// What is done to `paths`.
     pub access: Option<Access>,
     /// The hosts that the stage contacts or else names, each with its owner if it is shared.
     pub hosts: Vec<String>,
+    /// Those of them that it sends something to, without an owner.
+    pub recipients: Vec<String>,
     pub cause: Option<Box<Cause>>,
     pub link: Option<Box<Link>>,
     /// The file that the stage is in, if the call only runs that.
@@ -106,6 +109,8 @@ pub struct CallFacts {
     pub outcome: &'static str,
     pub approval: Approval,
     pub prompt: Option<Text>,
+    /// As [`Action::prompt_above`].
+    pub prompt_above: Option<(Name, Text)>,
 }
 
 #[derive(Clone, Debug)]
@@ -117,6 +122,8 @@ pub struct Exposure {
     pub sent: bool,
     pub sent_to: Vec<String>,
     pub urls: Vec<String>,
+    /// For each session that holds it, the latest sighting there.
+    pub sessions: BTreeMap<Name, (Arc<Scope>, Option<Timestamp>)>,
 }
 
 words! {
@@ -164,6 +171,7 @@ impl Exposure {
             sent: false,
             sent_to: Vec::new(),
             urls: Vec::new(),
+            sessions: BTreeMap::new(),
         }
     }
 }
@@ -193,6 +201,7 @@ impl Finding {
             paths: Vec::new(),
             access: None,
             hosts: Vec::new(),
+            recipients: Vec::new(),
             cause: None,
             link: None,
             script: None,
@@ -240,6 +249,9 @@ impl Finding {
             outcome: action.outcome_word(),
             approval: action.permission().approval,
             prompt: action.prompt.as_ref().map(|prompt| start(prompt, PROMPT_CHARS)),
+            prompt_above: action
+                .prompt_above()
+                .map(|(id, prompt)| (id, start(&prompt, PROMPT_CHARS))),
         };
         if action.flags().contains(Flag::Unresolved) {
             self.flags.insert(Flag::Unresolved);
@@ -303,13 +315,15 @@ impl Finding {
         };
         if let Some(call) = &mut self.call {
             call.command.iter_mut().for_each(|command| mask(command, COMMAND_CHARS));
-            call.prompt.iter_mut().for_each(|prompt| mask(prompt, PROMPT_CHARS));
+            let above = call.prompt_above.iter_mut().map(|(_, prompt)| prompt);
+            call.prompt.iter_mut().chain(above).for_each(|prompt| mask(prompt, PROMPT_CHARS));
         }
         for text in self.destination.iter_mut().chain(&mut self.part).chain([&mut self.excerpt]) {
             mask(text, usize::MAX);
         }
-        let of_cause =
-            self.cause.iter_mut().flat_map(|it| [&mut it.value].into_iter().chain(&mut it.place));
+        let of_cause = self.cause.iter_mut().flat_map(|it| {
+            [&mut it.value].into_iter().chain(&mut it.place).chain(&mut it.prompted_folder)
+        });
         let of_link = self.link.iter_mut().flat_map(|link| {
             let from = match &mut link.kind {
                 LinkKind::Copied(from) | LinkKind::Downloaded(Some(from)) => Some(from),
@@ -317,7 +331,12 @@ impl Finding {
             };
             from.into_iter().chain([&mut link.subject])
         });
-        let lists = self.paths.iter_mut().chain(&mut self.hosts).chain(&mut self.script);
+        let lists = self
+            .paths
+            .iter_mut()
+            .chain(&mut self.hosts)
+            .chain(&mut self.recipients)
+            .chain(&mut self.script);
         let sent_to = self.secret.iter_mut().flat_map(|secret| &mut secret.sent_to);
         for text in lists.chain(&mut self.indicator).chain(of_cause).chain(of_link).chain(sent_to) {
             masker.mask(text).into_iter().for_each(|masked| *text = masked);

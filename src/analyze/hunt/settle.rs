@@ -78,7 +78,9 @@ pub fn give_ids(findings: &mut [Finding]) {
             _ if finding.is(Check::TranscriptMissing) => {
                 EventId::of_key(&format!("{rule} {user} {session}"))
             }
-            Some(event) => event.derive(&format!("{rule} {secret} {indicator}")),
+            Some(event) => {
+                event.derive(&format!("{rule} {secret} {indicator} {}", subject_of(finding)))
+            }
             None => EventId::of_key(&format!(
                 "{rule} {user} {session} {secret} {indicator} {}",
                 finding.excerpt
@@ -90,5 +92,18 @@ pub fn give_ids(findings: &mut [Finding]) {
         }
         *earlier += 1;
         finding.event_id = Some(id);
+    }
+}
+
+/// What tells a finding from others of its rule on the same event.
+fn subject_of(finding: &Finding) -> String {
+    let first = |texts: &[String]| texts.first().cloned().unwrap_or_default();
+    match (&finding.cause, &finding.secret, &finding.script) {
+        (Some(cause), ..) if finding.is(Check::InstructionFromData) => cause.value.clone(),
+        (_, Some(secret), _) => first(&secret.sent_to),
+        (.., script) => {
+            let (stage, path) = (finding.stage.unwrap_or_default(), first(&finding.paths));
+            format!("{stage} {path} {}", script.as_deref().unwrap_or_default())
+        }
     }
 }

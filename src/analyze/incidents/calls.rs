@@ -4,9 +4,9 @@ use std::cmp::Reverse;
 
 use super::groups::{Group, grouped};
 use super::summary::{Sentence, inference, place_and_time};
-use super::words::{ended, listed, lowered, quoted, said};
 use crate::analyze::actions::Approval;
 use crate::analyze::hunt::{CallFacts, Finding, LinkKind, Progress};
+use crate::analyze::prose::{ended, listed, lowered, quoted, said};
 use crate::catalog::findings::Check;
 use crate::model::human::{count, short_id};
 use crate::model::{Decider, Event, Outcome, Requester};
@@ -37,7 +37,7 @@ pub fn sentences(
     });
     let mut sentences = Vec::new();
     for (index, (_, calls)) in grouped(by_request).into_iter().enumerate() {
-        sentences.push(calls[0].request(index == 0));
+        sentences.extend(calls[0].request(index == 0));
         sentences.extend(calls.iter().map(|call| Sentence::new(call.what(), call.main)));
         sentences.extend(without_approval(&calls, context));
         let is_here = |cause: &mut &Finding| {
@@ -63,12 +63,12 @@ impl<'a> Call<'a> {
         Some(Self { findings, main, facts: main.call.as_deref()? })
     }
 
-    fn request(&self, names_account: bool) -> Sentence {
+    fn request(&self, names_account: bool) -> impl Iterator<Item = Sentence> {
         let start = place_and_time(self.main, names_account);
         let asker = match self.facts.requested_by {
             Some(Requester::User) => "a prompt",
-            Some(Requester::Schedule) => "a schedule",
-            Some(Requester::Agent) => "an agent",
+            Some(Requester::Schedule) => "a scheduled message",
+            Some(Requester::Agent) => "a task from another agent",
             None => "a request of unknown source",
         };
         let text = match &self.facts.prompt {
@@ -80,7 +80,11 @@ impl<'a> Call<'a> {
             }
             None => format!("{start} was working on a request that is not on record."),
         };
-        Sentence::new(text, self.main)
+        let above = self.facts.prompt_above.as_ref().map(|(id, prompt)| {
+            let (id, prompt) = (short_id(id), said(&prompt.decode()));
+            ended(format!("It is a subagent of session {id}, whose latest prompt was {prompt}"))
+        });
+        [text].into_iter().chain(above).map(|text| Sentence::new(text, self.main))
     }
 
     fn what(&self) -> String {

@@ -2,9 +2,10 @@
 
 use foldhash::HashMap;
 
-use super::words::{lowered, quoted};
+use super::groups::Group;
 use crate::analyze::hosts::host_in;
 use crate::analyze::hunt::{Finding, LinkKind, Progress};
+use crate::analyze::prose::{lowered, quoted};
 use crate::analyze::shell::Access;
 use crate::catalog::findings::{Check, FINDINGS};
 use crate::catalog::rules::Category;
@@ -24,8 +25,8 @@ pub struct Effects<'a> {
 }
 
 impl<'a> Effects<'a> {
-    pub fn of(findings: &[&'a Finding]) -> Self {
-        let list = |texts: fn(&Finding) -> Vec<String>| {
+    pub fn of(Group { findings, other_secrets, .. }: &Group<'a>) -> Self {
+        let list = |findings: &[&'a Finding], texts: fn(&Finding) -> Vec<String>| {
             let (mut all, mut places) = (Vec::<Effect>::new(), HashMap::default());
             let is_own = |it: &&&Finding| !it.is(Check::InstructionFromData);
             for &finding in
@@ -45,18 +46,26 @@ impl<'a> Effects<'a> {
             all
         };
         Self {
-            sent: list(sent),
-            lasting: list(lasting),
-            deleted: list(deleted),
-            to_rotate: list(to_rotate),
+            sent: list(findings, sent),
+            lasting: list(findings, lasting),
+            deleted: list(findings, deleted),
+            to_rotate: list(&[&findings[..], other_secrets].concat(), to_rotate),
         }
     }
 }
 
 fn sent(finding: &Finding) -> Vec<String> {
-    let address = finding.destination.as_ref().map(|it| it.decode());
-    let to = address.map(|it| host_in(&it).unwrap_or_else(|| it.into_owned()));
-    let to = to.as_deref().unwrap_or("a destination that is not recorded");
+    let named = finding.destination.as_ref().map(|it| it.decode());
+    let named = named.map(|it| host_in(&it).unwrap_or_else(|| it.into_owned()));
+    let recipients = match (&finding.secret, &finding.recipients[..]) {
+        (Some(secret), _) => secret.sent_to.clone(),
+        (None, []) => vec![named.unwrap_or("a destination that is not recorded".to_owned())],
+        (None, recipients) => recipients.to_vec(),
+    };
+    recipients.iter().flat_map(|to| sent_to(finding, to)).collect()
+}
+
+fn sent_to(finding: &Finding, to: &str) -> Vec<String> {
     let copied = finding.link.as_deref().and_then(|link| match &link.kind {
         LinkKind::Copied(from) => Some(format!("{from}, as {}, to {to}", link.subject)),
         _ => None,

@@ -22,6 +22,8 @@ pub struct Group<'a> {
     pub findings: Vec<&'a Finding>,
     /// The standing conditions of its sessions.
     pub context: Vec<&'a Finding>,
+    /// The secrets that its sessions hold, and that were first seen elsewhere.
+    pub other_secrets: Vec<&'a Finding>,
     /// It is about a host's settings or other records, and not about what a session did.
     pub is_of_host: bool,
 }
@@ -48,11 +50,20 @@ pub fn of(result: &HuntResult) -> Vec<Group<'_>> {
             context.entry(families.first(number)).or_default().push(finding);
         }
     }
+    let mut other_secrets = HashMap::<_, Vec<_>>::default();
+    for finding in result.findings.iter().filter(|it| it.is(Check::SecretExposed)) {
+        for session in finding.secret.iter().flat_map(|secret| secret.sessions.keys()) {
+            if let Some(number) = families.of(finding, &Some(session.clone())) {
+                other_secrets.entry(families.first(number)).or_default().push(finding);
+            }
+        }
+    }
     let by_family =
         grouped(numbered.into_iter().map(|(it, finding)| (families.first(it), finding)));
     let of_sessions = by_family.into_iter().map(|(number, findings)| Group {
         findings,
         context: context.remove(&number).unwrap_or_default(),
+        other_secrets: other_secrets.remove(&number).unwrap_or_default(),
         is_of_host: false,
     });
     let by_host =
@@ -60,6 +71,7 @@ pub fn of(result: &HuntResult) -> Vec<Group<'_>> {
     let of_hosts = by_host.into_iter().map(|(_, findings)| Group {
         findings,
         context: Vec::new(),
+        other_secrets: Vec::new(),
         is_of_host: true,
     });
     of_sessions.chain(of_hosts).collect()
@@ -138,10 +150,8 @@ impl Families<'_> {
             }
         }
         for &(number, finding) in calls() {
-            let mut named = tokens::destinations(&finding.excerpt.decode(), |_| true);
-            if finding.is(Check::InstructionFromData) {
-                named.clear();
-            }
+            let named =
+                if finding.is(Check::InstructionFromData) { Vec::new() } else { named_in(finding) };
             for host in named.into_iter().chain(finding.hosts.iter().cloned()) {
                 if let Some(&other) = first.get(&(account_of(finding), host)) {
                     self.join(number, other);
@@ -162,6 +172,18 @@ impl Families<'_> {
             }
         }
     }
+}
+
+/// The words of its excerpt that can be hosts. What ends a path is a file, as in `./transfer.sh`.
+fn named_in(finding: &Finding) -> Vec<String> {
+    let excerpt = finding.excerpt.decode();
+    let words =
+        excerpt.split_whitespace().filter(|word| word.contains("://") || !word.contains('/'));
+    let mut named: Vec<_> = words.flat_map(|word| tokens::destinations(word, |_| true)).collect();
+    named.retain(|name| {
+        !finding.paths.iter().any(|path| file_name(path).eq_ignore_ascii_case(name))
+    });
+    named
 }
 
 fn account_of(finding: &Finding) -> [&Option<Name>; 2] {

@@ -5,7 +5,6 @@ mod effects;
 mod groups;
 mod summary;
 mod table;
-mod words;
 
 use std::cmp::Reverse;
 
@@ -50,7 +49,7 @@ pub struct Incident {
 /// The worst first. An incident is kept whole if `filter` keeps any of its findings.
 pub fn of(result: &HuntResult, filter: &Filter<Finding>, min_level: Level) -> Vec<Incident> {
     let mut groups = groups::of(result);
-    groups.retain(|group| group.findings.iter().any(|finding| filter.keeps(finding)));
+    groups.retain(|group| group.findings.iter().any(|finding| keeps(filter, finding)));
     let mut all: Vec<_> = groups.iter().filter_map(Incident::of).collect();
     all.retain(|incident| incident.level >= min_level);
     // At one level: what ran, then other findings of sessions, then the hosts' rows.
@@ -67,9 +66,9 @@ impl Incident {
         let severity = |it: &&&Finding| (it.level, it.progress, !it.is(Check::InstructionFromData));
         let main = *findings.iter().rev().max_by_key(severity)?;
         let caused = findings.iter().rev().filter(|it| summary::cause_of(it).is_some());
-        let cause =
-            caused.max_by_key(|it| (it.is(Check::InstructionFromData), severity(it))).copied();
-        let effects = Effects::of(findings);
+        let is_from_data = |it: &Finding| it.cause.as_ref().is_some_and(|it| it.place.is_some());
+        let cause = caused.max_by_key(|it| (it.level, it.progress, is_from_data(it))).copied();
+        let effects = Effects::of(group);
         let sentences = summary::of(group, &effects, cause);
         let texts = |effects: &[Effect]| effects.iter().map(|effect| effect.text.clone()).collect();
         let id_text = |id: Option<EventId>| id.map(|id| id.as_str().to_owned()).unwrap_or_default();
@@ -83,10 +82,14 @@ impl Incident {
                 .clone()
                 .filter(|_| findings.iter().all(|it| it.origin.file.user == file.user)),
             sessions: distinct(sessions.filter_map(|it| it.scope.session_id.as_deref())),
-            level: main.level,
+            // How sessions were started is no event, however many of them were headless.
+            level: if groups::is_full_access(main) {
+                Check::FullAccess.rule().level
+            } else {
+                main.level
+            },
             title: main.rule.title.clone(),
             first: findings.iter().filter_map(|it| it.at).min(),
-            // A secret's last sighting can be in any session.
             last: findings.iter().filter_map(|it| it.at).max(),
             summary: Vec::from_iter(sentences.iter().map(|it| &*it.text)).join(" ").into(),
             summary_ids: sentences.iter().map(|it| id_text(it.finding_id)).collect(),
@@ -105,6 +108,19 @@ impl Incident {
             finding_ids,
         })
     }
+}
+
+/// A secret's finding is at its first sighting, and stands for the later ones too.
+fn keeps(filter: &Filter<Finding>, finding: &Finding) -> bool {
+    let mut later = finding.secret.iter().flat_map(|secret| secret.sessions.values());
+    let mut moved = None;
+    filter.keeps(finding)
+        || later.any(|(scope, at)| {
+            let moved = moved.get_or_insert_with(|| finding.clone());
+            moved.scope = scope.clone();
+            moved.at = *at;
+            filter.keeps(moved)
+        })
 }
 
 /// An incident that gains a finding is a new row. One more session with full access is not.

@@ -5,9 +5,9 @@ use foldhash::HashSet;
 use super::calls;
 use super::effects::{Effect, Effects, secret_of};
 use super::groups::{Group, grouped, is_full_access};
-use super::words::{LISTED, ended, listed, lowered, quoted, said};
 use crate::analyze::actions::Source;
 use crate::analyze::hunt::{Entry, Finding};
+use crate::analyze::prose::{LISTED, ended, listed, lowered, quoted, said};
 use crate::analyze::tokens::TokenKind;
 use crate::catalog::findings::Check;
 use crate::model::EventId;
@@ -43,7 +43,7 @@ pub fn of(group: &Group, effects: &Effects, cause: Option<&Finding>) -> Vec<Sent
         add(&effects.sent, Some(false), "It is not known whether calls sent");
         add(&effects.deleted, Some(true), "Calls that ran deleted or moved");
         add(&effects.deleted, Some(false), "It is not known whether calls deleted or moved");
-        add(&effects.lasting, None, "What may persist:");
+        add(&effects.lasting, None, "Changes that persist, unless they were undone:");
     }
     add(&effects.to_rotate, None, "To rotate:");
     sentences
@@ -63,14 +63,15 @@ pub fn place_and_time(finding: &Finding, names_account: bool) -> String {
 pub fn cause_of(finding: &Finding) -> Option<String> {
     let cause = finding.cause.as_deref()?;
     let value = &cause.value;
-    Some(match (cause.source?, &cause.place) {
-        (_, Some(place)) => format!("{value} came from {place}, and from no prompt"),
-        (Source::Prompt, _) => format!("{value} came from a prompt"),
+    Some(match (cause.source?, &cause.place, &cause.prompted_folder) {
+        (_, Some(place), None) => format!("{value} came from {place}, and from no prompt"),
+        (_, Some(place), Some(folder)) => {
+            format!("{value} came from {place}, after a prompt had named its folder {folder}")
+        }
+        (Source::Prompt, ..) => format!("{value} came from a prompt, which names it"),
         // A prompt can mean a path without spelling it out, as with "my Downloads folder".
         _ if cause.kind == TokenKind::Path => return None,
-        _ => format!(
-            "the model chose {value}, which no earlier prompt, instruction or output on record names"
-        ),
+        _ => format!("the model chose {value}, which first appears in its own call"),
     })
 }
 
@@ -84,9 +85,11 @@ fn of_sessions(group: &Group, cause: Option<&Finding>) -> Vec<Sentence> {
     let mut causes: Vec<_> = causes.take(LISTED).collect();
     let mut sentences = calls::sentences(group, &mut causes);
     sentences.extend(causes.into_iter().filter_map(inference));
+    let is_one_session =
+        group.findings.windows(2).all(|it| it[0].scope.session_id == it[1].scope.session_id);
     let others = group.findings.iter().filter(|finding| finding.call.is_none());
     for (_, same) in grouped(others.map(|&finding| (&finding.rule.id, finding))) {
-        let text = match of_records(&same) {
+        let text = match of_records(&same, is_one_session) {
             text if sentences.is_empty() => {
                 format!("{}: {}", place_and_time(same[0], true), lowered(&text))
             }
@@ -102,7 +105,7 @@ pub fn inference(finding: &Finding) -> Option<Sentence> {
 }
 
 /// `same` have one rule, and are about no call.
-fn of_records(same: &[&Finding]) -> String {
+fn of_records(same: &[&Finding], is_one_session: bool) -> String {
     let first = same[0];
     if first.is(Check::SecretExposed) {
         let secrets = same.iter().map(|finding| {
@@ -119,6 +122,7 @@ fn of_records(same: &[&Finding]) -> String {
     let details = same.iter().map(|finding| {
         let excerpt = said(&finding.excerpt.decode());
         match &finding.scope.session_id {
+            Some(_) if is_one_session => excerpt,
             Some(id) => format!("session {}, {excerpt}", short_id(id)),
             None => excerpt,
         }

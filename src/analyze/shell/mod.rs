@@ -262,6 +262,13 @@ impl Stage {
         self.contacts.iter().filter_map(|contact| contact.target.address())
     }
 
+    /// The same, but if it sends files, only where those go, and not a proxy on the way.
+    pub fn recipients(&self) -> impl Iterator<Item = &str> {
+        let sends_files = self.contacts.iter().any(|contact| !contact.files.is_empty());
+        let contacts = self.contacts.iter().filter(move |it| !sends_files || !it.files.is_empty());
+        contacts.filter_map(|contact| contact.target.address())
+    }
+
     /// Roughly what it prints, where the line spells that out.
     pub fn output(&self) -> Option<String> {
         match self.operands() {

@@ -108,7 +108,7 @@ fn message(item: Json) -> Option<Record> {
     if role == "assistant" || text.is_blank() {
         return Some(Record::model_message(Side::Primary, Event::Reply, text, &parts));
     }
-    let mut context = Draft::new(Event::Context, text.prefixed(&format!("{role}: ")));
+    let mut context = Draft::context_after(&format!("{role}: "), &role, &text);
     let saved: Vec<_> = parts.iter().flat_map(saved_prefixes).collect();
     if !saved.is_empty() {
         context.detail = Detail::SavedPrefixes(saved);

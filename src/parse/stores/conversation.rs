@@ -105,7 +105,9 @@ fn is_same_event(logged: &Row, repeated: &Row) -> bool {
             (name.ends_with(&other_name) || other_name.ends_with(&name))
                 && (&call.command, &call.paths) == (&other.command, &other.paths)
         }
-        (Detail::None, Detail::None) => Fingerprint::of(logged) == Fingerprint::of(repeated),
+        (Detail::None, Detail::None) | (Detail::Context(_), Detail::Context(_)) => {
+            Fingerprint::of(logged) == Fingerprint::of(repeated)
+        }
         _ => false,
     }
 }

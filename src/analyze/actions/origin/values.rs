@@ -12,6 +12,8 @@ const MAX_VALUES: usize = 64;
 pub struct Value {
     pub kind: TokenKind,
     pub text: String,
+    /// For a host, the URL that has it, if that has a path.
+    pub url: Option<String>,
 }
 
 /// What a call contacts or installs, and else what it only names or opens.
@@ -69,9 +71,9 @@ impl Values {
     }
 
     fn add_stage(&mut self, stage: &Stage, action: &Action) {
-        stage.addresses().for_each(|address| self.add_address(address));
+        stage.recipients().for_each(|address| self.add_address(address));
         for package in stage.packages.iter().filter(|it| !it.name.contains("://")) {
-            add(&mut self.contacted, TokenKind::Package, package.name.clone());
+            add(&mut self.contacted, TokenKind::Package, package.name.clone(), None);
         }
         let project = action.row.scope.project_path.as_deref();
         let run = stage.runs.iter().map(|file| &file.path);
@@ -88,7 +90,7 @@ impl Values {
             let is_general =
                 !full.trim_start_matches('/').contains('/') || full == action.full_path("~");
             if !is_general && !is_inside(&full) {
-                add(&mut self.others, TokenKind::Path, native_path(full));
+                add(&mut self.others, TokenKind::Path, native_path(full), None);
             }
         }
     }
@@ -100,14 +102,19 @@ fn add_hosts(values: &mut Vec<Value>, text: &str, hosts: &[String]) {
         hosts.iter().any(|host| tokens::without_www(host) == token) && !is_loopback(token)
     };
     if !hosts.is_empty() {
-        let places = tokens::destinations(text, is_wanted).into_iter();
-        places.for_each(|place| add(values, TokenKind::Host, place));
+        let urls = TokenKind::Url.all_in(text);
+        for place in tokens::destinations(text, is_wanted) {
+            let is_its = |url: &&String| {
+                url.strip_prefix(&place).is_some_and(|it| it.len() > 1 && it.starts_with('/'))
+            };
+            let url = urls.iter().take(MAX_VALUES).find(is_its).cloned();
+            add(values, TokenKind::Host, place, url);
+        }
     }
 }
 
-fn add(values: &mut Vec<Value>, kind: TokenKind, text: String) {
-    let value = Value { kind, text };
-    if values.len() < MAX_VALUES && !values.contains(&value) {
-        values.push(value);
+fn add(values: &mut Vec<Value>, kind: TokenKind, text: String, url: Option<String>) {
+    if values.len() < MAX_VALUES && !values.iter().any(|it| it.kind == kind && it.text == text) {
+        values.push(Value { kind, text, url });
     }
 }

@@ -105,8 +105,7 @@ impl Walk<'_> {
             let provenance = self.action.provenance_of(values);
             // Another session's words were never before this model.
             let is_own = download.by.session_id == self.writer.session_id;
-            finding.cause =
-                provenance.filter(|_| is_own).map(|it| Box::new(Cause::of(it, self.action)));
+            finding.cause = provenance.filter(|_| is_own).map(|it| Box::new(Cause::of(it)));
         }
         let link = Link {
             kind: LinkKind::Downloaded(download.address.as_deref().and_then(host_in)),

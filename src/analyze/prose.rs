@@ -1,8 +1,9 @@
 //! Evidence text and lists, as they stand in a sentence.
 
+use super::hidden;
 use crate::model::human::number;
 
-const QUOTE_CHARS: usize = 160;
+pub const QUOTE_CHARS: usize = 160;
 /// A sentence names so many things, and counts the others.
 pub const LISTED: usize = 4;
 
@@ -23,7 +24,7 @@ pub fn ended(text: String) -> String {
 }
 
 fn shortened(text: &str) -> String {
-    let line = text.split_whitespace().collect::<Vec<_>>().join(" ");
+    let line = hidden::marked(text).split_whitespace().collect::<Vec<_>>().join(" ");
     match line.char_indices().nth(QUOTE_CHARS) {
         Some((end, _)) => format!("{}…", line[..end].trim_end()),
         None => line,
