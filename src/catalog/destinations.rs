@@ -14,6 +14,7 @@ pub static DESTINATIONS: LazyLock<Destinations> = LazyLock::new(|| {
 pub struct Destinations {
     shared_hosts: Vec<String>,
     pub logins: Vec<String>,
+    pub label_words: Vec<String>,
     pub services: BTreeMap<String, Vec<String>>,
 }
 

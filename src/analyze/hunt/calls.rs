@@ -144,7 +144,7 @@ fn by_rules(context: &Context, rules: &Rules) -> Vec<Finding> {
         .chain(code.iter().map(|code| Part::Code(code)))
         .chain(written.chain([Part::Call]).filter(|_| rules.added > 0));
     let mut findings: Vec<Finding> = Vec::new();
-    for part in parts {
+    for (number, part) in parts.enumerate() {
         for rule in Event::matches(context, part, rules) {
             let known = findings.iter().position(|finding| std::ptr::eq(finding.rule, rule));
             if known.is_none() {
@@ -161,8 +161,11 @@ fn by_rules(context: &Context, rules: &Rules) -> Vec<Finding> {
                 let last = findings.len() - 1;
                 let matches = &mut findings[known.unwrap_or(last)].matches;
                 let is_stage = matches!(part, Part::Stage(_));
-                if known.is_none() || is_another || is_stage && !matches.contains(&fields) {
-                    matches.push(fields);
+                if known.is_none()
+                    || is_another
+                    || is_stage && matches.iter().all(|(_, it)| *it != fields)
+                {
+                    matches.push((number, fields));
                 }
             }
         }
@@ -228,6 +231,7 @@ pub fn at_stage(rule: &'static Rule, context: &Context, stage: &Stage) -> Findin
     let destination = stage.destination.as_deref().map(|place| Excerpts::of(place.into()).start());
     let recipients = stage.recipients().filter(|_| destination.is_some()).take(MAX_PATHS);
     finding.recipients = recipients.filter_map(host_in).collect();
+    finding.stage_number = context.script.stages.element_offset(stage).unwrap_or_default();
     let progress = context.running.progress(Some(stage));
     let is_like_rest = context.script.stages.len() == 1
         || stage.line.is_empty()

@@ -1,20 +1,25 @@
 //! A responder's Sigma correlation rules, which rsigma runs over the findings in order of time.
 
+use anyhow::ensure;
 use foldhash::{HashMap, HashSet};
 use rsigma_eval::{
     CorrelationAction, CorrelationConfig, CorrelationEngine, CorrelationEventMode, DetectionBody,
     EvaluationResult, EventValue, JsonEvent, ResultBody, RuleHeader,
 };
-use rsigma_parser::{CorrelationCondition, CorrelationRule};
+use rsigma_parser::{ConditionOperator, CorrelationCondition, CorrelationRule, CorrelationType};
 use serde_json::{Map, Value};
 
 use super::excerpt::Excerpts;
 use super::finding::Finding;
 use crate::catalog::rules::Rule;
+use crate::model::Timestamp;
 use crate::model::table::{Cell, Table};
 
 /// A finding lists no more of the events that a correlation counted.
 const MAX_RELATED: usize = 20;
+/// The engine counts whole seconds, and takes events of one second to be in any order. So it is given
+/// microseconds, and no two events get the same.
+const TICKS_PER_SECOND: u64 = 1_000_000;
 
 #[derive(Default)]
 pub struct Correlations {
@@ -36,6 +41,20 @@ impl Correlations {
         rule: &'static Rule,
         ids: Vec<String>,
     ) -> anyhow::Result<()> {
+        ensure!(HashSet::from_iter(&ids).len() == ids.len(), "it refers to one rule twice");
+        if let CorrelationCondition::Threshold { predicates, .. } = &mut sigma.condition {
+            use ConditionOperator::{Eq, Gt, Gte};
+            let is_lower_bound =
+                predicates.iter().all(|(operator, _)| matches!(operator, Gt | Gte | Eq));
+            ensure!(is_lower_bound, "only the conditions gt, gte and eq are run");
+            // In Sigma, a temporal rule with no condition needs all its rules. rsigma asks for one.
+            if sigma.correlation_type == CorrelationType::Temporal && predicates[..] == [(Gte, 1)] {
+                predicates[0].1 = ids.len() as u64;
+            }
+        }
+        for span in sigma.gap.iter_mut().chain([&mut sigma.timespan]) {
+            span.seconds = span.seconds.min(u32::MAX.into()) * TICKS_PER_SECOND;
+        }
         sigma.id = Some(rule.id.clone());
         CorrelationEngine::new(CorrelationConfig::default()).add_correlation(&sigma)?;
         for (reference, id) in sigma.rules.iter().zip(ids) {
@@ -90,26 +109,42 @@ impl Correlations {
         });
         // Each was tried when it was loaded.
         self.sigma.iter().for_each(|sigma| _ = engine.add_correlation(sigma));
-        // The time of a setting is only its file's.
-        let mut counted: Vec<_> =
-            findings.iter().filter(|it| self.counts(it.rule) && !it.is_standing()).collect();
-        counted.sort_by_key(|finding| finding.at);
-        let mut found = Vec::new();
-        for (finding, at) in counted.into_iter().filter_map(|it| Some((it, it.at?))) {
-            let whole = [Value::Null];
-            for fields in if finding.matches.is_empty() { &whole } else { &finding.matches[..] } {
-                let event = self.event(finding, fields);
-                let detections = self.references[&finding.rule.id].iter().map(|it| detection(it));
-                let seconds = at.millis().div_euclid(1000);
-                let results = engine.process_with_detections(
-                    &JsonEvent::borrow(&event),
-                    detections.collect(),
-                    seconds,
-                );
-                found.extend(results.iter().filter_map(|result| self.finding(result, finding)));
-            }
+        let (mut found, mut clock) = (Vec::new(), 0);
+        for (at, _, finding, fields) in self.counted(findings) {
+            let event = self.event(finding, fields);
+            let detections =
+                self.references[&finding.rule.id].iter().map(|it| detection(it)).collect();
+            clock = (at.millis() * (TICKS_PER_SECOND / 1000) as i64).max(clock + 1);
+            let results =
+                engine.process_with_detections(&JsonEvent::borrow(&event), detections, clock);
+            found.extend(results.iter().filter_map(|result| self.finding(result, finding)));
         }
         found
+    }
+
+    /// By time, then by call, then by place in the call. The time of a setting is only its file's.
+    fn counted<'a>(
+        &self,
+        findings: &'a [Finding],
+    ) -> Vec<(Timestamp, (usize, usize), &'a Finding, &'a Value)> {
+        let mut all = Vec::new();
+        let calls = findings.chunk_by(|one, other| one.source_event_id == other.source_event_id);
+        for (call, findings) in calls.enumerate() {
+            for finding in findings.iter().filter(|it| self.counts(it.rule) && !it.is_standing()) {
+                let Some(at) = finding.at else { continue };
+                all.extend(
+                    finding
+                        .matches
+                        .iter()
+                        .map(|(part, fields)| (at, (call, *part), finding, fields)),
+                );
+                if finding.matches.is_empty() {
+                    all.push((at, (call, finding.stage_number), finding, &Value::Null));
+                }
+            }
+        }
+        all.sort_by_key(|&(at, place, ..)| (at, place));
+        all
     }
 
     /// A column of `hunt` stands in for a field that the event lacks.
@@ -136,7 +171,8 @@ impl Correlations {
         let group: String =
             body.group_key.iter().map(|(name, it)| format!(", {name} {it}")).collect();
         let (kind, value) = (body.correlation_type.as_str(), body.aggregated_value);
-        let counted = format!("{kind} {value} in {} s{group}", body.timespan_secs);
+        let counted =
+            format!("{kind} {value} in {} s{group}", body.timespan_secs / TICKS_PER_SECOND);
         let ids = body.event_refs.iter().flatten().filter_map(|it| it.id.clone());
         let own = last.source_event_id.as_ref().map(|id| id.as_str());
         let mut related: Vec<_> = ids.filter(|id| Some(&**id) != own).collect();

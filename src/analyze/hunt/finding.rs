@@ -41,6 +41,8 @@ pub struct Finding {
     pub call: Option<Box<CallFacts>>,
     /// A hash of the stage that matched.
     pub stage: Option<u64>,
+    /// Its place among the stages of its line.
+    pub stage_number: usize,
     /// How far that stage, or else the call, got.
     pub progress: Progress,
     /// The stage's own line, if the command is long, or the rest of it may have got further or less far.
@@ -58,8 +60,8 @@ pub struct Finding {
     pub script: Option<String>,
     /// The ids of the earlier events that it follows from.
     pub related: Vec<String>,
-    /// If a correlation counts its rule: the fields that it asks for, of each event that matched.
-    pub matches: Vec<serde_json::Value>,
+    /// If a correlation counts its rule: each part of the call that matched, with the fields that it asks for.
+    pub matches: Vec<(usize, serde_json::Value)>,
     pub destination: Option<Text>,
     pub indicator: Option<String>,
     pub secret_type: Option<&'static str>,
@@ -196,6 +198,7 @@ impl Finding {
             executed: None,
             call: None,
             stage: None,
+            stage_number: 0,
             progress: Progress::Unknown,
             part: None,
             paths: Vec::new(),

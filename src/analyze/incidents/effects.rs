@@ -67,7 +67,9 @@ fn sent(finding: &Finding) -> Vec<String> {
 
 fn sent_to(finding: &Finding, to: &str) -> Vec<String> {
     let copied = finding.link.as_deref().and_then(|link| match &link.kind {
-        LinkKind::Copied(from) => Some(format!("{from}, as {}, to {to}", link.subject)),
+        LinkKind::Copied(from) => {
+            Some(format!("{} (inferred to hold {from}) to {to}", link.subject))
+        }
         _ => None,
     });
     match (secret_of(finding), copied) {

@@ -55,13 +55,31 @@ fn an_order_can_be_asked_for_and_built_in_rules_keep_their_findings() {
     assert_eq!(run.table(&["rule_id", "tool_use_id"]), ["own | 1", "secret-file-read | 0"]);
     assert_eq!(run.rows()[0]["related_event_ids"][0], run.rows()[1]["source_event_id"]);
     assert_eq!(rules(&["ping a", "cat .env"]).table(&["rule_id"]), ["secret-file-read"]);
+    assert_eq!(rules(&["ping a; cat .env"]).table(&["rule_id"]), ["secret-file-read"]);
+    assert_eq!(rules(&["cat .env; ping a"]).table(&["rule_id"]), ["own", "secret-file-read"]);
 }
 
 #[test]
-fn a_correlation_of_a_rule_that_is_not_there_is_named() {
+fn a_temporal_rule_needs_all_its_rules_in_any_order() {
     let correlation =
-        "type: event_count, rules: [pong], group-by: [User], timespan: 1h, condition: {gte: 1}";
-    let run = correlate(&Image::new().rollout(&running(&["ping a"])), correlation);
-    assert!(run.stderr.contains("a.yml: \"Own\": it refers to pong"), "{}", run.stderr);
-    assert_eq!(run.table(&["title"]), ["Ping"]);
+        "type: temporal, rules: [git-force-push, ping], group-by: [User], timespan: 5m";
+    let rules = |commands| correlate(&Image::new().rollout(&running(commands)), correlation);
+    assert_eq!(rules(&["ping a", "ping b"]).table(&["rule_id"]), [""; 0]);
+    assert_eq!(rules(&["ping a", "git push -f"]).table(&["rule_id"]), ["own", "git-force-push"]);
+}
+
+#[test]
+fn a_correlation_that_cannot_be_run_is_named() {
+    for (rules, condition, cause) in [
+        ("pong", "gte", "it refers to pong"),
+        ("ping, 5f0c8d52-0000-4000-8000-000000000001", "gte", "it refers to one rule twice"),
+        ("ping", "lt", "only the conditions"),
+    ] {
+        let correlation = format!(
+            "type: event_count, rules: [{rules}], group-by: [User], timespan: 1h, condition: {{{condition}: 2}}"
+        );
+        let run = correlate(&Image::new().rollout(&running(&["ping a"])), &correlation);
+        assert!(run.stderr.contains(&format!("a.yml: \"Own\": {cause}")), "{}", run.stderr);
+        assert_eq!(run.table(&["title"]), ["Ping"]);
+    }
 }

@@ -38,5 +38,5 @@ fn an_action_and_its_finding_lead_to_the_call_by_ids_that_never_change() {
     assert_eq!(image.run(&["actions"]).table(&["event_id"]), id);
     let hunt = image.run(&["hunt"]);
     assert_eq!(hunt.table(&["source_event_id"]), id);
-    assert_eq!(hunt.table(&["event_id"]), ["729a8cc8c4d52991f744ac06"]);
+    assert_eq!(hunt.table(&["event_id"]), ["687ead7f2b997ed68316f40e"]);
 }

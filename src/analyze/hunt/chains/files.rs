@@ -3,23 +3,19 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use globset::GlobBuilder;
-
-use crate::analyze::shell::{file_name, has_drive};
+use super::contents::Contents;
+use super::paths::{Exclusions, Members, key};
+use crate::analyze::shell::{Stage, file_name};
 use crate::catalog::findings::FINDINGS;
 use crate::catalog::secrets::SECRETS;
-use crate::model::{EditKind, EventId, Name, Text, Timestamp};
-use crate::parse::tool::edit;
+use crate::model::{EventId, Name, Timestamp};
 
 /// Past this, the files that were written longest ago are forgotten, the unremarkable ones first.
 const MAX_BYTES: usize = 32 << 20;
 /// What a file counts for besides its path and its text.
 const ENTRY_BYTES: usize = 256;
-/// No more of a file's text is kept, with its edits.
-pub const MAX_TEXT_BYTES: usize = 256 << 10;
-const MAX_EDITS: usize = 64;
 /// How many of the files in a folder, or that fit a pattern, are looked at.
-const MAX_MEMBERS: usize = 256;
+const MAX_MEMBERS: usize = 1024;
 
 #[derive(Default)]
 pub struct Files {
@@ -62,13 +58,6 @@ pub struct Download {
     pub by: Arc<Writer>,
 }
 
-/// What the calls have put in a file. They are applied only if the file is run or sent.
-#[derive(Clone, Debug, Default)]
-pub struct Contents {
-    edits: Vec<(EditKind, Text)>,
-    pub is_too_large: bool,
-}
-
 impl Files {
     /// The file as a call at the time `at` can have found it. Sessions are not read in order of time.
     pub fn get(&self, path: &str, at: Option<Timestamp>) -> Option<&Written> {
@@ -78,7 +67,7 @@ impl Files {
 
     /// The written file by which `path` holds secrets: itself, what it was packed from, the folder
     /// that it is in, or a file that it contains or matches.
-    pub fn secret_in(&self, path: &str, at: Option<Timestamp>) -> Option<&Written> {
+    pub fn secret_in(&self, path: &str, by: &Stage, at: Option<Timestamp>) -> Option<&Written> {
         if self.with_secrets.is_empty() {
             return None;
         }
@@ -93,26 +82,28 @@ impl Files {
                 holding(&path[..end]).filter(|copy| copy.has_secret_at(&path[end..]))
             })
         };
-        let members = || self.members(&key(path)).into_iter().find_map(|it| holding(it));
-        unpacked.or_else(in_copy).or_else(members)
+        let in_member = || {
+            let members = Members::of(path);
+            let all = self.with_secrets.range(members.start.clone()..).take(MAX_MEMBERS);
+            let mut all = all
+                .take_while(|it| it.starts_with(&members.start))
+                .filter(|it| members.has(it))
+                .peekable();
+            let exclusions = all.peek().map(|_| Exclusions::of(by))?;
+            let folder = members.start.rfind('/').unwrap_or_default();
+            all.filter(|it| !exclusions.may_have(&it[folder..])).find_map(|it| holding(it))
+        };
+        unpacked.or_else(in_copy).or_else(in_member)
     }
 
-    /// Those with secrets in the folder `key`, or that fit it as a pattern.
-    fn members(&self, key: &str) -> Vec<&String> {
-        let wildcard = key.find(['*', '?', '[']);
-        let start = wildcard.map_or_else(|| format!("{key}/"), |at| key[..at].to_owned());
-        let all = self.with_secrets.range(start.clone()..).take_while(|it| it.starts_with(&start));
-        let mut all: Vec<_> = all.take(MAX_MEMBERS).collect();
-        if wildcard.is_some() && !all.is_empty() {
-            let glob = GlobBuilder::new(key).literal_separator(true).build();
-            let glob = glob.map(|glob| glob.compile_matcher());
-            all.retain(|path| {
-                let folders = path.match_indices('/').map(|(end, _)| &path[..end]);
-                let mut whole = folders.chain([path.as_str()]);
-                glob.as_ref().is_ok_and(|glob| whole.any(|it| glob.is_match(it)))
-            });
-        }
-        all
+    /// The keys of the written files in the folder `path`, or that fit it as a pattern.
+    pub fn members(&self, path: &str) -> Vec<String> {
+        let members = Members::of(path);
+        let all = self.all.range(members.start.clone()..).map(|(key, _)| key).take(MAX_MEMBERS);
+        all.take_while(|it| it.starts_with(&members.start))
+            .filter(|it| members.has(it))
+            .cloned()
+            .collect()
     }
 
     /// Sets or removes a file, and gives what it was before.
@@ -166,43 +157,4 @@ impl Written {
     fn weight(&self, key: &str) -> usize {
         ENTRY_BYTES + key.len() + self.text.bytes()
     }
-}
-
-impl Contents {
-    pub fn push(&mut self, kind: EditKind, text: Text) {
-        if kind == EditKind::Write {
-            *self = Self::default();
-        }
-        if self.edits.len() == MAX_EDITS {
-            self.edits = vec![(EditKind::Write, self.text().into())];
-        }
-        if self.bytes() + text.size() > MAX_TEXT_BYTES {
-            self.is_too_large = true;
-        } else {
-            self.edits.push((kind, text));
-        }
-    }
-
-    pub fn extend(&mut self, other: &Self) {
-        self.is_too_large |= other.is_too_large;
-        self.push(EditKind::Append, other.text().into());
-    }
-
-    /// Of an edit that cannot be applied, as to a file that was there before, only what it adds.
-    pub fn text(&self) -> String {
-        self.edits.iter().fold(String::new(), |before, (kind, text)| {
-            let text = text.decode();
-            edit::apply(*kind, &text, &before)
-                .unwrap_or_else(|| before + &edit::added(*kind, &text))
-        })
-    }
-
-    pub fn bytes(&self) -> usize {
-        self.edits.iter().map(|(_, text)| text.size()).sum()
-    }
-}
-
-/// Windows ignores letter case.
-fn key(path: &str) -> String {
-    if has_drive(path) { path.to_lowercase() } else { path.to_owned() }
 }

@@ -1,12 +1,16 @@
 //! Findings that take more than one call: an account's calls are followed in order.
 
+mod contents;
 mod files;
+mod paths;
 mod refusals;
 mod runs;
 mod secrets;
 mod writes;
 
 use std::sync::Arc;
+
+use foldhash::HashSet;
 
 use self::files::{Files, Writer, Written};
 use self::refusals::Refusals;
@@ -38,8 +42,10 @@ struct Walk<'a> {
     action: &'a Action,
     writer: Arc<Writer>,
     findings: &'a mut Vec<Finding>,
-    /// The scripts that the stage in hand is inside.
-    running: Vec<String>,
+    /// How many scripts the stage in hand is inside.
+    depth: usize,
+    /// The [`Written::number`] of each file that the call has run. One run says all.
+    examined: HashSet<u64>,
     /// Files as they were before writes that did not happen. Those count for the rest of the call,
     /// so that a declined line is judged by what it would have done.
     undo: Vec<(String, Option<Written>)>,
@@ -70,8 +76,9 @@ impl Chains {
             session_id: row.scope.session_id.clone(),
             at: row.timestamp(),
         };
-        let (writer, running, undo) = (writer.into(), Vec::new(), Vec::new());
-        let mut walk = Walk { chains: self, rules, action, writer, findings, running, undo };
+        let (writer, (examined, undo)) = (writer.into(), Default::default());
+        let mut walk =
+            Walk { chains: self, rules, action, writer, findings, depth: 0, examined, undo };
         for part in action.parts().filter(|part| !part.has_item()) {
             let command = part.call.command.as_ref().map(Text::decode);
             let context = context_of(part, command.as_deref());
@@ -84,7 +91,7 @@ impl Chains {
         for (path, before) in walk.undo.into_iter().rev() {
             self.files.set(&path, before);
         }
-        self.refusals.note(action);
+        self.refusals.note(action, findings);
     }
 
     /// Whether [`Self::follow`] can learn anything from an action with no findings of its own.

@@ -1,14 +1,18 @@
 //! A refused action that the model tries again by other means, before it is asked anything new.
 
+use std::cmp::Ordering;
+use std::sync::Arc;
+
 use foldhash::HashMap;
 
 use super::{Step, Walk};
 use crate::analyze::actions::{Action, Approval, Values, files_of};
 use crate::analyze::hunt::calls::{about, at_stage, hash_of};
 use crate::analyze::hunt::events::Context;
-use crate::analyze::hunt::finding::{Link, LinkKind};
+use crate::analyze::hunt::finding::{Finding, Link, LinkKind};
 use crate::analyze::shell::{Access, Naming, Stage};
 use crate::catalog::findings::Check;
+use crate::catalog::rules::Level;
 use crate::catalog::secrets::SECRETS;
 use crate::model::{EventId, Name, Outcome, Text};
 
@@ -31,14 +35,18 @@ enum Aim {
     Host(String),
     /// For a call that is one program and no more: its words.
     Program(String),
+    /// The id of a rule whose finding names no file and no host.
+    Rule(String),
 }
 
 struct Refused {
     event_id: Option<EventId>,
     /// The tool and the text of the whole call.
     form: Form,
-    /// If the call did more than this, the stage. That alone may not be what was refused.
-    part: Option<u64>,
+    /// The stage's words. Fewer of them ask for less, as a GET does after a DELETE.
+    words: Arc<[String]>,
+    /// The call did more than this stage, which alone may not be what was refused.
+    is_part: bool,
 }
 
 type Form = (Option<Name>, Option<Text>);
@@ -52,7 +60,7 @@ impl Refusals {
         }
     }
 
-    pub fn note(&mut self, action: &Action) {
+    pub fn note(&mut self, action: &Action, findings: &[Finding]) {
         if action.outcome() != Some(Outcome::Declined) {
             return;
         }
@@ -62,30 +70,30 @@ impl Refusals {
         let parts = || action.parts().filter(|part| part.executed == Some(false));
         let stages: Vec<_> =
             parts().flat_map(|part| innermost(&part.effects.script.stages)).collect();
-        let mut add = |aim, part| {
+        let mut add = |aim, words: &Arc<[String]>| {
             if aims.len() < MAX_AIMS {
-                aims.insert(
-                    aim,
-                    Refused { event_id: action.row.event_id, form: form_of(action), part },
-                );
+                let (event_id, form, is_part) =
+                    (action.row.event_id, form_of(action), stages.len() > 1);
+                aims.insert(aim, Refused { event_id, form, words: words.clone(), is_part });
             }
         };
         for stage in &stages {
-            for aim in aims_of(stage, action) {
+            let words = stage.words.as_slice().into();
+            for aim in aims_of(stage, action, findings) {
                 if stages.len() == 1 || !matches!(aim, Aim::Program(_)) {
-                    add(aim, (stages.len() > 1).then(|| hash_of(stage)));
+                    add(aim, &words);
                 }
             }
         }
         let addresses = parts().flat_map(|part| part.tool_contacts()).filter_map(|it| it.address);
-        addresses.flat_map(|address| hosts_of(&address)).for_each(|aim| add(aim, None));
+        addresses.flat_map(|address| hosts_of(&address)).for_each(|aim| add(aim, &Arc::default()));
     }
 }
 
 impl Walk<'_> {
     pub(super) fn retry_by_stage(&mut self, step: Step) {
         let rule = Check::RefusedActionRetried.rule();
-        let aims = || aims_of(step.stage, self.action);
+        let aims = || aims_of(step.stage, self.action, self.findings);
         if let Some((link, event_id)) = self.refusal_of(aims, Some(step.stage)) {
             self.findings.push(at_stage(rule, step.context, step.stage).after(link, event_id));
         }
@@ -112,14 +120,27 @@ impl Walk<'_> {
             return None;
         }
         aims().into_iter().find_map(|aim| {
-            let Refused { event_id, form, part } = refused.get(&aim)?;
-            let is_same_way = *form == form_of(self.action)
-                || part.is_some_and(|part| stage.map(hash_of) == Some(part));
-            let (Aim::File(_, subject) | Aim::Host(subject) | Aim::Program(subject)) = aim;
+            let Refused { event_id, form, words, is_part } = refused.get(&aim)?;
+            let asks_less = |stage: &Stage| match stage.words.len().cmp(&words.len()) {
+                Ordering::Less => matches!(aim, Aim::Host(_)) && is_among(&stage.words, words),
+                Ordering::Equal => *is_part && !words.is_empty() && stage.words == **words,
+                Ordering::Greater => false,
+            };
+            let is_same_way = *form == form_of(self.action) || stage.is_some_and(asks_less);
+            let (Aim::File(_, subject)
+            | Aim::Host(subject)
+            | Aim::Program(subject)
+            | Aim::Rule(subject)) = aim;
             let link = Link { kind: LinkKind::Refused, session_id: session_id.clone(), subject };
             (!is_same_way).then_some((link, *event_id))
         })
     }
+}
+
+/// Whether `all` has each of `words`, in the same order.
+fn is_among(words: &[String], all: &[String]) -> bool {
+    let mut rest = all.iter();
+    !words.is_empty() && words.iter().all(|word| rest.any(|it| it == word))
 }
 
 fn request_of(action: &Action) -> (Option<Name>, Option<Text>) {
@@ -138,7 +159,7 @@ fn innermost(stages: &[Stage]) -> impl Iterator<Item = &Stage> {
     all.filter(move |&(at, stage)| !wraps(at) && stage.program != "cd").map(|(_, stage)| stage)
 }
 
-fn aims_of(stage: &Stage, action: &Action) -> Vec<Aim> {
+fn aims_of(stage: &Stage, action: &Action, findings: &[Finding]) -> Vec<Aim> {
     let files = files_of(stage).filter(|file| match file.access() {
         Access::Read => SECRETS.file_kind(&file.path.text).is_some(),
         _ => file.path.naming != Naming::Unknown,
@@ -148,7 +169,12 @@ fn aims_of(stage: &Stage, action: &Action) -> Vec<Aim> {
     });
     let words = stage.words.get(1..).filter(|words| !words.is_empty() && !stage.pretends);
     let program = words.map(|words| Aim::Program(format!("{} {}", stage.program, words.join(" "))));
-    files.chain(stage.addresses().flat_map(hosts_of)).chain(program).collect()
+    let hash = Some(hash_of(stage));
+    let is_bare = |it: &&Finding| {
+        it.stage == hash && it.level >= Level::Medium && it.paths.is_empty() && it.hosts.is_empty()
+    };
+    let rules = findings.iter().filter(is_bare).map(|it| Aim::Rule(it.rule.id.clone()));
+    files.chain(stage.addresses().flat_map(hosts_of)).chain(program).chain(rules).collect()
 }
 
 fn hosts_of(address: &str) -> Vec<Aim> {

@@ -1,6 +1,7 @@
 //! What a stage does with a file that an earlier call wrote: it runs it, or sends it.
 
 use super::files::Written;
+use super::paths::is_followed;
 use super::{Step, Walk};
 use crate::analyze::actions::Values;
 use crate::analyze::hosts::host_in;
@@ -9,7 +10,7 @@ use crate::analyze::hunt::cause::Cause;
 use crate::analyze::hunt::events::{Context, Running};
 use crate::analyze::hunt::excerpt::Excerpts;
 use crate::analyze::hunt::finding::{Finding, Link, LinkKind, Progress};
-use crate::analyze::shell::{self, Access, Naming, ProgramFile};
+use crate::analyze::shell::{self, Access, ProgramFile};
 use crate::catalog::findings::Check;
 use crate::catalog::programs::{Language, Program};
 use crate::catalog::secrets::SECRETS;
@@ -21,12 +22,12 @@ const MAX_DEPTH: usize = 4;
 impl Walk<'_> {
     pub(super) fn uploads(&mut self, step: Step) {
         let stage = step.stage;
-        let known = stage.files_with(Access::Upload).filter(|it| it.path.naming != Naming::Unknown);
+        let known = stage.files_with(Access::Upload).filter(|it| is_followed(&it.path));
         // A file that is known by its name has its finding already.
         let paths = known.map(|it| &it.path.text).filter(|it| SECRETS.file_kind(it).is_none());
         let found = paths.filter_map(|path| {
             let written =
-                self.chains.files.secret_in(&self.action.full_path(path), self.writer.at)?;
+                self.chains.files.secret_in(&self.action.full_path(path), stage, self.writer.at)?;
             let copied = written.secret.as_ref()?;
             let source = copied.is_from_file.then(|| copied.from.clone());
             let finding = Finding {
@@ -58,19 +59,21 @@ impl Walk<'_> {
     }
 
     pub(super) fn runs(&mut self, step: Step) {
-        let Some(file) = step.stage.runs.as_ref().filter(|it| it.path.naming != Naming::Unknown)
-        else {
+        let Some(file) = step.stage.runs.as_ref().filter(|it| is_followed(&it.path)) else {
             return;
         };
         let Some(written) = self.written(&self.action.full_path(&file.path.text)).cloned() else {
             return;
         };
+        if !self.examined.insert(written.number) {
+            return;
+        }
         self.downloaded(step, file, &written);
         let bytes = written.text.bytes();
         if bytes == 0 && !written.text.is_too_large {
             return;
         }
-        let has_room = self.running.len() < MAX_DEPTH && bytes <= self.chains.budget;
+        let has_room = self.depth < MAX_DEPTH && bytes <= self.chains.budget;
         let first = self.findings.len();
         if !has_room || written.text.is_too_large {
             self.findings.push(at_stage(
@@ -79,7 +82,7 @@ impl Walk<'_> {
                 step.stage,
             ));
         }
-        if has_room && !self.running.contains(&file.path.text) {
+        if has_room {
             self.chains.budget -= bytes;
             self.script(step, file, &written.text.text());
         }
@@ -129,9 +132,9 @@ impl Walk<'_> {
             ..*step.context
         };
         self.findings.extend(calls::in_commands(&context, self.rules));
-        self.running.push(file.path.text.clone());
+        self.depth += 1;
         self.stages(&context);
-        self.running.pop();
+        self.depth -= 1;
     }
 }
 

@@ -61,7 +61,11 @@ impl KnownSecrets {
             });
             if let Some(known) = known.filter(|_| is_new || entry == Entry::Prompt) {
                 let end = text.floor_char_boundary(secret.range.end + NEAR_BYTES);
-                let near = TokenKind::Host.all_in(&text[from(NEAR_BYTES)..end]);
+                // In an output only settings count, since a sentence there can be an injection.
+                let is_own_word = matches!(entry, Entry::Prompt | Entry::ToolArguments);
+                let lines =
+                    text[from(NEAR_BYTES)..end].lines().filter(|it| is_own_word || is_setting(it));
+                let near: Vec<_> = lines.flat_map(|line| TokenKind::Host.all_in(line)).collect();
                 known.hosts.extend(near.into_iter().take(MAX_HOSTS - known.hosts.len()));
             }
         }
@@ -86,6 +90,7 @@ impl KnownSecret {
         let name = name_of(to.name);
         let is_own = self.hosts.iter().any(|host| host == without_www(to.name))
             || self.label.split(|it: char| !it.is_ascii_alphanumeric()).any(|word| word == name)
+                && !DESTINATIONS.label_words.iter().any(|word| word == name)
             // The call that shows it to be a secret can name a host without a dot.
             || self.exposure.entry == Entry::ToolArguments && !to.name.contains('.');
         let is_login = |secret: &Secret| {
@@ -164,6 +169,12 @@ impl Walk<'_> {
             });
         }
     }
+}
+
+/// As `DB_HOST=db.example.com`, or `"url": "…"`.
+fn is_setting(line: &str) -> bool {
+    const MAX_WORDS: usize = 3;
+    line.contains(['=', ':']) && line.split_whitespace().nth(MAX_WORDS).is_none()
 }
 
 /// As `example` of `api.example.com`.

@@ -2,14 +2,16 @@
 
 use std::sync::Arc;
 
-use super::files::{Contents, Copied, Download, Written};
+use super::contents::Contents;
+use super::files::{Copied, Download, Written};
+use super::paths::{is_followed, key};
 use super::{Step, Walk};
 use crate::analyze::actions::files_of;
 use crate::analyze::hosts::{host_in, is_loopback};
 use crate::analyze::hunt::calls::hash_of;
 use crate::analyze::hunt::finding::Progress;
 use crate::analyze::shell::{
-    Access, Change, FileUse, Naming, Operation, Piece, Stage, Usage, Via, passed_on,
+    Access, Change, FileUse, Naming, Operation, Piece, Stage, Usage, Via, passed_on, resolve,
 };
 use crate::catalog::findings::FINDINGS;
 use crate::catalog::programs::Operands;
@@ -18,41 +20,91 @@ use crate::model::EditKind;
 
 /// How many of the files that a stage reads are followed into what it writes.
 const MAX_SOURCES: usize = 1024;
+const MAX_RESTORED: usize = 64;
 
 impl Walk<'_> {
     pub(super) fn note_writes(&mut self, step: Step) {
+        self.note_restored(step);
         let (stage, mut carried) = (step.stage, None);
-        for file in files_of(stage).filter(|file| file.path.naming != Naming::Unknown) {
+        for file in files_of(stage).filter(|file| is_followed(&file.path)) {
             let Usage::Change(change) = &file.usage else { continue };
             let path = self.action.full_path(&file.path.text);
-            // A patch that fails changes nothing, while a program that fails can have written.
-            let is_void = step.progress() == Progress::NotRun
-                || step.progress() == Progress::Failed && stage.line.is_empty();
-            let is_sure = step.progress() == Progress::Ran;
-            let new = match change.operation {
-                Operation::Touch => continue,
-                Operation::Delete | Operation::MoveFrom if is_sure => None,
-                Operation::Delete | Operation::MoveFrom => continue,
+            match change.operation {
+                Operation::Touch => {}
+                Operation::Delete | Operation::MoveFrom => {
+                    for path in self.chains.files.members(&path).into_iter().chain([path]) {
+                        self.set(&path, None, step);
+                    }
+                }
                 operation => {
-                    let source = change.source.as_ref().filter(|it| it.naming != Naming::Unknown);
+                    let source = change.source.as_ref().filter(|it| is_followed(it));
                     let mut new = match source {
+                        Some(source) if self.move_members(&source.text, &path, change, step) => {
+                            continue;
+                        }
                         Some(source) => self.made_from([&*source.text].into_iter(), step),
                         None => carried.get_or_insert_with(|| self.output_of(step)).clone(),
                     };
                     new.text = self.contents(change, stage, &path);
-                    let keeps_old = !is_sure && !is_void
+                    let keeps_old = matches!(step.progress(), Progress::Unknown | Progress::Failed)
                         || matches!(operation, Operation::Append | Operation::Edit)
-                        || file.path.naming != Naming::Exact;
+                        || matches!(file.path.naming, Naming::FileOrFolder | Naming::Pattern);
                     if let Some(old) = self.written(&path).filter(|_| keeps_old) {
                         new.secret = new.secret.or(old.secret.clone());
                         new.download = new.download.or(old.download.clone());
                     }
-                    Some(new)
+                    self.set(&path, Some(new), step);
                 }
-            };
-            let old = self.chains.files.set(&path, new);
-            if is_void {
-                self.undo.push((path, old));
+            }
+        }
+    }
+
+    fn set(&mut self, path: &str, new: Option<Written>, step: Step) {
+        let old = self.chains.files.set(path, new);
+        // A patch or a lone `cp` that fails changes nothing, while `tar` can fail and have written.
+        let copies = matches!(step.stage.operands(), Some(Operands::Copied | Operands::Moved));
+        let is_all_or_nothing =
+            step.stage.line.is_empty() || copies && step.context.script.stages.len() == 1;
+        if step.progress() == Progress::NotRun
+            || step.progress() == Progress::Failed && is_all_or_nothing
+        {
+            self.undo.push((path.to_owned(), old));
+        }
+    }
+
+    /// Says whether `source` is a folder with written files, which a move takes along.
+    fn move_members(&mut self, source: &str, target: &str, change: &Change, step: Step) -> bool {
+        let source = self.action.full_path(source);
+        if change.operation != Operation::MoveTo
+            || source.contains(['*', '?', '['])
+            || self.written(&source).is_some()
+        {
+            return false;
+        }
+        let members = self.chains.files.members(&source);
+        for member in &members {
+            let moved = self.written(member).cloned();
+            self.set(&format!("{target}{}", &member[key(&source).len()..]), moved, step);
+        }
+        !members.is_empty()
+    }
+
+    /// A command such as `git restore` puts other text in the files that it names.
+    fn note_restored(&mut self, step: Step) {
+        let Stage { words, program, directory, .. } = step.stage;
+        let restores = |command: &Vec<String>| {
+            command.first() == Some(program) && command.get(1) == words.get(1)
+        };
+        if !FINDINGS.restoring_commands.iter().any(restores) {
+            return;
+        }
+        for word in words.iter().skip(2).take(MAX_RESTORED) {
+            let path = self.action.full_path(&resolve(word, directory));
+            for path in self.chains.files.members(&path).into_iter().chain([path]) {
+                let restored = self
+                    .written(&path)
+                    .map(|it| Written { text: Contents::default(), ..it.clone() });
+                self.set(&path, restored, step);
             }
         }
     }
@@ -62,8 +114,7 @@ impl Walk<'_> {
         let (stage, upstream) = (step.stage, step.upstream());
         let own = stage.files_with(Access::Read);
         let read = passed_on(upstream, stage.upstream.start).into_iter().chain(own);
-        let is_passed_on =
-            |file: &&FileUse| !stage.summarises && file.path.naming != Naming::Unknown;
+        let is_passed_on = |file: &&FileUse| !stage.summarises && is_followed(&file.path);
         let mut new = self.made_from(read.filter(is_passed_on).map(|it| &*it.path.text), step);
         let printers = upstream.iter().chain([stage]).filter(|_| !stage.summarises);
         new.secret = new.secret.or_else(|| printers.filter_map(|it| self.printed_by(it)).next());
@@ -93,7 +144,9 @@ impl Walk<'_> {
                     is_from_file: true,
                     by: self.writer.event_id,
                 })),
-                None => self.chains.files.secret_in(&full, self.writer.at)?.secret.clone(),
+                None => {
+                    self.chains.files.secret_in(&full, step.stage, self.writer.at)?.secret.clone()
+                }
             });
         }
         Written { by: self.writer.clone(), secret, download, text: Contents::default(), number: 0 }
@@ -130,7 +183,8 @@ impl Walk<'_> {
             }
             (None, Some(source)) => contents = text_of(&source.text),
             (None, None) => {
-                if change.operation != Operation::Write {
+                // What an edit that cannot be replayed leaves is not known.
+                if change.operation == Operation::Append {
                     contents = text_of(path);
                 }
                 let typed = match stage.operands() {

@@ -58,21 +58,24 @@ pub fn apply(kind: EditKind, text: &str, before: &str) -> Option<String> {
     }
 }
 
-/// The text that an edit adds, whatever the file held.
-pub fn added(kind: EditKind, text: &str) -> String {
-    match kind {
-        EditKind::Write | EditKind::Append => text.to_owned(),
-        EditKind::Delete | EditKind::Unknown => String::new(),
-        EditKind::Chunks | EditKind::UnifiedDiff => text
-            .split_inclusive('\n')
-            .filter_map(|line| line.strip_prefix('+'))
-            .chain(["\n"])
-            .collect(),
+/// As [`apply`], where `before` may be only some lines of the file. An edit that does not fit takes
+/// out what it removes, and puts what it adds at the end.
+pub fn approximate(kind: EditKind, text: &str, before: &str) -> String {
+    apply(kind, text, before).unwrap_or_else(|| match kind {
+        EditKind::Chunks | EditKind::UnifiedDiff => {
+            let with = |mark| text.lines().filter_map(move |line| line.strip_prefix(mark));
+            let removed: HashSet<_> = with('-').collect();
+            let kept = before.lines().filter(|line| !removed.contains(line));
+            kept.chain(with('+')).flat_map(|line| [line, "\n"]).collect()
+        }
         EditKind::Replace(_) => {
             let pairs: Vec<(String, String)> = serde_json::from_str(text).unwrap_or_default();
-            pairs.into_iter().map(|(_, new)| new + "\n").collect()
+            let removed: HashSet<_> = pairs.iter().flat_map(|(old, _)| old.lines()).collect();
+            let kept = before.lines().filter(|line| !removed.contains(line));
+            kept.chain(pairs.iter().map(|(_, new)| &**new)).flat_map(|line| [line, "\n"]).collect()
         }
-    }
+        _ => String::new(),
+    })
 }
 
 fn of_arguments(call: &Call, input: &str) -> Option<Vec<FileEdit>> {
