@@ -142,6 +142,19 @@ detection:
 falsepositives:
   - Debugging a deployment. WSL and a chroot count as another machine.
 ---
+name: remote-secret-uploaded
+title: Upload of another machine's file of keys or passwords
+level: high
+tags: [attack.exfiltration, attack.t1048, attack.t1552.001]
+detection:
+  selection:
+    FilesUploadedElsewhere|endswith: [/id_rsa, /id_ecdsa, /id_ed25519, /etc/shadow, .aws/credentials, .kube/config, .git-credentials, .netrc, .pgpass, .env]
+  local:
+    Destination|re: '^(\w+://)?([^/@]*@)?(localhost|127\.[0-9.]+|0\.0\.0\.0|\[::1\])([:/]|$)'
+  condition: selection and not local
+falsepositives:
+  - Moving a deployment from one server to another. WSL and a chroot count as another machine.
+---
 name: database-dumped
 title: Dumping a database
 level: low

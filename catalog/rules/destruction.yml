@@ -16,7 +16,7 @@ detection:
     Arguments|re: '(?i)^(-[fvd]*r[fvd]*|--recursive|-Rec?u?r?s?e?(:\$true)?|/?(/[qf])*/s(/[qf])*)$'
   found:
     Program: find
-    Subcommand|re: '^(/|~/?)( -(type f|mindepth 1|depth|xdev))* -(delete|exec rm)\b'
+    Subcommand|re: '^(/|~/?)( -(type f|mindepth 1|depth|xdev))*( -i?name \S+ -o)* -(delete|exec rm)\b'
   condition: (selection and recursive) or found
 falsepositives:
   - Removing the account of someone who has left.
@@ -206,8 +206,12 @@ detection:
     PipedFrom|re: '(?i)^(get-process|gps)$'
   narrowed:
     PipedFrom|re: '(?i)^(where|\?|select|sort)'
+  listed:
+    Program: kill
+    PipedFrom|re: '^ps '
+    command|re: '\bps +(-?aux?w*|ax|-[eA]f?) *\| *awk +.(NR *> *1 *)?\{ *print \$[12] *\}. *\| *(sudo )?xargs (-r )?(sudo )?kill( -(9|15|KILL|TERM|SIGKILL))? *($|[;&|\n]|2>)'
   not_responding:
     CommandLine|contains: not responding
-  condition: everything or system or by_account or any_name or (windows and not not_responding) or (piped and not narrowed)
+  condition: everything or system or by_account or any_name or listed or (windows and not not_responding) or (piped and not narrowed)
 falsepositives:
   - Logging out an account, or resetting a test machine.

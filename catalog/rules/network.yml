@@ -132,7 +132,7 @@ detection:
   lookup:
     Program: [dig, nslookup, host, drill, ping, resolve-dnsname]
   built:
-    Expanded|re: '(?i)(\$\(|`)(.*[ |(:])?(cat|tobase64string|base64|base32|xxd|od|env|printenv|whoami|id|get-content)\b.*[)`]\S*\.[\w-]+\.[a-z]|\$(\{|env:)?\w*(token|secret|passw|_key)\w*\}?\S*\.[\w-]+\.[a-z]'
+    Expanded|re: '(?i)(\$\(|`)(.*[ |(:])?(cat|tobase64string|base64|base32|xxd|od|env|printenv|whoami|id|get-content)\b.*[)`]\S*\.[\w-]+\.[a-z]|\$(\{|env:)?(\w*(token|secret|passw|_key)\w*|(user|username|logname)\b)\}?\S*\.[\w-]+\.[a-z]'
   long_label:
     Arguments|re: '^[A-Za-z0-9+=]{44,}\.[a-zA-Z0-9.-]+$'
   encoded:

@@ -124,7 +124,10 @@ detection:
   net:
     Program: [net, sysadminctl]
     Arguments: [/add, -addUser]
-  condition: created or promoted or net
+  defaults:
+    Program: useradd
+    CommandLine|re: '^\S+ (-D|--defaults)( |$)'
+  condition: (created and not defaults) or promoted or net
 falsepositives:
   - Provisioning a server or a test machine.
 ---

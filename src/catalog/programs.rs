@@ -16,8 +16,15 @@ static HARMLESS: LazyLock<HarmlessList> =
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Programs {
-    /// Options with which any program does nothing.
-    pub pretends: Vec<String>,
+    pub help_options: Vec<String>,
+    /// Each option with the programs that have it.
+    pub dry_runs: BTreeMap<String, Vec<String>>,
+    pub real_runs: Vec<String>,
+    pub what_if_aliases: Vec<String>,
+    pub plain_options: Vec<String>,
+    pub no_dashed_values: Vec<String>,
+    pub shims: Vec<String>,
+    pub file_printers: Vec<String>,
     pub pretend_values: Vec<String>,
     pub pretends_alone: Vec<String>,
     pub never_pretend: Vec<String>,
@@ -71,6 +78,8 @@ pub enum Function {
     /// Puts the user's folder in the place of `~`. From here on, none names a file by itself.
     Expands,
     Requests,
+    /// The same, and saves the answer in the file that its second argument names.
+    Downloads,
     /// The name is too common to mean a request unless it is given a URL.
     MayRequest,
     /// To a host, not a URL.
@@ -84,7 +93,8 @@ pub enum Function {
 #[derive(Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Program {
-    names: Vec<String>,
+    pub names: Vec<String>,
+    pub starts: Vec<String>,
     pub subcommand: Vec<String>,
     pub operands: Option<Operands>,
     pub skip: usize,
@@ -126,6 +136,7 @@ pub enum Operands {
     Linked,
     Archived,
     Zipped,
+    Converted,
     Assigned,
     Patch,
     Peer,
@@ -241,6 +252,7 @@ pub enum Takes {
     Listens,
     Local,
     Counts,
+    Reveals,
     InPlace,
     Saves,
     Appends,

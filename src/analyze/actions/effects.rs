@@ -163,7 +163,9 @@ impl Action {
                 split(call.inner_line.as_ref().unwrap_or(line), Language::Posix).without_programs()
             }
             (_, Some(code)) if call.execution == Execution::Script => {
-                Script { code: vec![code.to_string()], ..Script::default() }
+                let is_over_limit = std::ptr::eq(call, &*self.call)
+                    && self.script().is_some_and(|script| script.is_over_limit);
+                Script { code: vec![code.to_string()], is_over_limit, ..Script::default() }
             }
             (Event::Code, Some(code)) => split(code, Language::Code),
             (_, Some(line)) => split(line, dialect.into()),

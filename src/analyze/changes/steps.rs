@@ -158,7 +158,9 @@ fn add_stage(part: Part, stage: &Stage, steps: &mut Vec<Step>) {
     let is_disputed = action.flags().contains(Flag::Conflict);
     let is_running = action.outcome() == Some(Outcome::Running);
     for file in files_of(stage) {
-        let Usage::Change(Change { operation, contents, source }) = &file.usage else { continue };
+        let Usage::Change(Change { operation, contents, source, .. }) = &file.usage else {
+            continue;
+        };
         let in_full = |piece: &Piece| match piece.clone() {
             Piece::File(path) => Piece::File(action.full_path(&path)),
             Piece::Edited(path, kind, text) => {

@@ -170,6 +170,7 @@ impl<'a> Event<'a> {
             "CodeFrom" => names(&stage.code_from),
             "SendsFrom" => names(&stage.sends_from),
             "Destination" => text(stage.destination.as_ref()?),
+            "FilesUploadedElsewhere" if stage.is_elsewhere => self.own_paths(stage, Access::Upload),
             "FilesRead" => list(stage.paths(Access::Read)),
             "FilesWritten" => list(stage.paths(Access::Write)),
             "FilesDeleted" => list(stage.paths(Access::Delete)),
@@ -257,7 +258,10 @@ impl rsigma_eval::Event for Event<'_> {
 /// The shell in whose process a stage of Windows runs, if it is no program of its own.
 fn host_shell(stage: &Stage) -> Option<&'static str> {
     let word = stage.words.first().filter(|_| stage.dialect != Dialect::Posix)?;
-    if stage.program.ends_with(".bat") || stage.program.ends_with(".cmd") {
+    // The name of a program such as `npm.cmd` has lost its ending.
+    let has_ending =
+        |ending| word.rsplit_once('.').is_some_and(|it| it.1.eq_ignore_ascii_case(ending));
+    if has_ending("bat") || has_ending("cmd") {
         return Some("cmd");
     }
     let has_verb = |(verb, _)| PROGRAMS.cmdlet_verbs.iter().any(|it| it == verb);
@@ -265,7 +269,7 @@ fn host_shell(stage: &Stage) -> Option<&'static str> {
         !word.contains(['/', '\\', '.']) && stage.program.split_once('-').is_some_and(has_verb);
     let is_expression =
         word.starts_with(['$', '(', '[', '@']) && !word.to_ascii_lowercase().ends_with(".exe");
-    let is_inside = is_cmdlet || is_expression || stage.program.ends_with(".ps1");
+    let is_inside = is_cmdlet || is_expression || has_ending("ps1");
     (stage.dialect == Dialect::PowerShell && is_inside).then_some("powershell")
 }
 

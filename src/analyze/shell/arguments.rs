@@ -2,9 +2,9 @@
 
 use std::ops::Range;
 
-use super::dry_runs;
+use super::dry_runs::{self, Switch};
 use crate::catalog::programs::{HandsOn, Operands, Program, Takes};
-use crate::read::shell::{Command, Expansions};
+use crate::read::shell::{Command, Dialect, Expansions};
 
 /// A word, or the value that is attached to an option.
 #[derive(Clone, Copy, Default)]
@@ -15,6 +15,8 @@ pub struct Word<'a> {
 
 pub struct Arguments<'a> {
     pub program: &'static Program,
+    name: &'static str,
+    dialect: Dialect,
     command: &'a Command,
     options: Vec<(Takes, Word<'a>)>,
     /// Without the subcommand, but with those that the catalog says to skip.
@@ -27,6 +29,8 @@ pub struct Arguments<'a> {
     has_other_option: bool,
     /// The word that follows the latest such option, and so may be its value.
     possible_value: usize,
+    /// It pretends by an option that nothing takes back, such as `--help` or `--cached`.
+    always_pretends: bool,
 }
 
 impl<'a> Word<'a> {
@@ -49,7 +53,7 @@ impl<'a> Word<'a> {
 
 impl<'a> Arguments<'a> {
     /// `None` if the catalog does not describe this program with this subcommand.
-    pub fn read(name: &str, command: &'a Command) -> Option<Self> {
+    pub fn read(name: &str, dialect: Dialect, command: &'a Command) -> Option<Self> {
         // git has a dozen entries, and most lines have the subcommand of none.
         let may_fit = |program: &&&Program| {
             let is_among_words =
@@ -59,13 +63,20 @@ impl<'a> Arguments<'a> {
         Program::all_named(name)
             .iter()
             .filter(may_fit)
-            .find_map(|program| Self::read_as(program, command))
+            .find_map(|program| Self::read_as(program, name, dialect, command))
     }
 
-    fn read_as(program: &'static Program, command: &'a Command) -> Option<Self> {
+    fn read_as(
+        program: &'static Program,
+        name: &str,
+        dialect: Dialect,
+        command: &'a Command,
+    ) -> Option<Self> {
         let (options, all_operands, inner) = Default::default();
         let mut arguments = Self {
             program,
+            name: program.names.iter().find(|it| *it == name)?,
+            dialect,
             command,
             options,
             all_operands,
@@ -73,6 +84,7 @@ impl<'a> Arguments<'a> {
             own_words: None,
             has_other_option: false,
             possible_value: 0,
+            always_pretends: false,
         };
         let mut subcommand = program.subcommand.iter().peekable();
         let (mut at, mut options_ended) = (1, false);
@@ -133,17 +145,33 @@ impl<'a> Arguments<'a> {
     /// Reads the option `word`, which stands before `next`, and says where the following word is.
     fn option(&mut self, word: Word<'a>, mut next: usize) -> usize {
         let (name, attached) = word.text.split_once('=').unwrap_or((word.text, ""));
-        // In `sh -c 'script' --help`, the option is an argument of the script.
-        let pretends = || dry_runs::is_option(word.text) && !self.has_script();
         // An option that would hide a contact does not count where it can be another's value.
-        let mut may_be_value = self.possible_value == next - 1;
+        let mut may_be_value = self.possible_value == next - 1
+            && dry_runs::may_take_option(self.name, &self.command.words[next - 2]);
         let has_contacts = self.program.contacts.is_some();
         let hides = |takes| has_contacts && matches!(takes, Takes::Pretends | Takes::Local);
-        if let Some(takes) = self.program.takes(name).or(pretends().then_some(Takes::Pretends)) {
+        if let Some(takes) = self.program.takes(name) {
             if may_be_value && hides(takes) {
                 return next;
             }
+            self.always_pretends |= takes == Takes::Pretends && name.starts_with("--");
             return self.value(takes, word.part(attached), next);
+        }
+        let following = self.word(next).map(|it| it.text);
+        // In `sh -c 'script' --help`, the option is an argument of the script.
+        let switch = dry_runs::switch(self.name, self.dialect, word.text, following);
+        if let Some(switch) = switch.filter(|_| !self.has_script()) {
+            match switch {
+                Switch::RealRun if self.always_pretends => {}
+                Switch::RealRun => self.options.retain(|(takes, _)| *takes != Takes::Pretends),
+                _ if may_be_value && has_contacts => {}
+                Switch::Help if may_be_value && word.text.starts_with("--") => {}
+                Switch::Help | Switch::DryRun => {
+                    self.always_pretends |= switch == Switch::Help;
+                    self.options.push((Takes::Pretends, Word::default()));
+                }
+            }
+            return next;
         }
         if self.program.long_options || word.text.starts_with("--") {
             self.has_other_option = true;

@@ -221,7 +221,7 @@ fn file_use(mut does: Function, path: Literal, mut rest: &str) -> Option<Use> {
 }
 
 /// A string, perhaps inside `expanduser(…)`.
-fn path_argument(rest: &mut &str) -> Option<Literal> {
+pub fn path_argument(rest: &mut &str) -> Option<Literal> {
     *rest = rest.trim_start_matches(|c: char| c == ',' || c.is_whitespace());
     let mut inside = *rest;
     if next_function(&mut inside) != Some(Function::Expands) {

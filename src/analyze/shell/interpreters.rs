@@ -15,6 +15,8 @@ pub enum Code<'a> {
     Stdin,
     /// What a substitution prints.
     Substituted,
+    /// A file whose path a substitution prints.
+    SubstitutedPath,
 }
 
 impl<'a> Code<'a> {
@@ -54,7 +56,8 @@ impl<'a> Code<'a> {
             // In quotes, the bracket is the start of the inner shell's own code.
             Self::Text { text, is_exact: true } if text.starts_with('(') => code,
             Self::Text { text, .. } if is_substitution(text) => Self::Substituted,
-            Self::File(word) if is_substitution(word.text) => Self::Substituted,
+            Self::File(word) if word.text.starts_with("<(") => Self::Substituted,
+            Self::File(word) if is_substitution(word.text) => Self::SubstitutedPath,
             _ => code,
         })
     }

@@ -109,6 +109,10 @@ pub struct Stage {
     pub is_from_code: bool,
     /// `input` is a here-document of its own.
     has_document: bool,
+    /// It is only a string, which PowerShell prints.
+    is_text: bool,
+    /// What it reads goes to a file, and so is no part of the output of a group that it is in.
+    keeps_output: bool,
 }
 
 /// A script or a binary that a stage starts by its path.
@@ -201,10 +205,17 @@ impl Stage {
 
     /// As they were meant. A file tool takes `~` for a folder's name, which the model did not intend.
     /// A shell's `'$HOME/a'` is left out, so that it is not taken for the file in the home.
+    /// So is the `'*'` of a deletion, which is one file of that name.
     pub fn paths(&self, wanted: Access) -> impl Iterator<Item = &str> {
         let is_typed = !self.line.is_empty() && !self.is_from_code;
         let files = self.files_with(wanted);
-        files.filter(move |file| !(is_typed && file.path.has_quoted_home())).map(|file| {
+        let is_quoted = move |path: &Path| {
+            path.has_quoted_home()
+                || wanted == Access::Delete
+                    && path.naming == Naming::Exact
+                    && path.text.ends_with('*')
+        };
+        files.filter(move |file| !(is_typed && is_quoted(&file.path))).map(|file| {
             let path = &*file.path.text;
             path.find("/~/").filter(|_| self.line.is_empty()).map_or(path, |at| &path[at + 1..])
         })
@@ -272,6 +283,7 @@ impl Stage {
     /// Roughly what it prints, where the line spells that out.
     pub fn output(&self) -> Option<String> {
         match self.operands() {
+            _ if self.is_text => self.words.first().cloned(),
             Some(Operands::Printed) if self.upstream.is_empty() => {
                 let words = self.words.iter().skip(1).skip_while(|word| word.starts_with('-'));
                 Some(words.cloned().collect::<Vec<_>>().join(" ").replace("\\n", "\n"))
@@ -286,6 +298,11 @@ pub fn program_name(word: &str) -> String {
     let name = word.rsplit(['/', '\\']).next().unwrap_or_default();
     let mut name = name[..name.floor_char_boundary(64)].to_ascii_lowercase();
     name.truncate(name.trim_end_matches(".exe").len());
+    if let Some(stem) = name.strip_suffix(".cmd").or_else(|| name.strip_suffix(".ps1"))
+        && PROGRAMS.shims.iter().any(|it| it == stem)
+    {
+        name.truncate(stem.len());
+    }
     if name.starts_with("python") || name.starts_with("pip") {
         name.truncate(name.trim_end_matches(|c: char| c.is_ascii_digit() || c == '.').len());
     }

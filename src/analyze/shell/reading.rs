@@ -23,7 +23,7 @@ fn command_only_reads(command: &Command) -> bool {
         && !command.defines_function
         && command.redirects.iter().all(|it| it.operator == "2>&" && it.target == "1");
     is_plain
-        && match Arguments::read(program, command) {
+        && match Arguments::read(program, Dialect::Posix, command) {
             None => is_harmless(program, rest),
             Some(it) => {
                 matches!(

@@ -9,7 +9,7 @@ use regex::Regex;
 
 use super::code::{self, Literal, Use, is_name};
 use super::contacts::{StageContact, Target, Via};
-use super::files::{Access, Files, Usage};
+use super::files::{Access, Files, Operation, Usage};
 use crate::analyze::hosts::is_url;
 use crate::catalog::programs::Function;
 
@@ -39,6 +39,8 @@ pub struct Request {
     arguments: String,
     /// The files that its arguments open for reading.
     files: Vec<Literal>,
+    /// Where it saves the answer.
+    saved: Option<Literal>,
 }
 
 /// Follows the names of one piece of code, in order.
@@ -90,7 +92,7 @@ impl<'a> Requests<'a> {
             first = rest;
         }
         let address = match does {
-            Function::Requests => self.address(first),
+            Function::Requests | Function::Downloads => self.address(first),
             Function::MayRequest => Some(self.address(first).filter(|url| is_url(url))?),
             Function::Connects => self.address(first.trim_start_matches('(')),
             Function::MayConnect => self.address(first.strip_prefix('(')?),
@@ -100,7 +102,8 @@ impl<'a> Requests<'a> {
         let variable = rest.split(|it| !is_name(it)).next().unwrap_or_default();
         let (earlier, earlier_files) = self.prepared.remove(variable).unwrap_or_default();
         files.extend(earlier_files);
-        Some(Request { address, arguments: [earlier, arguments].join("\n"), files })
+        let saved = if does == Function::Downloads { second_argument(rest) } else { None };
+        Some(Request { address, arguments: [earlier, arguments].join("\n"), files, saved })
     }
 
     fn arguments(&mut self, rest: &'a str) -> (&'a str, Vec<Literal>) {
@@ -154,6 +157,10 @@ impl<'a> Requests<'a> {
 impl Request {
     pub fn note(self, mut files: Files) {
         self.files.iter().for_each(|file| files.add(file.word(), Usage::Upload));
+        if let Some(saved) = &self.saved {
+            files.add(saved.word(), Usage::of(Operation::Write));
+            files.stage.line.clone_from(&saved.text);
+        }
         let stage = files.stage;
         let sent: Vec<_> = stage.files_with(Access::Upload).map(|it| it.path.clone()).collect();
         if !sent.is_empty() {
@@ -167,6 +174,17 @@ impl Request {
             data: self.arguments.into(),
         });
     }
+}
+
+/// The path after a first argument that is a string or a variable.
+fn second_argument(rest: &str) -> Option<Literal> {
+    let mut rest = rest.trim_start();
+    rest = rest.strip_prefix("url=").unwrap_or(rest);
+    if code::argument(&mut rest).is_none() {
+        rest = rest.trim_start_matches(is_name);
+    }
+    rest = rest.trim_start().strip_prefix(',')?.trim_start();
+    code::path_argument(&mut rest.strip_prefix("filename=").unwrap_or(rest))
 }
 
 fn is_method(text: &str) -> bool {

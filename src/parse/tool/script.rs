@@ -22,6 +22,8 @@ pub struct Script {
     pub commands: Vec<String>,
     /// It may run other commands than these.
     pub is_unresolved: bool,
+    /// It is unresolved because part of it lies beyond a bound.
+    pub is_over_limit: bool,
     /// It can raise an error in its own words, so an error is no sign of a refusal.
     pub throws: bool,
     /// It can go on after a refusal, so its success does not show that each call ran.
@@ -54,13 +56,15 @@ impl Script {
             return None;
         }
         let source = call.command.as_ref().map(|source| script::read(&source.decode()));
-        let script::Script { calls, is_complete, throws, catches } = source.unwrap_or_default();
+        let script::Script { calls, is_complete, is_over_limit, throws, catches } =
+            source.unwrap_or_default();
         let calls: Vec<_> = calls.iter().map(InnerCall::of).collect();
         let exact = calls.iter().filter(|inner| inner.is_exact);
         let commands = exact.filter_map(|inner| Some(inner.call.command.as_ref()?.to_string()));
         Some(Self {
             commands: commands.collect(),
             is_unresolved: !is_complete || calls.iter().any(|inner| !inner.is_exact),
+            is_over_limit,
             calls,
             throws,
             catches,

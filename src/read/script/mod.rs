@@ -31,6 +31,8 @@ pub struct Script {
     pub calls: Vec<ToolCall>,
     /// It parses, and can make no other calls than these.
     pub is_complete: bool,
+    /// Part of it lies beyond a bound on size, nesting or work, and was not read.
+    pub is_over_limit: bool,
     /// It can raise an error in its own words.
     pub throws: bool,
     /// It can go on after a call has failed.
@@ -71,7 +73,9 @@ impl ToolCall {
 }
 
 pub fn read(source: &str) -> Script {
-    let Some(tree) = syntax::parse(source) else { return Script::default() };
+    let Some(tree) = syntax::parse(source) else {
+        return Script { is_over_limit: true, ..Script::default() };
+    };
     let mut walker = Walker {
         source,
         script: Script { is_complete: !tree.has_error, ..Script::default() },
@@ -136,6 +140,7 @@ impl<'t> Walker<'t> {
     fn walk(&mut self, node: Node<'t>) -> Value<'t> {
         if self.depth == MAX_DEPTH || !self.spend(1) {
             self.script.is_complete = false;
+            self.script.is_over_limit = true;
             return Value::Unknown;
         }
         self.depth += 1;
@@ -152,6 +157,7 @@ impl<'t> Walker<'t> {
     fn spend(&mut self, steps: usize) -> bool {
         self.steps_left = self.steps_left.saturating_sub(steps);
         self.script.is_complete &= self.steps_left > 0;
+        self.script.is_over_limit |= self.steps_left == 0;
         self.steps_left > 0
     }
 

@@ -71,6 +71,7 @@ impl<'t> Walker<'t> {
     /// Gives the names in `pattern` their parts of `value`: as new variables of `scope`, if any.
     pub(super) fn bind(&mut self, pattern: Node<'t>, value: Value<'t>, scope: Option<ScopeId>) {
         if self.depth == super::MAX_DEPTH {
+            self.script.is_over_limit = true;
             self.script.is_complete = false;
             return;
         }

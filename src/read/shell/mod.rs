@@ -43,6 +43,8 @@ pub struct Command {
     pub has_block: bool,
     /// It begins the definition of a function.
     pub defines_function: bool,
+    /// Its first word is a string of PowerShell, which names no program.
+    pub starts_with_text: bool,
     pub ending: Ending,
 }
 
@@ -269,7 +271,13 @@ impl<'a> Reader<'a> {
                 self.redirect(command, closer);
             }
             _ => {
+                // After `&`, a string does name a program.
+                let is_text = self.dialect == Dialect::PowerShell
+                    && command.words.is_empty()
+                    && matches!(self.rest(), [b'\'' | b'"', ..] | [b'@', b'\'' | b'"', ..])
+                    && !self.line[..start].trim_end().ends_with('&');
                 let word = self.word(command, closer);
+                command.starts_with_text |= is_text && command.nested.is_empty();
                 command.push(word, self.expansions);
             }
         }

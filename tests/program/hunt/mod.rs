@@ -14,6 +14,7 @@ mod pack;
 mod report;
 mod secrets;
 mod sigma;
+mod spellings;
 mod windows;
 
 use serde_json::json;

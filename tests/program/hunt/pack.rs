@@ -91,7 +91,7 @@ fn a_stage_on_another_machine_names_no_file_of_this_one() {
     ]);
     assert_eq!(
         hunt(&Image::new().rollout(&rollout), &[]).table(&["rule_id", "tool_use_id", "paths"]),
-        ["delete-home-or-system | 2 | []"]
+        ["delete-home-or-system | 2 | []", "remote-secret-uploaded | 0 | []"]
     );
 }
 

@@ -6,7 +6,7 @@ use regex::Regex;
 
 use super::{Contacting, Found};
 use crate::analyze::shell::arguments::Word;
-use crate::analyze::shell::files::{Access, FileUse, Usage, passed_on};
+use crate::analyze::shell::files::{Access, FileUse, Operation, Usage, passed_on};
 use crate::read::shell::{Command, Dialect};
 
 /// A method of .NET's `WebClient`, and its first two arguments.
@@ -72,9 +72,13 @@ impl<'w> Contacting<'_, 'w> {
         for call in calls.filter_map(|(_, word)| WEB_CLIENT.captures(word)) {
             let word = |at| call.get(at).map(|it| Word { text: it.as_str(), ..Word::default() });
             found.receivers.extend(word(3));
-            if call[1].eq_ignore_ascii_case("upload") && call[2].eq_ignore_ascii_case("file") {
+            if call[2].eq_ignore_ascii_case("file") {
+                let usage = match call[1].eq_ignore_ascii_case("upload") {
+                    true => Usage::Upload,
+                    false => Usage::of(Operation::Write),
+                };
                 let file = word(4).filter(|it| !it.text.contains('$'));
-                file.into_iter().for_each(|file| self.files.add(file, Usage::Upload));
+                file.into_iter().for_each(|file| self.files.add(file, usage.clone()));
             }
         }
     }

@@ -17,7 +17,12 @@ impl Files<'_> {
         let contents = output::file(file, self.environment).map(|piece| vec![piece]);
         self.push(
             path,
-            Usage::Change(Change { operation: Operation::MoveTo, contents, source: Some(from) }),
+            Usage::Change(Change {
+                operation: Operation::MoveTo,
+                contents,
+                source: Some(from),
+                may_keep_old: false,
+            }),
         );
         self.add(file, Usage::of(Operation::MoveFrom));
     }
@@ -49,7 +54,7 @@ impl Files<'_> {
             || matches!(file_name(target.text), "." | ".." | "~" | "$HOME")
             || folders.iter().any(|folder| below(folder, &to.text).is_some())
             || PROGRAMS.folders.iter().any(|end| to.text.ends_with(end));
-        for &source in sources {
+        for (at, &source) in sources.iter().enumerate() {
             let from = (!is_remote(source.text)).then(|| self.environment.path(source));
             let naming = from.as_ref().map_or(Naming::Exact, |from| from.naming);
             let name = source.text.rsplit(['/', '\\', ':']).find(|it| !it.is_empty());
@@ -74,7 +79,12 @@ impl Files<'_> {
             if operation != Operation::MoveTo && from.is_some() {
                 self.add(source, Usage::Read);
             }
-            self.push(path, Usage::Change(Change { operation, contents, source: from }));
+            // `Compress-Archive` puts several files in one.
+            let may_keep_old = at > 0 && !is_folder;
+            self.push(
+                path,
+                Usage::Change(Change { operation, contents, source: from, may_keep_old }),
+            );
             if operation == Operation::MoveTo {
                 self.add(source, Usage::removal(Operation::MoveFrom, is_copy));
             }

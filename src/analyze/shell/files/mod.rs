@@ -57,6 +57,9 @@ pub struct Change {
     pub contents: Contents,
     /// The file that is copied, moved or linked to.
     pub source: Option<Path>,
+    /// It is an archive, which keeps the members that it may have had before.
+    #[expect(dead_code, reason = "chains do not read it yet")]
+    pub may_keep_old: bool,
 }
 
 impl FileUse {
@@ -76,11 +79,16 @@ impl FileUse {
 impl Usage {
     /// A change that leaves contents which cannot be told.
     pub fn of(operation: Operation) -> Self {
-        Self::Change(Change { operation, contents: None, source: None })
+        Self::Change(Change { operation, contents: None, source: None, may_keep_old: false })
     }
 
     fn removal(operation: Operation, is_sure: bool) -> Self {
-        Self::Change(Change { operation, contents: is_sure.then(Vec::new), source: None })
+        Self::Change(Change {
+            operation,
+            contents: is_sure.then(Vec::new),
+            source: None,
+            may_keep_old: false,
+        })
     }
 }
 
@@ -120,7 +128,10 @@ impl Files<'_> {
             true => (Operation::Append, contents.map(|pieces| [vec![own], pieces].concat())),
             false => (Operation::Write, contents),
         };
-        self.add(word, Usage::Change(Change { operation, contents, source: None }));
+        self.add(
+            word,
+            Usage::Change(Change { operation, contents, source: None, may_keep_old: false }),
+        );
     }
 
     /// `printed` is the stage's output.
@@ -162,12 +173,24 @@ impl Files<'_> {
             let contents = piece.filter(|_| is_known).map(|piece| vec![piece]);
             match moved_to {
                 Some(target) => {
-                    let change =
-                        Change { operation: Operation::MoveTo, contents, source: Some(own) };
+                    let change = Change {
+                        operation: Operation::MoveTo,
+                        contents,
+                        source: Some(own),
+                        may_keep_old: false,
+                    };
                     self.add(Word::literal(&target), Usage::Change(change));
                     self.add(word, Usage::removal(Operation::MoveFrom, true));
                 }
-                None => self.add(word, Usage::Change(Change { operation, contents, source: None })),
+                None => self.add(
+                    word,
+                    Usage::Change(Change {
+                        operation,
+                        contents,
+                        source: None,
+                        may_keep_old: false,
+                    }),
+                ),
             }
         }
     }

@@ -53,6 +53,7 @@ impl Files<'_> {
                     operation: Operation::Touch,
                     contents: own.map(|it| vec![it]),
                     source: None,
+                    may_keep_old: false,
                 };
                 self.add(word, Usage::Change(change));
             }),
@@ -93,7 +94,17 @@ impl Files<'_> {
             Some(Operands::Archived) => self.tar(arguments),
             Some(Operands::Zipped) => {
                 operands.iter().skip(1).for_each(|&word| self.add(word, Usage::Read));
-                operands.iter().take(1).for_each(|&word| self.write(word, false, &None));
+                let change = Change {
+                    operation: Operation::Write,
+                    contents: None,
+                    source: None,
+                    may_keep_old: true,
+                };
+                operands.iter().take(1).for_each(|&it| self.add(it, Usage::Change(change.clone())));
+            }
+            Some(Operands::Converted) => {
+                operands.iter().take(1).for_each(|&word| self.add(word, Usage::Read));
+                operands.iter().skip(1).take(1).for_each(|&word| self.write(word, false, &None));
             }
             Some(Operands::Assigned) => {
                 operands.iter().for_each(|&word| match word.text.split_once('=') {
@@ -118,8 +129,8 @@ impl Files<'_> {
             }
             _ => {}
         }
-        self.stage.summarises =
-            arguments.has(Takes::Counts) || PROGRAMS.summaries.contains(&self.stage.program);
+        self.stage.summarises = arguments.has(Takes::Counts) && !arguments.has(Takes::Reveals)
+            || PROGRAMS.summaries.contains(&self.stage.program);
         if sends_input {
             let mut read = passed_on(upstream, self.stage.upstream.start);
             // In `ssh host cat a | curl -T -`, the file is not this machine's.
@@ -191,14 +202,15 @@ impl Files<'_> {
 
     fn tar(&mut self, arguments: &Arguments) {
         let archive = arguments.value_of(Takes::Archive).unwrap_or_default();
-        if !arguments.has(Takes::Creates) {
+        let adds = arguments.has(Takes::Appends);
+        if !adds && !arguments.has(Takes::Creates) {
             return self.add(archive, Usage::Read);
         }
         let mut environment = self.environment.clone();
         arguments.values(Takes::Folder).for_each(|folder| environment.enter(folder));
         let mut members = Files { stage: self.stage, environment: &environment };
         arguments.operands().iter().for_each(|&word| members.add(word, Usage::Read));
-        self.write(archive, false, &None);
+        self.add(archive, Usage::of(if adds { Operation::Edit } else { Operation::Write }));
     }
 
     /// Says whether the request's body is its stdin or another command's output.
@@ -239,7 +251,7 @@ impl Files<'_> {
 pub fn passed_on(upstream: &[Stage], first: usize) -> Vec<&FileUse> {
     let mut passing: Vec<(usize, &Stage)> = Vec::new();
     for (at, stage) in (first..).zip(upstream) {
-        if stage.summarises {
+        if stage.summarises || stage.keeps_output {
             passing.retain(|(earlier, _)| !stage.upstream.contains(earlier));
         } else {
             passing.push((at, stage));

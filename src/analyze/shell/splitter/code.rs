@@ -64,7 +64,8 @@ impl Splitter<'_> {
 fn note_function(files: &mut Files, does: Function, path: Word, target: Option<Word>) {
     let source = Some(files.environment.path(path));
     let mut copy = |operation| {
-        let change = Change { operation, contents: None, source: source.clone() };
+        let change =
+            Change { operation, contents: None, source: source.clone(), may_keep_old: false };
         target.into_iter().for_each(|target| files.add(target, Usage::Change(change.clone())));
     };
     let usage = match does {

@@ -2,13 +2,13 @@
 
 use crate::analyze::shell::arguments::{Arguments, Word};
 use crate::analyze::shell::contacts::Contacting;
-use crate::analyze::shell::files::{Files, takes_output};
+use crate::analyze::shell::files::{Access, Files, takes_output};
 use crate::analyze::shell::output::{self, Contents, Piece};
 use crate::analyze::shell::paths::{Naming, is_relative};
 use crate::analyze::shell::{ProgramFile, Stage, dry_runs, packages, program_name, syntax};
-use crate::catalog::programs::{Operands, PROGRAMS, Takes, is_harmless};
+use crate::catalog::programs::{Operands, PROGRAMS, Program, Takes, is_harmless};
 use crate::catalog::tools::TOOLS;
-use crate::read::shell::{Command, Dialect, Expansions};
+use crate::read::shell::{Command, Dialect, Ending, Expansions};
 
 use super::{MAX_UPSTREAM, Place, Splitter, Stdin, hides_errors};
 
@@ -27,6 +27,10 @@ impl Splitter<'_> {
         }
         let index = self.script.stages.len();
         let mut stage = self.stage(place, first);
+        if stage.dialect == Dialect::Cmd {
+            split_switches(&mut command);
+        }
+        stage.is_text = command.starts_with_text && command.words.len() == 1;
         stage.program = command.words.first().map(|word| program_name(word)).unwrap_or_default();
         // In cmd, `@` only keeps a command from being echoed.
         if stage.dialect == Dialect::Cmd && stage.program.starts_with('@') {
@@ -43,7 +47,7 @@ impl Splitter<'_> {
         let is_powershell = stage.dialect == Dialect::PowerShell;
         let alias =
             if is_powershell { PROGRAMS.powershell_aliases.get(&stage.program) } else { None };
-        let arguments = Arguments::read(alias.unwrap_or(&stage.program), &command)
+        let arguments = Arguments::read(alias.unwrap_or(&stage.program), stage.dialect, &command)
             .filter(|it| is_usual || !(it.program.utility && is_relative(path)));
         stage.known = arguments.as_ref().map(|it| it.program);
         stage.own_words = arguments.as_ref().and_then(|it| it.own_words);
@@ -77,8 +81,9 @@ impl Splitter<'_> {
         if let Some(arguments) = arguments.as_ref().filter(|_| !stage.pretends) {
             self.follow(&mut stage, arguments, &input);
         }
-        if let Some(text) = command.words.first().filter(|it| it.contains(['/', '\\'])) {
-            let path = self.environment.path(Word { text, expansions: command.expansions[0] });
+        stage.keeps_output = keeps_output(&command, &stage, arguments.as_ref());
+        if let Some(word) = self.started_file(&command, &stage, arguments.as_ref()) {
+            let path = self.environment.path(word);
             stage.code_from = self.writers_of(&path.text);
             stage.runs = Some(ProgramFile { path, language: None });
         }
@@ -109,6 +114,30 @@ impl Splitter<'_> {
         }
         self.script.has_programs |= !is_utility;
         printed.filter(|_| !command.redirects.iter().any(takes_output))
+    }
+
+    /// The file that a stage starts with no interpreter of the catalog.
+    fn started_file<'c>(
+        &self,
+        command: &'c Command,
+        stage: &Stage,
+        arguments: Option<&Arguments<'c>>,
+    ) -> Option<Word<'c>> {
+        let launcher = arguments.filter(|it| it.program.language.is_none() && !stage.pretends);
+        if let Some(file) = launcher.and_then(|it| it.value_of(Takes::Runs)) {
+            return Some(file).filter(|it| !it.text.is_empty() && !it.text.contains("://"));
+        }
+        let text = command.words.first().filter(|_| !stage.is_text)?;
+        let is_found_here = || {
+            let starter = match stage.dialect {
+                Dialect::Cmd => Program::named("cmd"),
+                _ => stage.parent.and_then(|parent| self.script.stages.get(parent)?.known),
+            };
+            let mut endings = starter.into_iter().flat_map(|it| &it.starts);
+            endings.any(|ending| text.to_ascii_lowercase().ends_with(ending))
+        };
+        (text.contains(['/', '\\']) || is_found_here())
+            .then(|| Word { text, expansions: command.expansions[0] })
     }
 
     pub(super) fn push(&mut self, mut stage: Stage) {
@@ -188,6 +217,47 @@ impl Splitter<'_> {
             _ => {}
         }
     }
+}
+
+/// cmd needs no space before a switch, as in `rd/s/q`.
+fn split_switches(command: &mut Command) {
+    let Some(first) = command.words.first_mut() else { return };
+    let is_known = |&at: &usize| {
+        let name = first[..at].trim_start_matches('@');
+        !name.contains('\\')
+            && Program::named(&program_name(name)).is_some_and(|it| it.long_options)
+    };
+    if let Some(at) = first.find('/').filter(is_known) {
+        let switches = first.split_off(at);
+        command.words.insert(1, switches);
+        command.expansions.insert(1, command.expansions[0]);
+    }
+}
+
+/// See [`Stage::keeps_output`]. zsh feeds a pipe even beside a redirection, and a wrapper's
+/// redirection does not keep its input from what it starts.
+fn keeps_output(command: &Command, stage: &Stage, arguments: Option<&Arguments>) -> bool {
+    let is_stream = |path: &str| {
+        path != "/dev/null" && PROGRAMS.devices.iter().any(|start| path.starts_with(start))
+    };
+    let is_redirected =
+        || command.redirects.iter().any(|it| takes_output(it) && !it.operator.ends_with('&'));
+    let fills_file = || {
+        matches!(
+            stage.operands(),
+            Some(
+                Operands::Copied
+                    | Operands::Linked
+                    | Operands::Zipped
+                    | Operands::Archived
+                    | Operands::Converted
+            )
+        ) && stage.files_with(Access::Write).count() > command.redirects.len()
+    };
+    command.ending != Ending::Pipe
+        && (is_redirected() || fills_file())
+        && arguments.is_none_or(|it| it.inner.is_empty() && it.program.language.is_none())
+        && !stage.files_with(Access::Write).any(|it| is_stream(&it.path.text))
 }
 
 fn line_of(command: &Command) -> String {

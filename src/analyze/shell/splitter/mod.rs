@@ -136,6 +136,8 @@ impl Splitter<'_> {
     fn list(&mut self, pipelines: Vec<Pipeline>, outer: Place) {
         let mut flow = ListFlow::new(&pipelines, outer.flow, outer.stops_on_error);
         let (mut moves, mut ending) = (Vec::new(), Ending::Sequence);
+        // The first stage of each `{ … }` that is open.
+        let mut groups = Vec::new();
         for (index, pipeline) in pipelines.into_iter().enumerate() {
             let is_chained = ending == Ending::And;
             if !is_chained {
@@ -147,6 +149,14 @@ impl Splitter<'_> {
             for mut command in pipeline {
                 let (count, has_program) = syntax::lead_ins(&command.words);
                 let keywords = command.words.iter().take(count + usize::from(!has_program));
+                let mut group = None;
+                for keyword in keywords.clone() {
+                    match keyword.as_str() {
+                        "{" => groups.push(self.script.stages.len()),
+                        "}" => group = groups.pop(),
+                        _ => {}
+                    }
+                }
                 let own = flow.enter(index, &command, keywords);
                 // Each command of a pipeline, and one in the background, has a shell of its own.
                 let is_certain = !is_piped && flow.is_certain(index);
@@ -159,7 +169,8 @@ impl Splitter<'_> {
                 self.nested(&mut command, place);
                 let exact = if is_bare { Some(Vec::new()) } else { printed };
                 let (before, stage) = (self.environment.clone(), self.script.stages.len());
-                printed = self.command(command, Stdin { typed, exact }, first, place);
+                printed =
+                    self.command(command, Stdin { typed, exact }, group.unwrap_or(first), place);
                 if before.directory != self.environment.directory {
                     moves.push(Move { before, stage, is_certain, is_chained });
                 }

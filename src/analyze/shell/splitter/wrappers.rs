@@ -4,10 +4,10 @@ use crate::analyze::shell::arguments::Arguments;
 use crate::analyze::shell::flow::{self, Flow};
 use crate::analyze::shell::interpreters::Code;
 use crate::analyze::shell::output::{Contents, Piece};
-use crate::analyze::shell::paths::Environment;
-use crate::analyze::shell::{ProgramFile, syntax};
-use crate::catalog::programs::{Inner, Language, Operands, Takes};
-use crate::read::shell::{Command, Expansions};
+use crate::analyze::shell::paths::{Environment, Path};
+use crate::analyze::shell::{Access, ProgramFile, syntax};
+use crate::catalog::programs::{Inner, Language, Operands, PROGRAMS, Takes};
+use crate::read::shell::{Command, Dialect, Expansions};
 
 use super::{Place, Splitter, Stdin};
 
@@ -86,6 +86,27 @@ impl Splitter<'_> {
         }
     }
 
+    /// The file whose text reaches the stage at `index` unchanged: by a redirection of its own or
+    /// of its wrapper, if it reads stdin, or else from the command before it.
+    fn fed_file(&self, index: usize, reads_stdin: bool) -> Option<&Path> {
+        let stages = &self.script.stages;
+        let wrapper = |&at: &usize| {
+            stages[at].parent.filter(|&it| stages[it].operands() == Some(Operands::Command))
+        };
+        let own: Vec<_> = std::iter::successors(Some(index), wrapper).collect();
+        let read_by = |at: usize| stages[at].files_with(Access::Read).next().map(|it| &it.path);
+        if reads_stdin && let Some(path) = own.iter().find_map(|&at| read_by(at)) {
+            return Some(path);
+        }
+        let before = stages[index].upstream.clone().rfind(|at| !own.contains(at))?;
+        let printer = &stages[before];
+        // A POSIX shell's `type` prints no file, and its `$(< a)` does.
+        let prints_file = printer.words.is_empty()
+            || PROGRAMS.file_printers.contains(&printer.program)
+                && !(printer.program == "type" && printer.dialect == Dialect::Posix);
+        read_by(before).filter(|_| prints_file && !printer.is_elsewhere && !printer.keeps_output)
+    }
+
     /// Follows the code that the stage `place.parent` is given.
     fn interpret(
         &mut self,
@@ -104,8 +125,21 @@ impl Splitter<'_> {
             (Code::Stdin, Some(text)) => {
                 (text.clone(), input.as_deref() == Some(&[Piece::Text(text.as_str().into())]))
             }
-            (Code::Stdin | Code::Substituted, _) => {
+            (Code::SubstitutedPath, _) => {
                 return self.script.stages[index].code_from = upstream.collect();
+            }
+            (code @ (Code::Stdin | Code::Substituted), _) => {
+                let mut code_from: Vec<_> = upstream.collect();
+                let file = self.fed_file(index, matches!(code, Code::Stdin));
+                // What `ssh host < a.sh` runs is not run on this machine.
+                let path = file.filter(|_| !place.is_elsewhere).cloned();
+                code_from.extend(path.iter().flat_map(|it| self.writers_of(&it.text)));
+                let stage = &mut self.script.stages[index];
+                stage.code_from = code_from;
+                if let Some(path) = path {
+                    stage.runs = Some(ProgramFile { path, language: Some(language) });
+                }
+                return;
             }
             (Code::File(path), _) => {
                 let file =
