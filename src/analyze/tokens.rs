@@ -4,9 +4,9 @@ use std::borrow::Cow;
 use std::ops::Range;
 use std::sync::LazyLock;
 
-use regex::{Captures, Regex};
+use regex::Regex;
 
-use super::shell::{has_drive, is_relative, resolve};
+use super::shell::{is_relative, resolve};
 use crate::catalog::destinations::DESTINATIONS;
 
 /// A longer run of characters is none of these.
@@ -44,12 +44,7 @@ impl TokenKind {
                 owner.into_iter().for_each(|owner| found(&format!("{host}/{owner}"), range.start));
             }),
             Self::Url => urls(&text, &mut found),
-            Self::Path if text.is_ascii() => paths(&text, &mut found),
-            // A name can have any letters, and in Chinese no space parts a path from the next word.
-            Self::Path => {
-                paths(&blanked(&text, |it| !it.is_alphanumeric()), &mut found);
-                paths(&blanked(&text, |_| true), &mut found);
-            }
+            Self::Path => paths(&text, &mut found),
             Self::Package => packages(&text, &mut found),
         }
     }
@@ -80,23 +75,30 @@ pub fn without_www(host: &str) -> &str {
 /// `text`, followed by those of its lines that have escapes, without them. An output can be JSON, and
 /// one of its strings JSON again.
 pub fn with_unescaped(text: Cow<'_, str>) -> Cow<'_, str> {
-    if memchr::memchr2(b'\\', 0x1b, text.as_bytes()).is_none() {
-        return text;
-    }
-    let plain = |escapes: &Captures| {
-        let quoted = format!("\"{}\"", &escapes[0]);
-        serde_json::from_str::<String>(&quoted).unwrap_or_default()
-    };
-    let mut all = text.to_string();
-    for line in text.lines() {
-        if let Cow::Owned(once) = ESCAPES.replace_all(line, plain) {
-            all.extend(["\n", &once]);
-            if let Cow::Owned(twice) = ESCAPES.replace_all(&once, plain) {
-                all.extend(["\n", &twice]);
-            }
+    let mut added = String::new();
+    for once in text.lines().filter_map(unescaped) {
+        added.extend(["\n", &once]);
+        if let Some(twice) = unescaped(&once) {
+            added.extend(["\n", &twice]);
         }
     }
-    all.into()
+    if added.is_empty() { text } else { [&*text, &added].concat().into() }
+}
+
+/// Unlike a JSON parser, it leaves a backslash that starts no escape.
+fn unescaped(line: &str) -> Option<String> {
+    memchr::memchr2(b'\\', 0x1b, line.as_bytes())?;
+    let (mut plain, mut end) = (String::new(), 0);
+    for escapes in ESCAPES.find_iter(line) {
+        plain += &line[end..escapes.start()];
+        end = escapes.end();
+        match escapes.as_str() {
+            r"\n" => plain.push('\n'),
+            r#"\""# => plain.push('"'),
+            other => plain.extend(serde_json::from_str::<String>(&format!("\"{other}\""))),
+        }
+    }
+    (end > 0).then(|| plain + &line[end..])
 }
 
 /// With spaces for the bytes of those characters outside ASCII that `is_blanked` picks.
@@ -155,48 +157,80 @@ fn urls(text: &str, found: &mut impl FnMut(&str, usize)) {
 }
 
 fn paths(text: &str, found: &mut impl FnMut(&str, usize)) {
-    let bytes = text.as_bytes();
-    let is_in_path = |byte: &&u8| {
-        **byte > b' '
-            && !matches!(
-                byte,
-                b'"' | b'\'' | b'`' | b',' | b':'..=b'>' | b'|' | b'(' | b')' | b'[' | b']' | b'&'
-            )
-    };
-    let mut end = 0;
-    while let Some(slash) = memchr::memchr2(b'/', b'\\', &bytes[end..]).map(|at| end + at) {
+    for run in runs_with_slash(text) {
+        if text[run.clone()].is_ascii() {
+            path_at(text, run, found);
+            continue;
+        }
+        // A name can have any letters, and in Chinese no space parts a path from the next word.
+        let end = text.floor_char_boundary(run.start + 2 * MAX_BYTES);
+        for is_blanked in [|it: char| !it.is_alphanumeric(), |_| true] {
+            let plain = blanked(&text[run.start..end], is_blanked);
+            for inner in runs_with_slash(&plain).take_while(|it| it.start < run.len()) {
+                path_at(&plain, inner, &mut |token, at| found(token, run.start + at));
+            }
+        }
+    }
+}
+
+fn is_in_path(byte: &&u8) -> bool {
+    **byte > b' '
+        && !matches!(
+            byte,
+            b'"' | b'\'' | b'`' | b',' | b':'..=b'>' | b'|' | b'(' | b')' | b'[' | b']' | b'&'
+        )
+}
+
+fn runs_with_slash(text: &str) -> impl Iterator<Item = Range<usize>> {
+    const PROFILE: &[u8] = b"$env:userprofile";
+    let (bytes, mut end) = (text.as_bytes(), 0);
+    std::iter::from_fn(move || {
+        let slash = end + memchr::memchr2(b'/', b'\\', &bytes[end..])?;
         let before = &bytes[end..slash];
         let head = match before {
-            [letter, b':'] if letter.is_ascii_alphabetic() => 2,
-            [.., other, letter, b':']
-                if letter.is_ascii_alphabetic() && !other.is_ascii_alphanumeric() =>
+            [rest @ .., letter, b':']
+                if letter.is_ascii_alphabetic()
+                    && !rest.last().is_some_and(u8::is_ascii_alphanumeric) =>
             {
                 2
             }
-            _ if before.ends_with(b"$env:userprofile") => "$env:userprofile".len(),
-            _ => before.iter().rev().take_while(|it| is_in_path(it) && !b"@*".contains(it)).count(),
+            _ if before.ends_with(PROFILE) => PROFILE.len(),
+            _ => before
+                .iter()
+                .rev()
+                .take_while(|it| is_in_path(it) && !matches!(it, b'@' | b'*'))
+                .count(),
         };
-        let start = slash - head;
         end = slash + bytes[slash..].iter().take_while(is_in_path).count();
-        let first = &text[start..end];
-        if is_relative(first) || first.starts_with("//") && !has_drive(first) {
-            continue;
+        Some(slash - head..end)
+    })
+}
+
+/// A path in prose has no clear end, so each that it can have gives a token.
+fn path_at(
+    text: &str,
+    Range { start, mut end }: Range<usize>,
+    found: &mut impl FnMut(&str, usize),
+) {
+    let first = &text[start..end];
+    // The others are comments, URLs and escapes.
+    let has_root = !is_relative(first)
+        && !first.starts_with("//")
+        && first.len() > 1
+        && (!first.starts_with('\\') || first.starts_with("\\\\"));
+    for _ in 0..=MAX_SPACES {
+        if !has_root || end - start > MAX_BYTES {
+            break;
         }
-        let mut last = end;
-        for _ in 0..=MAX_SPACES {
-            if last - start > MAX_BYTES {
-                break;
-            }
-            found(&resolve(text[start..last].trim_end_matches(['.', '!', '?', '*']), ""), start);
-            // A path in prose has no clear end, so each that it can have gives a token.
-            let Some([b' ', rest @ ..]) = bytes.get(last..) else { break };
-            let word = &rest[..rest.iter().take(MAX_BYTES).take_while(is_in_path).count()];
-            let is_name = word.first().is_some_and(u8::is_ascii_alphabetic);
-            if !is_name || !text.is_char_boundary(last + 1 + word.len()) {
-                break;
-            }
-            last += 1 + word.len();
+        found(&resolve(text[start..end].trim_end_matches(['.', '!', '?', '*']), ""), start);
+        let Some([b' ', rest @ ..]) = text.as_bytes().get(end..) else { break };
+        let length = rest.iter().take(MAX_BYTES).take_while(is_in_path).count();
+        if !rest.first().is_some_and(u8::is_ascii_alphabetic)
+            || !text.is_char_boundary(end + 1 + length)
+        {
+            break;
         }
+        end += 1 + length;
     }
 }
 

@@ -27,7 +27,6 @@ use std::{io, mem};
 
 use foldhash::HashMap;
 
-use self::chains::Chains;
 pub(super) use self::exposures::Exposures;
 pub use self::finding::{CallFacts, Entry, Finding, LinkKind, Progress};
 pub use self::indicators::Indicators;
@@ -147,9 +146,7 @@ impl Hunt {
             match item {
                 Item::Action(action) => {
                     let findings = calls::examine(&action, &self.rules, &self.indicators);
-                    if !findings.is_empty() || Chains::is_relevant(&action) {
-                        signals.push(Signal::Call(action, findings));
-                    }
+                    signals.push(Signal::Call(action, findings));
                 }
                 Item::Fact(Fact::Row(row)) => {
                     configuration::examine(&row, &self.rules, &mut found);

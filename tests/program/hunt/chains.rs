@@ -31,6 +31,7 @@ fn secrets_follow_a_file_through_copies_archives_and_encoders() {
         &["cp .env /tmp/out.bin", "date >> /tmp/out.bin"],
         &["cp .env $TMPDIR/a.txt", "cp ${TMPDIR}/a.txt /tmp/out.bin"],
         &["cp .env d/a.txt", "mv d /tmp/e.d", "tar cf /tmp/out.bin --exclude=.git /tmp/e.d"],
+        &["zip /tmp/out.bin .env", "zip /tmp/out.bin README.md"],
         &["printenv > /tmp/out.bin"],
     ] {
         let found = after(&[steps, &[SEND]].concat(), "secret-file-uploaded", &["level"]);

@@ -76,9 +76,9 @@ impl SessionText {
         let (text, mut excerpts) = (passage.searched(), String::new());
         let (tokens_before, is_prompt) = (total.tokens, passage.is_prompt());
         for (kind, index) in TokenKind::ALL.into_iter().zip(&mut self.indexes) {
-            // Any word can be a package's name, and indexing them all would take too long.
-            let mut is_incomplete =
-                kind == TokenKind::Package && !is_prompt || total.tokens >= MAX_TOKENS;
+            // Indexing every word and URL would take too long, and a URL's host is found anyway.
+            let is_skipped = matches!(kind, TokenKind::Package | TokenKind::Url) && !is_prompt;
+            let mut is_incomplete = is_skipped || total.tokens >= MAX_TOKENS;
             // The part of `text` that `excerpts` ends with, before its line break.
             let mut kept = 0..0;
             let mut add = |token: &str, at: usize| {
@@ -103,7 +103,7 @@ impl SessionText {
             };
             if !is_incomplete {
                 kind.find(&text, |token, at| {
-                    is_incomplete |= is_needed(kind, token, is_prompt) && !add(token, at);
+                    is_incomplete |= !add(token, at);
                 });
             }
             if is_incomplete {

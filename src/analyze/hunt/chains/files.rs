@@ -11,7 +11,7 @@ use crate::catalog::secrets::SECRETS;
 use crate::model::{EventId, Name, Timestamp};
 
 /// Past this, the files that were written longest ago are forgotten, the unremarkable ones first.
-const MAX_BYTES: usize = 32 << 20;
+const MAX_BYTES: usize = 16 << 20;
 /// What a file counts for besides its path and its text.
 const ENTRY_BYTES: usize = 256;
 /// How many of the files in a folder, or that fit a pattern, are looked at.

@@ -93,11 +93,6 @@ impl Chains {
         }
         self.refusals.note(action, findings);
     }
-
-    /// Whether [`Self::follow`] can learn anything from an action with no findings of its own.
-    pub fn is_relevant(action: &Action) -> bool {
-        !action.only_reads()
-    }
 }
 
 impl Walk<'_> {

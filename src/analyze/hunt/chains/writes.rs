@@ -48,6 +48,7 @@ impl Walk<'_> {
                     new.text = self.contents(change, stage, &path);
                     let keeps_old = matches!(step.progress(), Progress::Unknown | Progress::Failed)
                         || matches!(operation, Operation::Append | Operation::Edit)
+                        || change.may_keep_old
                         || matches!(file.path.naming, Naming::FileOrFolder | Naming::Pattern);
                     if let Some(old) = self.written(&path).filter(|_| keeps_old) {
                         new.secret = new.secret.or(old.secret.clone());

@@ -58,7 +58,6 @@ pub struct Change {
     /// The file that is copied, moved or linked to.
     pub source: Option<Path>,
     /// It is an archive, which keeps the members that it may have had before.
-    #[expect(dead_code, reason = "chains do not read it yet")]
     pub may_keep_old: bool,
 }
 
