@@ -4,7 +4,7 @@ use regex::RegexSet;
 
 use super::shell::has_drive;
 use crate::model::table::{Cell, Column, Kind, Table};
-use crate::model::{Event, Timestamp, TurnType};
+use crate::model::{Event, Timestamp, TurnType, human};
 
 /// A row must meet every criterion that is given, each by any one of its values.
 #[derive(Clone, Debug, Default)]
@@ -15,9 +15,17 @@ pub struct Criteria {
     pub only_session: Option<String>,
     pub projects: Vec<String>,
     pub users: Vec<String>,
+    pub hosts: Vec<String>,
     pub types: Vec<TurnType>,
     pub events: Vec<Event>,
     pub patterns: Option<RegexSet>,
+}
+
+impl Criteria {
+    /// Only what selects whole accounts.
+    pub fn of_owners(&self) -> Self {
+        Self { users: self.users.clone(), hosts: self.hosts.clone(), ..Self::default() }
+    }
 }
 
 /// Both ends are included.
@@ -61,11 +69,12 @@ impl<T: Table> Filter<T> {
         fn spelled(values: &[impl ToString]) -> Vec<String> {
             values.iter().map(ToString::to_string).collect()
         }
-        let candidates: [(_, _, _, Fits); 6] = [
+        let candidates: [(_, _, _, Fits); 7] = [
             ("SESSION", "session_id", spelled(criteria.only_session.as_slice()), str::eq),
-            ("--session", "session_id", criteria.sessions.clone(), |id, part| id.contains(part)),
+            ("--session", "session_id", criteria.sessions.clone(), human::id_contains),
             ("--project", "project_path", criteria.projects.clone(), is_in_project),
             ("--user", "user", criteria.users.clone(), str::eq_ignore_ascii_case),
+            ("--host", "host", criteria.hosts.clone(), str::eq_ignore_ascii_case),
             ("--type", "turn_type", spelled(&criteria.types), str::eq),
             ("--event", "event", spelled(&criteria.events), str::eq),
         ];
@@ -115,12 +124,16 @@ impl<T: Table> Filter<T> {
     }
 }
 
+pub fn is_full_path(path: &str) -> bool {
+    path.starts_with(['/', '\\']) || has_drive(path)
+}
+
 /// A full path names that folder and those below it; anything else is a part of the path. Letter
 /// case and the kind of slash do not count, since the evidence can be of any OS.
 fn is_in_project(path: &str, wanted: &str) -> bool {
     let fold = |byte: &u8| if *byte == b'\\' { b'/' } else { byte.to_ascii_lowercase() };
     let same = |one: &[u8], other: &[u8]| one.iter().map(fold).eq(other.iter().map(fold));
-    let is_full = wanted.starts_with(['/', '\\']) || has_drive(wanted);
+    let is_full = is_full_path(wanted);
     let (path, wanted) = (path.as_bytes(), wanted.trim_end_matches(['/', '\\']).as_bytes());
     if is_full || wanted.is_empty() {
         let ends_a_part = path.get(wanted.len()).is_none_or(|next| fold(next) == b'/');

@@ -5,7 +5,7 @@ use std::collections::{BTreeSet, HashSet};
 use crate::catalog::locations::{Entry, HomeKind, Parser, Secrecy};
 use crate::discover::{Account, FileStatus, Home, Listed};
 use crate::model::table::{Cell, Column, Kind, Table, columns};
-use crate::model::{Agent, Name, Timestamp, words};
+use crate::model::{Agent, EventId, Name, Timestamp, words};
 use crate::parse::files::Config;
 use crate::parse::legacy;
 use crate::parse::rollout::FileName;
@@ -32,6 +32,7 @@ pub struct HomeRow {
     credential_files: Vec<String>,
     approval: Option<String>,
     sandbox: Option<String>,
+    event_id: Option<EventId>,
 }
 
 words! {
@@ -53,6 +54,7 @@ pub struct FileRow {
     status: Presence,
     entry: Option<&'static Entry>,
     meta: Meta,
+    event_id: EventId,
 }
 
 impl HomeRow {
@@ -69,7 +71,7 @@ impl HomeRow {
             .homes
             .iter()
             .filter(|other| other.kind == HomeKind::Legacy && home.kind == other.kind);
-        Self {
+        let row = Self {
             host: home.volume.host.clone(),
             user: home.user.clone(),
             agent: home.agent,
@@ -85,7 +87,12 @@ impl HomeRow {
             credential_files: credentials.map(|file| file.relative.clone()).collect(),
             approval: config.as_ref().and_then(Config::approval),
             sandbox: config.as_ref().and_then(Config::sandbox),
-        }
+            event_id: None,
+        };
+        let place = ("home", &row.user, home.volume.host_path(&home.folder));
+        let contents = (&row.versions, &row.installation_id, row.sessions, &row.credential_files);
+        let event_id = EventId::of_parts(&(place, contents, &row.approval, &row.sandbox));
+        Self { event_id: Some(event_id), ..row }
     }
 }
 
@@ -141,7 +148,11 @@ impl FileRow {
             FileStatus::Link => (Presence::Link, None),
             FileStatus::Failed(_) => (Presence::Unreadable, None),
         };
+        let meta = meta.or_else(|| home.volume.meta(location).ok()).unwrap_or_default();
+        let version = (location.kind() == source::Kind::File).then_some((meta.size, meta.modified));
+        let path = home.volume.host_path(location);
         Self {
+            event_id: EventId::of_parts(&("file", &home.user, path, status, version)),
             host: home.volume.host.clone(),
             user: home.user.clone(),
             agent: home.agent,
@@ -150,7 +161,7 @@ impl FileRow {
             kind: location.kind(),
             status,
             entry: *entry,
-            meta: meta.or_else(|| home.volume.meta(location).ok()).unwrap_or_default(),
+            meta,
         }
     }
 }
@@ -180,6 +191,8 @@ impl Table for HomeRow {
         "approval_policy": Kind::Name, "The approval setting in its main configuration; null if that sets none",
             |home| Cell::str(home.approval.as_deref());
         "sandbox": Kind::Name, "The sandbox setting, likewise", |home| Cell::str(home.sandbox.as_deref());
+        "event_id": Kind::Name, "This row's own id. It changes with any field but the times, files and bytes",
+            |home| Cell::event_id(&home.event_id);
     };
     const BRIEF: &[&str] = &[
         "host",
@@ -232,6 +245,8 @@ impl Table for FileRow {
         "bytes": Kind::Integer, "A file's size",
             |file| Cell::integer((file.kind == source::Kind::File).then_some(file.meta.size));
         "modified_utc": Kind::Time, "Its last modification", |file| Cell::time(file.meta.modified);
+        "event_id": Kind::Name, "This row's own id. It changes with a file's status, size and last modification",
+            |file| Cell::Str(file.event_id.as_str());
     };
     const BRIEF: &[&str] = &["modified_utc", "user", "status", "entry", "bytes", "source_file"];
     const SPARE: &[&str] = &["user", "status", "modified_utc"];

@@ -1,6 +1,7 @@
 //! Tables built from the timeline's facts, and the filters that narrow them.
 
 pub mod actions;
+pub mod baseline;
 mod batches;
 pub mod changes;
 pub mod filter;
@@ -17,6 +18,7 @@ mod scratch;
 pub mod secrets;
 pub mod sessions;
 pub mod shell;
+mod spread;
 mod timeline;
 mod tokens;
 mod waiting;

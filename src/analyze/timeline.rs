@@ -1,7 +1,10 @@
 //! The timeline as a table.
 
 use crate::model::table::{Cell, Column, Kind, Table, columns};
-use crate::model::{Agent, Detail, Event, Outcome, Recovery, Row, TimeSource, Timestamp, TurnType};
+use crate::model::{
+    Agent, Detail, Event, McpTool, Outcome, Recovery, Row, SettingKind, Text, TimeSource,
+    Timestamp, TurnType,
+};
 
 impl Table for Row {
     const NAME: &str = "timeline";
@@ -57,6 +60,16 @@ impl Table for Row {
             |row| Cell::name(&row.scope.turn_id);
         "event_id": Kind::Name, "Names the event within its host, in whichever store it is found",
             |row| Cell::event_id(&row.event_id);
+        "mcp_server": Kind::Name, "The MCP server, on a call, its result and the autorun that defines it; `_` stands for any sign",
+            |row| Cell::str(mcp_tool(row).map(|tool| &*tool.server).or_else(|| Some(mcp_server(row)?.name)));
+        "mcp_tool": Kind::Name, "The MCP tool as server.tool, the same in every release",
+            |row| Cell::str(mcp_tool(row).map(|tool| &*tool.name));
+        "mcp_command": Kind::Text, "On a server's autorun, the command that starts it",
+            |row| Cell::text(mcp_server(row).and_then(|server| server.command));
+        "mcp_url": Kind::Name, "On a remote server's autorun, its address",
+            |row| Cell::str(mcp_server(row).and_then(|server| server.url));
+        "mcp_enabled": Kind::Bool, "On a server's autorun, whether it is switched on",
+            |row| Cell::bool(mcp_server(row).map(|server| server.enabled));
     };
     const BRIEF: &[&str] =
         &["timestamp_utc", "user", "session_id", "kind", "recovered_from", "what"];
@@ -86,6 +99,35 @@ impl Table for Row {
         use Event::{Autorun, PermissionSetting, RemoteControl, Scheduled};
         matches!(self.event, PermissionSetting | Autorun | Scheduled | RemoteControl)
     }
+}
+
+struct McpServer<'a> {
+    name: &'a str,
+    command: Option<&'a Text>,
+    url: Option<&'a str>,
+    enabled: bool,
+}
+
+fn mcp_server(row: &Row) -> Option<McpServer<'_>> {
+    let Detail::Setting(setting) = &row.detail else { return None };
+    let SettingKind::Autorun { server, command, url, enabled, .. } = &setting.kind else {
+        return None;
+    };
+    Some(McpServer {
+        name: server.as_ref()?,
+        command: command.as_ref(),
+        url: url.as_deref(),
+        enabled: *enabled,
+    })
+}
+
+fn mcp_tool(row: &Row) -> Option<&McpTool> {
+    row.call()?.mcp.as_ref()
+}
+
+/// Marks a command that the person typed, in a table of calls.
+pub fn typed_by(event: Option<Event>) -> Cell<'static> {
+    Cell::str((event == Some(Event::UserCommand)).then_some("user !"))
 }
 
 fn kind(row: &Row) -> &'static str {

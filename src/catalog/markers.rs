@@ -16,11 +16,20 @@ pub struct Markers {
     pub leading_tags: Vec<String>,
     pub editor_openers: Vec<Text>,
     pub editor_requests: Vec<Text>,
+    pub envelope: Envelope,
     pub summaries: Vec<Text>,
     bookkeeping: Vec<String>,
     bookkeeping_endings: Vec<String>,
     pub text: Vec<Untagged>,
     pub request: RequestMarkers,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Envelope {
+    pub start: Text,
+    pub task_name: Text,
+    pub payload: Text,
 }
 
 #[derive(Deserialize)]

@@ -19,7 +19,9 @@ pub const PACK: [(&str, &str); 9] = [
 
 words! {
     /// Sigma's five levels, from the least severe.
+    #[derive(Default)]
     Level {
+        #[default]
         Informational = "informational",
         Low = "low",
         Medium = "medium",

@@ -2,10 +2,9 @@
 
 use std::path::PathBuf;
 
-use super::Query;
 use super::exit::Exit;
 use super::extract::Extraction;
-use super::job::Job;
+use super::query::Query;
 use crate::analyze::changes::{ChangeRow, Changes, Gaps};
 use crate::analyze::filter::Filter;
 use crate::model::human::count;
@@ -29,7 +28,9 @@ pub struct Args {
 pub fn run(Args { extract, query }: &Args) -> anyhow::Result<Exit> {
     let criteria = query.filters.criteria()?;
     let filter = Filter::new(&criteria)?;
-    Job::run(&query.reading, &criteria, query.writing.force, |job| {
+    let is_stdout = extract.as_ref().is_some_and(|folder| folder.as_os_str() == "-");
+    anyhow::ensure!(!is_stdout, "--extract needs a folder, not -");
+    query.run(&criteria, |job| {
         // A session that is not wanted can have changed a file of one that is.
         job.sessions.clear();
         let extraction =
@@ -45,7 +46,11 @@ pub fn run(Args { extract, query }: &Args) -> anyhow::Result<Exit> {
         };
         // The extraction is finished even if the reader of the rows has left.
         let mut written = Ok(());
+        let baseline = job.baseline();
         let write = |row: &ChangeRow| {
+            if !baseline.admits(row) {
+                return Ok(());
+            }
             let Some(extraction) = &mut extraction else { return table.write(row) };
             if written.is_ok() {
                 written = table.write(row);

@@ -8,14 +8,16 @@ use anyhow::{Context, anyhow, ensure};
 
 use super::archive_file::ArchiveFile;
 use super::exit::Exit;
-use super::filters::{Users, age_millis};
+use super::filters::Owners;
 use super::job::Job;
 use super::reading::Reading;
+use super::summary::ArchiveFacts;
+use super::values::age_millis;
 use super::{console, output_file};
 use crate::collect::{self, Options, Receipt, Stop, Watch};
-use crate::discover::Account;
+use crate::discover::Host;
 use crate::model::human::{bytes, count, number};
-use crate::model::{NotRead, Timestamp};
+use crate::model::{Name, NotRead, Timestamp};
 use crate::source::manifest::{Collection, Status};
 use crate::source::{os, printable};
 
@@ -63,14 +65,15 @@ pub struct Args {
     #[command(flatten)]
     reading: Reading,
     #[command(flatten)]
-    users: Users,
+    owners: Owners,
 }
 
 pub fn run(args: &Args) -> anyhow::Result<Exit> {
     let (started, clock) = (Timestamp::now(), Instant::now());
-    let criteria = args.users.criteria();
+    let criteria = args.owners.criteria();
     let to_stdout = args.output.as_os_str() == "-";
     ensure!(!to_stdout || !io::stdout().is_terminal(), "-o - would write a zip to the terminal");
+    ensure!(!to_stdout || !args.reading.prints_summary(), "-o and --summary both name stdout");
     Job::run(&args.reading, &criteria, args.force, |job| {
         let files = job.evidence.homes().flat_map(|home| &home.files);
         job.progress.expect(files.map(|file| file.source.meta.size).sum());
@@ -90,7 +93,7 @@ pub fn run(args: &Args) -> anyhow::Result<Exit> {
             threads: args.reading.running.threads(),
             watch: Watch { stop: &stop, progress: &|bytes| progress.advance(bytes) },
         };
-        let host = options.collection.host.clone().or_else(|| only_host(&job.evidence.accounts));
+        let host = options.collection.host.clone().or_else(|| only_host(&job.evidence.hosts));
         let write = |out: &mut dyn io::Write, name: &Path| {
             // A closed pipe is an ordinary error here, because it leaves the archive incomplete.
             collect::write(job.evidence, options, out)
@@ -110,10 +113,14 @@ pub fn run(args: &Args) -> anyhow::Result<Exit> {
             (receipt, Some(path))
         };
         job.progress.clear();
+        let (path, sha256) = (path.map(|path| path.display().to_string()), receipt.sha256.clone());
         match &path {
-            Some(path) => console::print(&format!("{}  {}", receipt.sha256, path.display())),
-            None => console::note(&format!("SHA-256 {}", receipt.sha256)),
+            Some(path) if !args.reading.prints_summary() => {
+                console::print(&format!("{sha256}  {path}"))
+            }
+            _ => console::note(&format!("SHA-256 {sha256}")),
         }
+        job.summary.archive = Some(ArchiveFacts { path, sha256, bytes: receipt.size });
         Ok(account_for(job, &receipt, args.max_size))
     })
 }
@@ -154,9 +161,9 @@ impl Args {
     }
 }
 
-fn only_host(accounts: &[Account]) -> Option<String> {
-    let host = accounts.first()?.host.as_deref()?;
-    accounts.iter().all(|account| account.host.as_deref() == Some(host)).then(|| host.to_owned())
+fn only_host(hosts: &[Host]) -> Option<String> {
+    let [Host { name, .. }] = hosts else { return None };
+    name.as_deref().map(String::from)
 }
 
 fn account_for(job: &mut Job, receipt: &Receipt, max_size: Option<u64>) -> Exit {
@@ -185,12 +192,16 @@ fn account_for(job: &mut Job, receipt: &Receipt, max_size: Option<u64>) -> Exit 
     let gaps = gaps.map(|line| NotRead {
         path: line.path.clone(),
         cause: line.reason.clone().unwrap_or_default(),
+        host: line.host.as_deref().map(Name::from),
     });
     job.summary.stats.not_read = gaps.collect();
     job.summary.has_all_gaps = true;
     if let Some(stop) = receipt.stopped_by.filter(|&stop| stop != Stop::SizeLimit) {
         let cause = format!("stopped by {stop}; project folders may be missing from the manifest");
-        job.summary.stats.not_read.insert(0, NotRead { path: "the collection".into(), cause });
+        job.summary
+            .stats
+            .not_read
+            .insert(0, NotRead { path: "the collection".into(), cause, host: None });
     }
     if job.interrupt.check().is_err() { Exit::Interrupted } else { Exit::Finished }
 }

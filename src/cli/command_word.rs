@@ -1,35 +1,59 @@
-//! Letting flags stand before the command, as in `oi-collect -f csv sessions`.
+//! Finding the command among the arguments, however it and the flags are placed and spelled.
 //!
-//! clap's global flags would do that, but they offer every flag to every command, and keep only
-//! one side of a repeatable flag that is given both before and after it.
+//! clap's global flags would let flags stand before the command, as in `oi-collect -f csv sessions`.
+//! But they offer every flag to every command, and keep only one side of a repeatable flag that is
+//! given both before and after it.
 
 use std::ffi::OsString;
+use std::path::Path;
 
 use clap::{Arg, Command};
 
-/// Moves the command, if the first argument that is no flag names one, to the front.
-pub fn put_first(mut args: Vec<OsString>, cli: &Command) -> Vec<OsString> {
-    let flags = || {
-        let all = cli.get_subcommands().flat_map(Command::get_arguments);
-        all.filter(|flag| flag.get_action().takes_values())
-    };
-    let mut at = 1;
-    while let Some(arg) = args.get(at).map(|arg| arg.to_string_lossy()) {
+/// From this Jaro similarity on, a word is taken for a mistyped command.
+const SIMILAR: f64 = 0.8;
+
+/// Puts long flags and the command in lower case, and moves the command to the front. The command
+/// is the first argument that is no flag, unless that is an INPUT.
+pub fn put_first(mut args: Vec<OsString>, cli: &Command) -> anyhow::Result<Vec<OsString>> {
+    let flags = || cli.get_subcommands().flat_map(Command::get_arguments);
+    let with_value = || flags().filter(|flag| flag.get_action().takes_values());
+    let (mut at, mut is_first) = (1, true);
+    while let Some(arg) = args.get(at).map(|arg| arg.to_string_lossy().into_owned()) {
+        let lower = arg.to_ascii_lowercase();
         let takes_next = if arg == "--" {
             break;
-        } else if let Some(long) = arg.strip_prefix("--") {
-            flags().any(|flag| flag.get_long() == Some(long))
+        } else if let Some(long) = lower.strip_prefix("--") {
+            let name = long.split('=').next().unwrap_or_default();
+            if let Some(text) = args[at].to_str() {
+                args[at] = format!("--{name}{}", &text[2 + name.len()..]).into();
+            }
+            with_value().any(|flag| flag.get_long() == Some(long))
         } else if let Some(shorts) = arg.strip_prefix('-') {
             let takes_value =
-                |short| flags().filter_map(Arg::get_short).any(|known| known == short);
+                |short| with_value().filter_map(Arg::get_short).any(|known| known == short);
             shorts.find(takes_value).is_some_and(|found| found + 1 == shorts.len())
         } else {
-            if cli.find_subcommand(&*arg).is_some() {
-                args[1..=at].rotate_right(1);
+            let is_input = || Path::new(&args[at]).symlink_metadata().is_ok();
+            if std::mem::take(&mut is_first) && (cli.find_subcommand(&arg).is_some() || !is_input())
+            {
+                if cli.find_subcommand(&lower).is_some() {
+                    args[at] = lower.into();
+                    args[1..=at].rotate_right(1);
+                } else if let Some(name) = most_similar(&lower, cli) {
+                    anyhow::bail!("'{arg}' is no command and no file; did you mean '{name}'?");
+                }
             }
-            break;
+            false
         };
         at += 1 + usize::from(takes_next);
     }
-    args
+    Ok(args)
+}
+
+fn most_similar<'a>(word: &str, cli: &'a Command) -> Option<&'a str> {
+    let is_word = word.bytes().all(|byte| byte.is_ascii_alphabetic());
+    let names = cli.get_subcommands().map(Command::get_name);
+    let scored = names.map(|name| (strsim::jaro(word, name), name));
+    let (score, name) = scored.max_by(|one, other| one.0.total_cmp(&other.0))?;
+    (is_word && score >= SIMILAR).then_some(name)
 }

@@ -4,20 +4,23 @@ use anyhow::ensure;
 use clap::builder::NonEmptyStringValueParser;
 use regex::{Regex, RegexSet};
 
-use super::one_of;
+use super::console;
+use super::values::{self, Bound, one_of};
 use crate::analyze::filter::{Criteria, Period};
-use crate::model::{DAY_MILLIS, Event, LocalTime, Timestamp, TurnType};
+use crate::model::human::DisplayZone;
+use crate::model::{DAY_MILLIS, Event, TurnType};
+use crate::output::terminal::YELLOW;
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Filters")]
 pub struct Filters {
-    /// From this time on: RFC 3339, a date (UTC), or an age such as 90m, 12h, 3d or 2w
-    #[arg(long, value_name = "TIME", value_parser = |text: &str| instant(text, 0))]
-    since: Option<Timestamp>,
+    /// From this time on: RFC 3339, a date (UTC), or an age such as 90m, 1h30m, 3d or 2w
+    #[arg(long, value_name = "TIME", value_parser = |text: &str| values::bound(text, 0))]
+    since: Option<Bound>,
 
     /// Up to this time; a date includes that day
-    #[arg(long, value_name = "TIME", value_parser = |text: &str| instant(text, DAY_MILLIS - 1))]
-    until: Option<Timestamp>,
+    #[arg(long, value_name = "TIME", value_parser = |text: &str| values::bound(text, DAY_MILLIS - 1))]
+    until: Option<Bound>,
 
     /// Drop undated rows, and standing settings dated outside the period
     #[arg(long)]
@@ -32,7 +35,7 @@ pub struct Filters {
     project: Vec<String>,
 
     #[command(flatten)]
-    users: Users,
+    owners: Owners,
 
     /// Rows of this turn_type
     #[arg(long, value_delimiter = ',', value_parser = one_of(TurnType::WORDS, TurnType::ALL))]
@@ -48,61 +51,53 @@ pub struct Filters {
     r#match: Vec<Regex>,
 }
 
-/// The one filter that applies to whole homes too.
+/// The filters that apply to whole homes too.
 #[derive(clap::Args)]
-pub struct Users {
+pub struct Owners {
     /// This account; with no INPUT it implies --all-users
-    #[arg(long, value_name = "NAME", value_parser = NonEmptyStringValueParser::new())]
+    #[arg(long, value_name = "NAME", value_delimiter = ',', value_parser = values::name)]
     #[arg(help_heading = "Filters")]
     user: Vec<String>,
+
+    /// This machine among those in the evidence
+    #[arg(long, value_name = "NAME", value_delimiter = ',', value_parser = values::name)]
+    #[arg(help_heading = "Filters")]
+    host: Vec<String>,
 }
 
-impl Users {
+impl Owners {
     pub fn criteria(&self) -> Criteria {
-        Criteria { users: self.user.clone(), ..Criteria::default() }
+        Criteria { users: self.user.clone(), hosts: self.host.clone(), ..Criteria::default() }
     }
 }
 
 impl Filters {
     pub fn criteria(&self) -> anyhow::Result<Criteria> {
-        if let (Some(since), Some(until)) = (self.since, self.until) {
+        let [since, until] = [self.since, self.until].map(|bound| bound.map(|bound| bound.at));
+        if let (Some(since), Some(until)) = (since, until) {
             ensure!(since <= until, "--since ({since}) is after --until ({until})");
         }
         let patterns = RegexSet::new(self.r#match.iter().map(Regex::as_str))?;
         Ok(Criteria {
-            period: Period { since: self.since, until: self.until, strict: self.strict_time },
-            sessions: self.session.clone(),
-            only_session: None,
-            projects: self.project.clone(),
-            users: self.users.user.clone(),
+            period: Period { since, until, strict: self.strict_time },
+            sessions: values::session_ids(&self.session),
+            projects: values::projects(&self.project),
             types: self.r#type.clone(),
             events: self.event.clone(),
             patterns: (!patterns.is_empty()).then_some(patterns),
+            ..self.owners.criteria()
         })
     }
-}
 
-/// A date stands for `into_day` milliseconds past its midnight. A time with no zone is UTC.
-fn instant(text: &str, into_day: i64) -> Result<Timestamp, &'static str> {
-    let wall = |pattern| {
-        LocalTime::parse(text, pattern).map(|time| time.as_utc().map_or(0, Timestamp::millis))
-    };
-    let millis = Timestamp::parse(text)
-        .map(Timestamp::millis)
-        .or_else(|| {
-            ["%FT%T%.f", "%F %T%.f", "%FT%R", "%F %R", "%FT%T%.fZ"].into_iter().find_map(wall)
-        })
-        .or_else(|| Some(wall("%F")? + into_day))
-        .or_else(|| Some(Timestamp::now().millis() - age_millis(text)?));
-    // Nothing is dated before 1970, so any earlier bound is as good as that.
-    let instant = millis.and_then(|millis| Timestamp::from_millis(millis.max(1)));
-    instant.ok_or("expected 2026-08-03T07:15:00Z, 2026-08-03, or an age such as 90m, 12h, 3d or 2w")
-}
-
-pub fn age_millis(text: &str) -> Option<i64> {
-    let units =
-        [('s', 1000), ('m', 60_000), ('h', 3_600_000), ('d', DAY_MILLIS), ('w', 7 * DAY_MILLIS)];
-    units.into_iter().find_map(|(unit, millis)| {
-        Some(i64::from(text.strip_suffix(unit)?.parse::<u32>().ok()?) * millis)
-    })
+    /// Someone who reads times in `zone` may well have typed one in it.
+    pub fn warn_if_not_in(&self, zone: &DisplayZone) {
+        for (flag, bound) in [("--since", self.since), ("--until", self.until)] {
+            if let Some(Bound { at, lacks_zone: true }) = bound
+                && zone.offset_millis(at) != 0
+            {
+                let shown = format!("{} {}", zone.time(at), zone.name());
+                console::styled(YELLOW, &format!("{flag} names no zone, so it is UTC: {shown}"));
+            }
+        }
+    }
 }

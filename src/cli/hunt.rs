@@ -4,16 +4,21 @@ use std::collections::BTreeSet;
 use std::io;
 use std::path::PathBuf;
 
+use super::console;
 use super::exit::Exit;
 use super::job::Job;
+use super::query::Query;
+use super::summary::ByLevel;
+use super::values::{self, one_of};
 use super::writing::Writing;
-use super::{Query, console, one_of};
 use crate::analyze::filter::Criteria;
-use crate::analyze::hunt::{Finding, Hunt, HuntResult, Indicators, Rules, Selection};
+use crate::analyze::hunt::{Finding, Hunt, HuntResult, Indicators, RuleTotal, Rules, Selection};
 use crate::analyze::secrets::Known;
-use crate::catalog::rules::Level;
+use crate::catalog::rules::{Category, Level};
 use crate::model::Fact;
 use crate::model::human::{count, number};
+use crate::model::table::Table;
+use crate::output::Encoding;
 use crate::output::terminal::YELLOW;
 
 /// How many of the files that were not searched are named on stderr.
@@ -23,11 +28,15 @@ const EXAMPLES: &str = "\
 Examples:
   oi-collect hunt case.zip --min-level medium
   oi-collect hunt --rules sigma/rules/linux --ioc indicators.txt -o findings.csv
+  oi-collect hunt cases/ --by rule --baseline last-week.jsonl
   oi-collect hunt --fail-on high -q -o findings.jsonl";
 
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Args {
+    /// Sum findings and hosts for each rule
+    #[arg(long, value_name = "KEY", value_parser = ["rule"])]
+    by: Option<String>,
     #[command(flatten)]
     query: Query,
     #[command(flatten)]
@@ -35,7 +44,7 @@ pub struct Args {
 }
 
 /// The flags that `hunt`, `incidents` and `report` share.
-#[derive(Clone, clap::Args)]
+#[derive(clap::Args)]
 #[command(next_help_heading = "Findings")]
 pub struct Hunting {
     /// Also run the Sigma rules in this folder or file
@@ -49,7 +58,15 @@ pub struct Hunting {
     /// Leave out milder findings
     #[arg(long, value_name = "LEVEL", default_value = "informational")]
     #[arg(value_parser = one_of(Level::WORDS, Level::ALL))]
-    pub min_level: Level,
+    min_level: Level,
+
+    /// Only the findings with this rule_id
+    #[arg(long, value_name = "ID", value_delimiter = ',', value_parser = values::name)]
+    rule: Vec<String>,
+
+    /// Only the findings of this kind
+    #[arg(long, value_delimiter = ',', value_parser = one_of(Category::WORDS, Category::ALL))]
+    category: Vec<Category>,
 
     /// Leave out the findings with this rule_id
     #[arg(long, value_name = "ID", value_delimiter = ',')]
@@ -60,18 +77,37 @@ pub struct Hunting {
     fail_on: Option<Level>,
 }
 
-pub fn run(Args { query, hunting }: &Args) -> anyhow::Result<Exit> {
-    let criteria = query.filters.criteria()?;
-    let hunt = hunting.prepare(&criteria)?;
-    Job::run(&query.reading, &criteria, query.writing.force, |job| {
-        // The hunt gathers the secrets itself, and they are masked with or without the flag.
-        let mut table =
-            job.table::<Finding>(&Writing { redact: false, ..query.writing.clone() })?;
-        let result = result(job, &hunt, query.reading.running.threads(), |_| Ok(()))?;
-        table.mask_with(&result.masker);
-        let written = result.findings.iter().try_for_each(|finding| table.write(finding));
-        conclude(written.and_then(|()| job.close(table)), hunting.verdict(result.highest()))
+pub fn run(args: &Args) -> anyhow::Result<Exit> {
+    let criteria = args.query.filters.criteria()?;
+    let hunt = args.hunting.prepare(&criteria)?;
+    let is_text = args.query.writing.settings(None)?.encoding == Encoding::Text;
+    args.query.run(&criteria, |job| match args.by {
+        Some(_) => write(job, args, &hunt, |findings| RuleTotal::all(&findings)),
+        None => write(job, args, &hunt, |mut findings| {
+            if is_text {
+                findings.sort_by_key(Finding::urgency);
+            }
+            findings
+        }),
     })
+}
+
+fn write<T: Table>(
+    job: &mut Job,
+    Args { query, hunting, .. }: &Args,
+    hunt: &Hunt,
+    rows: impl FnOnce(Vec<Finding>) -> Vec<T>,
+) -> anyhow::Result<Exit> {
+    // The hunt gathers the secrets itself, and they are masked with or without the flag.
+    let mut table = job.table::<T>(&Writing { redact: false, ..query.writing.clone() })?;
+    let baseline = job.baseline();
+    let mut result = result(job, hunt, query.reading.running.threads(), |_| Ok(()))?;
+    result.findings.retain(|finding| baseline.admits(finding));
+    account_for(job, hunt, &result);
+    let verdict = hunting.verdict(result.highest());
+    table.mask_with(&result.masker);
+    let written = rows(result.findings).iter().try_for_each(|row| table.write(row));
+    conclude(written.and_then(|()| job.close(table)), verdict)
 }
 
 /// A failed check keeps its exit code even if the reader closed the pipe early.
@@ -81,16 +117,6 @@ pub fn conclude(written: io::Result<()>, verdict: Exit) -> anyhow::Result<Exit> 
             Ok(verdict)
         }
         written => Ok(written.map(|()| verdict)?),
-    }
-}
-
-/// As `3 findings: 1 high, 2 low`. `levels` come from the most severe.
-pub fn by_level(levels: &[Level], noun: &str) -> String {
-    let same = levels.chunk_by(|one, other| one == other);
-    let counts: Vec<_> = same.map(|it| format!("{} {}", number(it.len() as u64), it[0])).collect();
-    match levels.len() as u64 {
-        0 => format!("No {noun}s"),
-        all => format!("{}: {}", count(all, noun), counts.join(", ")),
     }
 }
 
@@ -112,8 +138,14 @@ pub fn result(
     let not_read = &mut job.summary.stats.not_read;
     let listed: BTreeSet<_> = not_read.iter().map(|it| it.path.clone()).collect();
     not_read.extend(result.not_read.drain(..).filter(|it| !listed.contains(&it.path)));
-    let levels: Vec<_> = result.findings.iter().map(|finding| finding.level).collect();
-    job.summary.lines.push(by_level(&levels, "finding"));
+    Ok(result)
+}
+
+/// Adds the findings that are reported, and what was looked for, to the summary.
+pub fn account_for(job: &mut Job, hunt: &Hunt, result: &HuntResult) {
+    let findings = ByLevel::of(result.findings.iter().map(|finding| finding.level));
+    job.summary.lines.push(findings.line("finding"));
+    job.summary.findings = Some(findings);
     if hunt.indicators.count() > 0 {
         let found: BTreeSet<_> =
             result.findings.iter().filter_map(|it| it.indicator.as_ref()).collect();
@@ -129,7 +161,6 @@ pub fn result(
             .lines
             .push(format!("--rules: {ran} run; {unsuited} skipped as being for other logs"));
     }
-    Ok(result)
 }
 
 /// Says which files no indicator was looked for in, if there are any.
@@ -147,15 +178,31 @@ pub fn not_searched(result: &HuntResult) -> Option<String> {
 impl Hunting {
     /// Names the rules that did not load, even under `--quiet`.
     pub fn prepare(&self, criteria: &Criteria) -> anyhow::Result<Hunt> {
-        let (rules, indicators) = (Rules::load(&self.rules)?, Indicators::load(&self.ioc)?);
+        let rules = Rules::load(&values::files(&self.rules))?;
+        let indicators = Indicators::load(&values::files(&self.ioc))?;
         for problem in &rules.problems {
             console::styled(YELLOW, &format!("Rule not loaded: {problem}"));
         }
-        for id in self.exclude_rule.iter().filter(|id| !rules.has(id)) {
-            console::styled(YELLOW, &format!("--exclude-rule {id}: no rule has this id"));
+        let mut selection = Selection {
+            min_level: self.min_level,
+            categories: self.category.clone(),
+            ..Selection::default()
+        };
+        for id in &self.exclude_rule {
+            let ids = rules.ids_of(id.trim());
+            if ids.is_empty() {
+                console::styled(YELLOW, &format!("--exclude-rule {id}: no rule has this id"));
+            }
+            selection.excluded_rules.extend(ids);
         }
-        let selection =
-            Selection { min_level: self.min_level, excluded_rules: self.exclude_rule.clone() };
+        for id in &self.rule {
+            let ids = rules.ids_of(id);
+            anyhow::ensure!(
+                !ids.is_empty(),
+                "--rule {id}: no rule has this id. `oi-collect catalog rules` lists them, and --rules adds your own"
+            );
+            selection.rules.extend(ids);
+        }
         Hunt::new(rules, indicators, selection, criteria)
     }
 

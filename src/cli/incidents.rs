@@ -1,15 +1,16 @@
 //! `incidents`: one row per group of findings that belong together.
 
 use std::io::Write;
+use std::mem;
 
-use super::Query;
 use super::exit::Exit;
 use super::hunt::{self, Hunting};
-use super::job::Job;
+use super::query::Query;
+use super::summary::ByLevel;
 use super::writing::Writing;
-use crate::analyze::filter::{Criteria, Filter};
+use crate::analyze::filter::Filter;
 use crate::analyze::incidents::{self, Incident};
-use crate::catalog::rules::Level;
+use crate::model::human::DisplayZone;
 use crate::model::table::Table;
 use crate::output::{self, Encoding, Written};
 
@@ -35,22 +36,29 @@ pub fn run(Args { query, hunting }: &Args) -> anyhow::Result<Exit> {
     let criteria = query.filters.criteria()?;
     let filter = Filter::new(&criteria)?;
     // Every finding of an account is needed to tell which belong together.
-    let accounts = Criteria { users: criteria.users.clone(), ..Criteria::default() };
-    let mut unfiltered = hunting.clone();
-    unfiltered.min_level = Level::Informational;
-    let hunt = unfiltered.prepare(&accounts)?;
+    let accounts = criteria.of_owners();
+    let mut hunt = hunting.prepare(&accounts)?;
+    let selection = mem::take(&mut hunt.selection);
+    hunt.selection.excluded_rules.clone_from(&selection.excluded_rules);
     let writing = Writing { redact: false, ..query.writing.clone() };
     let settings = writing.settings(query.reading.temp_dir.as_deref())?;
-    Job::run(&query.reading, &accounts, writing.force, |job| {
+    query.run(&accounts, |job| {
         let is_page = settings.encoding == Encoding::Text && writing.fields.is_empty();
         let mut output = match is_page {
             true => Output::Page(job.open(&writing)?),
             false => Output::Table(job.table::<Incident>(&writing)?.into()),
         };
         let result = hunt::result(job, &hunt, query.reading.running.threads(), |_| Ok(()))?;
-        let mut all = incidents::of(&result, &filter, hunting.min_level);
-        let levels: Vec<_> = all.iter().map(|incident| incident.level).collect();
-        job.summary.lines.push(hunt::by_level(&levels, "incident"));
+        hunt::account_for(job, &hunt, &result);
+        let is_text = settings.encoding == Encoding::Text;
+        let zone = if is_text { settings.zone.clone() } else { DisplayZone::default() };
+        let (mut all, baseline) =
+            (incidents::of(&result, &filter, &selection, &zone), job.baseline());
+        all.retain(|incident| baseline.admits(incident));
+        let verdict = hunting.verdict(all.first().map(|incident| incident.level));
+        let levels = ByLevel::of(all.iter().map(|incident| incident.level));
+        job.summary.lines.push(levels.line("incident"));
+        job.summary.incidents = Some(levels);
         if settings.sort {
             all.sort_by_key(|incident| (incident.first.is_none(), incident.first));
         }
@@ -67,7 +75,7 @@ pub fn run(Args { query, hunting }: &Args) -> anyhow::Result<Exit> {
                 all.iter().try_for_each(|it| table.write(it)).and_then(|()| job.close(*table))
             }
         };
-        hunt::conclude(written, hunting.verdict(levels.first().copied()))
+        hunt::conclude(written, verdict)
     })
 }
 

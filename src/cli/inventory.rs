@@ -1,8 +1,9 @@
 //! `inventory`: one row per home, or per file.
 
 use super::exit::Exit;
-use super::filters::Users;
+use super::filters::Owners;
 use super::job::Job;
+use super::query::Baselines;
 use super::reading::Reading;
 use super::writing::Writing;
 use crate::analyze::filter::{Criteria, Filter};
@@ -24,14 +25,18 @@ pub struct Args {
     #[command(flatten)]
     reading: Reading,
     #[command(flatten)]
-    users: Users,
+    owners: Owners,
+    #[command(flatten)]
+    baselines: Baselines,
     #[command(flatten)]
     writing: Writing,
 }
 
 pub fn run(args: &Args) -> anyhow::Result<Exit> {
-    let criteria = args.users.criteria();
+    let criteria = args.owners.criteria();
+    let baseline = args.baselines.load(&args.reading, &args.writing)?;
     Job::run(&args.reading, &criteria, args.writing.force, |job| {
+        job.summary.baseline = baseline;
         let accounts = job.evidence.accounts.iter();
         let homes =
             accounts.flat_map(|account| account.homes.iter().map(move |home| (account, home)));

@@ -14,6 +14,7 @@ use super::output_file;
 use super::reading::Reading;
 use super::summary::Summary;
 use super::writing::Writing;
+use crate::analyze::baseline::Baseline;
 use crate::analyze::filter::Criteria;
 use crate::analyze::secrets::{self, Known, Masker};
 use crate::discover::{self, Evidence};
@@ -48,6 +49,7 @@ impl Job<'_> {
             ensure!(folder.is_dir(), "--temp-dir {} is not a folder", folder.display());
         }
         let mut evidence = discover::find(&reading.request(!criteria.users.is_empty()))?;
+        evidence.keep_hosts(&criteria.hosts);
         evidence.keep_users(&criteria.users);
         interrupt.check()?;
         let mut job = Job {
@@ -59,7 +61,7 @@ impl Job<'_> {
             sessions: criteria.sessions.clone(),
         };
         reading.temp_dir.iter().try_for_each(|folder| job.keep_out(folder))?;
-        let summary_file = match &reading.summary {
+        let summary_file = match reading.summary_file() {
             Some(path) => {
                 evidence.keep_out(&reading.inputs, path)?;
                 Some(output_file::create(path, force)?)
@@ -75,28 +77,40 @@ impl Job<'_> {
         if finished {
             job.summary.print(&evidence, reading.running.quiet);
         }
-        if let (Some(mut file), Some(path)) = (summary_file, &reading.summary) {
-            let json = job.summary.json(&evidence, finished, exit)?;
+        let json = || job.summary.json(&evidence, finished, exit);
+        if let (Some(mut file), Some(path)) = (summary_file, reading.summary_file()) {
+            let json = serde_json::to_string_pretty(&json())?;
             writeln!(file, "{json}").with_context(|| format!("cannot write {}", path.display()))?;
+        } else if reading.prints_summary() {
+            // On one line, so that it can follow rows of JSONL.
+            console::print(&serde_json::to_string(&json())?);
         }
         Ok(exit)
     }
 
     /// Fails if writing at `path` would change the evidence or the summary.
     pub fn keep_out(&self, path: &Path) -> anyhow::Result<()> {
-        let is_summary = self.reading.summary.as_deref() == Some(path);
+        let is_summary = self.reading.summary_file() == Some(path);
         ensure!(!is_summary, "-o and --summary both name {}", path.display());
         self.evidence.keep_out(&self.reading.inputs, path)
     }
 
     /// Opens the output for rows of `T`. It is to be handed to [`Job::close`].
     pub fn table<T: Table>(&mut self, writing: &Writing) -> anyhow::Result<Writer<T>> {
-        let settings = writing.settings(self.reading.temp_dir.as_deref())?;
+        let mut settings = writing.settings(self.reading.temp_dir.as_deref())?;
+        settings.has_several_hosts = self.evidence.hosts.len() > 1;
         let mut writer = Writer::new(&settings, || self.open(writing))?;
+        writer.baseline.clone_from(&self.summary.baseline);
         if let Some(masker) = self.masker(writing)? {
             writer.mask_with(&masker);
         }
         Ok(writer)
+    }
+
+    /// A table leaves out the baseline's rows by itself. This is for what is made of rows: a sum, a
+    /// verdict.
+    pub fn baseline(&self) -> Arc<Baseline> {
+        self.summary.baseline.clone().unwrap_or_default()
     }
 
     /// What `--redact` masks with. The first call reads the evidence, to know its secrets.
@@ -164,10 +178,8 @@ impl Job<'_> {
     /// them.
     fn count_unread(&mut self) {
         if !self.summary.parsed && !self.summary.has_all_gaps {
-            let unread = self.evidence.unread.iter().map(|unread| NotRead {
-                path: unread.file.path.to_string(),
-                cause: unread.cause.clone(),
-            });
+            let unread =
+                self.evidence.unread.iter().map(|it| NotRead::of(&it.file, it.cause.clone()));
             self.summary.stats.not_read.splice(..0, unread);
         }
     }

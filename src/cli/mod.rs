@@ -13,6 +13,7 @@ mod console;
 mod exit;
 mod extract;
 mod filters;
+mod hosts;
 mod hunt;
 mod incidents;
 mod interrupt;
@@ -20,6 +21,7 @@ mod inventory;
 mod job;
 mod network;
 mod output_file;
+mod query;
 mod reading;
 mod report;
 mod schema;
@@ -27,15 +29,15 @@ mod sessions;
 mod show;
 mod summary;
 mod timeline;
+mod values;
 mod verify;
 mod writing;
 
 use std::io::Write;
 use std::process::ExitCode;
 
-use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::error::ContextKind;
-use clap::{CommandFactory, Parser, Subcommand};
+use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 
 use exit::Exit;
 
@@ -104,26 +106,31 @@ enum Command {
     Completions { shell: clap_complete::Shell },
 }
 
-/// The flags of every command that turns evidence into a table.
-#[derive(clap::Args)]
-struct Query {
-    #[command(flatten)]
-    reading: reading::Reading,
-    #[command(flatten)]
-    filters: filters::Filters,
-    #[command(flatten)]
-    writing: writing::Writing,
-}
-
 /// Runs the command line of this process.
 pub fn run() -> ExitCode {
-    let args = command_word::put_first(std::env::args_os().collect(), &Cli::command());
-    let cli = Cli::try_parse_from(args).unwrap_or_else(|mut error| {
+    parse().and_then(dispatch).unwrap_or_else(|error| Exit::after(&error)).into()
+}
+
+fn parse() -> anyhow::Result<Command> {
+    let in_any_case = |command: clap::Command| {
+        command.mut_args(|flag| {
+            let takes_value = flag.get_action().takes_values();
+            flag.ignore_case(takes_value)
+        })
+    };
+    let command = in_any_case(Cli::command()).mut_subcommands(in_any_case);
+    let args = command_word::put_first(std::env::args_os().collect(), &command)?;
+    let parsed = command.try_get_matches_from(args).and_then(|it| Cli::from_arg_matches(&it));
+    let cli = parsed.unwrap_or_else(|mut error| {
         // Removes clap's tip to pass the unknown flag as an INPUT.
         error.remove(ContextKind::Suggested);
         error.exit()
     });
-    let result = match cli.command.unwrap_or(Command::Timeline(cli.timeline)) {
+    Ok(cli.command.unwrap_or(Command::Timeline(cli.timeline)))
+}
+
+fn dispatch(command: Command) -> anyhow::Result<Exit> {
+    match command {
         Command::Timeline(args) => timeline::run(&args),
         Command::Actions(args) => actions::run(&args),
         Command::Changes(args) => changes::run(&args),
@@ -139,8 +146,7 @@ pub fn run() -> ExitCode {
         Command::Report(args) => report::run(&args),
         Command::Schema(args) => schema::run(&args),
         Command::Completions { shell } => completions(shell),
-    };
-    result.unwrap_or_else(|error| Exit::after(&error)).into()
+    }
 }
 
 fn completions(shell: clap_complete::Shell) -> anyhow::Result<Exit> {
@@ -149,15 +155,4 @@ fn completions(shell: clap_complete::Shell) -> anyhow::Result<Exit> {
     clap_complete::generate(shell, &mut Cli::command(), "oi-collect", &mut script);
     std::io::stdout().write_all(&script)?;
     Ok(Exit::Finished)
-}
-
-/// The parser of a flag whose value is one of a `words!` enum: `one_of(E::WORDS, E::ALL)`.
-fn one_of<T: Copy + Send + Sync>(
-    words: &'static [&'static str],
-    values: &'static [T],
-) -> impl TypedValueParser<Value = T> {
-    PossibleValuesParser::new(words).try_map(move |word| {
-        let index = words.iter().position(|&known| known == word);
-        index.map(|index| values[index]).ok_or("unknown word")
-    })
 }

@@ -1,8 +1,7 @@
 //! `network`: one row per call and destination, or their sums.
 
-use super::Query;
 use super::exit::Exit;
-use super::job::Job;
+use super::query::Query;
 use crate::analyze::filter::Filter;
 use crate::analyze::network::{Destination, Destinations, Gaps, Network, NetworkRow};
 use crate::model::human::count;
@@ -29,7 +28,7 @@ pub struct Args {
 pub fn run(Args { by, all_secrets, query }: &Args) -> anyhow::Result<Exit> {
     let criteria = query.filters.criteria()?;
     let filter = Filter::new(&criteria)?;
-    Job::run(&query.reading, &criteria, query.writing.force, |job| {
+    query.run(&criteria, |job| {
         // A secret can be labelled in one session and sent bare in another.
         job.sessions.clear();
         let network = Network {
@@ -47,9 +46,11 @@ pub fn run(Args { by, all_secrets, query }: &Args) -> anyhow::Result<Exit> {
             gaps
         } else {
             let mut table = job.table::<Destination>(&query.writing)?;
-            let mut sums = Destinations::default();
+            let (mut sums, baseline) = (Destinations::default(), job.baseline());
             let add = |row| {
-                sums.add(row);
+                if baseline.admits(&row) {
+                    sums.add(row);
+                }
                 Ok(())
             };
             let gaps = network.run(|sink| job.read(true, sink), add)?;

@@ -1,9 +1,9 @@
 //! The flags that say what to read and how to run.
 
 use std::num::NonZeroUsize;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
-use super::one_of;
+use super::values::{self, one_of};
 use crate::discover::{AgentChoice, Request};
 use crate::model::{Name, Zone};
 
@@ -28,7 +28,7 @@ pub struct Reading {
     host_label: Option<String>,
 
     /// The evidence's time zone, such as Europe/Berlin or +02:00, for times recorded without one
-    #[arg(long, value_name = "ZONE", value_parser = zone, help_heading = "Evidence")]
+    #[arg(long, value_name = "ZONE", value_parser = values::zone, help_heading = "Evidence")]
     #[arg(allow_hyphen_values = true)]
     timezone: Option<Zone>,
 
@@ -40,9 +40,9 @@ pub struct Reading {
     #[arg(long, help_heading = "Evidence")]
     pub require_evidence: bool,
 
-    /// Write the run's accounting to FILE as JSON
+    /// Write the run's accounting to FILE as JSON, or with - to stdout
     #[arg(long, value_name = "FILE", help_heading = "Running")]
-    pub summary: Option<PathBuf>,
+    summary: Option<PathBuf>,
 
     #[command(flatten)]
     pub running: Running,
@@ -68,6 +68,15 @@ impl Reading {
         self.temp_dir.clone().unwrap_or_else(std::env::temp_dir)
     }
 
+    pub fn summary_file(&self) -> Option<&Path> {
+        self.summary.as_deref().filter(|_| !self.prints_summary())
+    }
+
+    /// Whether `--summary` goes to stdout.
+    pub fn prints_summary(&self) -> bool {
+        self.summary.as_deref().is_some_and(|path| path.as_os_str() == "-")
+    }
+
     /// Naming a user implies looking beyond one's own account.
     pub fn request(&self, names_users: bool) -> Request {
         Request {
@@ -85,8 +94,4 @@ impl Running {
     pub fn threads(&self) -> usize {
         self.jobs.or_else(|| std::thread::available_parallelism().ok()).map_or(1, usize::from)
     }
-}
-
-fn zone(name: &str) -> Result<Zone, &'static str> {
-    Zone::named(name).ok_or("expected a name such as Europe/Berlin or an offset such as +02:00")
 }

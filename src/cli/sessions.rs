@@ -1,15 +1,16 @@
 //! `sessions`: one row per session, or their sums.
 
 use super::exit::Exit;
-use super::job::Job;
-use super::{Query, one_of};
+use super::query::Query;
+use super::values::one_of;
 use crate::analyze::sessions::{By, SessionRow, Sessions, Total, Totals};
 
 const EXAMPLES: &str = "\
 Examples:
   oi-collect sessions --sort time
   oi-collect sessions --match 'id_rsa'       Sessions in which that text occurs
-  oi-collect sessions --by model --since 4w  Compare models";
+  oi-collect sessions --by model --since 4w  Compare models
+  oi-collect sessions cases/ --by host,user  Who uses it, and how much";
 
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
@@ -24,17 +25,19 @@ pub struct Args {
 pub fn run(Args { by, query }: &Args) -> anyhow::Result<Exit> {
     let criteria = query.filters.criteria()?;
     let mut sessions = Sessions::new(&criteria, by)?;
-    Job::run(&query.reading, &criteria, query.writing.force, |job| {
+    query.run(&criteria, |job| {
         if by.is_empty() {
             let mut table = job.table::<SessionRow>(&query.writing)?;
             job.read(false, |fact| sessions.fact(&fact, |session| table.write(&session)))?;
             job.close(table)?;
         } else {
             let mut table = job.table::<Total>(&query.writing)?;
-            let mut totals = Totals::default();
+            let (mut totals, baseline) = (Totals::default(), job.baseline());
             job.read(false, |fact| {
                 sessions.fact(&fact, |session| {
-                    totals.add(session);
+                    if baseline.admits(&session) {
+                        totals.add(session);
+                    }
                     Ok(())
                 })
             })?;

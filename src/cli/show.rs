@@ -3,14 +3,20 @@
 use clap::builder::NonEmptyStringValueParser;
 
 use super::exit::Exit;
+use super::filters::Filters;
 use super::job::Job;
-use super::{Query, console, timeline};
+use super::reading::Reading;
+use super::writing::Writing;
+use super::{console, timeline};
 use crate::analyze::filter::{Criteria, Filter};
-use crate::analyze::secrets::Masker;
+use crate::analyze::hunt::{Hunt, Indicators, Rules, Selection};
+use crate::analyze::secrets::{Known, Masker};
 use crate::analyze::sessions::{SessionRow, Sessions};
-use crate::model::human;
+use crate::catalog::rules::Level;
+use crate::model::Fact;
+use crate::model::human::DisplayZone;
 use crate::model::table::Table;
-use crate::output::transcript::Transcript;
+use crate::output::transcript::{Marks, Transcript};
 use crate::output::{Format, terminal};
 
 /// An ambiguous id lists at most this many sessions.
@@ -35,22 +41,26 @@ pub struct Args {
     #[arg(long)]
     full: bool,
     #[command(flatten)]
-    query: Query,
+    reading: Reading,
+    #[command(flatten)]
+    filters: Filters,
+    #[command(flatten)]
+    writing: Writing,
 }
 
-pub fn run(Args { id, full, query }: &Args) -> anyhow::Result<Exit> {
-    let Query { reading, filters, writing } = query;
+pub fn run(Args { id, full, reading, filters, writing }: &Args) -> anyhow::Result<Exit> {
     let mut criteria = filters.criteria()?;
-    let search = Criteria {
-        sessions: vec![id.clone()],
-        users: criteria.users.clone(),
-        ..Criteria::default()
-    };
+    let search = Criteria { sessions: vec![id.clone()], ..criteria.of_owners() };
+    let is_transcript =
+        writing.fields.is_empty() && writing.asked_format().is_none_or(|it| it == Format::Text);
+    let zone = writing.display.zone();
+    filters.warn_if_not_in(&zone);
     Job::run(reading, &search, writing.force, |job| {
         // Only a part of the evidence is read, so its counts would mislead.
         job.summary.omits_counts = true;
-        // A first pass settles which session is meant, and gathers what its heading says.
-        let found = find(job, &search, id)?;
+        // A first pass settles which session is meant, and gathers its heading and its findings.
+        let (found, marks) =
+            find(job, &search, id, is_transcript.then(|| reading.running.threads()))?;
         let masker = job.masker(writing)?;
         job.progress.clear();
         let Some(first) = found.first() else {
@@ -61,14 +71,12 @@ pub fn run(Args { id, full, query }: &Args) -> anyhow::Result<Exit> {
         };
         if found.iter().any(|other| other.header.id != first.header.id) {
             console::error(&format!("'{id}' is in the ids of {} sessions:", found.len()));
-            list(&found, masker.as_deref());
+            list(&found, masker.as_deref(), &zone);
             return Ok(Exit::Error);
         }
         job.sessions = vec![first.header.id.to_string()];
         criteria.only_session = job.sessions.first().cloned();
-        if !writing.fields.is_empty()
-            || writing.asked_format().is_some_and(|format| format != Format::Text)
-        {
+        if !is_transcript {
             return timeline::write(job, &criteria, writing);
         }
         let settings = writing.settings(reading.temp_dir.as_deref())?;
@@ -78,6 +86,7 @@ pub fn run(Args { id, full, query }: &Args) -> anyhow::Result<Exit> {
             settings,
             masker,
             *full,
+            marks,
             job.open(writing)?,
         );
         job.read(true, |fact| transcript.fact(&fact))?;
@@ -86,24 +95,46 @@ pub fn run(Args { id, full, query }: &Args) -> anyhow::Result<Exit> {
     })
 }
 
-/// The sessions whose id contains `id`. An exact match excludes the others.
-fn find(job: &mut Job, search: &Criteria, id: &str) -> anyhow::Result<Vec<SessionRow>> {
+/// The sessions whose id contains `id`, of which an exact match excludes the others. With
+/// `hunting_threads`, also the findings in them and in their families.
+fn find(
+    job: &mut Job,
+    search: &Criteria,
+    id: &str,
+    hunting_threads: Option<usize>,
+) -> anyhow::Result<(Vec<SessionRow>, Marks)> {
     let (mut sessions, mut found) = (Sessions::new(search, &[])?, Vec::new());
-    job.read(false, |fact| {
-        sessions.fact(&fact, |session| {
+    let mut note = |fact: &Fact| {
+        sessions.fact(fact, |session| {
             found.push(session);
             Ok(())
         })
-    })?;
-    if found.iter().any(|session| *session.header.id == *id) {
-        found.retain(|session| *session.header.id == *id);
+    };
+    let findings = match hunting_threads {
+        Some(threads) => {
+            let selection = Selection { min_level: Level::Low, ..Selection::default() };
+            let all = &search.of_owners();
+            let hunt = Hunt::new(Rules::load(&[])?, Indicators::load(&[])?, selection, all)?;
+            let result = hunt.run(job.evidence, threads, Known::default(), |sink| {
+                job.read(true, |fact| note(&fact).and_then(|()| sink(fact)))
+            });
+            result?.findings
+        }
+        None => job.read(false, |fact| note(&fact)).map(|()| Vec::new())?,
+    };
+    let is_exact = |session: &SessionRow| *session.header.id == *id;
+    let is_alike = |session: &SessionRow| session.header.id.eq_ignore_ascii_case(id);
+    if found.iter().any(is_exact) {
+        found.retain(is_exact);
+    } else if found.iter().any(is_alike) {
+        found.retain(is_alike);
     }
-    Ok(found)
+    Ok((found, Marks::new(findings)))
 }
 
-fn list(sessions: &[SessionRow], masker: Option<&Masker>) {
+fn list(sessions: &[SessionRow], masker: Option<&Masker>, zone: &DisplayZone) {
     for session in sessions.iter().take(CANDIDATES) {
-        let started = session.timestamp().map(human::time).unwrap_or_default();
+        let started = session.timestamp().map(|at| zone.time(at)).unwrap_or_default();
         let title = session.title().cloned().unwrap_or_default();
         let title = masker.and_then(|masker| masker.mask_text(&title)).unwrap_or(title);
         let title = terminal::escape(&title.decode()).into_owned();

@@ -1,11 +1,16 @@
 //! The account of a run: a few lines for stderr, and JSON for `--summary`.
 
 use std::borrow::Cow;
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use super::console;
 use super::exit::Exit;
+use super::hosts::{self, HostFacts};
+use crate::analyze::baseline::Baseline;
 use crate::analyze::secrets::Masker;
+use crate::catalog::rules::Level;
 use crate::discover::Evidence;
 use crate::model::human::{count, number};
 use crate::model::{Name, NotRead, Records, Stats};
@@ -33,6 +38,22 @@ pub struct Summary {
     pub rules_not_loaded: Vec<String>,
     /// Set if the run masks secrets, which paths and causes can hold too.
     pub masker: Option<Arc<Masker>>,
+    pub baseline: Option<Arc<Baseline>>,
+    pub findings: Option<ByLevel>,
+    pub incidents: Option<ByLevel>,
+    pub archive: Option<ArchiveFacts>,
+}
+
+/// A count for every level, the most severe first.
+#[derive(serde::Serialize)]
+pub struct ByLevel(BTreeMap<Reverse<Level>, u64>);
+
+#[derive(serde::Serialize)]
+pub struct ArchiveFacts {
+    /// `None` if it went to stdout, a pipe or a device.
+    pub path: Option<String>,
+    pub sha256: String,
+    pub bytes: u64,
 }
 
 #[derive(serde::Serialize)]
@@ -54,6 +75,31 @@ struct Json<'a> {
     remarks: Vec<Cow<'a, str>>,
     not_searched: Vec<Cow<'a, str>>,
     rules_not_loaded: &'a [String],
+    hosts: Vec<HostFacts>,
+    findings: Option<&'a ByLevel>,
+    incidents: Option<&'a ByLevel>,
+    baseline_left_out: Option<u64>,
+    archive: Option<&'a ArchiveFacts>,
+}
+
+impl ByLevel {
+    pub fn of(levels: impl Iterator<Item = Level>) -> Self {
+        let mut counts: BTreeMap<_, _> = Level::ALL.iter().map(|&it| (Reverse(it), 0)).collect();
+        levels.for_each(|level| *counts.entry(Reverse(level)).or_default() += 1);
+        Self(counts)
+    }
+
+    /// As `3 findings: 1 high, 2 low`.
+    pub fn line(&self, noun: &str) -> String {
+        let present = self.0.iter().filter(|&(_, &amount)| amount > 0);
+        let counts: Vec<_> = present
+            .map(|(Reverse(level), &amount)| format!("{} {level}", number(amount)))
+            .collect();
+        match self.0.values().sum() {
+            0 => format!("No {noun}s"),
+            all => format!("{}: {}", count(all, noun), counts.join(", ")),
+        }
+    }
 }
 
 impl Summary {
@@ -69,7 +115,8 @@ impl Summary {
                 console::note(&format!("No evidence found{among}. Looked in:"));
                 list(evidence.searched.iter().map(|place| self.masked(place).into_owned()));
             }
-            self.lines.iter().for_each(|line| console::note(&self.masked(line)));
+            let hosts = hosts::lines(&self.hosts(evidence));
+            hosts.iter().chain(&self.lines).for_each(|line| console::note(&self.masked(line)));
         }
         self.warning().into_iter().for_each(|warning| console::styled(YELLOW, warning));
         if !not_read.is_empty() {
@@ -79,15 +126,15 @@ impl Summary {
         }
     }
 
-    pub fn json(
-        &self,
-        evidence: &Evidence,
+    pub fn json<'a>(
+        &'a self,
+        evidence: &'a Evidence,
         finished: bool,
         exit: Exit,
-    ) -> serde_json::Result<String> {
+    ) -> impl serde::Serialize {
         let stats = &self.stats;
         let remarks = evidence.remarks.iter().map(|remark| self.masked(remark));
-        serde_json::to_string_pretty(&Json {
+        Json {
             version: env!("CARGO_PKG_VERSION"),
             complete: finished && stats.not_read.is_empty() && self.rules_not_loaded.is_empty(),
             exit_code: exit.code(),
@@ -105,7 +152,16 @@ impl Summary {
             remarks: remarks.chain(self.warning().map(Cow::from)).collect(),
             not_searched: self.not_searched.iter().map(|path| self.masked(path)).collect(),
             rules_not_loaded: &self.rules_not_loaded,
-        })
+            hosts: self.hosts(evidence),
+            findings: self.findings.as_ref(),
+            incidents: self.incidents.as_ref(),
+            baseline_left_out: self.baseline.as_ref().map(|baseline| baseline.left_out()),
+            archive: self.archive.as_ref(),
+        }
+    }
+
+    fn hosts(&self, evidence: &Evidence) -> Vec<HostFacts> {
+        hosts::facts(evidence, &self.stats.not_read, |path| self.masked(path).into_owned())
     }
 
     fn masked<'a>(&self, text: &'a str) -> Cow<'a, str> {
@@ -117,7 +173,8 @@ impl Summary {
     }
 
     fn not_read(&self) -> Vec<NotRead> {
-        let masked = |NotRead { path, cause }: &NotRead| NotRead {
+        let masked = |NotRead { path, cause, host }: &NotRead| NotRead {
+            host: host.clone(),
             path: self.masked(path).into_owned(),
             cause: self.masked(cause).into_owned(),
         };
@@ -138,6 +195,9 @@ impl Summary {
             first += &format!("; {} written", count(written.rows, "row"));
             if written.undated_left_out > 0 {
                 first += &format!(", {} undated left out", number(written.undated_left_out));
+            }
+            if let Some(baseline) = &self.baseline {
+                first += &format!(", {} in the baseline left out", number(baseline.left_out()));
             }
         }
         let second = format!(

@@ -1,8 +1,8 @@
 //! `timeline`: one row per event.
 
-use super::Query;
 use super::exit::Exit;
 use super::job::Job;
+use super::query::Query;
 use super::writing::Writing;
 use crate::analyze::filter::{Criteria, Filter};
 use crate::analyze::matching::Matching;
@@ -23,9 +23,7 @@ pub struct Args {
 
 pub fn run(Args { query }: &Args) -> anyhow::Result<Exit> {
     let criteria = query.filters.criteria()?;
-    Job::run(&query.reading, &criteria, query.writing.force, |job| {
-        write(job, &criteria, &query.writing)
-    })
+    query.run(&criteria, |job| write(job, &criteria, &query.writing))
 }
 
 pub fn write(job: &mut Job, criteria: &Criteria, writing: &Writing) -> anyhow::Result<Exit> {

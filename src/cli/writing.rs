@@ -6,9 +6,12 @@ use std::sync::Arc;
 
 use anyhow::bail;
 
-use super::{console, one_of, output_file};
+use super::values::{self, one_of};
+use super::{console, output_file};
+use crate::model::Zone;
+use crate::model::human::DisplayZone;
 use crate::model::table::Table;
-use crate::output::terminal::Screen;
+use crate::output::terminal::{Screen, YELLOW};
 use crate::output::{Encoding, Format, Settings, Writer};
 
 #[derive(Clone, Default, clap::Args)]
@@ -19,7 +22,7 @@ pub struct Writing {
     #[arg(short, long, value_parser = one_of(Format::WORDS, Format::ALL))]
     pub format: Option<Format>,
 
-    /// Write to FILE, which only you can read
+    /// Write to FILE, which only you can read; - is stdout
     #[arg(short, long, value_name = "FILE")]
     pub output: Option<PathBuf>,
 
@@ -29,7 +32,7 @@ pub struct Writing {
 
     /// Only these columns, in this order
     #[arg(long, value_name = "A,B", value_delimiter = ',')]
-    #[arg(value_parser = |field: &str| Ok::<_, String>(field.trim().to_owned()))]
+    #[arg(value_parser = |field: &str| Ok::<_, String>(field.trim().to_ascii_lowercase()))]
     pub fields: Vec<String>,
 
     /// Clip each text to N characters
@@ -47,6 +50,23 @@ pub struct Writing {
     /// CSV for Excel and Timeline Explorer: a BOM, their date format, one-line cells
     #[arg(long)]
     pub excel: bool,
+
+    #[command(flatten)]
+    pub display: Display,
+}
+
+#[derive(Clone, Default, clap::Args)]
+pub struct Display {
+    /// Show times in this zone, such as Europe/Berlin or UTC+2. JSONL and CSV stay in UTC
+    #[arg(long, value_name = "ZONE", value_parser = values::zone, help_heading = "Output")]
+    #[arg(allow_hyphen_values = true)]
+    display_zone: Option<Zone>,
+}
+
+impl Display {
+    pub fn zone(&self) -> DisplayZone {
+        DisplayZone(self.display_zone.clone())
+    }
 }
 
 impl Writing {
@@ -60,10 +80,14 @@ impl Writing {
     }
 
     pub fn open(&self) -> anyhow::Result<Box<dyn Write>> {
-        match self.file() {
-            Some(path) => Ok(Box::new(output_file::create(path, self.force)?)),
-            None => Ok(console::stdout()),
+        let Some(path) = self.file() else { return Ok(console::stdout()) };
+        let file = output_file::create(path, self.force)?;
+        if matches!(self.extension().as_deref(), Some("xlsx" | "xls" | "ods" | "tsv")) {
+            let hint = "For a spreadsheet, use --excel and a name that ends in .csv";
+            let name = path.display();
+            console::styled(YELLOW, &format!("{name} will not be what its name says. {hint}"));
         }
+        Ok(Box::new(file))
     }
 
     pub fn file(&self) -> Option<&Path> {
@@ -100,11 +124,17 @@ impl Writing {
             sort: self.sort.is_some(),
             temp_dir: temp_dir.map_or_else(std::env::temp_dir, Path::to_owned),
             screen,
+            zone: self.display.zone(),
+            has_several_hosts: false,
         })
     }
 
+    fn extension(&self) -> Option<String> {
+        Some(self.file()?.extension()?.to_str()?.to_ascii_lowercase())
+    }
+
     fn format_of_file(&self) -> Option<Format> {
-        match self.file()?.extension()?.to_str()?.to_ascii_lowercase().as_str() {
+        match self.extension()?.as_str() {
             "jsonl" | "ndjson" | "json" => Some(Format::Jsonl),
             "csv" => Some(Format::Csv),
             "txt" | "text" => Some(Format::Text),

@@ -1,5 +1,6 @@
 //! Writing an evidence archive, and checking one.
 
+pub mod checked;
 mod container;
 mod copy;
 mod packer;
@@ -62,6 +63,7 @@ pub fn write(evidence: &Evidence, options: Options, out: &mut dyn Write) -> io::
     let mut packer = Packer::new(Container::new(&writer), &options);
     evidence.homes().for_each(|home| plan.add_home(home));
     evidence.unread.iter().for_each(|unread| plan.add_unread(unread));
+    evidence.hosts.iter().for_each(|host| plan.add_host(host));
     packer.pack(&mut plan)?;
     let mut remarks = Vec::new();
     if options.projects {

@@ -9,7 +9,7 @@ use xxhash_rust::xxh3::xxh3_128;
 
 use crate::catalog::locations::{self, Parser, Secrecy};
 use crate::discover::{
-    EvidencePath, FileStatus, Home, Listed, Unread, Volume, without_sidecar_ending,
+    EvidencePath, FileStatus, Home, Host, Listed, Unread, Volume, without_sidecar_ending,
 };
 use crate::model::{Agent, Name, Timestamp};
 use crate::source::manifest::{self, Line, Root, Status};
@@ -102,6 +102,13 @@ impl Plan {
             ..self.line(&unread.volume, &unread.location, unread.file.agent, None)
         };
         self.push(line);
+    }
+
+    /// Records a host that was looked at, although nothing may have been found on it.
+    pub fn add_host(&mut self, host: &Host) {
+        if self.roots.iter().all(|(disk, _)| disk.host != host.name) {
+            self.root(&host.volume);
+        }
     }
 
     /// What is still to be copied, the most valuable first.

@@ -1,7 +1,7 @@
 //! Holds an archive against its manifest, its list of sums and the hash that was saved beside it.
 
 use std::convert::Infallible;
-use std::io;
+use std::{fmt, io};
 
 use anyhow::bail;
 
@@ -40,11 +40,13 @@ pub struct Verdict {
     pub members: u64,
     /// None for an unpacked archive.
     pub sha256: Option<String>,
+    /// Where the expected hashes of the whole archive came from.
+    pub compared_with: Vec<String>,
     pub collection: Option<Collection>,
 }
 
 /// An error means that no verdict can be given: it is no archive of ours, or of a later format.
-pub fn packed(file: &Source, expected: &[Expected], threads: usize) -> anyhow::Result<Verdict> {
+pub fn packed(file: &Source, expected: Vec<Expected>, threads: usize) -> anyhow::Result<Verdict> {
     let sha256 = file.sha256()?;
     let mut verdict = Verdict::default();
     for Expected { sha256: wanted, from } in expected.iter().filter(|it| it.sha256 != sha256) {
@@ -71,7 +73,8 @@ pub fn packed(file: &Source, expected: &[Expected], threads: usize) -> anyhow::R
         Err(cause) => verdict.note(Flaw::Unreadable, None, format!("{cause:#}")),
         Ok(()) => {}
     }
-    Ok(Verdict { sha256: Some(sha256), ..verdict })
+    let compared_with = expected.into_iter().map(|expected| expected.from).collect();
+    Ok(Verdict { sha256: Some(sha256), compared_with, ..verdict })
 }
 
 pub fn unpacked(folder: &Place, threads: usize) -> anyhow::Result<Verdict> {
@@ -80,17 +83,35 @@ pub fn unpacked(folder: &Place, threads: usize) -> anyhow::Result<Verdict> {
     Ok(verdict)
 }
 
+/// Whether `root` is the top of one of our archives, whole or not.
+pub fn is_archive(root: &Place) -> bool {
+    lacked_lists(root).is_ok_and(|lacked| lacked.is_empty())
+}
+
+/// Empty unless so many are missing that `root` is no archive of ours.
+fn lacked_lists(root: &Place) -> io::Result<Vec<&'static str>> {
+    let children = root.list()?;
+    let child = |name: &str| children.iter().find(|child| child.0 == name).map(|child| &child.2);
+    let lists = [COLLECTION, MANIFEST, SUMS];
+    let missing: Vec<_> = lists.into_iter().filter(|name| child(name).is_none()).collect();
+    let is_ours = missing.len() <= 1 || Archive::is_shown_by(|name| child(name)?.source().ok());
+    Ok(if is_ours { Vec::new() } else { missing })
+}
+
 impl Verdict {
+    /// For an archive of which only the saved hash is left.
+    pub fn of_missing(Expected { from, .. }: &Expected) -> Self {
+        let mut verdict = Self { compared_with: vec![from.clone()], ..Self::default() };
+        verdict.note(Flaw::Missing, None, format!("{from} has its hash, but it is not there"));
+        verdict
+    }
+
     fn check(&mut self, root: &Place, threads: usize) -> anyhow::Result<()> {
-        let children = root.list()?;
-        let child =
-            |name: &str| children.iter().find(|child| child.0 == name).map(|child| &child.2);
-        let lists = [COLLECTION, MANIFEST, SUMS];
-        let missing: Vec<_> = lists.into_iter().filter(|name| child(name).is_none()).collect();
-        if missing.len() > 1 && !Archive::is_shown_by(|name| child(name)?.source().ok()) {
+        let lacked = lacked_lists(root)?;
+        if !lacked.is_empty() {
             bail!(
                 "not an archive that `oi-collect collect` wrote: it has no {}",
-                missing.join(" or ")
+                lacked.join(" or ")
             );
         }
         match Archive::read(root) {
@@ -150,6 +171,12 @@ impl Verdict {
 
     fn note(&mut self, flaw: Flaw, member: Option<&str>, detail: String) {
         self.problems.push(Problem { flaw, member: member.map(Into::into), detail });
+    }
+}
+
+impl fmt::Display for Problem {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} {}: {}", self.member.as_deref().unwrap_or("archive"), self.flaw, self.detail)
     }
 }
 

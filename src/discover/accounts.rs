@@ -26,7 +26,7 @@ struct Identity {
 
 pub fn gather(mut results: SearchResult, agent: AgentChoice) -> Evidence {
     let (candidates, places) = choice::choose(&mut results, agent);
-    let SearchResult { faults, searched, mut remarks, variables, .. } = results;
+    let SearchResult { faults, searched, volumes, mut remarks, variables, .. } = results;
     let mut unread: Vec<_> = faults
         .into_iter()
         .map(|(fault, owner)| Unread::of(fault, &owner, Agent::Unknown))
@@ -54,6 +54,7 @@ pub fn gather(mut results: SearchResult, agent: AgentChoice) -> Evidence {
     let mut said = HashSet::new();
     remarks.retain(|remark| said.insert(remark.clone()));
     Evidence {
+        hosts: super::hosts::gather(&volumes, &accounts),
         accounts,
         passed_over: Vec::new(),
         users: Vec::new(),

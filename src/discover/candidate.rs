@@ -64,6 +64,8 @@ pub struct SearchResult {
     pub faults: Vec<(Fault, Owner)>,
     pub ownership: Ownership,
     pub searched: Vec<String>,
+    /// The disks that were searched, whether or not they had a home.
+    pub volumes: Vec<Arc<Volume>>,
     pub remarks: Vec<String>,
     pub variables: BTreeMap<String, BTreeMap<String, String>>,
 }

@@ -51,6 +51,7 @@ pub fn look(request: &Request, results: &mut SearchResult) -> anyhow::Result<()>
         machine: None,
     };
     volume.zone = volume.zone.clone().or_else(|| zone(&volume));
+    results.volumes.push(volume.clone().into());
     let all_users =
         request.all_users || (os::is_superuser() && variable("INTERPRETER_HOME").is_none());
 

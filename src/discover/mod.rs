@@ -9,6 +9,7 @@ mod context;
 mod copies;
 mod disk;
 mod guard;
+mod hosts;
 mod image;
 mod listing;
 mod machine;
@@ -35,6 +36,7 @@ pub use archive::{Archive, LaterFormat};
 use candidate::{Owner, SearchResult};
 use choice::Places;
 pub use disk::{DiskFile, Disks};
+pub use hosts::Host;
 pub use image::account_names;
 pub use path::EvidencePath;
 pub use projects::Projects;
@@ -72,7 +74,9 @@ pub struct Request {
 #[derive(Debug, Default)]
 pub struct Evidence {
     pub accounts: Vec<Account>,
-    /// The accounts of users that were not selected.
+    /// Every selected host that was looked at.
+    pub hosts: Vec<Host>,
+    /// The accounts that were not selected.
     pub passed_over: Vec<Account>,
     /// The users that were selected. Empty means all.
     users: Vec<String>,
@@ -155,6 +159,24 @@ pub fn find(request: &Request) -> anyhow::Result<Evidence> {
 }
 
 impl Evidence {
+    /// Keeps what is of these hosts, if any are named. An unread path of no known host can be theirs.
+    pub fn keep_hosts(&mut self, names: &[String]) {
+        if names.is_empty() {
+            return;
+        }
+        let all: Vec<_> = self.hosts.iter().filter_map(|host| host.name.as_deref()).collect();
+        for name in names.iter().filter(|name| !all.iter().any(|it| it.eq_ignore_ascii_case(name)))
+        {
+            let found = if all.is_empty() { "none has a name".to_owned() } else { all.join(", ") };
+            self.remarks.push(format!("--host {name}: no such host among those found: {found}"));
+        }
+        let is_named = |host: &Name| names.iter().any(|name| name.eq_ignore_ascii_case(host));
+        let is_other = |account: &mut Account| !account.host.as_ref().is_some_and(is_named);
+        self.passed_over.extend(self.accounts.extract_if(.., is_other));
+        self.hosts.retain(|host| host.name.as_ref().is_some_and(is_named));
+        self.unread.retain(|unread| unread.file.host.as_ref().is_none_or(is_named));
+    }
+
     /// Keeps the accounts of these users, if any are named, and the system's settings.
     pub fn keep_users(&mut self, names: &[String]) {
         if names.is_empty() {
@@ -175,7 +197,7 @@ impl Evidence {
         let is_other = |account: &mut Account| {
             !account.is_system() && !account.user.as_ref().is_some_and(is_named)
         };
-        self.passed_over = self.accounts.extract_if(.., is_other).collect();
+        self.passed_over.extend(self.accounts.extract_if(.., is_other));
         self.unread.retain(|unread| unread.file.user.as_ref().is_none_or(is_named));
     }
 

@@ -27,6 +27,7 @@ struct Search<'a> {
 pub fn input(input: &EvidencePath, request: &Request, spool: &Spool, results: &mut SearchResult) {
     results.searched.push(input.shown().to_string());
     let context = Context::new(input, request.host_label.clone(), request.zone.clone());
+    results.volumes.extend(request.host_label.is_some().then(|| context.owner.volume.clone()));
     let mut search = Search { spool, results, input: input.clone(), homes: HashSet::new() };
     match (input.kind(), context.home_around(input)) {
         (Kind::File, home) => search.named_file(input, home, &context),
@@ -129,6 +130,9 @@ impl Search<'_> {
             }
             if let Some(triage) = triage::identify(folder, children) {
                 context.enter_collection(folder, &triage);
+                self.results
+                    .volumes
+                    .extend(triage.host.is_some().then(|| context.owner.volume.clone()));
                 for gap in triage.gaps {
                     self.results.fault(folder.fault(gap), &context.owner);
                 }
@@ -144,6 +148,7 @@ impl Search<'_> {
         self.homes_by_place(folder, &offers, &mut context);
         let home = self.home_by_contents(folder, &offers, &context);
         let is_root = context.is_root(folder);
+        self.results.volumes.extend(is_root.then(|| context.rooted_at(folder).volume));
         for child in children {
             let name = child.name();
             if self.homes.contains(child.place())

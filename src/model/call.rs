@@ -2,7 +2,7 @@
 
 use std::sync::atomic::{AtomicU64, Ordering};
 
-use super::{Event, FileEdit, Forms, Name, Process, Status, Text, words};
+use super::{Event, FileEdit, Forms, McpTool, Name, Process, Status, Text, words};
 
 /// What a call and its results have in common. A provider's ids repeat; no two calls of one run
 /// have the same number. It is never printed.
@@ -88,6 +88,8 @@ pub struct Call {
     pub execution: Execution,
     /// Unknown only for a result whose call is lost.
     pub tool: Option<Name>,
+    /// Set if `tool` is that of an MCP server, and names both.
+    pub mcp: Option<McpTool>,
     pub id: Option<Name>,
     pub command: Option<Text>,
     /// The line that `command` hands to a shell, if `command` names that shell because it is not
@@ -126,6 +128,7 @@ impl Call {
             event,
             execution,
             tool,
+            mcp: None,
             id,
             command: None,
             inner_line: None,
@@ -143,6 +146,11 @@ impl Call {
             own_status: None,
             forms: Forms::default(),
         }
+    }
+
+    pub fn to_server(server: &str, tool: &str, id: Option<Name>) -> Self {
+        let name = Some(format!("{server}.{tool}").into());
+        Self { mcp: McpTool::new(server, tool), ..Self::new(Event::Mcp, Execution::Mcp, name, id) }
     }
 
     /// Stands in for the call of a result that has survived alone.

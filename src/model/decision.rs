@@ -1,6 +1,6 @@
 //! An answer to a request for approval.
 
-use super::{Fingerprint, Name, words};
+use super::{Fingerprint, Name, Text, words};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Verdict {
@@ -30,12 +30,14 @@ pub struct Decision {
     pub by: Option<Decider>,
     /// The call that it governs, where the record names one.
     pub call_id: Option<Name>,
+    /// What else the answer says, in plain words: a reason, or what is remembered.
+    pub note: Option<Text>,
     /// Of the reviewer's thread and answer, which two stores can hold in different words.
     pub review: Option<Fingerprint>,
 }
 
 impl Decision {
     pub fn new(verdict: Verdict, by: Option<Decider>, call_id: Option<Name>) -> Self {
-        Self { verdict, by, call_id, review: None }
+        Self { verdict, by, call_id, note: None, review: None }
     }
 }

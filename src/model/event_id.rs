@@ -28,6 +28,11 @@ impl EventId {
         Self::of(key.as_bytes())
     }
 
+    /// As [`EventId::of_key`], for a key of several values.
+    pub fn of_parts(parts: &impl serde::Serialize) -> Self {
+        Self::of(&serde_json::to_vec(parts).unwrap_or_default())
+    }
+
     fn of(input: &[u8]) -> Self {
         let hash = xxhash_rust::xxh3::xxh3_128(input);
         Self(std::array::from_fn(|at| b"0123456789abcdef"[(hash >> (4 * at)) as usize & 15]))

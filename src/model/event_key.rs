@@ -86,6 +86,12 @@ impl EventKey {
             (Detail::Decision(decision), _) if let Some(review) = decision.review => {
                 key.content = review;
             }
+            // The same words in another project, or in another agent's home, are another setting.
+            (Detail::Setting(_), _) if row.scope.session_id.is_none() => {
+                let project = row.scope.project_path.as_deref().unwrap_or_default();
+                let agent = row.origin.file.agent.as_str();
+                key.content = key.content.and_text(&row.text).and(project).and(agent);
+            }
             // Only their times tell these apart.
             (_, Event::PermissionDecision | Event::DeleteRequest | Event::Sync) => {
                 key.content = key.content.and_text(&row.text).and(key.millis.to_le_bytes());

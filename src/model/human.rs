@@ -1,6 +1,46 @@
 //! Numbers and times as a person reads them.
 
-use super::Timestamp;
+use super::{LocalTime, Timestamp, Zone};
+
+/// The zone in which a person reads times. The default is UTC.
+#[derive(Clone, Debug, Default)]
+pub struct DisplayZone(pub Option<Zone>);
+
+impl DisplayZone {
+    /// As `UTC`, `Europe/Berlin` or `UTC+02:00`.
+    pub fn name(&self) -> String {
+        match self.0.as_ref().and_then(Zone::name).unwrap_or("UTC") {
+            offset if offset.starts_with(['+', '-']) => format!("UTC{offset}"),
+            name => name.to_owned(),
+        }
+    }
+
+    pub fn offset_millis(&self, at: Timestamp) -> i64 {
+        self.0.as_ref().and_then(|zone| zone.offset_millis(at.millis())).unwrap_or(0)
+    }
+
+    /// As `2026-08-03 07:15:02`. In the hour that comes twice when clocks go back, the offset follows.
+    pub fn time(&self, at: Timestamp) -> String {
+        let offset = self.offset_millis(at);
+        let shown = LocalTime::shown_at(at, offset);
+        let mut text = shown.format("%F %T");
+        if self.0.as_ref().is_some_and(|zone| shown.comes_twice_in(zone)) {
+            let (sign, minutes) = (if offset < 0 { '-' } else { '+' }, offset.abs() / 60_000);
+            text += &format!("{sign}{:02}:{:02}", minutes / 60, minutes % 60);
+        }
+        text
+    }
+
+    /// The date, and the time of day with any offset.
+    pub fn date_and_time(&self, at: Timestamp) -> (String, String) {
+        let text = self.time(at);
+        text.split_once(' ').map(|(date, time)| (date.into(), time.into())).unwrap_or_default()
+    }
+
+    pub fn is_same_day(&self, one: Timestamp, other: Timestamp) -> bool {
+        self.date_and_time(one).0 == self.date_and_time(other).0
+    }
+}
 
 /// As `1,234,567`.
 pub fn number(value: impl Into<i128>) -> String {
@@ -37,14 +77,28 @@ pub fn duration(millis: u64) -> String {
     }
 }
 
-/// As `2026-08-03 07:15:02`, in UTC.
-pub fn time(at: Timestamp) -> String {
-    let text = at.to_string();
-    format!("{} {}", &text[..10], &text[11..19])
+/// Whether a session's id has `part` in it, in any letter case.
+pub fn id_contains(id: &str, part: &str) -> bool {
+    part.is_empty()
+        || id.as_bytes().windows(part.len()).any(|own| own.eq_ignore_ascii_case(part.as_bytes()))
 }
 
 /// The end of a session's id, which `show` accepts. The start is a timestamp, and so is alike in
 /// sessions of the same period.
 pub fn short_id(id: &str) -> &str {
     &id[id.ceil_char_boundary(id.len().saturating_sub(8))..]
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_the_hour_that_comes_twice_has_its_offset() {
+        let zone = DisplayZone(Zone::named("America/New_York"));
+        let shown = ["04:59:59", "05:30:00", "06:30:00", "07:00:00"].map(|time| {
+            zone.date_and_time(Timestamp::parse(&format!("2026-11-01T{time}Z")).unwrap()).1
+        });
+        assert_eq!(shown, ["00:59:59", "01:30:00-04:00", "01:30:00-05:00", "02:00:00"]);
+    }
 }

@@ -9,6 +9,7 @@ mod event_key;
 mod fact;
 mod fingerprint;
 pub mod human;
+mod mcp;
 mod permissions;
 mod request;
 mod row;
@@ -29,6 +30,7 @@ pub use event_id::{EventId, IdSeeds};
 pub use event_key::EventKey;
 pub use fact::{Fact, Launch, Observation, Session, Sink, Tokens, Transcript, Usage};
 pub use fingerprint::{Digest, Fingerprint, Forms};
+pub use mcp::{McpTool, mcp_name};
 pub use permissions::{Asking, Permissions, Sandbox};
 pub use request::{MachineMessage, Requester};
 pub use row::{

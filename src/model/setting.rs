@@ -42,6 +42,8 @@ pub enum SettingKind {
         starter: Starter,
         /// Its dotted key, such as `mcp_servers.notes` or `hooks.PreToolUse`.
         name: String,
+        /// An MCP server's own [name](super::mcp_name).
+        server: Option<Name>,
         enabled: bool,
         command: Option<Text>,
         url: Option<String>,

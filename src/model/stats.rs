@@ -1,6 +1,6 @@
 //! The counts of a run.
 
-use super::{Event, Row};
+use super::{Event, Name, Row, SourceFile};
 
 /// What became of a record.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -27,6 +27,13 @@ pub struct Records {
 pub struct NotRead {
     pub path: String,
     pub cause: String,
+    pub host: Option<Name>,
+}
+
+impl NotRead {
+    pub fn of(file: &SourceFile, cause: String) -> Self {
+        Self { path: file.path.to_string(), cause, host: file.host.clone() }
+    }
 }
 
 #[derive(Clone, Debug, Default)]

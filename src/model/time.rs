@@ -145,9 +145,13 @@ impl LocalTime {
         NaiveDateTime::parse_from_str(text, pattern).ok().or_else(midnight).map(Self)
     }
 
-    /// What a clock in UTC shows at `instant`.
-    pub fn shown_in_utc(instant: Timestamp) -> Self {
-        Self(instant.utc())
+    /// What a clock that is `offset_millis` ahead of UTC shows at `instant`.
+    pub fn shown_at(instant: Timestamp, offset_millis: i64) -> Self {
+        Self(Timestamp(instant.0 + offset_millis).utc())
+    }
+
+    pub fn format(self, pattern: &'static str) -> String {
+        self.0.format(pattern).to_string()
     }
 
     pub fn as_utc(self) -> Option<Timestamp> {
@@ -156,11 +160,24 @@ impl LocalTime {
 
     /// Of the two instants in the hour when clocks go back, the earlier.
     pub fn in_zone(self, zone: &Zone) -> Option<Timestamp> {
+        let offsets = self.offsets_in(zone)?;
+        let (offset, _) = offsets.into_iter().find(|&(_, fits)| fits).unwrap_or(offsets[0]);
+        Timestamp::from_millis(self.as_utc()?.0 - offset)
+    }
+
+    pub fn comes_twice_in(self, zone: &Zone) -> bool {
+        matches!(self.offsets_in(zone), Some([(before, true), (after, true)]) if before != after)
+    }
+
+    /// The zone's offsets a day before and a day after, and whether a clock shows this under each.
+    fn offsets_in(self, zone: &Zone) -> Option<[(i64, bool); 2]> {
         let shown = self.as_utc()?.0;
         let before = zone.offset_millis(shown - DAY_MILLIS)?;
         let after = zone.offset_millis(shown + DAY_MILLIS)?;
-        let fits = |&offset: &i64| zone.offset_millis(shown - offset) == Some(offset);
-        Timestamp::from_millis(shown - [before, after].into_iter().find(fits).unwrap_or(before))
+        Some(
+            [before, after]
+                .map(|offset| (offset, zone.offset_millis(shown - offset) == Some(offset))),
+        )
     }
 }
 
@@ -183,7 +200,12 @@ impl Zone {
                 tz::TimeZone::fixed(offset.local_minus_utc()).ok()?
             }
         };
-        Some(Self { name: Some(name.to_owned()), tzif: None, rules: Arc::new(rules) })
+        let known = tzdb_data::TZ_NAMES.iter().find(|known| known.eq_ignore_ascii_case(name));
+        Some(Self {
+            name: Some(known.map_or(name, |known| known).to_owned()),
+            tzif: None,
+            rules: Arc::new(rules),
+        })
     }
 
     /// From the contents of an `etc/localtime`, which do not name the zone.
@@ -203,7 +225,7 @@ impl Zone {
         self.tzif.as_deref()
     }
 
-    fn offset_millis(&self, at_millis: i64) -> Option<i64> {
+    pub(super) fn offset_millis(&self, at_millis: i64) -> Option<i64> {
         let kind = self.rules.find_local_time_type(at_millis.div_euclid(1000)).ok()?;
         Some(i64::from(kind.ut_offset()) * 1000)
     }

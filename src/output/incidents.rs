@@ -5,7 +5,7 @@ use super::page::{Fold, Page};
 use super::terminal::{BOLD, DIM, PLAIN, style_of};
 use crate::analyze::incidents::Incident;
 use crate::analyze::secrets::Masker;
-use crate::model::human::{count, short_id, time};
+use crate::model::human::{count, short_id};
 
 /// So much of a finding's id is shown beside the sentence that rests on it.
 const ID_CHARS: usize = 8;
@@ -21,9 +21,10 @@ pub fn draw(incident: &Incident, settings: &Settings, masker: &Masker) -> Vec<u8
     page.field(&incident.title, BOLD);
     let sessions = incident.sessions.iter().take(LISTED_SESSIONS).map(|id| short_id(id));
     let more = if incident.sessions.len() > LISTED_SESSIONS { " …" } else { "" };
+    let zone = &settings.zone;
     let span = incident.first.zip(incident.last).map(|(first, last)| match first == last {
-        true => format!("{} UTC", time(first)),
-        false => format!("{} to {} UTC", time(first), time(last)),
+        true => format!("{} {}", zone.time(first), zone.name()),
+        false => format!("{} to {} {}", zone.time(first), zone.time(last), zone.name()),
     });
     let parts = [
         incident.host.as_deref().map(str::to_owned),

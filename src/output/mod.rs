@@ -18,6 +18,7 @@ mod writer;
 
 use std::path::PathBuf;
 
+use crate::model::human::DisplayZone;
 use crate::model::words;
 pub use writer::{Writer, Written};
 
@@ -41,6 +42,10 @@ pub struct Settings {
     /// Where rows go that are being sorted and do not fit in memory.
     pub temp_dir: PathBuf,
     pub screen: terminal::Screen,
+    /// For text.
+    pub zone: DisplayZone,
+    /// Text then always has a column for the host.
+    pub has_several_hosts: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -5,7 +5,7 @@
 use anstyle::Style;
 
 use crate::analyze::secrets::Masker;
-use crate::model::human;
+use crate::model::human::{self, DisplayZone};
 use crate::model::{Flag, Flags, Recovery, Text, Timestamp};
 use crate::output::Settings;
 use crate::output::terminal::{self, DIM, PLAIN, YELLOW};
@@ -19,10 +19,12 @@ const FOLDED_LINE: usize = 200;
 
 /// How much of a text is shown unless `--full` is given.
 #[derive(Clone, Copy)]
-pub enum Fold {
+pub enum Fold<'a> {
     Never,
     /// This many lines, each cut at the edge.
     Lines(usize),
+    /// The same, and whole each line that holds one of these. If one is in no line, nothing is folded.
+    Around(usize, &'a [String]),
 }
 
 pub struct Page<'a> {
@@ -37,10 +39,6 @@ pub struct Page<'a> {
     margin: Option<String>,
 }
 
-pub fn same_day(one: Timestamp, other: Timestamp) -> bool {
-    one.to_ascii()[..10] == other.to_ascii()[..10]
-}
-
 impl<'a> Page<'a> {
     pub fn new(
         out: &'a mut Vec<u8>,
@@ -52,6 +50,10 @@ impl<'a> Page<'a> {
         Self { out, settings, masker, full, dated, margin_width: 0, margin: None }
     }
 
+    pub fn zone(&self) -> &'a DisplayZone {
+        &self.settings.zone
+    }
+
     pub fn gap(&mut self) {
         self.out.push(b'\n');
     }
@@ -60,7 +62,7 @@ impl<'a> Page<'a> {
         let shown = if self.dated { 5..19 } else { 11..19 };
         let time = at.map_or_else(
             || " ".repeat(shown.len()),
-            |at| human::time(at)[shown.clone()].to_owned(),
+            |at| self.zone().time(at)[shown.start..].to_owned(),
         );
         self.margin(&[
             (DIM, &time),
@@ -106,25 +108,29 @@ impl<'a> Page<'a> {
     /// Lines of prepared text, each after `rail`.
     pub fn block(&mut self, rail: &str, text: &str, fold: Fold, style: impl Fn(&str) -> Style) {
         let room = self.room(rail);
-        let mut lines = text.trim_end().trim_start_matches('\n').lines();
-        let limit = match fold {
-            Fold::Lines(limit) if !self.full => Some(limit),
-            _ => None,
+        let (limit, quotes) = match fold {
+            Fold::Lines(limit) if !self.full => (Some(limit), &[][..]),
+            Fold::Around(limit, quotes)
+                if !self.full && quotes.iter().all(|quote| text.contains(quote)) =>
+            {
+                (Some(limit), quotes)
+            }
+            _ => (None, &[][..]),
         };
-        for line in lines.by_ref().take(limit.unwrap_or(usize::MAX)) {
-            let style = style(line);
-            if limit.is_some() {
+        let mut passed = 0;
+        for (number, line) in text.trim_end().trim_start_matches('\n').lines().enumerate() {
+            if limit.is_none() || quotes.iter().any(|quote| line.contains(quote)) {
+                self.folded(rail, std::mem::take(&mut passed));
+                self.wrapped(rail, &printable(line), style(line));
+            } else if Some(number) < limit {
                 let room = room.unwrap_or(FOLDED_LINE);
                 let start = printable(&line[..line.ceil_char_boundary(8 * room)]);
-                self.line(rail, &[(style, &terminal::cut_end(&start, room))]);
+                self.line(rail, &[(style(line), &terminal::cut_end(&start, room))]);
             } else {
-                self.wrapped(rail, &printable(line), style);
+                passed += 1;
             }
         }
-        let more = lines.count() as u64;
-        if more > 0 {
-            self.line(rail, &[(DIM, &format!("… {}", human::count(more, "more line")))]);
-        }
+        self.folded(rail, passed);
     }
 
     /// Short remarks, as many to a line as fit.
@@ -151,6 +157,12 @@ impl<'a> Page<'a> {
     pub fn close(&mut self) {
         if self.margin.is_some() {
             self.line("", &[]);
+        }
+    }
+
+    fn folded(&mut self, rail: &str, lines: u64) {
+        if lines > 0 {
+            self.line(rail, &[(DIM, &format!("… {}", human::count(lines, "more line")))]);
         }
     }
 

@@ -38,12 +38,12 @@ impl Screen {
 pub fn style_of(word: &str) -> Style {
     match word {
         "critical" => RED.bold(),
-        "failed" | "damage" | "high" | "danger-full-access" | "missing" => RED,
+        "failed" | "damage" | "high" | "danger-full-access" | "missing" | "not_intact" => RED,
         "declined" | "not_run" | "interrupted" | "no_result" | "medium" | "unknown_record" => {
             YELLOW
         }
-        "ok" => GREEN,
-        "prompt" | "user_command" => CYAN.bold(),
+        "ok" | "intact" => GREEN,
+        "prompt" | "user_command" | "user !" => CYAN.bold(),
         "command" | "code" | "file_write" | "file_read" | "web" | "mcp" | "delegate" | "tool" => {
             BLUE
         }

@@ -15,7 +15,9 @@ use super::terminal::Screen;
 use super::timesketch::{self, Timesketch};
 use super::values::{Selection, Values};
 use super::{Encoding, Settings, csv};
+use crate::analyze::baseline::Baseline;
 use crate::analyze::secrets::Masker;
+use crate::model::human::DisplayZone;
 use crate::model::table::{Column, Kind, Table};
 
 /// The longest that a row waits for its batch to fill before it is written.
@@ -29,6 +31,8 @@ pub struct Written {
 }
 
 pub struct Writer<T: Table> {
+    /// Its rows are left out.
+    pub baseline: Option<Arc<Baseline>>,
     selection: Selection<T>,
     timesketch: Option<Timesketch<T>>,
     encoder: Encoder,
@@ -43,7 +47,7 @@ enum Encoder {
     Jsonl(Jsonl),
     Csv,
     Excel,
-    Text(Vec<Heading>, Screen),
+    Text(Vec<Heading>, Screen, DisplayZone),
 }
 
 impl<T: Table> Writer<T> {
@@ -69,16 +73,19 @@ impl<T: Table> Writer<T> {
             }
             Encoding::Csv | Encoding::TimesketchCsv => (Encoder::Csv, Some(csv::header(&names))),
             Encoding::Excel => (Encoder::Excel, Some(format!("\u{feff}{}", csv::header(&names)))),
-            Encoding::Text => (Encoder::Text(headings(&selection, settings), screen), None),
+            Encoding::Text => {
+                (Encoder::Text(headings(&selection, settings), screen, settings.zone.clone()), None)
+            }
         };
         let finish = match &encoder {
-            Encoder::Text(headings, _) => Finish::Layout(Grid::new(headings.clone(), screen)),
+            Encoder::Text(headings, ..) => Finish::Layout(Grid::new(headings.clone(), screen)),
             _ if screen.is_terminal => Finish::Escaping,
             _ => Finish::Nothing,
         };
         let mut destination = Destination::new(open()?, finish);
         destination.write_all(header.unwrap_or_default().as_bytes())?;
         Ok(Self {
+            baseline: None,
             selection,
             timesketch,
             encoder,
@@ -97,6 +104,9 @@ impl<T: Table> Writer<T> {
     }
 
     pub fn write(&mut self, row: &T) -> io::Result<()> {
+        if self.baseline.as_ref().is_some_and(|baseline| !baseline.admits(row)) {
+            return Ok(());
+        }
         let mut values = Values::new();
         if let Some(timesketch) = &mut self.timesketch {
             let Some(at) = row.timestamp() else {
@@ -114,7 +124,9 @@ impl<T: Table> Writer<T> {
             Encoder::Jsonl(jsonl) => jsonl.encode(&values, buffer)?,
             Encoder::Csv => csv::encode(&values, buffer)?,
             Encoder::Excel => csv::encode_for_excel(&mut values, buffer)?,
-            Encoder::Text(headings, screen) => grid::encode(headings, *screen, &values, buffer),
+            Encoder::Text(headings, screen, zone) => {
+                grid::encode(headings, *screen, zone, &values, buffer);
+            }
         }
         drop(values);
         self.written.rows += 1;
@@ -153,8 +165,11 @@ impl<T: Table> Writer<T> {
 
 fn chosen_columns<T: Table>(settings: &Settings) -> anyhow::Result<Vec<&'static Column<T>>> {
     if settings.fields.is_empty() {
-        let is_text = settings.encoding == Encoding::Text;
-        return Ok(if is_text { brief_columns() } else { T::COLUMNS.iter().collect() });
+        return Ok(match settings.encoding {
+            Encoding::Text if settings.has_several_hosts => with_host(brief_columns()),
+            Encoding::Text => brief_columns(),
+            _ => T::COLUMNS.iter().collect(),
+        });
     }
     let find = |(index, field): (usize, &String)| {
         ensure!(!settings.fields[..index].contains(field), "--fields names {field} twice");
@@ -171,13 +186,28 @@ fn brief_columns<T: Table>() -> Vec<&'static Column<T>> {
     T::BRIEF.iter().filter_map(|&name| find(name)).collect()
 }
 
+/// The host goes before the user, or else after the first column.
+fn with_host<T: Table>(mut columns: Vec<&'static Column<T>>) -> Vec<&'static Column<T>> {
+    let place = |name| columns.iter().position(|column| column.name == name);
+    if let (None, Some(host)) = (place("host"), T::column("host")) {
+        columns.insert(place("user").unwrap_or(1), host);
+    }
+    columns
+}
+
 fn headings<T: Table>(selection: &Selection<T>, settings: &Settings) -> Vec<Heading> {
     let chosen = !settings.fields.is_empty();
-    let heading = |column: &&Column<T>| Heading {
-        name: column.name,
-        kind: column.kind,
-        spare: T::SPARE.iter().position(|&spare| spare == column.name && !chosen),
-        chosen,
+    let heading = |column: &&Column<T>| {
+        let tells_hosts_apart = column.name == "host" && settings.has_several_hosts;
+        let may_go = !chosen && !tells_hosts_apart;
+        Heading {
+            name: column.name,
+            label: grid::label(column.name, column.kind, chosen, &settings.zone),
+            kind: column.kind,
+            spare: T::SPARE.iter().position(|&spare| spare == column.name && may_go),
+            is_never_cut: tells_hosts_apart,
+            chosen,
+        }
     };
     selection.columns.iter().map(heading).collect()
 }

@@ -3,6 +3,9 @@
 use crate::model::Text;
 use crate::read::json::Json;
 
+/// Stands for text that only the provider can read.
+pub const ENCRYPTED: &str = "[encrypted]";
+
 pub enum Block {
     Words(Text),
     /// Stands in for media, a mention or something unknown.
@@ -25,7 +28,7 @@ impl Block {
         let placeholder = match (place.or(place.get("url")).str(), block.get("data").str()) {
             (Some(place), _) => media(&kind, &place),
             (_, Some(data)) => encoded(&kind, &block.get("mimeType").word(), &data),
-            _ if kind == "encrypted_content" => "[encrypted]".to_owned(),
+            _ if kind == "encrypted_content" => ENCRYPTED.to_owned(),
             _ => without_media(block),
         };
         Self::Placeholder(placeholder.into())

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use smallvec::SmallVec;
 
-use super::content::Block;
+use super::content::{Block, ENCRYPTED};
 use super::draft::Draft;
 use super::tool::read_output;
 use crate::catalog::markers::{MARKERS, MachineTag};
@@ -26,6 +26,22 @@ pub struct UserMessage {
     pub fingerprint: Fingerprint,
     /// The prompt is all inside this tag, so it may be context of a kind that is not known yet.
     pub suspect: Option<String>,
+}
+
+/// What a subagent was asked to do: the payload of its `message`, or if that is encrypted, the
+/// task's name.
+pub fn task_in(message: &Text) -> Text {
+    let envelope = &MARKERS.envelope;
+    let opened = || {
+        let (head, payload) =
+            message.as_slice().strip_prefix(&envelope.start)?.split_once(&envelope.payload)?;
+        let payload = payload.trim_start();
+        if !payload.is_empty() && !payload.starts_with(ENCRYPTED) {
+            return Some(payload);
+        }
+        head.split_once(&envelope.task_name)?.1.lines().next()
+    };
+    opened().map_or_else(|| message.clone(), Text::from)
 }
 
 impl UserMessage {

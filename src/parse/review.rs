@@ -49,7 +49,12 @@ fn decision(answer: Json, call_id: Option<Name>, reviewer: Option<&str>) -> Draf
             .and(reviewer)
             .and(&*outcome.decode())
     });
-    let decision = Decision { review, ..Decision::new(verdict, by, call_id) };
+    let reason = answer.any(&["rationale", "decision"]).display();
+    let note = match answer.get("risk_level").str() {
+        Some(risk) => Some(reason.unwrap_or_default().prefixed(&format!("{risk} risk. "))),
+        None => reason,
+    };
+    let decision = Decision { note, review, ..Decision::new(verdict, by, call_id) };
     let detail = Detail::Decision(Box::new(decision));
     Draft { event: Event::PermissionDecision, text: text.into(), detail }
 }

@@ -23,7 +23,7 @@ pub struct Driver<'a> {
     /// Takes each further amount of stored bytes read.
     pub progress: &'a (dyn Fn(u64) + Sync),
     pub sessions: Sessions<'a>,
-    /// The small files that have been read, each by a name that its copies share.
+    /// The small files that have been read and their rows, each by a name that its copies share.
     pub files_read: HashSet<String>,
     /// Those that this account's sessions recorded.
     pub working_dirs: BTreeSet<Name>,
@@ -138,7 +138,7 @@ impl<'a> Driver<'a> {
         self.stats.recovered_rows += u64::from(row.recovered_from.is_some());
         self.stats.damage_rows += u64::from(row.event == Event::Damage);
         if let Some(cause) = row.unread_cause() {
-            self.stats.not_read.push(NotRead { path: row.origin.file.path.to_string(), cause });
+            self.stats.not_read.push(NotRead::of(&row.origin.file, cause));
         }
         if row.scope.session_id.is_some() {
             self.note_dir(row.scope.project_path.as_ref());

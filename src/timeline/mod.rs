@@ -17,7 +17,7 @@ use std::io;
 use foldhash::HashSet;
 
 use crate::catalog::locations::Parser;
-use crate::discover::{Account, Evidence, Projects};
+use crate::discover::{Account, Evidence, Projects, Unread};
 use crate::model::{Fact, IdSeeds, Row, Sink, Stats};
 use driver::Driver;
 use sessions::Sessions;
@@ -55,11 +55,12 @@ pub fn run(
     stats: &mut Stats,
     sink: &mut dyn Sink,
 ) -> io::Result<()> {
-    let held = evidence.accounts.iter().map(|it| (&it.host, it.named_threads().collect()));
+    let accounts = evidence.accounts.iter().chain(&evidence.passed_over);
+    let held = accounts.map(|it| (&it.host, it.named_threads().collect()));
     let id_seeds = &mut IdSeeds::new(held);
     let mut projects = Projects::default();
     let mut read = |account: &Account, projects: &mut Projects| {
-        let sessions = Sessions::new(Some(account), &options.sessions, id_seeds);
+        let sessions = Sessions::of(account, &options.sessions, id_seeds);
         let driver = &mut Driver::new(options, progress, sessions, stats, sink);
         read_homes(account, driver)?;
         settings::read_projects(account, projects, driver)?;
@@ -68,10 +69,14 @@ pub fn run(
     };
     evidence.accounts.iter().try_for_each(|account| read(account, &mut projects))?;
     projects.rest().iter().try_for_each(|account| read(account, &mut Projects::default()))?;
-    let mut driver =
-        Driver::new(options, progress, Sessions::new(None, &[], id_seeds), stats, sink);
-    let mut unread = evidence.unread.iter();
-    unread.try_for_each(|unread| driver.row(Row::unreadable(&unread.cause, &unread.file)))
+    // Each owner's rows are numbered apart, so that their ids do not depend on another's.
+    let owner = |unread: &Unread| [unread.file.host.clone(), unread.file.user.clone()];
+    for same in evidence.unread.chunk_by(|one, other| owner(one) == owner(other)) {
+        let sessions = Sessions::new(owner(&same[0]), &[], id_seeds);
+        let mut driver = Driver::new(options, progress, sessions, stats, sink);
+        same.iter().try_for_each(|it| driver.row(Row::unreadable(&it.cause, &it.file)))?;
+    }
+    Ok(())
 }
 
 fn read_homes(account: &Account, driver: &mut Driver) -> io::Result<()> {

@@ -9,7 +9,7 @@ use super::history;
 use crate::discover::{Account, UnreadTranscripts};
 use crate::model::{
     CallNumber, Detail, Event, EventId, EventKey, Fingerprint, IdSeeds, Name, PushSparing, Row,
-    Session, SourceFile, Timestamp, TurnType,
+    Session, SourceFile, Timestamp, TurnType, human,
 };
 use crate::source::Source;
 
@@ -63,15 +63,21 @@ pub struct TranscriptFile {
 }
 
 impl<'a> Sessions<'a> {
-    pub fn new(account: Option<&Account>, wanted: &'a [String], id_seeds: &'a mut IdSeeds) -> Self {
+    pub fn of(account: &Account, wanted: &'a [String], id_seeds: &'a mut IdSeeds) -> Self {
+        let owner = [account.host.clone(), account.user.clone()];
+        Self { unread: UnreadTranscripts::of(account), ..Self::new(owner, wanted, id_seeds) }
+    }
+
+    /// `owner` is the host and the user.
+    pub fn new(owner: [Option<Name>; 2], wanted: &'a [String], id_seeds: &'a mut IdSeeds) -> Self {
         Self {
             states: HashMap::default(),
             reverts: HashMap::default(),
             wanted,
-            unread: account.map(UnreadTranscripts::of).unwrap_or_default(),
+            unread: UnreadTranscripts::default(),
             open_calls: HashMap::default(),
             active: Vec::new(),
-            owner: account.map_or([None, None], |it| [it.host.clone(), it.user.clone()]),
+            owner,
             id_seeds,
         }
     }
@@ -79,7 +85,7 @@ impl<'a> Sessions<'a> {
     /// Whether the session was asked for, or was read because it is related to one that was.
     pub fn is_selected(&self, id: &str) -> bool {
         self.wanted.is_empty()
-            || self.wanted.iter().any(|part| id.contains(part))
+            || self.wanted.iter().any(|part| human::id_contains(id, part))
             || self.has_transcript(id)
     }
 

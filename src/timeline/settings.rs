@@ -3,10 +3,12 @@
 use std::collections::BTreeSet;
 use std::io;
 
+use foldhash::HashMap;
+
 use super::driver::{Comparison, Driver};
 use crate::catalog::locations::{HomeKind, Parser};
 use crate::discover::{Account, Home, Projects, Unread};
-use crate::model::{Disposition, Event, Fact, Origin, Row, Sink};
+use crate::model::{Disposition, Event, Fact, Origin, Row, Sink, TimeSource};
 use crate::parse::files;
 use crate::read::lines;
 use crate::source::Artifact;
@@ -50,20 +52,23 @@ fn report(unread: impl IntoIterator<Item = Unread>, driver: &mut Driver) -> io::
 fn read_home(account: &Account, home: &Home, driver: &mut Driver) -> io::Result<()> {
     // A home can be a copy of another.
     let (mut comparison, plugins) = (Comparison::default(), files::PluginHome::new(&home.files));
+    let has_other_disk = account.homes.iter().any(|other| other.volume.root != home.volume.root);
     for artifact in &home.files {
         let reach = home.reach(artifact);
+        let path = || format!("{}/{}", home.volume.host_path(&home.folder), artifact.relative);
+        let mut file = FileVersion { path: has_other_disk.then(path), ..FileVersion::default() };
         match artifact.parser {
-            Some(parser) if reads(parser) && is_repeat(account, home, artifact, driver) => {
+            Some(parser) if reads(parser) && file.is_repeat(artifact, driver) => {
                 driver.count(Disposition::Duplicate, 1);
             }
-            Some(Parser::CloudTaskLog) => read_log(artifact, driver, |line, origin| {
+            Some(Parser::CloudTaskLog) => file.read_log(artifact, driver, |line, origin| {
                 files::cloud_task(line, origin, reach.project.clone())
             })?,
-            Some(Parser::DesktopLog) => read_log(artifact, driver, files::session_grant)?,
+            Some(Parser::DesktopLog) => file.read_log(artifact, driver, files::session_grant)?,
             Some(parser) if files::reads(parser) => {
                 files::parse_in(&plugins, artifact, &reach)
                     .into_iter()
-                    .try_for_each(|fact| emit(fact, &mut comparison, driver))?;
+                    .try_for_each(|fact| emit(fact, &mut file, &mut comparison, driver))?;
             }
             _ => continue,
         }
@@ -79,19 +84,16 @@ fn reads(parser: Parser) -> bool {
     files::reads(parser) || matches!(parser, Parser::CloudTaskLog | Parser::DesktopLog)
 }
 
-/// Whether another collection of the same machine has given this very file.
-fn is_repeat(account: &Account, home: &Home, artifact: &Artifact, driver: &mut Driver) -> bool {
-    let has_other_disk = account.homes.iter().any(|other| other.volume.root != home.volume.root);
-    let hash = has_other_disk.then(|| artifact.source.sha256().ok()).flatten();
-    let path = || format!("{}/{}", home.volume.host_path(&home.folder), artifact.relative);
-    hash.is_some_and(|hash| !driver.files_read.insert(format!("{} {hash}", path())))
-}
-
 /// A setting is one in each file that holds it; anything else happened once.
-fn emit(fact: Fact, comparison: &mut Comparison, driver: &mut Driver) -> io::Result<()> {
+fn emit(
+    fact: Fact,
+    file: &mut FileVersion,
+    comparison: &mut Comparison,
+    driver: &mut Driver,
+) -> io::Result<()> {
     match fact {
         Fact::Row(row) if row.scope.session_id.is_some() => driver.emit_if_new([row], comparison),
-        Fact::Row(row) => driver.emit([row]),
+        Fact::Row(row) => file.emit(row, driver),
         observation => {
             driver.count(Disposition::Bookkeeping, 1);
             driver.fact(observation)
@@ -99,12 +101,49 @@ fn emit(fact: Fact, comparison: &mut Comparison, driver: &mut Driver) -> io::Res
     }
 }
 
-fn read_log(
-    artifact: &Artifact,
-    driver: &mut Driver,
-    parse: impl Fn(&str, Origin) -> Option<Row>,
-) -> io::Result<()> {
-    lines::read_text(artifact, |line| {
-        driver.emit(line.map_or_else(Some, |(text, origin)| parse(text, origin)))
-    })
+/// A file that another collection of the same machine can hold too, as it was then.
+#[derive(Default)]
+struct FileVersion {
+    /// On the source host. `None` if the account has no other collection.
+    path: Option<String>,
+    /// How often this version has given each row.
+    occurrences: HashMap<String, u32>,
+}
+
+impl FileVersion {
+    /// Whether another collection has given this very file.
+    fn is_repeat(&self, artifact: &Artifact, driver: &mut Driver) -> bool {
+        let Some(path) = &self.path else { return false };
+        let hash = artifact.source.sha256();
+        hash.is_ok_and(|hash| !driver.files_read.insert(format!("{path} {hash}")))
+    }
+
+    /// Emits `row`, unless another version of the file has given it.
+    fn emit(&mut self, row: Row, driver: &mut Driver) -> io::Result<()> {
+        if let Some(path) = self.path.as_ref().filter(|_| row.event != Event::Damage) {
+            let at = row.time.filter(|time| time.source == TimeSource::Record).map(|time| time.at);
+            let key = format!("{path} {at:?} {:?} {}", row.scope.project_path, row.text);
+            let earlier = self.occurrences.entry(key.clone()).or_default();
+            *earlier += 1;
+            if !driver.files_read.insert(format!("{earlier} {key}")) {
+                driver.count(Disposition::Duplicate, 1);
+                return Ok(());
+            }
+        }
+        driver.emit([row])
+    }
+
+    fn read_log(
+        &mut self,
+        artifact: &Artifact,
+        driver: &mut Driver,
+        parse: impl Fn(&str, Origin) -> Option<Row>,
+    ) -> io::Result<()> {
+        lines::read_text(artifact, |line| {
+            match line.map_or_else(Some, |(text, origin)| parse(text, origin)) {
+                Some(row) => self.emit(row, driver),
+                None => driver.emit([]),
+            }
+        })
+    }
 }

@@ -8,7 +8,8 @@ use foldhash::HashMap;
 use super::Action;
 use crate::catalog::tools::TOOLS;
 use crate::model::{
-    Call, Decider, Decision, Execution, Name, Outcome, Row, Started, Status, Timestamp, Verdict,
+    Call, Decider, Decision, Execution, Name, Outcome, Row, Started, Status, Text, Timestamp,
+    Verdict,
 };
 
 /// An id this long was drawn at random, unless the session uses it twice.
@@ -21,6 +22,8 @@ pub struct Answer {
     pub verdict: Verdict,
     pub by: Option<Decider>,
     pub at: Option<Timestamp>,
+    pub note: Option<Text>,
+    call_id: Option<Name>,
     session: Option<Name>,
     turn: Option<Name>,
 }
@@ -69,8 +72,7 @@ impl Answers {
     /// A decision can be noted twice: as a preview and as a row.
     pub fn note(&mut self, decision: &Decision, row: &Row) {
         let (session, at) = (&row.scope.session_id, row.timestamp());
-        let (verdict, by, turn) = (decision.verdict, decision.by, row.scope.turn_id.clone());
-        let answer = Answer { verdict, by, at, session: session.clone(), turn };
+        let answer = Answer::of(decision, row);
         if let Some(id) = &decision.call_id {
             let named = self.by_id.entry(id.clone()).or_default();
             let answers = named.by_session.entry(session.clone()).or_default();
@@ -202,6 +204,12 @@ impl Action {
 }
 
 impl Answer {
+    pub fn of(decision: &Decision, row: &Row) -> Self {
+        let Decision { verdict, by, call_id, note, .. } = decision.clone();
+        let (session, turn) = (row.scope.session_id.clone(), row.scope.turn_id.clone());
+        Self { verdict, by, at: row.timestamp(), note, call_id, session, turn }
+    }
+
     fn agrees_with(&self, status: Option<Status>) -> bool {
         status.is_none_or(|status| match self.verdict {
             Verdict::Declined | Verdict::Unknown => status.started != Started::Yes,

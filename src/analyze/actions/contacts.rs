@@ -10,7 +10,7 @@ use super::remotes::{Remotes, use_of};
 use super::{Action, Part, StageOutcome, native_path};
 use crate::analyze::hosts::{host_in, is_git_address, is_url};
 use crate::analyze::shell::{Naming, Path, Stage, Target, Via, program_name};
-use crate::model::{Event, Execution, words};
+use crate::model::{Event, Execution, mcp_name, words};
 use crate::read::json::{Json, Tape};
 
 /// The arguments in which a web tool takes a page's address.
@@ -213,8 +213,8 @@ impl Part<'_> {
             executed: self.executed,
         };
         if via == Via::Mcp {
-            let named = self.call.tool.as_deref().and_then(server_of).map(str::to_owned);
-            let server = named.or_else(|| arguments.get("server").str().map(Into::into));
+            let named = self.call.mcp.as_ref().map(|mcp| mcp.server.to_string());
+            let server = named.or_else(|| arguments.get("server").str().map(|it| mcp_name(&it)));
             return vec![contact(server, None, &text)];
         }
         let (mut urls, mut rest) = (Vec::new(), String::new());
@@ -232,15 +232,6 @@ impl Part<'_> {
             .chain(search)
             .collect()
     }
-}
-
-/// Of `mcp__server__tool` and `server.tool`.
-fn server_of(tool: &str) -> Option<&str> {
-    let server = match tool.strip_prefix("mcp__") {
-        Some(rest) => rest.split("__").next(),
-        None => tool.split_once('.').map(|(server, _)| server),
-    };
-    server.filter(|server| !server.is_empty())
 }
 
 /// Puts the addresses of pages in `urls`, and all else in `rest`.

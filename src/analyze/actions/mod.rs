@@ -15,6 +15,7 @@ mod rules;
 mod stages;
 mod stream;
 mod table;
+mod totals;
 
 use std::collections::VecDeque;
 use std::sync::{Arc, OnceLock};
@@ -26,6 +27,7 @@ use crate::model::{
     Text, Timestamp, words,
 };
 use crate::parse::tool::script::Script;
+pub use answers::Answer;
 pub use attribution::Attribution;
 pub(crate) use attribution::attributed_columns;
 pub use contacts::{Basis, Contact};
@@ -37,6 +39,7 @@ use policy::Policy;
 pub use stages::StageOutcome;
 pub use stream::for_each;
 pub use table::OUTCOMES;
+pub use totals::{ToolTotal, ToolTotals};
 
 words! {
     /// What let a call run, or stopped it.
@@ -175,6 +178,11 @@ impl Action {
     pub fn passes(&self, filter: &Filter<Row>) -> bool {
         let rows = || [&self.row].into_iter().chain(&self.result);
         rows().any(|row| filter.selects(row)) && rows().any(|row| filter.matches(row))
+    }
+
+    /// The recorded answers to its requests for approval, the oldest first.
+    pub fn answers(&self) -> &[Answer] {
+        &self.joined.answers
     }
 
     pub fn flags(&self) -> Flags {

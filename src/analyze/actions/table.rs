@@ -1,7 +1,7 @@
 //! Actions as a table.
 
 use super::{Action, Approval, NO_RESULT, Provenance, Source};
-use crate::analyze::timeline::summary;
+use crate::analyze::timeline::{summary, typed_by};
 use crate::model::table::{Cell, Column, Kind, Table, columns};
 use crate::model::{
     Agent, Decider, Event, EventId, Outcome, Recovery, Requester, Row, Sandbox, Text, TimeSource,
@@ -132,6 +132,10 @@ impl Table for Action {
             |action| Cell::str(action.provenance().map(|it| &*it.value));
         "origin_event_id": Kind::Name, "The timeline event in which it first appeared",
             |action| Cell::str(action.provenance().and_then(Provenance::event_id).map(EventId::as_str));
+        "mcp_server": Kind::Name, "The MCP server that it calls, as in the timeline",
+            |action| Cell::str(action.call.mcp.as_ref().map(|tool| &*tool.server));
+        "mcp_tool": Kind::Name, "The MCP tool as server.tool, the same in every release",
+            |action| Cell::str(action.call.mcp.as_ref().map(|tool| &*tool.name));
     };
     const BRIEF: &[&str] = &[
         "timestamp_utc",
@@ -141,10 +145,12 @@ impl Table for Action {
         "approval",
         "outcome",
         "exit_code",
+        "by",
         "what",
     ];
     const SPARE: &[&str] = &["user", "exit_code", "tool_name", "session_id"];
     const DIGESTS: &[Column<Self>] = columns! {
+        "by": Kind::Word(&[]), "Set if the person typed the command", |action| typed_by(Some(action.call.event));
         "what": Kind::Text, "The command or the files, else the arguments", what;
     };
 

@@ -6,7 +6,8 @@ use super::replay::Content;
 use super::steps::Step;
 use crate::analyze::actions::{Attribution, StageOutcome, attributed_columns, native_path};
 use crate::analyze::shell::Operation;
-use crate::model::table::{Column, Table};
+use crate::analyze::timeline::typed_by;
+use crate::model::table::{Column, Kind, Table, columns};
 use crate::model::{EventId, Outcome, Timestamp, words};
 use crate::source::hex_of;
 
@@ -170,9 +171,13 @@ impl Table for ChangeRow {
         "outcome",
         "content",
         "on_disk",
+        "by",
         "target",
     ];
     const SPARE: &[&str] = &["user", "session_id", "content", "outcome"];
+    const DIGESTS: &[Column<Self>] = columns! {
+        "by": Kind::Word(&[]), "Set if the person typed the command", |row| typed_by(Some(row.by.event));
+    };
     const SEARCHED: &[&str] = &["target", "from_path", "sha256", "sha1"];
 
     fn timestamp(&self) -> Option<Timestamp> {

@@ -24,7 +24,7 @@ pub struct Cause {
     /// As [`Provenance::prompted_folder`].
     pub prompted_folder: Option<String>,
     /// The line there that holds it, if that was kept.
-    line: Option<Text>,
+    pub(super) line: Option<Text>,
 }
 
 impl Cause {
@@ -55,11 +55,13 @@ pub(super) fn from_data<'a>(findings: impl Iterator<Item = &'a mut Finding>) -> 
             continue;
         };
         let value = cause.value.clone();
-        let excerpt = match line {
+        let excerpt = match &line {
             Some(line) => format!("{place}: {line}"),
             None => format!("{place}: … {value} …"),
         };
+        let cause = Some(Box::new(Cause { line, ..Cause::clone(cause) }));
         let new = Finding {
+            cause,
             rule: Check::InstructionFromData.rule(),
             excerpt: excerpt.into(),
             indicator: None,

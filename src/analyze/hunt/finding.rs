@@ -1,5 +1,6 @@
 //! One finding.
 
+use std::cmp::Reverse;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
@@ -295,6 +296,19 @@ impl Finding {
     ) -> Self {
         self.follow(link, event_ids);
         self
+    }
+
+    /// The order for a reader: the most severe first, and at one level what ran before what did not.
+    pub fn urgency(&self) -> impl Ord + use<> {
+        Reverse((self.level, self.progress.min(Progress::Failed)))
+    }
+
+    /// The event whose text it quotes, and what it quotes.
+    pub fn quote(&self) -> Option<(EventId, &Text)> {
+        match self.cause.as_ref().filter(|_| self.is(Check::InstructionFromData)) {
+            Some(cause) => Some((cause.event_id?, cause.line.as_ref().unwrap_or(&self.excerpt))),
+            None => Some((self.source_event_id?, &self.excerpt)),
+        }
     }
 
     pub fn has_tag(&self, tags: &[String]) -> bool {

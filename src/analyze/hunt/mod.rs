@@ -20,6 +20,7 @@ mod rules;
 mod settle;
 mod table;
 mod threads;
+mod totals;
 
 use std::cmp::Reverse;
 use std::sync::Arc;
@@ -32,13 +33,14 @@ pub use self::finding::{CallFacts, Entry, Finding, LinkKind, Progress};
 pub use self::indicators::Indicators;
 use self::review::Review;
 pub use self::rules::Rules;
+pub use self::totals::RuleTotal;
 use super::actions::{Action, Actions};
 use super::batches::{self, Batcher, ReadFacts};
 use super::filter::{Criteria, Filter};
 use super::secrets::{self, Known, Masker, Secret, SettingsFiles};
 use super::sessions::SessionKey;
 use super::waiting::weight_of;
-use crate::catalog::rules::Level;
+use crate::catalog::rules::{Category, Level};
 use crate::discover::Evidence;
 use crate::model::{Detail, Fact, Name, NotRead, Row, Text};
 
@@ -51,9 +53,13 @@ pub struct Hunt {
 }
 
 /// Which findings are wanted, beyond the filters of every table.
+#[derive(Default)]
 pub struct Selection {
     pub min_level: Level,
     pub excluded_rules: Vec<String>,
+    /// Empty means all, here and in `categories`.
+    pub rules: Vec<String>,
+    pub categories: Vec<Category>,
 }
 
 pub struct HuntResult {
@@ -131,6 +137,7 @@ impl Hunt {
         findings.retain(|it| self.selection.wants(it) && self.rules.is_reported(it.rule));
         settle::drop_replaced(findings);
         settle::give_ids(findings);
+        findings.retain(|finding| self.selection.names(finding));
         result.findings.iter_mut().for_each(|finding| finding.mask(&result.masker));
         result.findings.retain(|finding| self.findings.keeps(finding));
         result
@@ -179,6 +186,12 @@ impl HuntResult {
 }
 
 impl Selection {
+    /// Whether its rule and its category are among those asked for.
+    pub fn names(&self, Finding { rule, .. }: &Finding) -> bool {
+        (self.rules.is_empty() || self.rules.contains(&rule.id))
+            && (self.categories.is_empty() || self.categories.contains(&rule.category))
+    }
+
     fn wants(&self, finding: &Finding) -> bool {
         finding.level >= self.min_level && !self.excludes(finding)
     }

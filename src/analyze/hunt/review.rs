@@ -167,8 +167,7 @@ impl<'a> Review<'a> {
             files.read(account, &mut projects, |file, contents| match contents {
                 Contents::Text(document) => self.search(SearchedFile { file, document: &document }),
                 Contents::Unreadable(error) => {
-                    let (path, cause) = (file.file.path.to_string(), error.to_string());
-                    self.not_read.push(NotRead { path, cause });
+                    self.not_read.push(NotRead::of(&file.file, error.to_string()));
                 }
                 Contents::NotOpened if self.hunt.indicators.count() == 0 => {}
                 Contents::NotOpened => self.not_searched.push(file.file.path.clone()),

@@ -95,10 +95,25 @@ impl Rules {
         all
     }
 
-    pub fn has(&self, id: &str) -> bool {
+    fn has(&self, id: &str) -> bool {
         self.loaded.contains_key(id)
             || Check::from_word(id).is_some()
             || self.correlations.rules().any(|rule| rule.id == id)
+    }
+
+    /// The id of the rule that `name` stands for, as its id or its label. Failing an exact one, those
+    /// that differ only in letter case.
+    pub fn ids_of(&self, name: &str) -> Vec<String> {
+        let rules = self.all();
+        let ids = |fits: &dyn Fn(&Rule) -> bool| -> Vec<_> {
+            rules.iter().filter(|rule| fits(rule)).map(|rule| rule.id.clone()).collect()
+        };
+        match ids(&|rule| rule.id == name) {
+            none if none.is_empty() => {
+                ids(&|rule| [&rule.id, rule.label()].iter().any(|it| it.eq_ignore_ascii_case(name)))
+            }
+            exact => exact,
+        }
     }
 
     /// A responder's correlation never hides the findings of a built-in rule.

@@ -2,6 +2,7 @@
 
 use super::finding::{Entry, Finding};
 use crate::analyze::actions::{Approval, OUTCOMES, Source};
+use crate::analyze::timeline::typed_by;
 use crate::catalog::rules::{Category, Level};
 use crate::model::table::{Cell, Column, Kind, Table, columns};
 use crate::model::{Agent, Event, EventId, Recovery, Timestamp};
@@ -100,9 +101,10 @@ impl Table for Finding {
             |finding| Cell::str(finding.script.as_deref());
     };
     const BRIEF: &[&str] =
-        &["level", "timestamp_utc", "user", "session_id", "rule", "outcome", "excerpt"];
+        &["level", "timestamp_utc", "user", "session_id", "rule", "outcome", "by", "excerpt"];
     const SPARE: &[&str] = &["user", "timestamp_utc", "session_id"];
     const DIGESTS: &[Column<Self>] = columns! {
+        "by": Kind::Word(&[]), "Set if the person typed the command", |finding| typed_by(finding.event);
         "rule": Kind::Name, "The rule's id, or its title where the id is a UUID",
             |finding| Cell::Str(finding.rule.label());
     };

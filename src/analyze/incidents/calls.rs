@@ -8,7 +8,7 @@ use crate::analyze::actions::Approval;
 use crate::analyze::hunt::{CallFacts, Finding, LinkKind, Progress};
 use crate::analyze::prose::{ended, listed, lowered, quoted, said};
 use crate::catalog::findings::Check;
-use crate::model::human::{count, short_id};
+use crate::model::human::{DisplayZone, count, short_id};
 use crate::model::{Decider, Event, Outcome, Requester};
 
 /// A summary tells of so many calls, the most severe ones, and counts the others.
@@ -25,6 +25,7 @@ struct Call<'a> {
 pub fn sentences(
     Group { findings, context, .. }: &Group,
     causes: &mut Vec<&Finding>,
+    zone: &DisplayZone,
 ) -> Vec<Sentence> {
     let of_calls = findings.iter().filter(|it| !it.is(Check::InstructionFromData));
     let calls = grouped(of_calls.map(|&it| (it.source_event_id, it))).into_iter();
@@ -37,7 +38,7 @@ pub fn sentences(
     });
     let mut sentences = Vec::new();
     for (index, (_, calls)) in grouped(by_request).into_iter().enumerate() {
-        sentences.extend(calls[0].request(index == 0));
+        sentences.extend(calls[0].request(index == 0, zone));
         sentences.extend(calls.iter().map(|call| Sentence::new(call.what(), call.main)));
         sentences.extend(without_approval(&calls, context));
         let is_here = |cause: &mut &Finding| {
@@ -63,8 +64,8 @@ impl<'a> Call<'a> {
         Some(Self { findings, main, facts: main.call.as_deref()? })
     }
 
-    fn request(&self, names_account: bool) -> impl Iterator<Item = Sentence> {
-        let start = place_and_time(self.main, names_account);
+    fn request(&self, names_account: bool, zone: &DisplayZone) -> impl Iterator<Item = Sentence> {
+        let start = place_and_time(self.main, names_account, zone);
         let asker = match self.facts.requested_by {
             Some(Requester::User) => "a prompt",
             Some(Requester::Schedule) => "a scheduled message",

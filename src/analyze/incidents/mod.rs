@@ -13,9 +13,10 @@ use self::groups::{Group, grouped};
 pub use self::summary::Sentence;
 use super::actions::Source;
 use super::filter::Filter;
-use super::hunt::{Finding, HuntResult, Progress};
+use super::hunt::{Finding, HuntResult, Progress, Selection};
 use crate::catalog::findings::Check;
 use crate::catalog::rules::Level;
+use crate::model::human::DisplayZone;
 use crate::model::{EventId, Name, Text, Timestamp};
 
 pub struct Incident {
@@ -46,12 +47,18 @@ pub struct Incident {
     event_id: EventId,
 }
 
-/// The worst first. An incident is kept whole if `filter` keeps any of its findings.
-pub fn of(result: &HuntResult, filter: &Filter<Finding>, min_level: Level) -> Vec<Incident> {
+/// The worst first. An incident is kept whole if `filter` and `selection` keep any of its findings.
+/// Its sentences give times in `zone`.
+pub fn of(
+    result: &HuntResult,
+    filter: &Filter<Finding>,
+    selection: &Selection,
+    zone: &DisplayZone,
+) -> Vec<Incident> {
     let mut groups = groups::of(result);
-    groups.retain(|group| group.findings.iter().any(|finding| keeps(filter, finding)));
-    let mut all: Vec<_> = groups.iter().filter_map(Incident::of).collect();
-    all.retain(|incident| incident.level >= min_level);
+    groups.retain(|group| group.findings.iter().any(|it| selection.names(it) && keeps(filter, it)));
+    let mut all: Vec<_> = groups.iter().filter_map(|group| Incident::of(group, zone)).collect();
+    all.retain(|incident| incident.level >= selection.min_level);
     // At one level: what ran, then other findings of sessions, then the hosts' rows.
     all.sort_by_key(|it| {
         let progress = it.progress.unwrap_or(Progress::Unknown);
@@ -61,7 +68,7 @@ pub fn of(result: &HuntResult, filter: &Filter<Finding>, min_level: Level) -> Ve
 }
 
 impl Incident {
-    fn of(group: &Group) -> Option<Self> {
+    fn of(group: &Group, zone: &DisplayZone) -> Option<Self> {
         let findings = &group.findings;
         let severity = |it: &&&Finding| (it.level, it.progress, !it.is(Check::InstructionFromData));
         let main = *findings.iter().rev().max_by_key(severity)?;
@@ -69,7 +76,7 @@ impl Incident {
         let is_from_data = |it: &Finding| it.cause.as_ref().is_some_and(|it| it.place.is_some());
         let cause = caused.max_by_key(|it| (it.level, it.progress, is_from_data(it))).copied();
         let effects = Effects::of(group);
-        let sentences = summary::of(group, &effects, cause);
+        let sentences = summary::of(group, &effects, cause, zone);
         let texts = |effects: &[Effect]| effects.iter().map(|effect| effect.text.clone()).collect();
         let id_text = |id: Option<EventId>| id.map(|id| id.as_str().to_owned()).unwrap_or_default();
         let finding_ids: Vec<_> = findings.iter().map(|it| id_text(it.event_id)).collect();

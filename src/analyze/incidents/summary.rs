@@ -11,7 +11,7 @@ use crate::analyze::prose::{LISTED, ended, listed, lowered, quoted, said};
 use crate::analyze::tokens::TokenKind;
 use crate::catalog::findings::Check;
 use crate::model::EventId;
-use crate::model::human::{self, count, short_id};
+use crate::model::human::{self, DisplayZone, count, short_id};
 
 pub struct Sentence {
     pub text: String,
@@ -25,10 +25,15 @@ impl Sentence {
 }
 
 /// `cause` is the finding whose origin is told of.
-pub fn of(group: &Group, effects: &Effects, cause: Option<&Finding>) -> Vec<Sentence> {
+pub fn of(
+    group: &Group,
+    effects: &Effects,
+    cause: Option<&Finding>,
+    zone: &DisplayZone,
+) -> Vec<Sentence> {
     let mut sentences = match group.is_of_host {
         true => of_host(&group.findings),
-        false => of_sessions(group, cause),
+        false => of_sessions(group, cause, zone),
     };
     let mut add = |effects: &[Effect], is_sure: Option<bool>, start: &str| {
         let wanted = effects.iter().filter(|it| is_sure.is_none_or(|sure| sure == it.is_sure));
@@ -50,10 +55,14 @@ pub fn of(group: &Group, effects: &Effects, cause: Option<&Finding>) -> Vec<Sent
 }
 
 /// As `On 2026-03-04 at 01:15 UTC, session 449cdbad of dev1 on ws-1`.
-pub fn place_and_time(finding: &Finding, names_account: bool) -> String {
+pub fn place_and_time(finding: &Finding, names_account: bool, zone: &DisplayZone) -> String {
     let session = short_id(finding.scope.session_id.as_deref().unwrap_or_default());
-    let time =
-        finding.at.map(human::time).map(|it| format!("On {} at {} UTC", &it[..10], &it[11..16]));
+    let time = finding.at.map(|at| {
+        let (date, mut time) = zone.date_and_time(at);
+        // The seconds.
+        time.replace_range(5..8, "");
+        format!("On {date} at {time} {}", zone.name())
+    });
     let account =
         if names_account { format!(" of {}", account(&[finding])) } else { String::new() };
     format!("{}, session {session}{account}", time.as_deref().unwrap_or("At an unknown time"))
@@ -75,7 +84,7 @@ pub fn cause_of(finding: &Finding) -> Option<String> {
     })
 }
 
-fn of_sessions(group: &Group, cause: Option<&Finding>) -> Vec<Sentence> {
+fn of_sessions(group: &Group, cause: Option<&Finding>, zone: &DisplayZone) -> Vec<Sentence> {
     let mut told = HashSet::default();
     let from_data = group.findings.iter().copied().filter(|it| it.is(Check::InstructionFromData));
     let causes = cause
@@ -83,7 +92,7 @@ fn of_sessions(group: &Group, cause: Option<&Finding>) -> Vec<Sentence> {
         .chain(from_data)
         .filter(|it| cause_of(it).is_some_and(|it| told.insert(it)));
     let mut causes: Vec<_> = causes.take(LISTED).collect();
-    let mut sentences = calls::sentences(group, &mut causes);
+    let mut sentences = calls::sentences(group, &mut causes, zone);
     sentences.extend(causes.into_iter().filter_map(inference));
     let is_one_session =
         group.findings.windows(2).all(|it| it[0].scope.session_id == it[1].scope.session_id);
@@ -91,7 +100,7 @@ fn of_sessions(group: &Group, cause: Option<&Finding>) -> Vec<Sentence> {
     for (_, same) in grouped(others.map(|&finding| (&finding.rule.id, finding))) {
         let text = match of_records(&same, is_one_session) {
             text if sentences.is_empty() => {
-                format!("{}: {}", place_and_time(same[0], true), lowered(&text))
+                format!("{}: {}", place_and_time(same[0], true, zone), lowered(&text))
             }
             text => text,
         };

@@ -158,8 +158,8 @@ impl ProviderUrls {
         };
         let (via, id, url) = match kind {
             SettingKind::Provider { id, base_url } => (Via::Model, id.clone(), base_url),
-            SettingKind::Autorun { starter: Starter::McpServer, name, url: Some(url), .. } => {
-                (Via::Mcp, name.trim_start_matches("mcp_servers.").into(), url)
+            SettingKind::Autorun { server: Some(server), url: Some(url), .. } => {
+                (Via::Mcp, server.clone(), url)
             }
             _ => return,
         };

@@ -3,7 +3,8 @@
 use crate::analyze::actions::{Attribution, Basis, attributed_columns};
 use crate::analyze::hosts::host_in;
 use crate::analyze::shell::Via;
-use crate::model::table::{Column, Table};
+use crate::analyze::timeline::typed_by;
+use crate::model::table::{Column, Kind, Table, columns};
 use crate::model::{EventId, Name, Timestamp};
 
 #[derive(Clone)]
@@ -83,12 +84,16 @@ impl Table for NetworkRow {
         "session_id",
         "via",
         "executed",
+        "by",
         "destination",
         "files_sent",
         "secrets_sent",
         "url",
     ];
     const SPARE: &[&str] = &["user", "session_id", "url"];
+    const DIGESTS: &[Column<Self>] = columns! {
+        "by": Kind::Word(&[]), "Set if the person typed the command", |row| typed_by(Some(row.by.event));
+    };
     const SEARCHED: &[&str] = &["destination", "provider", "program"];
 
     fn timestamp(&self) -> Option<Timestamp> {

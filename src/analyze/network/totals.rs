@@ -6,6 +6,7 @@ use foldhash::{HashMap, HashSet};
 
 use super::NetworkRow;
 use crate::analyze::shell::Via;
+use crate::analyze::spread::Spread;
 use crate::model::table::{Cell, Column, Kind, Table, columns};
 use crate::model::{Name, Timestamp};
 
@@ -23,22 +24,19 @@ pub struct Destination {
     via: Vec<String>,
     calls: u64,
     not_run: u64,
-    hosts: HashSet<Option<Name>>,
-    sessions: HashSet<Name>,
+    spread: Spread,
     files: HashSet<usize>,
     secrets: HashSet<String>,
     /// Those of one of its rows were not looked for.
     are_secrets_unknown: bool,
-    first: Option<Timestamp>,
-    last: Option<Timestamp>,
 }
 
 impl Destinations {
     pub fn add(&mut self, row: NetworkRow) {
-        let (at, host) = (row.timestamp(), &row.by.origin.file.host);
-        let key = (row.destination.clone(), row.destination.is_none().then_some(row.via));
-        let sum = self.sums.entry(key).or_default();
-        sum.name = row.destination;
+        let host = &row.by.origin.file.host;
+        let name = row.destination.clone();
+        let sum = self.sums.entry((name.clone(), name.is_none().then_some(row.via))).or_default();
+        sum.name = name;
         if let Err(place) = sum.via.binary_search(&row.via.to_string()) {
             sum.via.insert(place, row.via.to_string());
         }
@@ -46,8 +44,7 @@ impl Destinations {
             sum.calls += 1;
             sum.not_run += u64::from(row.executed == Some(false));
         }
-        sum.hosts.insert(host.clone());
-        sum.sessions.extend(row.by.scope.session_id.clone());
+        sum.spread.add(&row.by.origin.file, &row.by.scope, &[row.timestamp(), row.last]);
         if row.executed != Some(false) {
             for path in row.files {
                 let next = self.files.len();
@@ -56,14 +53,12 @@ impl Destinations {
             sum.secrets.extend(row.secrets);
             sum.are_secrets_unknown |= row.are_secrets_unknown;
         }
-        sum.first = sum.first.into_iter().chain(at).min();
-        sum.last = sum.last.max(at).max(row.last);
     }
 
     /// The rarest first: that of the fewest hosts, and then of the fewest calls.
     pub fn into_rows(self) -> Vec<Destination> {
         let mut rows: Vec<_> = self.sums.into_values().collect();
-        rows.sort_by_key(|row| (row.hosts.len(), row.calls));
+        rows.sort_by_key(|row| (row.spread.hosts.len(), row.calls));
         rows
     }
 }
@@ -77,20 +72,21 @@ impl Table for Destination {
         "via": Kind::List, "By what means", |sum| Cell::List(&sum.via);
         "calls": Kind::Integer, "Its rows in network", |sum| Cell::integer(Some(sum.calls));
         "not_run": Kind::Integer, "Those of them that did not run", |sum| Cell::integer(Some(sum.not_run));
-        "hosts": Kind::Integer, "The machines that they come from", |sum| Cell::integer(Some(sum.hosts.len()));
-        "sessions": Kind::Integer, "The sessions that they come from", |sum| Cell::integer(Some(sum.sessions.len()));
+        "hosts": Kind::Integer, "The machines that they come from", |sum| Cell::integer(Some(sum.spread.hosts.len()));
+        "sessions": Kind::Integer, "The sessions that they come from", |sum| Cell::integer(Some(sum.spread.sessions.len()));
         "files": Kind::Integer, "Different files sent, without calls that did not run",
             |sum| Cell::integer(Some(sum.files.len()));
         "secrets": Kind::Integer, "The same for secrets. For a provider, null without --all-secrets",
             |sum| Cell::integer((!sum.are_secrets_unknown).then_some(sum.secrets.len()));
-        "first_seen": Kind::Time, "The earliest of them", |sum| Cell::time(sum.first);
-        "last_seen": Kind::Time, "The latest", |sum| Cell::time(sum.last);
+        "first_seen": Kind::Time, "The earliest of them", |sum| Cell::time(sum.spread.first);
+        "last_seen": Kind::Time, "The latest", |sum| Cell::time(sum.spread.last);
+        "host_names": Kind::List, "Those machines, as far as they have names", |sum| Cell::List(&sum.spread.host_names);
     };
     const BRIEF: &[&str] =
         &["destination", "via", "calls", "hosts", "files", "secrets", "first_seen", "last_seen"];
     const SPARE: &[&str] = &["via", "files", "secrets"];
 
     fn timestamp(&self) -> Option<Timestamp> {
-        self.first
+        self.spread.first
     }
 }

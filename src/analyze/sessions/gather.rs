@@ -6,13 +6,14 @@ use std::sync::Arc;
 use foldhash::HashMap;
 
 use super::totals::{By, Key};
-use super::{Counts, SessionRow};
+use super::{Counts, SessionRow, start_of};
 use crate::analyze::actions::{Action, Actions};
 use crate::analyze::filter::{Criteria, Filter, Period};
 use crate::model::{
-    Event, Fact, Flag, Name, Origin, Outcome, Row, Scope, Session, TimeSource, Timestamp,
+    Event, Fact, Flag, Name, Origin, Outcome, Row, Scope, Session, Text, TimeSource, Timestamp,
     Transcript,
 };
+use crate::parse::tool;
 
 /// Takes facts, and at the end of each account gives those of its sessions in which some row passes
 /// the filters, in the order of their first mention.
@@ -31,6 +32,8 @@ struct AccountSessions {
     )]
     entries: Vec<Box<FilteredSession>>,
     places: HashMap<Name, usize>,
+    /// The task in each call that started a subagent, for those whose own record of it is lost.
+    tasks: HashMap<Name, Text>,
     /// The scope last looked up, and its session's place. Most rows share it with the one before.
     latest: Option<(Arc<Scope>, usize)>,
 }
@@ -44,10 +47,10 @@ struct FilteredSession {
 impl Sessions {
     pub fn new(criteria: &Criteria, by: &[By]) -> anyhow::Result<Self> {
         let (filter, period, by) = (Filter::new(criteria)?, criteria.period, by.to_vec());
-        let (actions, entries, places) = Default::default();
+        let (actions, entries, places, tasks) = Default::default();
         Ok(Self {
             actions,
-            account: AccountSessions { filter, period, by, entries, places, latest: None },
+            account: AccountSessions { filter, period, by, entries, places, tasks, latest: None },
         })
     }
 
@@ -118,6 +121,9 @@ impl AccountSessions {
     fn row(&mut self, row: &Row) {
         let Some(place) = self.place(&row.scope, &row.origin) else { return };
         self.entries[place].session.note_row(row);
+        if let Some(task) = row.call().and_then(|call| call.task.as_ref()) {
+            self.tasks.extend(tool::spawned_session(row).map(|id| (id, start_of(task))));
+        }
         self.entries[place].try_row(row, &self.filter);
         let counts = match row.event {
             _ if row.flags.contains(Flag::Conflict) => return,
@@ -156,6 +162,7 @@ impl AccountSessions {
         self.latest = None;
         for entry in self.entries.drain(..) {
             let FilteredSession { mut session, dated_row_passed, undated_row_passed } = *entry;
+            self.tasks.remove(&session.header.id).iter().for_each(|task| session.note_task(task));
             let overlaps =
                 session.span().is_none_or(|(first, last)| self.period.overlaps(first, last));
             if dated_row_passed || undated_row_passed && overlaps {
@@ -167,9 +174,11 @@ impl AccountSessions {
                     let key = Key::new(&self.by, &Scope::default(), &session.header, start);
                     session.shares.insert(key, Counts::default());
                 }
+                session.give_id();
                 out(session)?;
             }
         }
+        self.tasks.clear();
         Ok(())
     }
 }

@@ -10,9 +10,10 @@ use foldhash::{HashMap, HashSet};
 
 use super::actions::Action;
 use crate::model::{
-    Event, Flag, Flags, Name, Outcome, Row, Sandbox, Scope, Session, SourceFile, Text, Timestamp,
-    Tokens, Transcript, TurnType, words,
+    Event, EventId, Flag, Flags, Name, Outcome, Row, Sandbox, Scope, Session, SourceFile, Text,
+    Timestamp, Tokens, Transcript, TurnType, words,
 };
+use crate::parse::message::task_in;
 pub use gather::Sessions;
 pub use totals::{By, Total, Totals};
 
@@ -34,12 +35,16 @@ pub struct SessionRow {
     /// Each field is from the first fact that gave it.
     pub header: Session,
     pub first_prompt: Option<Text>,
+    /// For a subagent, what it was first asked to do.
+    task: Option<Text>,
     pub models: Vec<String>,
     pub counts: Counts,
     pub loosest_sandbox: Option<Sandbox>,
     pub loosest_approval: Option<Name>,
     pub synced: bool,
     pub flags: Flags,
+    /// Set once its account has been read.
+    event_id: Option<EventId>,
     /// When the conversation went on.
     active: Option<Span>,
     /// The times of everything else about it: a later rename, say.
@@ -70,12 +75,14 @@ impl SessionRow {
         Self {
             header,
             first_prompt: None,
+            task: None,
             models: Vec::new(),
             counts: Counts::default(),
             loosest_sandbox: None,
             loosest_approval: None,
             synced: false,
             flags: Flags::default(),
+            event_id: None,
             active: None,
             mentioned: None,
             conversation_rows: 0,
@@ -103,9 +110,18 @@ impl SessionRow {
         }
     }
 
-    /// Its name, else its first prompt.
+    /// Its name, else its task or its first prompt.
     pub fn title(&self) -> Option<&Text> {
-        self.header.name.as_ref().or(self.first_prompt.as_ref())
+        self.header.name.as_ref().or(self.task.as_ref()).or(self.first_prompt.as_ref())
+    }
+
+    /// A session is a new row once it has gone on, lost its transcript or been uploaded.
+    fn give_id(&mut self) {
+        let Counts { prompts, replies, tool_calls, failed, declined, .. } = self.counts;
+        let (user, id) = (&self.file().user, &self.header.id);
+        let state = (self.header.transcript.was_read(), self.synced);
+        let counts = [prompts, replies, tool_calls, failed, declined, self.conversation_rows];
+        self.event_id = Some(EventId::of_parts(&("session", user, id, state, counts)));
     }
 
     fn describe(&mut self, other: &Session) {
@@ -131,14 +147,18 @@ impl SessionRow {
         if row.flags.contains(Flag::Imported) || row.event == Event::Import {
             self.flags.insert(Flag::Imported);
         }
+        if matches!(row.event, Event::Prompt | Event::SubagentTask) && self.first_prompt.is_none() {
+            self.first_prompt = Some(start_of(row.words()));
+        }
         match row.event {
-            Event::Prompt | Event::SubagentTask if self.first_prompt.is_none() => {
-                self.first_prompt =
-                    Some(Text::from(row.words().as_slice().take(PROMPT_CHARS + 250)));
-            }
+            Event::SubagentTask => self.note_task(row.words()),
             Event::Sync => self.synced = true,
             _ => {}
         }
+    }
+
+    fn note_task(&mut self, message: &Text) {
+        self.task.get_or_insert_with(|| start_of(&task_in(message)));
     }
 
     fn note_scope(&mut self, scope: &Scope) {
@@ -185,6 +205,10 @@ impl Counts {
             self.tokens = Some(self.tokens.unwrap_or_default().plus(tokens));
         }
     }
+}
+
+fn start_of(prompt: &Text) -> Text {
+    Text::from(prompt.as_slice().take(PROMPT_CHARS + 250))
 }
 
 fn stretch(span: &mut Option<Span>, at: Option<Timestamp>) {

@@ -87,6 +87,8 @@ impl Table for SessionRow {
             |session| Cell::Str(&session.file().path);
         "flags": Kind::Flags, "Whether it is imported, and its text clipped or redacted",
             |session| Cell::Flags(session.flags);
+        "event_id": Kind::Name, "This row's own id. It changes when the session goes on, loses its transcript or is uploaded",
+            |session| Cell::event_id(&session.event_id);
     };
     const BRIEF: &[&str] = &[
         "first_timestamp_utc",
@@ -104,7 +106,7 @@ impl Table for SessionRow {
     const SPARE: &[&str] =
         &["models", "failed", "project_path", "prompts", "total_tokens", "user", "tool_calls"];
     const DIGESTS: &[Column<Self>] = columns! {
-        "title": Kind::Text, "Its name, else its first prompt",
+        "title": Kind::Text, "Its name, else its task or its first prompt",
             |session| session.title().map_or(Cell::Null, |title| Cell::Head(title, PROMPT_CHARS));
     };
 

@@ -1,4 +1,4 @@
-//! Sessions summed by model, provider, project or day.
+//! Sessions summed by host, user, model, provider, project or day.
 
 use std::collections::BTreeMap;
 
@@ -12,6 +12,8 @@ words! {
         Provider = "provider",
         Project = "project",
         Day = "day",
+        Host = "host",
+        User = "user",
     }
 }
 
@@ -20,6 +22,8 @@ words! {
 pub struct Key {
     /// Days since 1970, in UTC.
     day: Option<i64>,
+    host: Option<Name>,
+    user: Option<Name>,
     project: Option<Name>,
     provider: Option<Name>,
     model: Option<Name>,
@@ -31,6 +35,8 @@ impl Key {
             own.as_ref().or(usual.as_ref()).filter(|_| by.contains(&part)).cloned()
         };
         Self {
+            host: part(By::Host, &header.origin.file.host, &None),
+            user: part(By::User, &header.origin.file.user, &None),
             day: at.filter(|_| by.contains(&By::Day)).map(|at| at.millis() / DAY_MILLIS),
             project: part(By::Project, &scope.project_path, &header.project_path),
             provider: part(By::Provider, &scope.provider, &header.provider),
@@ -98,9 +104,13 @@ impl Table for Total {
             |total| Cell::integer(total.counts.tokens.map(|tokens| tokens.reasoning));
         "total_tokens": Kind::Integer, "All tokens",
             |total| Cell::integer(total.counts.tokens.map(|tokens| tokens.total));
+        "host": Kind::Name, "The machine that the evidence comes from", |total| Cell::name(&total.key.host);
+        "user": Kind::Name, "The account whose home holds it", |total| Cell::name(&total.key.user);
     };
     const BRIEF: &[&str] = &[
         "day",
+        "host",
+        "user",
         "project_path",
         "provider",
         "model",

@@ -27,14 +27,18 @@ pub(super) fn add_if_ours(
     if !Archive::is_among(children) {
         return false;
     }
-    let mut complain = |cause: String| results.fault(folder.fault(cause), owner);
     let mut archive = match Archive::read(folder.place()) {
         Ok(archive) => archive,
         Err(cause) => {
-            complain(format!("{cause:#}; its files were read unchecked"));
+            results.fault(folder.fault(format!("{cause:#}; its files were read unchecked")), owner);
             return false;
         }
     };
+    let own = owner_of_whole(archive.collection.as_ref(), folder, owner);
+    if archive.collection.as_ref().is_some_and(|it| it.roots.is_empty() && it.host.is_some()) {
+        results.volumes.push(own.volume.clone());
+    }
+    let mut complain = |cause: String| results.fault(folder.fault(cause), &own);
     archive.missing_lists().for_each(|name| complain(format!("{name} is missing")));
     archive.unreadable.iter().cloned().for_each(&mut complain);
     archive.disagreements().iter().for_each(|how| complain(format!("{SUMS}: {how}")));
@@ -55,6 +59,18 @@ pub(super) fn add_if_ours(
             false
         }
     }
+}
+
+/// Whose the faults of the archive itself are: its host's, if it is of one.
+fn owner_of_whole(collection: Option<&Collection>, folder: &EvidencePath, outer: &Owner) -> Owner {
+    let host = || Some(collection?.host.as_deref()?.into());
+    let volume = Volume {
+        root: folder.clone(),
+        host: outer.volume.host.clone().or_else(host),
+        collected: collection.and_then(|collection| collection.started),
+        ..Volume::clone(&outer.volume)
+    };
+    Owner { volume: volume.into(), ..outer.clone() }
 }
 
 impl Archive {
@@ -88,7 +104,8 @@ impl Archive {
         spool: &Spool,
         results: &mut SearchResult,
     ) {
-        let mut complain = |cause: String| results.fault(folder.fault(cause), outer);
+        let own = &owner_of_whole(Some(collection), folder, outer);
+        let mut complain = |cause: String| results.fault(folder.fault(cause), own);
         let has_gaps = self.lines.iter().any(|line| line.status.is_gap());
         if let Some(stop) = collection.stopped_by.as_ref().filter(|_| !has_gaps) {
             complain(format!("{stop} stopped its collection before the projects were done"));
@@ -119,6 +136,9 @@ impl Archive {
             };
             Some(Owner { user: user.as_deref().map(Name::from), ..Owner::nobody(volume) })
         };
+        results
+            .volumes
+            .extend(roots.iter().filter_map(|it| Some(owner(&it.archive_path, &None)?.volume)));
         for (index, line) in self.lines.iter().enumerate() {
             let is_in_tree =
                 line.home.is_some() && line.status != Status::Link && !apart.contains(&index);
@@ -135,8 +155,7 @@ impl Archive {
                 let location =
                     names.fold(top.clone(), |location, name| location.absent_child(name));
                 let fault = location.fault(gap(line));
-                results
-                    .fault(fault, owner(&line.archive_path, &line.user).as_ref().unwrap_or(outer));
+                results.fault(fault, owner(&line.archive_path, &line.user).as_ref().unwrap_or(own));
             }
         }
         let mut lines_by_home = HashMap::<_, Vec<_>>::new();
@@ -170,7 +189,7 @@ impl Archive {
                 }
                 Some(candidate) => results.candidates.push(candidate),
                 None => results
-                    .fault(folder.fault(format_args!("{} is not understood", home.path)), outer),
+                    .fault(folder.fault(format_args!("{} is not understood", home.path)), own),
             }
         }
     }

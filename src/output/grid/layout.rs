@@ -13,6 +13,7 @@ const GAP: usize = 2;
 const COMFORTABLE_TEXT: usize = 30;
 const COMFORTABLE_NAME: usize = 18;
 const NARROWEST: usize = 6;
+const LONGEST_HOST: usize = 40;
 /// If the width is unlimited, columns are padded up to this. A longer cell shifts the rest of its
 /// row.
 const WIDEST_UNFITTED: usize = 60;
@@ -27,6 +28,7 @@ struct Slot {
     label: String,
     kind: Kind,
     spare: Option<usize>,
+    is_never_cut: bool,
     width: usize,
 }
 
@@ -42,9 +44,9 @@ impl Layout {
         let mut slots = Vec::new();
         for (index, (heading, width)) in headings.iter().zip(widths).enumerate() {
             if width > 0 || heading.chosen || !is_whole {
-                let label = label(heading);
+                let Heading { label, kind, spare, is_never_cut, .. } = heading.clone();
                 let width = width.max(label.len());
-                slots.push(Slot { index, label, kind: heading.kind, spare: heading.spare, width });
+                slots.push(Slot { index, label, kind, spare, is_never_cut, width });
             }
         }
         match screen.width {
@@ -102,14 +104,16 @@ impl Layout {
 impl Slot {
     /// Whether the column may be narrowed. A cut number, time or keyword would mislead.
     fn is_elastic(&self) -> bool {
+        // An image's owner chooses its name, which must not push the other columns out.
         matches!(self.kind, Kind::Name | Kind::Text | Kind::List | Kind::ListOrNull)
+            && !(self.is_never_cut && self.width <= LONGEST_HOST)
     }
 
     fn comfortable(&self) -> usize {
         match self.kind {
+            _ if !self.is_elastic() => self.width,
             Kind::Text => self.width.min(COMFORTABLE_TEXT),
-            Kind::Name | Kind::List | Kind::ListOrNull => self.width.min(COMFORTABLE_NAME),
-            _ => self.width,
+            _ => self.width.min(COMFORTABLE_NAME),
         }
     }
 }
@@ -134,23 +138,4 @@ fn fit(slots: &mut Vec<Slot>, room: usize) {
         let Some(widest) = elastic.max_by_key(claim) else { break };
         widest.width -= 1;
     }
-}
-
-fn label(heading: &Heading) -> String {
-    let name = heading.name;
-    let short = match name {
-        _ if heading.chosen => name,
-        "timestamp_utc" => "time (UTC)",
-        "first_timestamp_utc" => "started (UTC)",
-        "last_timestamp_utc" => "last (UTC)",
-        "modified_utc" => "modified (UTC)",
-        "recovered_from" => "from",
-        "total_tokens" => "tokens",
-        "tool_calls" => "calls",
-        _ => ["_id", "_path", "_code", "_name", "_input_tokens", "_tokens"]
-            .iter()
-            .find_map(|suffix| name.strip_suffix(suffix))
-            .unwrap_or(name),
-    };
-    short.to_uppercase()
 }

@@ -11,7 +11,7 @@ use super::buffer::OutputBuffer;
 use super::terminal::{self, Screen};
 use super::values::Value;
 use crate::model::Flag;
-use crate::model::human;
+use crate::model::human::{self, DisplayZone};
 use crate::model::table::Kind;
 use layout::Layout;
 
@@ -24,14 +24,48 @@ const UNFITTED_CHARS: usize = 1 << 16;
 #[derive(Clone, Debug)]
 pub struct Heading {
     pub name: &'static str,
+    pub label: String,
     pub kind: Kind,
     /// Its rank among the columns that a narrow terminal leaves out.
     pub spare: Option<usize>,
+    /// Its values can differ in their last character alone, as the names of hosts do.
+    pub is_never_cut: bool,
     /// The user named it, so it is neither abbreviated nor left out.
     pub chosen: bool,
 }
 
-pub fn encode(headings: &[Heading], screen: Screen, values: &[Value], buffer: &mut OutputBuffer) {
+/// What a column is headed with. That of a time names its zone.
+pub fn label(name: &str, kind: Kind, chosen: bool, zone: &DisplayZone) -> String {
+    let short = match name {
+        _ if chosen => name,
+        "timestamp_utc" => "time",
+        "first_timestamp_utc" => "started",
+        "last_timestamp_utc" => "last",
+        "recovered_from" => "from",
+        "total_tokens" => "tokens",
+        "tool_calls" => "calls",
+        _ => ["_id", "_path", "_code", "_name", "_input_tokens", "_tokens"]
+            .iter()
+            .find_map(|suffix| name.strip_suffix(suffix))
+            .unwrap_or(name),
+    };
+    match kind {
+        Kind::Time if !chosen || zone.0.is_some() => {
+            format!("{} ({})", short.trim_end_matches("_utc").to_uppercase(), zone.name())
+        }
+        // Sums go by the days of UTC in any case.
+        _ if name == "day" && zone.0.is_some() => "DAY (UTC)".to_owned(),
+        _ => short.to_uppercase(),
+    }
+}
+
+pub fn encode(
+    headings: &[Heading],
+    screen: Screen,
+    zone: &DisplayZone,
+    values: &[Value],
+    buffer: &mut OutputBuffer,
+) {
     // Combining marks take no room, so a line can show more characters than it has columns.
     let chars = screen.width.map_or(UNFITTED_CHARS, |width| 2 * width);
     for (index, (heading, value)) in headings.iter().zip(values).enumerate() {
@@ -42,6 +76,7 @@ pub fn encode(headings: &[Heading], screen: Screen, values: &[Value], buffer: &m
             Value::Str(id) if !heading.chosen && heading.name.contains("session") => {
                 cell_text(&Value::Str(human::short_id(id)), chars)
             }
+            Value::Time(at) => zone.time(at),
             Value::Integer(value) if heading.chosen => value.to_string(),
             _ if heading.kind == Kind::Name => cell_text(value, UNFITTED_CHARS),
             _ => cell_text(value, chars),
@@ -61,7 +96,7 @@ pub fn cell_text(value: &Value, chars: usize) -> String {
         Value::Null => String::new(),
         Value::Bool(value) => if value { "yes" } else { "no" }.to_owned(),
         Value::Integer(value) => human::number(value),
-        Value::Time(at) => human::time(at),
+        Value::Time(at) => DisplayZone::default().time(at),
         Value::Str(text) => line(text),
         Value::Text(text) => line(&text.take(chars + 1).decode()),
         Value::List(items) => line(&items.join(", ")),

@@ -7,6 +7,7 @@ use serde::Serialize;
 use crate::analyze::hunt::Finding;
 use crate::catalog::rules::Level;
 use crate::model::Timestamp;
+use crate::model::human::DisplayZone;
 
 pub const MINUTE: i64 = 60_000;
 const HOUR: i64 = 60 * MINUTE;
@@ -55,7 +56,20 @@ struct Bar {
 }
 
 impl Chart {
-    pub fn new(minutes: &BTreeMap<i64, Activity>, findings: &[Finding]) -> Option<Self> {
+    pub fn new(
+        activity: &BTreeMap<i64, Activity>,
+        findings: &[Finding],
+        zone: &DisplayZone,
+    ) -> Option<Self> {
+        // The axis is the zone's wall clock, so that a bar for a day starts at its midnight.
+        let on_clock = |at: i64| {
+            (at + Timestamp::from_millis(at).map_or(0, |at| zone.offset_millis(at))).max(0)
+        };
+        let mut minutes = BTreeMap::<i64, Activity>::new();
+        for (&at, &activity) in activity {
+            minutes.entry(on_clock(at)).or_default().add(activity);
+        }
+        let minutes = &minutes;
         let fitting = |&(step, name)| Some((step, name, slots(minutes, step)?));
         let (step, name, slots) = STEPS.iter().find_map(fitting)?;
         let pattern = if step < DAY { "%F %H:%M" } else { "%F" };
@@ -63,19 +77,25 @@ impl Chart {
             slots.iter().map(|slot| Bar::new(slot.map(|slot| slot * step), pattern)).collect();
         let place = |at: i64| slots.iter().position(|&slot| slot == Some(at / step));
         for (&at, minute) in minutes {
-            let activity = &mut bars[place(at)?].activity;
-            activity.prompts += minute.prompts;
-            activity.calls += minute.calls;
+            bars[place(at)?].activity.add(*minute);
         }
         let in_sessions = findings.iter().filter(|finding| finding.scope.session_id.is_some());
         for finding in in_sessions.filter(|finding| finding.level >= Level::Medium) {
-            if let Some(bar) = finding.at.and_then(|at| bars.get_mut(place(at.millis())?)) {
+            if let Some(bar) = finding.at.and_then(|at| bars.get_mut(place(on_clock(at.millis()))?))
+            {
                 (bar.findings, bar.level) = (bar.findings + 1, bar.level.max(Some(finding.level)));
             }
         }
         let most = bars.iter().map(|bar| bar.activity.prompts + bar.activity.calls).max()?;
         let peak = most.next_multiple_of(2 * 10u64.pow(most.max(10).ilog10() - 1));
         Some(Self { step: name, peak, bars })
+    }
+}
+
+impl Activity {
+    fn add(&mut self, other: Self) {
+        self.prompts += other.prompts;
+        self.calls += other.calls;
     }
 }
 
@@ -115,7 +135,7 @@ mod tests {
     fn one_old_session_leaves_the_scale_fine_and_every_call_counted() {
         let hours = [0, 20_000, 20_005, 20_030, 20_060];
         let call = |hour: i64| (20_000 * DAY + hour * HOUR, Activity { prompts: 0, calls: 1 });
-        let chart = Chart::new(&hours.map(call).into(), &[]).unwrap();
+        let chart = Chart::new(&hours.map(call).into(), &[], &DisplayZone::default()).unwrap();
         assert_eq!(chart.step, "hour");
         assert_eq!(chart.bars.iter().filter(|bar| bar.label.is_none()).count(), 1);
         assert_eq!(chart.bars.iter().map(|bar| bar.activity.calls).sum::<u64>(), 5);

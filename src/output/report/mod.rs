@@ -16,6 +16,7 @@ use crate::analyze::hunt::HuntResult;
 use crate::analyze::sessions::SessionKey;
 use crate::discover::Evidence;
 use crate::model::Stats;
+use crate::model::human::DisplayZone;
 
 /// Small enough to attach to a mail or a ticket.
 const MAX_BYTES: usize = 19_000_000;
@@ -23,6 +24,7 @@ const MAX_BYTES: usize = 19_000_000;
 pub struct Report<'a> {
     /// The arguments that it was made with, which say what was filtered out.
     pub command_line: String,
+    pub zone: &'a DisplayZone,
     pub rule_problems: &'a [String],
     /// What the search and the masking left out.
     pub caveats: &'a [String],

@@ -12,7 +12,7 @@ use super::{SessionKey, Survey};
 use crate::analyze::hunt::{Finding, HuntResult};
 use crate::analyze::sessions::SessionRow;
 use crate::catalog::rules::Level;
-use crate::model::human;
+use crate::model::human::DisplayZone;
 use crate::model::{Call, Detail, Event, Name, Origin, Outcome, Recovery, Row, Text, Timestamp};
 
 /// The page's room for whole transcripts.
@@ -30,6 +30,7 @@ type Place = (Name, Option<u64>, Option<u64>);
 pub struct Transcripts<'a> {
     survey: &'a Survey,
     result: &'a HuntResult,
+    zone: &'a DisplayZone,
     /// The findings that fit on the page.
     pub(super) findings: Vec<&'a Finding>,
     /// Those with the most severe findings first, then the latest.
@@ -96,7 +97,7 @@ fn place(origin: &Origin) -> Place {
 }
 
 impl<'a> Transcripts<'a> {
-    pub fn plan(survey: &'a Survey, result: &'a HuntResult) -> Self {
+    pub fn plan(survey: &'a Survey, result: &'a HuntResult, zone: &'a DisplayZone) -> Self {
         let mut of_rule: HashMap<&str, usize> = HashMap::default();
         let has_room = |finding: &&'a Finding| {
             let seen = of_rule.entry(&finding.rule.id).and_modify(|seen| *seen += 1).or_insert(1);
@@ -110,7 +111,7 @@ impl<'a> Transcripts<'a> {
         let sessions = choose(survey, result);
         let keys = sessions.iter().map(|transcript| SessionKey::of(transcript.session));
         let numbers = keys.zip(0..).collect();
-        Self { survey, result, findings, sessions, numbers, marks, open_calls: Vec::new() }
+        Self { survey, result, zone, findings, sessions, numbers, marks, open_calls: Vec::new() }
     }
 
     pub fn row(&mut self, row: &Row) {
@@ -139,10 +140,10 @@ impl<'a> Transcripts<'a> {
             transcript.prompt.take().filter(|_| row.event != Event::Prompt)
         {
             let after = std::mem::replace(&mut transcript.skipped, before) - before - 1;
-            transcript.add(&prompt, Vec::new(), self.result);
+            transcript.add(&prompt, Vec::new(), self.result, self.zone);
             transcript.skipped = after;
         }
-        transcript.add(row, findings, self.result);
+        transcript.add(row, findings, self.result, self.zone);
         if let Detail::Call(call) = &row.detail {
             self.open_calls.retain(|(call, ..)| call.strong_count() > 0);
             self.open_calls.push((Arc::downgrade(call), number, transcript.entries.len() - 1));
@@ -204,7 +205,7 @@ impl Transcript<'_> {
 
     /// Adds an entry. Entries from different files are merged by time, but those from one file keep
     /// their order.
-    fn add(&mut self, row: &Row, findings: Vec<usize>, result: &HuntResult) {
+    fn add(&mut self, row: &Row, findings: Vec<usize>, result: &HuntResult, zone: &DisplayZone) {
         let file = &row.origin.file.path;
         let clock = self.clock.take().filter(|(last, _)| last == file).and_then(|(_, at)| at);
         let order = clock.max(row.timestamp());
@@ -222,7 +223,7 @@ impl Transcript<'_> {
         self.entries.push(Entry {
             order,
             skipped_before: std::mem::take(&mut self.skipped),
-            time: row.timestamp().map(human::time),
+            time: row.timestamp().map(|at| zone.time(at)),
             event: row.event,
             text: text.map(|text| clipped(&text, row, result, is_marked)),
             recovered_from: row.recovered_from,

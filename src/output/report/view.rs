@@ -15,7 +15,6 @@ use crate::analyze::secrets::Masker;
 use crate::analyze::sessions::Counts;
 use crate::catalog::findings::Check;
 use crate::catalog::rules::{Category, Level};
-use crate::model::human;
 use crate::model::table::{Cell, Column, Table};
 use crate::model::{Name, Timestamp};
 use crate::output::terminal;
@@ -48,9 +47,10 @@ pub fn of(report: &Report, halvings: u32) -> Value {
     let standing = survey.standing.iter().map(|row| view.record(row).into());
     context! {
         version => env!("CARGO_PKG_VERSION"),
-        made => human::time(Timestamp::now()),
-        first => spans().map(|span| span.0).min().map(human::time),
-        last => spans().map(|span| span.1).max().map(human::time),
+        zone => report.zone.name(),
+        made => report.zone.time(Timestamp::now()),
+        first => spans().map(|span| span.0).min().map(|at| report.zone.time(at)),
+        last => spans().map(|span| span.1).max().map(|at| report.zone.time(at)),
         prompts => sum(|counts| counts.prompts),
         calls => sum(|counts| counts.tool_calls),
         declined => sum(|counts| counts.declined),
@@ -58,7 +58,7 @@ pub fn of(report: &Report, halvings: u32) -> Value {
         finding_count => result.findings.len(),
         levels => Level::ALL.iter().rev().map(|&level| view.level(level)).collect::<Value>(),
         marks => report.transcripts.findings.iter().map(|finding| view.mark(finding)).collect::<Value>(),
-        chart => Serde(Chart::new(&survey.activity, &result.findings)),
+        chart => Serde(Chart::new(&survey.activity, &result.findings, report.zone)),
         secrets => view.list(values.len(), values.iter().map(|finding| view.finding(finding, None))),
         secret_files => view.secret_files(&files),
         standing => view.list(survey.standing_count, standing),
@@ -87,7 +87,7 @@ impl View<'_> {
             Cell::Null | Cell::Flags(_) => Value::from(()),
             Cell::Bool(value) => value.into(),
             Cell::Integer(value) => value.into(),
-            Cell::Time(at) => human::time(at).into(),
+            Cell::Time(at) => self.report.zone.time(at).into(),
             Cell::Str(text) if !Masker::applies_to(column) && text.len() <= CELL_CHARS => {
                 text.into()
             }

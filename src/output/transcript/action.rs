@@ -3,20 +3,23 @@
 use anstyle::Style;
 use serde_json::Value;
 
+use super::answer;
+use super::marks::Marks;
 use crate::analyze::actions::{Action, Approval};
 use crate::model::human;
 use crate::model::{Decider, Event, Text};
 use crate::output::page::{Fold, Page, caveats};
 use crate::output::terminal::{self, BLUE, BOLD, CYAN, DIM, GREEN, MAGENTA, PLAIN, RED};
+use crate::parse::stores::debug::Printed;
 
-const OUTPUT: Fold = Fold::Lines(5);
-const DIFF: Fold = Fold::Lines(40);
+const OUTPUT_LINES: usize = 5;
+const DIFF_LINES: usize = 40;
 
 /// The keys under which file tools give the text that they take out, and that they put in.
 const REMOVED: [&str; 4] = ["old_string", "oldString", "oldText", "search"];
 const ADDED: [&str; 5] = ["new_string", "newString", "newText", "replace", "content"];
 
-pub fn draw(action: &Action, page: &mut Page) {
+pub fn draw(action: &Action, marks: &Marks, page: &mut Page) {
     let call = &action.call;
     let (label, style) = match call.event {
         Event::UserCommand => ("user !", CYAN.bold()),
@@ -28,7 +31,7 @@ pub fn draw(action: &Action, page: &mut Page) {
         _ => ("tool", BLUE.bold()),
     };
     page.entry(action.row.timestamp(), label, style);
-    request(action, page);
+    request(action, marks, page);
     if let Some(requested) = &call.requested_command {
         page.text(&requested.prefixed("in place of: "), MAGENTA, Fold::Never);
     }
@@ -36,12 +39,32 @@ pub fn draw(action: &Action, page: &mut Page) {
         page.text(&reason.prefixed("asks: "), MAGENTA, Fold::Never);
     }
     if let Some(output) = action.output() {
-        page.block("│ ", &page.prepare(output), OUTPUT, |_| DIM);
+        let mut text = page.prepare(output);
+        if action.executed() == Some(false) {
+            text = without_debug_syntax(&text).unwrap_or(text);
+        }
+        let fold = marks.fold(action.result.as_ref().unwrap_or(&action.row), OUTPUT_LINES);
+        page.block("│ ", &text, fold, |_| DIM);
     }
     page.remarks("└ ", &verdict(action));
+    for it in action.answers() {
+        page.entry(it.at, "answer", MAGENTA);
+        page.text(&answer::words(it.verdict, it.by, it.note.as_ref()), MAGENTA, Fold::Never);
+    }
+    // A late result with a finding has an entry of its own.
+    let result = action.result.iter().filter(|row| row.event != Event::LateResult);
+    action.call_row().into_iter().chain(result).for_each(|row| marks.draw(row, page));
 }
 
-fn request(action: &Action, page: &mut Page) {
+/// The agent ends some refusals with an error as Rust prints it.
+fn without_debug_syntax(refusal: &str) -> Option<String> {
+    let mut starts = refusal.rmatch_indices(": ").map(|(at, _)| at + 2).take(16);
+    starts.find_map(|at| {
+        Some(format!("{}{}", &refusal[..at], Printed(refusal[at..].trim_end()).unwrapped()?))
+    })
+}
+
+fn request(action: &Action, marks: &Marks, page: &mut Page) {
     let call = &action.call;
     let Some(row) = action.call_row() else {
         return page.text(&"(the call itself is lost)".into(), DIM, Fold::Never);
@@ -51,7 +74,12 @@ fn request(action: &Action, page: &mut Page) {
         (Event::FileWrite, command) => {
             let text = command.as_ref().unwrap_or(&row.text);
             let diff = diff_of_arguments(text, &call.paths);
-            page.block("", &page.prepare(diff.as_ref().unwrap_or(text)), DIFF, diff_style);
+            page.block(
+                "",
+                &page.prepare(diff.as_ref().unwrap_or(text)),
+                marks.fold(row, DIFF_LINES),
+                diff_style,
+            );
         }
         (_, Some(command)) if call.process.is_none() => page.text(command, PLAIN, Fold::Never),
         (Event::FileRead, _) if !call.paths.is_empty() && !page.full => {

@@ -1,9 +1,9 @@
 //! What a transcript opens with.
 
 use crate::analyze::sessions::{Recovered, SessionRow};
-use crate::model::human::{count, number, time};
+use crate::model::human::{count, number};
 use crate::model::{Text, Transcript};
-use crate::output::page::{Page, same_day};
+use crate::output::page::Page;
 use crate::output::terminal::{BOLD, DIM, PLAIN, YELLOW};
 
 pub fn draw(session: &SessionRow, page: &mut Page) {
@@ -11,8 +11,13 @@ pub fn draw(session: &SessionRow, page: &mut Page) {
     let own = |name: &Option<_>| name.as_deref().map(str::to_owned);
     let commit = header.git_commit.as_ref().map(|commit| commit.chars().take(10).collect());
     let span = session.span().map(|(first, last)| {
-        let from = if same_day(first, last) { 11 } else { 0 };
-        format!("{} to {} UTC", time(first), &time(last)[from..])
+        let zone = page.zone();
+        let end = if zone.is_same_day(first, last) {
+            zone.date_and_time(last).1
+        } else {
+            zone.time(last)
+        };
+        format!("{} to {end} {}", zone.time(first), zone.name())
     });
     let some = |value: u64, word: &str| (value > 0).then(|| format!("{} {word}", number(value)));
     let state = match (header.transcript, session.recovered()) {

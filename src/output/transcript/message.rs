@@ -1,41 +1,49 @@
 //! A transcript's entry for a row that is no call.
 
+use super::answer;
+use super::marks::Marks;
 use crate::model::{Boundary, Detail, Event, Row};
 use crate::output::page::{Fold, Page, caveats};
 use crate::output::terminal::{BOLD, CYAN, DIM, GREEN, MAGENTA, PLAIN, RED, YELLOW};
 
-pub fn draw(row: &Row, page: &mut Page) {
+pub fn draw(row: &Row, marks: &Marks, page: &mut Page) {
     let is_routine = match row.event {
         // The transcript's heading already shows these.
         Event::SessionStart | Event::ThreadRecord => true,
         Event::Turn => matches!(row.detail, Detail::Boundary(Boundary::Start | Boundary::End)),
         _ => false,
     };
-    if is_routine && !page.full {
+    let shows_all = page.full || marks.has(row);
+    if is_routine && !shows_all {
         return;
     }
     let (label, label_style, style, fold) = match row.event {
         Event::Prompt => ("user", CYAN.bold(), BOLD, Fold::Never),
         Event::SubagentTask => ("task", CYAN.bold(), BOLD, Fold::Never),
         Event::Reply => ("agent", GREEN.bold(), PLAIN, Fold::Never),
-        Event::Reasoning => ("thinks", DIM, DIM.italic(), Fold::Lines(2)),
-        Event::Context => ("context", DIM, DIM, Fold::Lines(1)),
-        Event::PermissionMode | Event::PermissionSetting | Event::PermissionDecision => {
+        Event::Reasoning => ("thinks", DIM, DIM.italic(), marks.fold(row, 2)),
+        Event::Context => ("context", DIM, DIM, marks.fold(row, 1)),
+        Event::PermissionMode | Event::PermissionSetting => {
             ("policy", MAGENTA, MAGENTA, Fold::Never)
         }
+        Event::PermissionDecision => ("answer", MAGENTA, MAGENTA, Fold::Never),
         Event::Unsent | Event::Queued | Event::Remnant | Event::AgentMessage => {
             ("note", YELLOW, PLAIN, Fold::Never)
         }
         Event::Rollback | Event::Turn if !is_routine => ("note", YELLOW, YELLOW, Fold::Never),
-        Event::Damage => ("damage", RED.bold(), RED, Fold::Lines(2)),
-        Event::UnknownRecord => ("unknown", YELLOW, DIM, Fold::Lines(1)),
-        _ => ("note", DIM, DIM, Fold::Lines(3)),
+        Event::Damage => ("damage", RED.bold(), RED, marks.fold(row, 2)),
+        Event::UnknownRecord => ("unknown", YELLOW, DIM, marks.fold(row, 1)),
+        _ => ("note", DIM, DIM, marks.fold(row, 3)),
     };
     if matches!(row.event, Event::Prompt | Event::SubagentTask) {
         page.gap();
     }
     page.entry(row.timestamp(), label, label_style);
-    if row.event == Event::Context && !page.full {
+    if let Detail::Decision(it) = &row.detail {
+        page.text(&answer::words(it.verdict, it.by, it.note.as_ref()), style, fold);
+        let call = it.call_id.as_ref().map(|id| format!(" (it names {id})")).unwrap_or_default();
+        page.field(&format!("[joined to no call here{call}]"), YELLOW);
+    } else if row.event == Event::Context && !shows_all {
         let text = page.prepare(&row.text);
         let words: Vec<_> = text.split_whitespace().take(60).collect();
         page.block("", &words.join(" "), fold, |_| style);
@@ -48,4 +56,5 @@ pub fn draw(row: &Row, page: &mut Page) {
     }
     page.remarks("", &caveats(row.recovered_from, row.flags));
     page.close();
+    marks.draw(row, page);
 }

@@ -1,21 +1,24 @@
 //! One session as a person wants to read it.
 
 mod action;
+mod answer;
 mod heading;
+mod marks;
 mod message;
 
 use std::collections::VecDeque;
 use std::io::{self, BufWriter, Write};
 use std::sync::Arc;
 
+pub use self::marks::Marks;
 use super::Settings;
 use super::sort::{Key, Sorter};
-use crate::analyze::actions::Actions;
+use crate::analyze::actions::{Actions, Answer};
 use crate::analyze::filter::Filter;
 use crate::analyze::secrets::Masker;
 use crate::analyze::sessions::SessionRow;
-use crate::model::{CallNumber, Event, Fact, Row, Timestamp};
-use crate::output::page::{Page, same_day};
+use crate::model::{CallNumber, Detail, Event, Fact, Row, Timestamp};
+use crate::output::page::Page;
 
 /// Takes facts, and at the end of each account that has the session writes it out.
 ///
@@ -27,7 +30,12 @@ pub struct Transcript {
     settings: Settings,
     masker: Option<Arc<Masker>>,
     full: bool,
+    marks: Marks,
     actions: Actions,
+    /// The answers that are drawn under their calls, by their times.
+    joined: foldhash::HashMap<Option<Timestamp>, Vec<Answer>>,
+    /// The rows of all answers. They wait, since a call can come after its answer.
+    decisions: Vec<(Key, Row)>,
     /// Where each call belongs whose action has not come yet.
     places: foldhash::HashMap<CallNumber, Key>,
     clock: Option<Timestamp>,
@@ -43,9 +51,10 @@ impl Transcript {
         settings: Settings,
         masker: Option<Arc<Masker>>,
         full: bool,
+        marks: Marks,
         out: Box<dyn Write>,
     ) -> Self {
-        let (actions, places, clock, serial) = Default::default();
+        let (actions, joined, decisions, places, clock, serial) = Default::default();
         let (entries, out) = (Sorter::new(settings.temp_dir.clone()), BufWriter::new(out));
         Self {
             sessions: sessions.into(),
@@ -53,7 +62,10 @@ impl Transcript {
             settings,
             masker,
             full,
+            marks,
             actions,
+            joined,
+            decisions,
             places,
             clock,
             serial,
@@ -70,8 +82,10 @@ impl Transcript {
                 && (&file.host, &file.user) == (&ours.host, &ours.user)
         };
         let start = session.span().map(|(first, _)| first);
-        let dated = session.span().is_some_and(|(first, last)| !same_day(first, last));
+        let zone = &self.settings.zone;
+        let dated = session.span().is_some_and(|(first, last)| !zone.is_same_day(first, last));
         let (settings, masker, full) = (&self.settings, self.masker.as_deref(), self.full);
+        let marks = &self.marks;
         let mut add = |key, draw: &dyn Fn(&mut Page)| {
             draw(&mut Page::new(&mut self.entries.bytes, settings, masker, full, dated));
             self.entries.end_row(key)
@@ -88,8 +102,15 @@ impl Transcript {
                     {
                         self.places.entry(call.number).or_insert(key);
                     }
-                    None if self.filter.keeps(row) => add(key, &|page| message::draw(row, page))?,
-                    _ => {}
+                    _ if !self.filter.keeps(row) => {}
+                    None if row.event == Event::PermissionDecision => {
+                        self.decisions.push((key, row.clone()));
+                    }
+                    None => add(key, &|page| message::draw(row, marks, page))?,
+                    Some(_) if row.event == Event::LateResult && marks.has(row) => {
+                        add(key, &|page| message::draw(row, marks, page))?;
+                    }
+                    Some(_) => {}
                 }
             }
             Fact::Break => self.clock = None,
@@ -97,11 +118,27 @@ impl Transcript {
         }
         self.actions.fact(fact, |action| match self.places.remove(&action.call.number) {
             Some(key) if action.passes(&self.filter) => {
-                add(key, &|page| action::draw(&action, page))
+                for answer in action.answers() {
+                    self.joined.entry(answer.at).or_default().push(answer.clone());
+                }
+                add(key, &|page| action::draw(&action, marks, page))
             }
             _ => Ok(()),
         })?;
-        if matches!(fact, Fact::AccountEnd) && self.serial > 0 { self.write() } else { Ok(()) }
+        if !matches!(fact, Fact::AccountEnd) || self.serial == 0 {
+            return Ok(());
+        }
+        let joined = std::mem::take(&mut self.joined);
+        for (key, row) in self.decisions.drain(..) {
+            let Detail::Decision(decision) = &row.detail else { continue };
+            let answer = Answer::of(decision, &row);
+            if joined.get(&answer.at).is_some_and(|answers| answers.contains(&answer)) {
+                add(key, &|page| marks.draw(&row, page))?;
+            } else {
+                add(key, &|page| message::draw(&row, marks, page))?;
+            }
+        }
+        self.write()
     }
 
     /// Writes the heading of a session that has no rows at all.

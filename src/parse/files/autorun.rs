@@ -1,7 +1,7 @@
 //! A program that a setting starts, in any of the shapes in which settings name one.
 
 use super::mask;
-use crate::model::{SettingKind, Starter, Text};
+use crate::model::{SettingKind, Starter, Text, mcp_name};
 use crate::parse::tool;
 use crate::read::tree::Node;
 
@@ -60,7 +60,11 @@ impl Program {
             self.notes.iter().map(String::as_str).chain(self.disabled.then_some("disabled"));
         shown.extend(notes.map(|note| format!(" [{note}]")));
         let (command, url, enabled) = (self.command.map(Text::from), self.url, !self.disabled);
-        (shown, SettingKind::Autorun { starter, name, enabled, command, url })
+        let server =
+            ["mcp_servers.", "mcpServers."].iter().find_map(|table| name.split_once(table));
+        let server =
+            server.filter(|_| starter == Starter::McpServer).map(|it| mcp_name(it.1).into());
+        (shown, SettingKind::Autorun { starter, name, server, enabled, command, url })
     }
 
     fn what(&self) -> Option<&str> {

@@ -192,8 +192,8 @@ fn tells_every_change(item: Json, call: &Call) -> bool {
 
 fn mcp(id: Option<Name>, item: Json) -> ToolUse {
     let invocation = item.get("invocation").or(item);
-    let name = format!("{}.{}", invocation.get("server").word(), invocation.get("tool").word());
-    let mut call = Call::new(Event::Mcp, Execution::Mcp, Some(name.into()), id);
+    let mut call =
+        Call::to_server(&invocation.get("server").word(), &invocation.get("tool").word(), id);
     call.forms.sent = tool::digest(invocation.get("arguments"));
     let reply = item.get("result").get("Ok").or(item.get("result"));
     let error = reply.get("Err").or(item.get("error").get("message")).or(item.get("error"));

@@ -117,12 +117,12 @@ pub fn own_header(
     }
     // The earliest releases wrote local time and called it UTC.
     let shown =
-        |started: Timestamp| LocalTime::shown_in_utc(started).as_utc().map(|at| at.millis() / 1000);
+        |started: Timestamp| LocalTime::shown_at(started, 0).as_utc().map(|at| at.millis() / 1000);
     let named = name.clock.and_then(LocalTime::as_utc).map(|at| at.millis() / 1000);
     if let (true, Some(started), Some(zone)) = (header.bare, header.started, zone)
         && shown(started) == named
     {
-        header.started = LocalTime::shown_in_utc(started).in_zone(zone);
+        header.started = LocalTime::shown_at(started, 0).in_zone(zone);
     }
     (header, opening.lack)
 }

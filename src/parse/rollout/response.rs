@@ -88,7 +88,7 @@ pub fn agent_message(item: Json) -> Record {
     let prefix =
         format!("agent message {} -> {}: ", item.get("author").word(), recipients.join(", "));
     let words = Some(content::text(item.get("content"))).filter(|words| !words.is_blank());
-    let words = words.unwrap_or_else(|| "[encrypted]".into());
+    let words = words.unwrap_or_else(|| crate::parse::content::ENCRYPTED.into());
     Record::AgentMessage(item.get("id").name(), Draft::quoting(Event::AgentMessage, &prefix, words))
 }
 

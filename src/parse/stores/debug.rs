@@ -71,6 +71,34 @@ impl<'a> Printed<'a> {
             .filter_map(Self::string)
     }
 
+    /// Every string that is no key of a map.
+    pub fn values(self) -> impl Iterator<Item = String> {
+        let mut rest = self.0;
+        std::iter::from_fn(move || {
+            loop {
+                let string = &rest[rest.find('"')?..];
+                rest = &string[string_len(string.as_bytes()).unwrap_or(string.len())..];
+                if !rest.starts_with(':') {
+                    return Self(string).string();
+                }
+            }
+        })
+    }
+
+    /// Of a value that only wraps a string, such as `Error { message: "Rejected(\"no\")" }`, the
+    /// innermost string.
+    pub fn unwrapped(self) -> Option<String> {
+        let rest =
+            self.0.strip_prefix(self.word()).filter(|_| self.0.starts_with(char::is_uppercase))?;
+        let (inside, end) = match rest.strip_prefix(" { ") {
+            Some(field) => (field.strip_prefix(Self(field).word())?.strip_prefix(": ")?, " }"),
+            None => (rest.strip_prefix('(')?, ")"),
+        };
+        let is_whole = inside.starts_with('"') && inside[string_len(inside.as_bytes())?..] == *end;
+        let string = Self(inside).string().filter(|_| is_whole)?;
+        Some(Printed(&string).unwrapped().unwrap_or(string))
+    }
+
     /// Whether the text ends inside a string.
     pub fn ends_in_string(self) -> bool {
         let mut rest = self.0.as_bytes();

@@ -2,9 +2,10 @@
 
 use std::sync::Arc;
 
+use super::debug::Printed;
 use super::logs::{Choice, Line, Message};
 use super::{Found, partial_if};
-use crate::model::{Decider, Decision, Detail, Event, Row, Scope, Verdict};
+use crate::model::{Decider, Decision, Detail, Event, Row, Scope, Text, Verdict};
 use crate::parse::draft::Draft;
 
 /// How far apart two lines about one event can be.
@@ -68,11 +69,12 @@ fn completes(first: &Message, second: &Message) -> bool {
 pub fn row(Line { at, scope, message, partial }: Line, found: &Found) -> Option<Row> {
     let from = format!("(from {} logs, ts)", found.origin.file.name());
     let decision = |choice: Option<Choice>, about: String, call_id| {
+        let note = choice.as_ref().and_then(note_of);
         let (words, verdict) =
             choice.map_or(("unknown".into(), Verdict::Unknown), |it| (it.words, it.verdict));
         let text = format!("permission decision: {words} {about} {from}");
-        let detail =
-            Detail::Decision(Box::new(Decision::new(verdict, Some(Decider::User), call_id)));
+        let decision = Decision { note, ..Decision::new(verdict, Some(Decider::User), call_id) };
+        let detail = Detail::Decision(Box::new(decision));
         Draft { detail, ..Draft::new(Event::PermissionDecision, text) }
     };
     let draft = match message {
@@ -105,4 +107,12 @@ pub fn row(Line { at, scope, message, partial }: Line, found: &Found) -> Option<
     };
     let scope: Arc<Scope> = scope.into();
     Some(partial_if(partial, found.native(draft, &scope, at)))
+}
+
+/// The strings inside an answer are its reason, or the command or host that it remembers.
+fn note_of(Choice { words, verdict }: &Choice) -> Option<Text> {
+    let strings = Printed(words).values().collect::<Vec<_>>().join(" ");
+    let is_unknown = *verdict == Verdict::Unknown;
+    let note = if is_unknown && strings.is_empty() { Printed(words).word() } else { &strings };
+    (!note.is_empty()).then(|| note.into())
 }

@@ -2,7 +2,7 @@
 //! backup or carved.
 
 pub mod conversation;
-mod debug;
+pub mod debug;
 pub mod history;
 pub mod items;
 pub mod log_events;

@@ -12,8 +12,8 @@ use std::sync::LazyLock;
 
 use crate::catalog::tools::{self, TOOLS, Tool};
 use crate::model::{
-    Call, Detail, Digest, Escalation, Event, Execution, Fingerprint, Name, Outcome, Phrase,
-    Process, Row, Status, Text,
+    Call, Detail, Digest, Escalation, Event, Execution, Fingerprint, McpTool, Name, Outcome,
+    Phrase, Process, Row, Status, Text,
 };
 use crate::read::json::{Json, Tape};
 pub use command::{Typed, join, set_command, typed_form, unquote};
@@ -114,8 +114,10 @@ pub fn patch_paths(patch: &Text) -> Vec<String> {
 fn named(name: &str, namespace: Option<&str>, id: Option<Name>) -> (Call, Option<&'static Tool>) {
     let namespace = namespace.unwrap_or_default();
     if let Some(server) = namespace.strip_prefix("mcp__") {
-        let name = format!("{}.{}", server.trim_end_matches('_'), name.trim_start_matches('_'));
-        return (Call::new(Event::Mcp, Execution::Mcp, Some(name.into()), id), None);
+        return (
+            Call::to_server(server.trim_end_matches('_'), name.trim_start_matches('_'), id),
+            None,
+        );
     }
     let full = (!namespace.is_empty()).then(|| format!("{namespace}.{name}"));
     let name = full.as_deref().filter(|full| tools::find(full).is_some()).unwrap_or(name);
@@ -125,8 +127,10 @@ fn named(name: &str, namespace: Option<&str>, id: Option<Name>) -> (Call, Option
         None if name.starts_with("mcp__") => (Event::Mcp, Execution::Mcp),
         None => (Event::Tool, Execution::Unknown),
     };
+    let qualified = name.strip_prefix("mcp__").and_then(|rest| rest.split_once("__"));
+    let mcp = qualified.and_then(|(server, tool)| McpTool::new(server, tool));
     let name = (!name.is_empty()).then(|| name.into());
-    (Call::new(event, execution, name, id), tool)
+    (Call { mcp, ..Call::new(event, execution, name, id) }, tool)
 }
 
 fn fill(call: &mut Call, tool: &Tool, arguments: Json, free_text: Option<&Text>) {
