@@ -4,6 +4,7 @@ pub mod actions;
 pub mod baseline;
 mod batches;
 pub mod changes;
+pub mod cite;
 pub mod filter;
 mod hidden;
 pub mod hosts;

@@ -7,6 +7,7 @@ mod actions;
 mod archive_file;
 mod catalog;
 mod changes;
+mod cite;
 mod collect;
 mod command_word;
 mod console;
@@ -54,7 +55,7 @@ Examples:
 
 Exit codes:
   0    Finished, also if there was nothing to find
-  1    No such session, or no evidence under --require-evidence
+  1    No such session or event, or no evidence under --require-evidence
   2    Wrong usage, or the output could not be written
   3    Finished, but some evidence could not be read
   4    A check failed
@@ -90,8 +91,10 @@ enum Command {
     Inventory(inventory::Args),
     /// Copy the evidence into a hashed zip archive
     Collect(collect::Args),
-    /// Check that an archive is as it was sealed
+    /// Check that archives are as they were sealed
     Verify(verify::Args),
+    /// Say where the record behind a row lies, with stock commands that print it
+    Cite(cite::Args),
     /// One row per finding: risky actions, secrets to rotate, loose settings, missing records
     Hunt(hunt::Args),
     /// One row per group of findings that belong together, with a summary in plain sentences
@@ -140,6 +143,7 @@ fn dispatch(command: Command) -> anyhow::Result<Exit> {
         Command::Inventory(args) => inventory::run(&args),
         Command::Collect(args) => collect::run(&args),
         Command::Verify(args) => verify::run(&args),
+        Command::Cite(args) => cite::run(&args),
         Command::Catalog(args) => catalog::run(&args),
         Command::Hunt(args) => hunt::run(&args),
         Command::Incidents(args) => incidents::run(&args),

@@ -7,6 +7,7 @@ use clap::builder::PossibleValuesParser;
 use super::exit::Exit;
 use crate::analyze::actions::{Action, ToolTotal};
 use crate::analyze::changes::ChangeRow;
+use crate::analyze::cite::Citation;
 use crate::analyze::hunt::{Finding, RuleTotal};
 use crate::analyze::incidents::Incident;
 use crate::analyze::inventory::{FileRow, HomeRow};
@@ -39,6 +40,7 @@ fn schemas() -> Vec<Schema> {
         Schema::of::<FileRow>(),
         Schema::of::<Problem>(),
         Schema::of::<Checked>(),
+        Schema::of::<Citation>(),
         Schema::of::<LocationRow>(),
         Schema::of::<Tool>(),
         Schema::of::<Rule>(),

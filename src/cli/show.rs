@@ -9,7 +9,7 @@ use super::reading::Reading;
 use super::writing::Writing;
 use super::{console, timeline};
 use crate::analyze::filter::{Criteria, Filter};
-use crate::analyze::hunt::{Hunt, Indicators, Rules, Selection};
+use crate::analyze::hunt::{Hunt, Selection};
 use crate::analyze::secrets::{Known, Masker};
 use crate::analyze::sessions::{SessionRow, Sessions};
 use crate::catalog::rules::Level;
@@ -113,8 +113,7 @@ fn find(
     let findings = match hunting_threads {
         Some(threads) => {
             let selection = Selection { min_level: Level::Low, ..Selection::default() };
-            let all = &search.of_owners();
-            let hunt = Hunt::new(Rules::load(&[])?, Indicators::load(&[])?, selection, all)?;
+            let hunt = Hunt::built_in(selection)?;
             let result = hunt.run(job.evidence, threads, Known::default(), |sink| {
                 job.read(true, |fact| note(&fact).and_then(|()| sink(fact)))
             });

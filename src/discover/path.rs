@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 use std::ffi::{OsStr, OsString};
-use std::path::{Component, MAIN_SEPARATOR, Path, Prefix};
+use std::path::{Component, MAIN_SEPARATOR, Path, PathBuf, Prefix};
 use std::sync::Arc;
 use std::{fmt, io};
 
@@ -27,6 +27,8 @@ struct Node {
     followed: Option<Followed>,
     /// Whether the names below it are stored percent-encoded.
     escaped: bool,
+    /// For the root of an archive, the way to it.
+    route: Option<Box<Route>>,
     /// Shared by all paths that were reached from one start.
     listings: Listings,
 }
@@ -35,6 +37,14 @@ struct Node {
 struct Followed {
     link: Place,
     target: EvidencePath,
+}
+
+/// The way to some bytes, with every link followed.
+#[derive(Clone, Default)]
+pub struct Route {
+    pub file: PathBuf,
+    /// The names that lead to a member of `file`, then those that lead to a member of that.
+    pub members: Vec<Vec<OsString>>,
 }
 
 /// A place that could not be looked into.
@@ -77,6 +87,7 @@ impl EvidencePath {
                 parent: location,
                 followed: None,
                 escaped: false,
+                route: None,
                 listings: listings.clone(),
             };
             if folder.is_symlink() && real != folder {
@@ -202,6 +213,9 @@ impl EvidencePath {
 
     /// This file or folder, opened as the archive whose root is `root`.
     pub fn as_archive(&self, root: Place) -> Self {
+        let mut route = self.route();
+        // The members of an unpacked archive are still the files below its folder.
+        route.members.extend((self.kind() == Kind::File).then(Vec::new));
         Self(Arc::new(Node {
             parent: None,
             name: OsString::new(),
@@ -210,8 +224,21 @@ impl EvidencePath {
             kind: Kind::Folder,
             followed: None,
             escaped: false,
+            route: Some(route.into()),
             listings: Listings::default(),
         }))
+    }
+
+    pub fn route(&self) -> Route {
+        if let Some(path) = self.place().on_disk() {
+            return Route { file: path.to_owned(), members: Vec::new() };
+        }
+        let mut route = self.top().0.route.as_deref().cloned().unwrap_or_default();
+        match route.members.last_mut() {
+            Some(names) => names.extend(self.place().names()),
+            None => route.file.extend(self.place().names()),
+        }
+        route
     }
 
     /// The path of a child that does not exist.
@@ -234,6 +261,7 @@ impl EvidencePath {
             kind: target.0.kind,
             followed: Some(Followed { link: self.0.place.clone(), target }),
             escaped: self.0.escaped,
+            route: None,
             listings: self.0.listings.clone(),
         }))
     }
@@ -310,6 +338,7 @@ impl EvidencePath {
             kind,
             followed: None,
             escaped: self.0.escaped,
+            route: None,
             listings: self.0.listings.clone(),
         }))
     }

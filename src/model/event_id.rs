@@ -6,9 +6,11 @@ use super::{Event, Fingerprint, Name};
 
 /// The same for an event in whichever store it is found.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct EventId([u8; 24]);
+pub struct EventId([u8; Self::DIGITS]);
 
 impl EventId {
+    pub const DIGITS: usize = 24;
+
     /// For the event with this [identity](super::EventKey::identity) that has `earlier` equal ones in its session.
     pub fn new(session: Fingerprint, identity: Fingerprint, earlier: u32) -> Self {
         let mut input = [0; 20];

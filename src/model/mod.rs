@@ -10,6 +10,7 @@ mod fact;
 mod fingerprint;
 pub mod human;
 mod mcp;
+mod origin;
 mod permissions;
 mod request;
 mod row;
@@ -31,10 +32,11 @@ pub use event_key::EventKey;
 pub use fact::{Fact, Launch, Observation, Session, Sink, Tokens, Transcript, Usage};
 pub use fingerprint::{Digest, Fingerprint, Forms};
 pub use mcp::{McpTool, mcp_name};
+pub use origin::{InStore, Origin, Span};
 pub use permissions::{Asking, Permissions, Sandbox};
 pub use request::{MachineMessage, Requester};
 pub use row::{
-    Agent, Boundary, Context, Detail, Event, Flag, Flags, Origin, Recovery, Row, Scope, SourceFile,
+    Agent, Boundary, Context, Detail, Event, Flag, Flags, Recovery, Row, Scope, SourceFile,
     TurnType,
 };
 pub use setting::*;

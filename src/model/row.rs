@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use super::{
-    Call, Damage, Decision, EventId, EventKey, Fingerprint, MachineMessage, Name, Permissions,
-    Setting, Status, Text, Time, TimeSource, Timestamp, words,
+    Call, Damage, Decision, EventId, EventKey, Fingerprint, MachineMessage, Name, Origin,
+    Permissions, Setting, Status, Text, Time, TimeSource, Timestamp, words,
 };
 
 words! {
@@ -141,27 +141,6 @@ impl SourceFile {
     /// What a row's text calls it, so that the text is the same wherever the evidence lies.
     pub fn name(&self) -> &str {
         self.path.rsplit(['/', '\\']).find(|name| !name.is_empty()).unwrap_or(&self.path)
-    }
-}
-
-/// The way back from a row to its bytes.
-#[derive(Clone, Debug)]
-pub struct Origin {
-    pub file: Arc<SourceFile>,
-    /// A line or array index counted from 1, or a rowid.
-    pub line: Option<u64>,
-    pub offset: Option<u64>,
-}
-
-impl Origin {
-    pub fn whole(file: &Arc<SourceFile>) -> Self {
-        Self { file: file.clone(), line: None, offset: None }
-    }
-
-    /// Whether both lead to one record.
-    pub fn is_at(&self, other: &Self) -> bool {
-        Arc::ptr_eq(&self.file, &other.file)
-            && (self.line, self.offset) == (other.line, other.offset)
     }
 }
 

@@ -3,6 +3,7 @@
 mod buffer;
 mod csv;
 mod destination;
+pub mod fields;
 mod grid;
 pub mod incidents;
 mod jsonl;

@@ -123,7 +123,12 @@ impl Document {
     }
 
     pub fn origin(&self, file: &Arc<SourceFile>, at: usize) -> Origin {
-        Origin { file: file.clone(), line: Some(self.line(at)), offset: Some(self.offset(at)) }
+        Origin {
+            file: file.clone(),
+            line: Some(self.line(at)),
+            offset: Some(self.offset(at)),
+            in_store: None,
+        }
     }
 
     /// The `damage` row for the first bytes that could not be decoded, if there are any.

@@ -95,6 +95,18 @@ impl Place {
         })
     }
 
+    /// For a member, the names that lead to it from the root of its archive.
+    pub fn names(&self) -> Vec<OsString> {
+        let name = |place: Self| {
+            let Self::Member(Member { tree, index }) = place else { return None };
+            let siblings = &tree.node(tree.node(index).parent?).children;
+            siblings.iter().find(|(_, at)| **at == index).map(|(name, _)| name.clone())
+        };
+        let mut names: Vec<_> = self.ancestors().map_while(name).collect();
+        names.reverse();
+        names
+    }
+
     pub fn meta(&self) -> io::Result<Meta> {
         match self {
             Self::Disk(path) => Ok(os::meta(&os::metadata(path)?)),

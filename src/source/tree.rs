@@ -98,7 +98,7 @@ impl Tree {
     }
 }
 
-fn names(path: &[u8]) -> impl Iterator<Item = OsString> {
+pub(super) fn names(path: &[u8]) -> impl Iterator<Item = OsString> {
     let names = path.split(|&byte| byte == b'/');
     names.filter(|name| is_name(name)).map(os::name_from_bytes)
 }

@@ -31,8 +31,8 @@ const OPERATIONS: [&str; Operation::WORDS.len() + 2] = {
 };
 
 pub struct ChangeRow {
-    by: Attribution,
-    event_id: Option<EventId>,
+    pub by: Attribution,
+    pub event_id: Option<EventId>,
     change: Change,
     /// The version's text, if that was asked for.
     pub contents: Option<String>,

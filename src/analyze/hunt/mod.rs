@@ -102,6 +102,11 @@ impl Hunt {
         Ok(Self { rules, indicators, selection, rows, findings })
     }
 
+    /// With no filter, and no rule or indicator of the user's.
+    pub fn built_in(selection: Selection) -> anyhow::Result<Self> {
+        Self::new(Rules::load(&[])?, Indicators::load(&[])?, selection, &Criteria::default())
+    }
+
     /// `read` is to give its argument every fact of `evidence`, previews included. `known` has any
     /// secrets to mask that those facts may lack.
     pub fn run(

@@ -9,8 +9,8 @@ use crate::model::{EventId, Name, Timestamp};
 
 #[derive(Clone)]
 pub struct NetworkRow {
-    pub(super) by: Attribution,
-    pub(super) event_id: Option<EventId>,
+    pub by: Attribution,
+    pub event_id: Option<EventId>,
     pub(super) via: Via,
     pub(super) destination: Option<String>,
     pub(super) basis: Option<Basis>,

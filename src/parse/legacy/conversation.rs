@@ -131,7 +131,12 @@ impl Reader<'_> {
     fn next_origin(&mut self, text: &str) -> Origin {
         let offset = self.document.offset(self.document.position_of(text));
         self.records += 1;
-        Origin { file: self.artifact.file.clone(), line: Some(self.records), offset: Some(offset) }
+        Origin {
+            file: self.artifact.file.clone(),
+            line: Some(self.records),
+            offset: Some(offset),
+            in_store: None,
+        }
     }
 
     fn damage(&mut self, text: &str, cause: impl std::fmt::Display) {

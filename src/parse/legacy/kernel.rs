@@ -6,13 +6,15 @@ use std::sync::Arc;
 use super::code::{self, CodeHash};
 use super::message::code_call;
 use crate::model::{
-    Detail, LocalTime, Name, Origin, Recovery, Row, Scope, SourceFile, TimeSource, Timestamp, Zone,
+    Detail, InStore, LocalTime, Name, Origin, Recovery, Row, Scope, SourceFile, TimeSource,
+    Timestamp, Zone,
 };
 use crate::read::sqlite::{ALL_ROWS, Database, Error, Record};
 
 /// One run of a kernel that the tool started.
 #[derive(Default)]
 pub struct Kernel {
+    table: Option<Arc<InStore>>,
     started: Option<Timestamp>,
     /// The blocks that a model asked for, in order.
     pub cells: Vec<Cell>,
@@ -37,10 +39,13 @@ pub struct History {
 pub fn read_kernels(database: &mut Database, zone: Option<&Zone>) -> History {
     let (mut kernels, mut read) = (BTreeMap::<i64, Kernel>::new(), 0);
     let columns = ["session", "source", "source_raw"];
+    let layout = database.layout("history").ok().flatten();
+    let table = layout.and_then(|layout| layout.in_store("history"));
     let cells = database.scan("history", &columns, ALL_ROWS, |record| {
         read += 1;
         if let Some((cell, is_marked)) = cell(record) {
             let kernel = kernels.entry(record.get("session").int().unwrap_or(0)).or_default();
+            kernel.table.clone_from(&table);
             kernel.is_the_tools |= is_marked;
             kernel.cells.extend(Some(cell).filter(|cell| !code::is_setup(&cell.code)));
         }
@@ -81,7 +86,8 @@ impl Kernel {
     /// The call that `cell` shows was made. Its output was not logged.
     pub fn recovered(&self, cell: &Cell, session_id: Option<Name>, file: &Arc<SourceFile>) -> Row {
         let call = code_call(Some("python".into()), &cell.code);
-        let origin = Origin { line: cell.rowid, ..Origin::whole(file) };
+        let origin =
+            Origin { line: cell.rowid, in_store: self.table.clone(), ..Origin::whole(file) };
         let scope = Arc::new(Scope { session_id, ..Scope::default() });
         let row = Row::in_scope(call.event, cell.code.as_str().into(), origin, scope);
         let row = row.dated(self.started, TimeSource::Session).with(Detail::Call(call));

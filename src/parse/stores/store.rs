@@ -6,7 +6,7 @@ use std::io;
 use std::sync::Arc;
 
 use super::{Found, Table};
-use crate::model::{Damage, Origin, Recovery, Row, SourceFile};
+use crate::model::{Damage, InStore, Origin, Recovery, Row, SourceFile};
 use crate::read::sqlite::carve::{
     Carver, Carving, Find, Identity, Knowledge, Pieces, Place, Reach,
 };
@@ -52,6 +52,7 @@ pub struct Sites {
     pub main: Arc<SourceFile>,
     wal: Arc<SourceFile>,
     is_backup: bool,
+    tables: BTreeMap<Table, Arc<InStore>>,
 }
 
 /// The databases that these files make up, those in use before their backups.
@@ -85,7 +86,7 @@ impl Store {
     pub fn open(files: &Files, wanted: &[Table], damage: &mut Vec<Row>) -> Option<Self> {
         let first = files.main.or(files.wal)?;
         let (main, wal) = (first.file.clone(), files.wal.unwrap_or(first).file.clone());
-        let sites = Sites { main, wal, is_backup: is_backup(first) };
+        let sites = Sites { main, wal, is_backup: is_backup(first), tables: BTreeMap::new() };
         let mut open = |artifact: Option<&'_ Artifact>| {
             let opened = artifact?.source.random_access();
             opened
@@ -117,6 +118,10 @@ impl Store {
             let named = wanted.iter().filter(|table| table.belongs_in(first.file_name()));
             named.map(|&table| (table, None)).collect()
         });
+        let in_store = |(table, own): &(Table, Option<Layout>)| {
+            Some((*table, own.as_ref()?.in_store(table.as_str())?))
+        };
+        store.sites.tables = own.iter().filter_map(in_store).collect();
         store.tables = own.iter().map(|(table, _)| *table).collect();
         let layouts = own.into_iter().filter_map(|(table, own)| Some((table, table.layout(own)?)));
         let layouts: Vec<_> = layouts
@@ -166,7 +171,7 @@ impl Store {
     pub fn loose_text(&self) -> impl Iterator<Item = Option<(String, Found)>> {
         self.pieces.iter().map(|piece| {
             let (text, place) = self.carver.as_ref()?.text(piece?).ok()?;
-            Some((text, self.sites.carved(place)))
+            Some((text, self.sites.carved(None, place)))
         })
     }
 
@@ -179,25 +184,31 @@ impl Store {
         let Some(carver) = &self.carver else {
             return Ok(None);
         };
-        let found = self.sites.carved(carver.place(find));
-        carver.read(find, |record| read(self.carved[find.table()], record, found))
+        let table = self.carved[find.table()];
+        carver
+            .read(find, |record, place| read(table, record, self.sites.carved(Some(table), place)))
     }
 }
 
 impl Sites {
-    pub fn live(&self, record: &Record) -> Found {
+    pub fn live(&self, table: Table, record: &Record) -> Found {
         let line = record.rowid.and_then(|rowid| rowid.try_into().ok());
-        Found { origin: Origin { line, ..Origin::whole(&self.main) }, recovery: self.in_use() }
+        let in_store = self.tables.get(&table).cloned();
+        Found {
+            origin: Origin { line, in_store, ..Origin::whole(&self.main) },
+            recovery: self.in_use(),
+        }
     }
 
-    pub fn carved(&self, place: Place) -> Found {
-        let (file, recovery) = if place.in_wal {
-            (&self.wal, Recovery::Wal)
-        } else {
-            (&self.main, Recovery::FreeSpace)
+    pub fn carved(&self, table: Option<Table>, Place { spans, live }: Place) -> Found {
+        let (file, recovery) = match spans.first() {
+            Some(first) if first.in_wal => (&self.wal, Recovery::Wal),
+            _ => (&self.main, Recovery::FreeSpace),
         };
-        let origin = Origin { offset: Some(place.offset), ..Origin::whole(file) };
-        Found { origin, recovery: if place.live { self.in_use() } else { recovery } }
+        let offset = spans.first().map(|first| first.offset);
+        let in_store = Some(InStore::Carved { table: table.map(Table::as_str), spans }.into());
+        let origin = Origin { offset, in_store, ..Origin::whole(file) };
+        Found { origin, recovery: if live { self.in_use() } else { recovery } }
     }
 
     pub fn unreadable(&self, cause: impl Display) -> Row {
@@ -240,7 +251,7 @@ impl<'a> Reader<'a> {
                     || store.database.as_ref()?.lookup(table.as_str(), &table.columns()).ok()?;
                 let lookup = self.lookups.entry((number, table)).or_insert_with(prepare).as_mut();
                 lookup.map_or(Ok(None), |lookup| {
-                    lookup.row(rowid, |record| read(record, store.sites.live(record)))
+                    lookup.row(rowid, |record| read(record, store.sites.live(table, record)))
                 })
             }
         };

@@ -2,7 +2,6 @@
 
 use std::io::{self, Read};
 
-use super::unzstd::Stored;
 use super::utf8::Utf8;
 use super::{Chunk, Place};
 use crate::model::Damage;
@@ -25,7 +24,7 @@ impl Chunks {
     /// `size` is the stored size, which only guides how much is read at once.
     pub fn new(input: io::Result<Box<dyn Read + Send>>, size: u64) -> Self {
         Self {
-            input: Some(input.and_then(Stored::open).map(Utf8::new)),
+            input: Some(input.and_then(Utf8::open)),
             carried: Vec::new(),
             next: Place { line: 1, offset: 0 },
             layout: None,

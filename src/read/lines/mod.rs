@@ -18,6 +18,7 @@ use crate::model::{Damage, DamageLimit, MAX_DAMAGE_ROWS, Origin, Row, SourceFile
 use crate::source::Artifact;
 pub use chunks::Chunks;
 use chunks::{Layout, count_lines};
+pub use utf8::Utf8;
 
 /// About the least memory that a line takes once it is decoded.
 const DECODED_LINE_BYTES: usize = 256;
@@ -54,7 +55,12 @@ pub type IsRecord = fn(Json) -> bool;
 
 impl Place {
     pub fn origin(self, file: &Arc<SourceFile>) -> Origin {
-        Origin { file: file.clone(), line: Some(self.line), offset: Some(self.offset) }
+        Origin {
+            file: file.clone(),
+            line: Some(self.line),
+            offset: Some(self.offset),
+            in_store: None,
+        }
     }
 
     /// The place that follows this one after the bytes `passed`.

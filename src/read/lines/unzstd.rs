@@ -47,6 +47,10 @@ impl Stored {
         Ok(Self { form, taken: 0, reported: 0 })
     }
 
+    pub fn is_compressed(&self) -> bool {
+        matches!(self.form, Form::Zstd(_))
+    }
+
     /// The stored bytes read since the last call.
     pub fn take_progress(&mut self) -> u64 {
         self.taken - std::mem::replace(&mut self.reported, self.taken)

@@ -11,7 +11,7 @@ const BLOCK_BYTES: usize = 32 << 10;
 const INVALID: u8 = 0xff;
 
 pub struct Utf8 {
-    pub stored: Stored,
+    pub(super) stored: Stored,
     pub encoding: &'static Encoding,
     /// `None` for UTF-8, and once the input has ended.
     decoder: Option<Decoder>,
@@ -22,7 +22,16 @@ pub struct Utf8 {
 }
 
 impl Utf8 {
-    pub fn new(mut stored: Stored) -> Self {
+    /// Decompresses `input` too, if it is compressed.
+    pub fn open(input: Box<dyn Read + Send>) -> io::Result<Self> {
+        Stored::open(input).map(Self::new)
+    }
+
+    pub fn is_compressed(&self) -> bool {
+        self.stored.is_compressed()
+    }
+
+    fn new(mut stored: Stored) -> Self {
         let mut start = Vec::new();
         let error = stored.by_ref().take(3).read_to_end(&mut start).err();
         let encoding = Encoding::for_bom(&start).map_or(UTF_8, |(encoding, _)| encoding);

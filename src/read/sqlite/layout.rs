@@ -1,6 +1,10 @@
 //! The columns of a table, by which its records are known when nothing points to them.
 
+use std::sync::Arc;
+
 use rusqlite::Connection;
+
+use crate::model::InStore;
 
 /// SQLite's names for the rowid. A column of the same name, in any letter case, takes precedence.
 const ROWID_NAMES: [&str; 3] = ["_rowid_", "rowid", "oid"];
@@ -33,6 +37,11 @@ enum Holds {
 }
 
 impl Layout {
+    /// What the origins of its live rows share. `table` is its name.
+    pub fn in_store(&self, table: &'static str) -> Option<Arc<InStore>> {
+        Some(InStore::Row { table, rowid: self.rowid? }.into())
+    }
+
     /// The layout that the statements of `schema` give `table`.
     pub fn declared(schema: &str, table: &str) -> Option<Self> {
         let connection = Connection::open_in_memory().ok()?;

@@ -2,13 +2,15 @@
 
 mod apple_double;
 mod codec;
+mod member;
 mod tar;
 mod zip;
 
 use std::io::{self, Read};
 
 pub use apple_double::is_apple_double;
-use codec::Codec;
+pub use codec::Codec;
+pub use member::{Member, Packing, member};
 
 use super::{Place, Source, Spool};
 
@@ -53,7 +55,7 @@ pub struct Archive {
 /// None if `file` is no kind of container.
 pub fn open(file: &Source, spool: &Spool, needed: Needed) -> io::Result<Option<Archive>> {
     let head = file.head(HEAD_BYTES)?;
-    if let [b'P', b'K', 3, 4, ..] | [b'P', b'K', 5, 6, ..] = head[..] {
+    if is_zip(&head) {
         return zip::open(file, spool).map(Some);
     }
     let codec = Codec::of(&head);
@@ -77,6 +79,10 @@ pub fn open(file: &Source, spool: &Spool, needed: Needed) -> io::Result<Option<A
         (_, Err(cause)) => Some(format!("{what} that cannot be decompressed ({cause})")),
     };
     cause.map_or(Ok(None), |cause| Err(io::Error::other(cause)))
+}
+
+fn is_zip(head: &[u8]) -> bool {
+    matches!(head, [b'P', b'K', 3, 4, ..] | [b'P', b'K', 5, 6, ..])
 }
 
 /// Opens a file that does not begin as a zip by the list of members at its end, if it has one.

@@ -7,6 +7,7 @@ use tar::{Entries, Entry, EntryType, Header};
 
 use super::apple_double::{self, Skipped};
 use super::codec::{self, Codec};
+use super::member::Listed;
 use super::{Archive, Needed};
 use crate::model::Timestamp;
 use crate::source::bytes::{Bytes, Cursor, Stream};
@@ -55,6 +56,19 @@ pub fn open(file: &Source, codec: Codec, spool: &Spool, needed: Needed) -> io::R
     };
     index.skipped.restore_hashed(&mut index.tree);
     Ok(Archive { root: index.tree.into(), flaw })
+}
+
+/// As far as the tar can be read.
+pub(super) fn list(file: &Source, codec: Codec) -> io::Result<Vec<Listed>> {
+    let mut tar =
+        tar::Archive::new(codec.decode(file)?.take(codec::expansion_limit(file.meta.size)));
+    tar.set_ignore_zeros(true);
+    let listed = tar.entries()?.map_while(Result::ok).map(|entry| {
+        let is_link = entry.header().entry_type().is_hard_link();
+        let target = entry.link_name_bytes().filter(|_| is_link).map(Into::into);
+        Listed { path: entry.path_bytes().into(), stored: entry.path_bytes().into(), target }
+    });
+    Ok(listed.collect())
 }
 
 struct Index<'a> {

@@ -8,6 +8,7 @@ use zip::read::ZipFile;
 use zip::{CompressionMethod, System, ZipArchive};
 
 use super::apple_double::{Skipped, is_apple_double};
+use super::member::Listed;
 use super::{Archive, codec};
 use crate::model::Timestamp;
 use crate::source::bytes::{Bytes, Checked, Cursor};
@@ -33,11 +34,7 @@ pub fn open(file: &Source, spool: &Spool) -> io::Result<Archive> {
     let mut flaw = zip.has_duplicate_names().then(|| "two of its members have one name".to_owned());
     for index in 0..zip.len() {
         let entry = zip.by_index_data(index)?;
-        let mut name = entry.name_raw().to_vec();
-        if entry.system() != System::Unix {
-            // Windows PowerShell writes backslashes.
-            name.iter_mut().filter(|byte| **byte == b'\\').for_each(|byte| *byte = b'/');
-        }
+        let name = path_of(entry.name_raw(), entry.system());
         if entry.encrypted() {
             return Err(io::Error::other(match &name[..] {
                 b"data.zip" => {
@@ -65,6 +62,22 @@ pub fn open(file: &Source, spool: &Spool) -> io::Result<Archive> {
     }
     skipped.restore_hashed(&mut tree);
     Ok(Archive { root: tree.into(), flaw })
+}
+
+pub(super) fn list(file: &Source) -> io::Result<Vec<Listed>> {
+    let zip = ZipArchive::new(BufReader::new(Cursor::new(file.random_access()?)))?;
+    let listed = |index| {
+        let entry = zip.by_index_data(index)?;
+        let stored = entry.name_raw().to_vec();
+        Ok(Listed { path: path_of(&stored, entry.system()), stored, target: None })
+    };
+    (0..zip.len()).map(listed).collect()
+}
+
+/// Windows PowerShell writes backslashes.
+fn path_of(name: &[u8], system: System) -> Vec<u8> {
+    let is_separator = |byte| byte == b'\\' && system != System::Unix;
+    name.iter().map(|&byte| if is_separator(byte) { b'/' } else { byte }).collect()
 }
 
 fn holds_data(member: &ZipFile<impl Read>) -> bool {

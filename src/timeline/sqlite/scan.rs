@@ -73,7 +73,7 @@ impl Scan {
             let note = |record: &Record, batch: &mut Batch| match (table.key(record), record.rowid)
             {
                 (Some(key), Some(rowid)) => {
-                    let (found, address) = (sites.live(record), Address::Row(rowid));
+                    let (found, address) = (sites.live(table, record), Address::Row(rowid));
                     let classified = classify(table, record, found, address, &mut batch.tape);
                     batch.classified.push((key, classified));
                 }

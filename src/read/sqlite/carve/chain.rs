@@ -4,6 +4,7 @@
 //! each. A chain is therefore taken whole or not at all.
 
 use std::io;
+use std::ops::Range;
 
 use foldhash::HashSet;
 
@@ -25,6 +26,8 @@ pub enum Fallback {
 pub struct Chain {
     /// The record's whole body.
     pub body: Vec<u8>,
+    /// What each overflow page holds of it.
+    pub parts: Vec<(Image, Range<usize>)>,
     /// The last page. Two chains that share any page share this one.
     pub last: Image,
     /// Every page is known to be the version that existed when the cell was written.
@@ -43,7 +46,7 @@ pub fn follow(
     let is_live = address.live;
     let body = page[cell.body_at..cell.local_end].to_vec();
     let size = body.len() + cell.spilled;
-    let mut chain = Chain { body, last: address.image, certain: address.linked };
+    let mut chain = Chain { body, parts: Vec::new(), last: address.image, certain: address.linked };
     let (mut next, mut seen) = (cell.first_overflow(page), HashSet::default());
     while chain.body.len() < size {
         let written = written_by(space, address.image, next).filter(|_| !is_live);
@@ -66,6 +69,7 @@ pub fn follow(
         }
         let wanted = (size - chain.body.len()).min(bytes.len() - 4);
         chain.body.extend_from_slice(&bytes[4..4 + wanted]);
+        chain.parts.push((image, 4..4 + wanted));
         chain.certain &= is_live || written.is_some();
         (chain.last, next) = (image, u32_at(&bytes, 0));
     }

@@ -21,6 +21,7 @@ use xxhash_rust::xxh3::xxh3_64;
 
 use super::pages::Image;
 use super::{Layout, Pages, Record};
+use crate::model::Span;
 use crate::read::ordered;
 use cell::Cell;
 use chain::Fallback;
@@ -62,10 +63,10 @@ pub struct Reach {
 }
 
 /// Where something was found.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Debug)]
 pub struct Place {
-    pub in_wal: bool,
-    pub offset: u64,
+    /// A record's first span starts at its list of types: the bytes before that seldom survive.
+    pub spans: Vec<Span>,
     /// It is a row in use, as far as the files tell.
     pub live: bool,
 }
@@ -181,35 +182,50 @@ impl Carver {
     }
 
     /// What `read` makes of a find. `None` if a writer has overwritten it meanwhile.
-    pub fn read<T>(&self, find: &Find, read: impl FnOnce(&Record) -> T) -> io::Result<Option<T>> {
-        let Some((page, cell)) = self.cell(&find.address)? else {
+    pub fn read<T>(
+        &self,
+        find: &Find,
+        read: impl FnOnce(&Record, Place) -> T,
+    ) -> io::Result<Option<T>> {
+        let Find { address, .. } = find;
+        let Some((page, cell)) = self.cell(address)? else {
             return Ok(None);
         };
         let layout = &self.layouts[find.table()];
+        let place = |end, overflow: &[(Image, Range<usize>)]| {
+            let parts =
+                [(address.image, cell.types_at..end)].into_iter().chain(overflow.iter().cloned());
+            Place {
+                spans: parts.map(|(image, range)| self.span(image, range)).collect(),
+                live: address.live,
+            }
+        };
         if let Some(fallback) = find.chain {
             let mut unlimited = u64::MAX;
             let chain =
-                chain::follow(&self.space, &find.address, &page, &cell, fallback, &mut unlimited)?;
-            return Ok(chain.map(|chain| cell.read(&chain.body, layout, read)));
+                chain::follow(&self.space, address, &page, &cell, fallback, &mut unlimited)?;
+            return Ok(chain.map(|chain| {
+                cell.read(&chain.body, layout, |record| {
+                    read(record, place(cell.local_end, &chain.parts))
+                })
+            }));
         }
-        let end = cell.local_end.min(cell.types_at + usize::from(find.address.length));
-        Ok(page.get(cell.body_at..end).map(|body| cell.read(body, layout, read)))
-    }
-
-    /// The offset is that of the record's list of types: the bytes before it seldom survive.
-    pub fn place(&self, Find { address, .. }: &Find) -> Place {
-        Place { live: address.live, ..self.place_in(address.image, address.types_at.into()) }
+        let end = cell.local_end.min(cell.types_at + usize::from(address.length));
+        let body = page.get(cell.body_at..end);
+        Ok(body.map(|body| cell.read(body, layout, |record| read(record, place(end, &[])))))
     }
 
     pub fn text(&self, Fragment { image, range, .. }: &Fragment) -> io::Result<(String, Place)> {
         let page = self.space.read(*image)?.unwrap_or_default();
-        let bytes = page.get(range.start as usize..range.end as usize).unwrap_or_default();
-        Ok((String::from_utf8_lossy(bytes).into_owned(), self.place_in(*image, range.start)))
+        let range = range.start as usize..range.end as usize;
+        let text =
+            String::from_utf8_lossy(page.get(range.clone()).unwrap_or_default()).into_owned();
+        Ok((text, Place { spans: vec![self.span(*image, range)], live: false }))
     }
 
-    fn place_in(&self, image: Image, at: u32) -> Place {
-        let offset = self.space.pages.offset(image) + u64::from(at);
-        Place { in_wal: matches!(image, Image::Frame(_)), offset, live: false }
+    fn span(&self, image: Image, range: Range<usize>) -> Span {
+        let offset = self.space.pages.offset(image) + range.start as u64;
+        Span { in_wal: matches!(image, Image::Frame(_)), offset, length: range.len() as u64 }
     }
 
     fn cell(&self, address: &CellAddress) -> io::Result<Option<(Vec<u8>, Cell)>> {

@@ -118,7 +118,10 @@ fn carve(pages: Arc<Pages>, reach: Reach) -> (BTreeMap<i64, (String, bool)>, Vec
         let body = row.get("body").str().unwrap_or_default().into_owned();
         (row.get("serial").int().unwrap(), (body, !row.is_cut("body")))
     };
-    let rows = finds.iter().filter_map(|find| carver.read(find, read).unwrap()).collect();
+    let rows = finds
+        .iter()
+        .filter_map(|find| carver.read(find, |record, _| read(record)).unwrap())
+        .collect();
     (rows, fragments.iter().map(|fragment| carver.text(fragment).unwrap().0).collect())
 }
 
