@@ -1,7 +1,7 @@
 //! What is kept of an event in order to know it again in another store.
 
 use super::{
-    Boundary, Call, Detail, Digest, Event, Fingerprint, Flag, Forms, Row, Text, TimeSource,
+    Agent, Boundary, Call, Detail, Digest, Event, Fingerprint, Flag, Forms, Row, Text, TimeSource,
     TurnType,
 };
 
@@ -92,6 +92,8 @@ impl EventKey {
                 let agent = row.origin.file.agent.as_str();
                 key.content = key.content.and_text(&row.text).and(project).and(agent);
             }
+            // A legacy chat's text has its file's time.
+            (_, Event::SessionStart) if row.origin.file.agent == Agent::Legacy => {}
             // Only their times tell these apart.
             (_, Event::PermissionDecision | Event::DeleteRequest | Event::Sync) => {
                 key.content = key.content.and_text(&row.text).and(key.millis.to_le_bytes());

@@ -3,6 +3,7 @@
 #[path = "../agent/mod.rs"]
 pub mod agent;
 
+mod fleet;
 mod measure;
 mod parts;
 mod peers;

@@ -6,6 +6,7 @@ use std::time::Duration;
 use anyhow::{Context, Result};
 use clap::ValueEnum;
 
+use crate::fleet;
 use crate::measure::{Cost, Reader};
 use crate::peers::Peer;
 use crate::report::Target::{self, AtLeast, AtMost};
@@ -37,6 +38,10 @@ pub enum Part {
     Collect,
     /// `actions`, `--sort time` and a slow reader
     Memory,
+    /// `--baseline` with 400,000 rows
+    Baseline,
+    /// 1,000 small collections in one folder
+    Fleet,
     /// A paginated home with its databases
     Paginated,
     /// One rollout of 2 GB
@@ -68,6 +73,8 @@ impl Part {
             Self::Network => table(runner, "network", 2.0),
             Self::Collect => collect(runner),
             Self::Memory => memory(runner),
+            Self::Baseline => fleet::baseline(runner),
+            Self::Fleet => fleet::collections(runner),
             Self::Paginated => rate(runner, Shape::Paginated, "Paginated home", AtLeast(70.0)),
             Self::OneFile => rate(runner, Shape::OneFile, "One rollout", AtLeast(70.0)),
             Self::ManyFiles => many_files(runner),

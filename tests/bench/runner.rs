@@ -16,7 +16,7 @@ use crate::{Options, name};
 
 pub struct Runner<'a> {
     pub report: Report,
-    options: &'a Options,
+    pub options: &'a Options,
     scratch: TempDir,
     /// What most figures are measured against.
     ordinary: Option<(Rc<Image>, Cost)>,
@@ -25,7 +25,7 @@ pub struct Runner<'a> {
 pub struct Image {
     pub root: PathBuf,
     pub facts: Facts,
-    name: String,
+    pub name: String,
     /// Removes the image, unless it is in the `--data` folder.
     _temporary: Option<TempDir>,
 }
@@ -198,7 +198,7 @@ impl<'a> Runner<'a> {
 }
 
 /// The median cost of each command.
-fn in_turns(commands: &mut [Command; 2], rounds: u32) -> Result<[Cost; 2]> {
+pub fn in_turns(commands: &mut [Command; 2], rounds: u32) -> Result<[Cost; 2]> {
     let mut costs = [Vec::new(), Vec::new()];
     for _ in 0..rounds {
         for (command, costs) in commands.iter_mut().zip(&mut costs) {

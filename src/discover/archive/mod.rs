@@ -35,7 +35,7 @@ pub(super) fn add_if_ours(
         }
     };
     let own = owner_of_whole(archive.collection.as_ref(), folder, owner);
-    if archive.collection.as_ref().is_some_and(|it| it.roots.is_empty() && it.host.is_some()) {
+    if archive.collection.as_ref().is_some_and(|it| it.roots.is_empty()) {
         results.volumes.push(own.volume.clone());
     }
     let mut complain = |cause: String| results.fault(folder.fault(cause), &own);
