@@ -10,6 +10,7 @@ mod command_line;
 mod discovery;
 mod faults;
 mod files;
+mod fleet;
 mod hunt;
 #[cfg(unix)]
 mod manual;

@@ -11,7 +11,7 @@ use std::process::Command;
 use crate::support::{Run, fixture};
 
 /// Programs that a machine with only Rust may lack.
-const PEERS: [&str; 4] = ["jq", "duckdb", "unzip", "sha256sum"];
+const PEERS: [&str; 7] = ["jq", "duckdb", "unzip", "sha256sum", "age", "age-keygen", "ssh-keygen"];
 
 struct Example {
     command: String,
@@ -26,7 +26,7 @@ fn the_documented_commands_do_what_is_shown() {
 }
 
 #[test]
-#[ignore = "needs jq, DuckDB, unzip and sha256sum"]
+#[ignore = "needs jq, DuckDB, unzip, sha256sum, age and ssh-keygen"]
 fn the_documented_commands_do_what_is_shown_with_peers() {
     assert!(run_pages(|_| true) > 20);
 }
@@ -102,7 +102,7 @@ fn examples(page: &str) -> Vec<Example> {
     examples
 }
 
-fn shell(script: &str, folder: &Path) -> Run {
+pub fn shell(script: &str, folder: &Path) -> Run {
     let programs = Path::new(env!("CARGO_BIN_EXE_oi-collect")).parent().unwrap();
     let path = format!("{}:{}", programs.display(), std::env::var("PATH").unwrap());
     let mut shell = Command::new("bash");

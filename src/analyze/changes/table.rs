@@ -72,10 +72,10 @@ impl ChangeRow {
         else {
             return false;
         };
-        // Only the name: the folder can depend on what else the evidence holds.
+        // Only the name: the folder and the operation can depend on what else the evidence holds.
         let name = change.target.as_deref().filter(|_| change.kind != ChangeKind::Commit);
         let name = name.map(crate::analyze::shell::file_name).unwrap_or_default();
-        self.event_id = ids(format!("changes {} {name}", change.operation));
+        self.event_id = ids(format!("changes {} {name}", change.kind));
         self.change = change;
         true
     }

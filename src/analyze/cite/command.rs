@@ -168,16 +168,16 @@ fn quoted(name: &[u8]) -> String {
             text.to_owned()
         }
         Ok(text) if text.chars().all(is_shown) => format!("'{}'", text.replace('\'', r"'\''")),
-        // With no quote inside, a shell that does not know `$'…'` still takes it as one word.
         _ => {
-            let mut word = "$'".to_owned();
+            let mut format = String::new();
             for &byte in name {
                 let _ = match byte {
-                    b' '..=b'~' if !br"\'".contains(&byte) => write!(word, "{}", byte as char),
-                    _ => write!(word, "\\{byte:03o}"),
+                    b' '..=b'~' if !br"\'%-".contains(&byte) => write!(format, "{}", byte as char),
+                    b'-' if !format.is_empty() => write!(format, "-"),
+                    _ => write!(format, "\\{byte:03o}"),
                 };
             }
-            word + "'"
+            format!("\"$(printf '{format}')\"")
         }
     }
 }
@@ -190,6 +190,6 @@ mod tests {
     fn no_name_can_end_its_word() {
         assert_eq!(quoted(b"fs/home/a-1.jsonl"), "fs/home/a-1.jsonl");
         assert_eq!(quoted("josé's $(id)".as_bytes()), r"'josé'\''s $(id)'");
-        assert_eq!(quoted(b"a'\n\x1b\xe9\\"), r"$'a\047\012\033\351\134'");
+        assert_eq!(quoted(b"a'\n\x1b\xe9\\"), r#""$(printf 'a\047\012\033\351\134')""#);
     }
 }

@@ -11,8 +11,8 @@ use crate::analyze::hunt::Exposures;
 use crate::analyze::shell::{Via, file_name};
 use crate::discover::Evidence;
 use crate::model::{
-    Detail, Event, Fact, Flag, Layer, Name, Observation, Row, Setting, SettingKind, SourceFile,
-    Starter, Timestamp, TurnType,
+    Detail, Event, EventId, Fact, Flag, Layer, Name, Observation, Row, Setting, SettingKind,
+    SourceFile, Starter, Timestamp, TurnType,
 };
 
 /// A session, and a provider if one is named.
@@ -102,10 +102,13 @@ impl Conversations {
         }
         let row = |(key, conversation): (Key, Conversation)| {
             let Conversation { first, last, has_messages, is_answered } = conversation;
+            // Not from its first event, which can be lost later.
+            let event_id =
+                Some(EventId::of_parts(&("network model", &first.origin.file.user, &key)));
             let (secrets, provider) = (secrets.remove(&key).unwrap_or_default(), key.1);
             let span = first.time.map(|time| time.at).zip(last);
             (provider.is_some() || has_messages || !secrets.is_empty()).then(|| NetworkRow {
-                event_id: first.row_ids()("network model".to_owned()),
+                event_id,
                 is_standing: span.is_some_and(|(first, last)| period.overlaps(first, last)),
                 executed: is_answered.then_some(true),
                 provider,

@@ -26,7 +26,7 @@ fn csv_holds_what_jsonl_holds() {
     let image = Image::new().rollout(&rollout);
     let (rows, mut table) = (image.timeline().rows(), records(&image.run(&["-f", "csv"]).stdout));
     let header = table.remove(0);
-    assert_eq!((table.len(), header.len()), (rows.len(), 25));
+    assert_eq!((table.len(), header.len()), (rows.len(), 30));
     for (row, cells) in rows.iter().zip(table) {
         for (name, cell) in header.iter().zip(cells) {
             let expected = match &row[name] {

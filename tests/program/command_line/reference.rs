@@ -24,6 +24,7 @@ fn rows_conform_to_their_schema() {
     for (table, args) in [
         ("timeline", &["timeline"][..]),
         ("actions", &["actions"]),
+        ("tool_totals", &["actions", "--by", "tool"]),
         ("network", &["network"]),
         ("destinations", &["network", "--by", "destination"]),
         ("sessions", &["sessions"]),

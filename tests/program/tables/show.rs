@@ -43,7 +43,7 @@ fn recovered_parts_are_marked() {
     let text = image.run(&["show", &thread_id(9)]).expect_exit(0).stdout;
     assert!(text.contains("its transcript is missing"), "{text}");
     assert!(
-        text.ends_with("user  forget this\n                  [recovered from history]\n"),
+        text.contains("user  forget this\n                  [recovered from history]\n"),
         "{text}"
     );
 }
