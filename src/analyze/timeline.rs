@@ -122,7 +122,7 @@ fn mcp_server(row: &Row) -> Option<McpServer<'_>> {
 }
 
 fn mcp_tool(row: &Row) -> Option<&McpTool> {
-    row.call()?.mcp.as_ref()
+    row.call()?.mcp.as_deref()
 }
 
 /// Marks a command that the person typed, in a table of calls.

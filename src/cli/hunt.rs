@@ -153,7 +153,7 @@ pub fn account_for(job: &mut Job, hunt: &Hunt, result: &HuntResult) {
         job.summary
             .lines
             .push(format!("--ioc: {sought} looked for; {} among the findings", found.len()));
-        job.summary.lines.extend(not_searched(&result));
+        job.summary.lines.extend(not_searched(result));
     }
     if hunt.rules.added + hunt.rules.unsuited > 0 {
         let (ran, unsuited) = (count(hunt.rules.added, "rule"), number(hunt.rules.unsuited));

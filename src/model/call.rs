@@ -89,7 +89,7 @@ pub struct Call {
     /// Unknown only for a result whose call is lost.
     pub tool: Option<Name>,
     /// Set if `tool` is that of an MCP server, and names both.
-    pub mcp: Option<McpTool>,
+    pub mcp: Option<Box<McpTool>>,
     pub id: Option<Name>,
     pub command: Option<Text>,
     /// The line that `command` hands to a shell, if `command` names that shell because it is not
@@ -150,7 +150,10 @@ impl Call {
 
     pub fn to_server(server: &str, tool: &str, id: Option<Name>) -> Self {
         let name = Some(format!("{server}.{tool}").into());
-        Self { mcp: McpTool::new(server, tool), ..Self::new(Event::Mcp, Execution::Mcp, name, id) }
+        Self {
+            mcp: McpTool::new(server, tool).map(Box::new),
+            ..Self::new(Event::Mcp, Execution::Mcp, name, id)
+        }
     }
 
     /// Stands in for the call of a result that has survived alone.

@@ -74,6 +74,7 @@ pub struct HuntResult {
     pub not_searched: Vec<Name>,
 }
 
+#[expect(clippy::large_enum_variant, reason = "most items are facts")]
 enum Item {
     Fact(Fact),
     Action(Box<Action>),

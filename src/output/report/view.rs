@@ -47,7 +47,8 @@ pub fn of(report: &Report, halvings: u32) -> Value {
     let standing = survey.standing.iter().map(|row| view.record(row).into());
     context! {
         version => env!("CARGO_PKG_VERSION"),
-        zone => report.zone.name(),
+        // A known zone's name or an offset, and never the evidence's text.
+        zone => Value::from_safe_string(report.zone.name()),
         made => report.zone.time(Timestamp::now()),
         first => spans().map(|span| span.0).min().map(|at| report.zone.time(at)),
         last => spans().map(|span| span.1).max().map(|at| report.zone.time(at)),

@@ -128,7 +128,7 @@ fn named(name: &str, namespace: Option<&str>, id: Option<Name>) -> (Call, Option
         None => (Event::Tool, Execution::Unknown),
     };
     let qualified = name.strip_prefix("mcp__").and_then(|rest| rest.split_once("__"));
-    let mcp = qualified.and_then(|(server, tool)| McpTool::new(server, tool));
+    let mcp = qualified.and_then(|(server, tool)| McpTool::new(server, tool)).map(Box::new);
     let name = (!name.is_empty()).then(|| name.into());
     (Call { mcp, ..Call::new(event, execution, name, id) }, tool)
 }
