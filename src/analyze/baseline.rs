@@ -6,8 +6,7 @@ use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use anyhow::{Context, anyhow};
-use foldhash::HashSet;
-use xxhash_rust::xxh3::{xxh3_64, xxh3_128};
+use xxhash_rust::xxh3::{xxh3_64, xxh3_128_with_seed};
 
 use crate::model::Damage;
 use crate::model::table::{Cell, Table};
@@ -15,10 +14,13 @@ use crate::read::json::Json;
 use crate::read::lines::{Chunk, Chunks, Piece};
 use crate::read::ordered;
 
+/// A hash of a row's host and id, as long as the id.
+type Key = [u32; 3];
+
 #[derive(Default)]
 pub struct Baseline {
-    /// The [`key`] of each row.
-    rows: HashSet<u128>,
+    /// Sorted. A hash table would take three times the memory while it grows.
+    rows: Vec<Key>,
     left_out: AtomicU64,
 }
 
@@ -30,6 +32,7 @@ impl Baseline {
             let added = baseline.add(path, threads);
             added.with_context(|| format!("cannot use --baseline {}", path.display()))?;
         }
+        baseline.rows.sort_unstable();
         Ok(baseline)
     }
 
@@ -40,7 +43,8 @@ impl Baseline {
             _ => None,
         };
         let is_known = !self.rows.is_empty()
-            && cell("event_id").is_some_and(|id| self.rows.contains(&key(cell("host"), id)));
+            && cell("event_id")
+                .is_some_and(|id| self.rows.binary_search(&key(cell("host"), id)).is_ok());
         self.left_out.fetch_add(is_known.into(), Ordering::Relaxed);
         !is_known
     }
@@ -59,11 +63,13 @@ impl Baseline {
     }
 }
 
-fn key(host: Option<&str>, event_id: &str) -> u128 {
-    xxh3_128(event_id.as_bytes()) ^ u128::from(xxh3_64(host.unwrap_or_default().as_bytes()))
+fn key(host: Option<&str>, event_id: &str) -> Key {
+    let hash =
+        xxh3_128_with_seed(event_id.as_bytes(), xxh3_64(host.unwrap_or_default().as_bytes()));
+    [0, 32, 64].map(|shift| (hash >> shift) as u32)
 }
 
-fn keys_in(chunk: Chunk) -> anyhow::Result<Vec<u128>> {
+fn keys_in(chunk: Chunk) -> anyhow::Result<Vec<Key>> {
     let mut keys = Vec::new();
     chunk.pieces(
         |json| json.is_object(),
@@ -86,7 +92,7 @@ fn keys_in(chunk: Chunk) -> anyhow::Result<Vec<u128>> {
 }
 
 /// Or the field that is missing. A host can be null.
-fn key_of(row: Json) -> Result<u128, &'static str> {
+fn key_of(row: Json) -> Result<Key, &'static str> {
     let (host, event_id) = (row.get("host"), row.get("event_id").str().ok_or("event_id")?);
     match host.str() {
         None if host.raw() != "null" => Err("host"),

@@ -149,7 +149,9 @@ impl FileRow {
             FileStatus::Failed(_) => (Presence::Unreadable, None),
         };
         let meta = meta.or_else(|| home.volume.meta(location).ok()).unwrap_or_default();
-        let version = (location.kind() == source::Kind::File).then_some((meta.size, meta.modified));
+        // A tar keeps only whole seconds.
+        let secs = meta.modified.map(|at| at.millis() / 1000);
+        let version = (location.kind() == source::Kind::File).then_some((meta.size, secs));
         let path = home.volume.host_path(location);
         Self {
             event_id: EventId::of_parts(&("file", &home.user, path, status, version)),

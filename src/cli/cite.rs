@@ -63,7 +63,7 @@ pub fn run(Args { id, reading, owners, writing }: &Args) -> anyhow::Result<Exit>
         let Some(first) = found.first() else {
             console::error(&format!(
                 "no row of timeline, actions, hunt, changes or network has the id {id}. \
-                 For a finding of --rules or --ioc, give its source_event_id"
+                 For a row that needs --rules, --ioc or --all-secrets, give its source_event_id"
             ));
             return Ok(Exit::NothingFound);
         };
@@ -74,12 +74,12 @@ pub fn run(Args { id, reading, owners, writing }: &Args) -> anyhow::Result<Exit>
         let mut citer =
             Citer::new(job.evidence, reading.running.threads(), reading.temp_dir.clone());
         let citations: Vec<_> = found.into_iter().map(|cited| citer.cite(cited)).collect();
-        if settings.encoding == Encoding::Text && writing.fields.is_empty() {
-            let (masker, mut out) = (job.masker(writing)?, job.open(writing)?);
-            let pages =
-                citations.iter().map(|it| output::fields::draw(it, &settings, masker.as_ref()));
-            out.write_all(Vec::from_iter(pages).join("\n").as_bytes())
-                .and_then(|()| out.flush())?;
+        if settings.encoding == Encoding::Text {
+            let masker = job.masker(writing)?;
+            let draw = |citation| output::fields::draw(citation, &settings, masker.as_ref());
+            let page = citations.iter().map(draw).collect::<Result<Vec<_>, _>>()?.join("\n");
+            let mut out = job.open(writing)?;
+            out.write_all(page.as_bytes()).and_then(|()| out.flush())?;
             let rows = Written { rows: citations.len() as u64, ..Written::default() };
             job.summary.written = Some((Citation::NAME, rows));
         } else {

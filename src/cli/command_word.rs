@@ -7,6 +7,7 @@
 use std::ffi::OsString;
 use std::path::Path;
 
+use anyhow::bail;
 use clap::{Arg, Command};
 
 /// From this Jaro similarity on, a word is taken for a mistyped command.
@@ -17,7 +18,7 @@ const SIMILAR: f64 = 0.8;
 pub fn put_first(mut args: Vec<OsString>, cli: &Command) -> anyhow::Result<Vec<OsString>> {
     let flags = || cli.get_subcommands().flat_map(Command::get_arguments);
     let with_value = || flags().filter(|flag| flag.get_action().takes_values());
-    let (mut at, mut is_first) = (1, true);
+    let (mut at, mut is_first, mut has_command) = (1, true, false);
     while let Some(arg) = args.get(at).map(|arg| arg.to_string_lossy().into_owned()) {
         let lower = arg.to_ascii_lowercase();
         let takes_next = if arg == "--" {
@@ -33,15 +34,21 @@ pub fn put_first(mut args: Vec<OsString>, cli: &Command) -> anyhow::Result<Vec<O
                 |short| with_value().filter_map(Arg::get_short).any(|known| known == short);
             shorts.find(takes_value).is_some_and(|found| found + 1 == shorts.len())
         } else {
-            let is_input = || Path::new(&args[at]).symlink_metadata().is_ok();
-            if std::mem::take(&mut is_first) && (cli.find_subcommand(&arg).is_some() || !is_input())
-            {
-                if cli.find_subcommand(&lower).is_some() {
+            let is_word = Path::new(&args[at]).symlink_metadata().is_err();
+            let is_command = cli.find_subcommand(if is_word { &lower } else { &arg }).is_some();
+            match (std::mem::take(&mut is_first), most_similar(&lower, cli)) {
+                (true, _) if is_command => {
                     args[at] = lower.into();
                     args[1..=at].rotate_right(1);
-                } else if let Some(name) = most_similar(&lower, cli) {
-                    anyhow::bail!("'{arg}' is no command and no file; did you mean '{name}'?");
+                    has_command = true;
                 }
+                (true, Some(name)) if is_word => {
+                    bail!("'{arg}' is no command and no file; did you mean '{name}'?")
+                }
+                _ if is_word && is_command && !has_command => {
+                    bail!("the command '{lower}' must come before the INPUTs")
+                }
+                _ => {}
             }
             false
         };

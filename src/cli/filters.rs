@@ -78,10 +78,15 @@ impl Filters {
             ensure!(since <= until, "--since ({since}) is after --until ({until})");
         }
         let patterns = RegexSet::new(self.r#match.iter().map(Regex::as_str))?;
+        let projects = values::projects(&self.project);
+        for path in projects.iter().filter(|path| path.contains(',')) {
+            let hint = "for two projects, give the flag twice";
+            console::styled(YELLOW, &format!("--project {path} is taken as one path; {hint}"));
+        }
         Ok(Criteria {
             period: Period { since, until, strict: self.strict_time },
             sessions: values::session_ids(&self.session),
-            projects: values::projects(&self.project),
+            projects,
             types: self.r#type.clone(),
             events: self.event.clone(),
             patterns: (!patterns.is_empty()).then_some(patterns),

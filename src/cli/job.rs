@@ -49,7 +49,11 @@ impl Job<'_> {
             ensure!(folder.is_dir(), "--temp-dir {} is not a folder", folder.display());
         }
         let mut evidence = discover::find(&reading.request(!criteria.users.is_empty()))?;
-        evidence.keep_hosts(&criteria.hosts);
+        let warnings = evidence.keep_hosts(&criteria.hosts);
+        // Otherwise they are among the closing remarks.
+        if reading.running.quiet {
+            warnings.iter().for_each(|warning| console::note(warning));
+        }
         evidence.keep_users(&criteria.users);
         interrupt.check()?;
         let mut job = Job {

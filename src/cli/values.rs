@@ -40,7 +40,9 @@ pub fn session_ids(lists: &[String]) -> Vec<String> {
 
 /// A comma in a full path belongs to it, unless another full path follows.
 pub fn projects(lists: &[String]) -> Vec<String> {
-    split(lists, |item, next| !is_full_path(item) || is_full_path(next.trim_start()))
+    split(lists, |item, next| {
+        !is_full_path(item) || next.trim().is_empty() || is_full_path(next.trim_start())
+    })
 }
 
 fn split(lists: &[String], is_end: fn(item: &str, next: &str) -> bool) -> Vec<String> {
@@ -50,10 +52,10 @@ fn split(lists: &[String], is_end: fn(item: &str, next: &str) -> bool) -> Vec<St
         for part in list.split(',') {
             match items.last_mut() {
                 Some(item) if !is_end(item, part) => item.extend([",", part]),
-                Some(_) => items.push(part.trim_start().to_owned()),
-                None => items.push(part.to_owned()),
+                _ => items.push(part.trim_start().to_owned()),
             }
         }
+        items.iter_mut().for_each(|item| item.truncate(item.trim_end().len()));
         // An empty item would be a part of everything.
         items.retain(|item| !item.is_empty());
         all.extend(if items.is_empty() { vec![list.clone()] } else { items });
@@ -75,7 +77,7 @@ pub fn bound(text: &str, into_day: i64) -> Result<Bound, &'static str> {
     const EXPECTED: &str =
         "expected 2026-08-03T07:15:00Z, 2026-08-03, or an age such as 90m, 1h30m, 3d or 2w";
     let text = text.trim();
-    if text.strip_suffix('M').is_some_and(|amount| amount.parse::<u32>().is_ok()) {
+    if text.strip_suffix('M').is_some_and(|amount| amount.trim().parse::<u32>().is_ok()) {
         return Err("M could be minutes or months; write 3m for minutes, or 90d for months");
     }
     // chrono would read the 26 of `26-03-04` as a year.
@@ -161,7 +163,9 @@ mod tests {
         let read = |text| bound(text, 0).map(|bound| (bound.at.to_string(), bound.lacks_zone));
         assert_eq!(read("2026-03-04t01:15:00z"), Ok(("2026-03-04T01:15:00.000Z".into(), false)));
         assert_eq!(read("2026-3-4"), Ok(("2026-03-04T00:00:00.000Z".into(), true)));
-        for text in ["26-03-04", "04-03-26", "04-03-2026", "26-03-04 10:00", "3/4/2026", "3M"] {
+        for text in
+            ["26-03-04", "04-03-26", "04-03-2026", "26-03-04 10:00", "3/4/2026", "3M", "3 M"]
+        {
             assert!(read(text).is_err(), "{text}");
         }
     }
@@ -171,6 +175,7 @@ mod tests {
         let one = |text: &str| [text.to_owned()];
         assert_eq!(session_ids(&one("4be1, Hello,_you__May,")), ["4be1", "Hello,_you__May"]);
         assert_eq!(projects(&one(r"shop,/srv/a,b, C:\src")), ["shop", "/srv/a,b", r"C:\src"]);
+        assert_eq!(projects(&one("shop , /srv/a,")), ["shop", "/srv/a"]);
         assert_eq!(projects(&one(",")), [","]);
     }
 }

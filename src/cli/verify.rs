@@ -13,7 +13,7 @@ use super::writing::Writing;
 use super::{archive_file, console};
 use crate::collect::checked::{Checked, Integrity};
 use crate::collect::verify::{self, Expected, Verdict};
-use crate::discover::Evidence;
+use crate::discover::{self, Evidence};
 use crate::model::human::{DisplayZone, count, number};
 use crate::model::table::Table;
 use crate::output::Writer;
@@ -47,10 +47,13 @@ pub struct Args {
 }
 
 pub fn run(args: &Args) -> anyhow::Result<Exit> {
-    let mut found = BTreeSet::new();
+    let (mut found, mut seen) = (Vec::new(), BTreeSet::new());
     for path in &args.archives {
-        found.extend(archives_in(path).with_context(|| cannot_verify(path))?);
+        path.metadata().with_context(|| cannot_verify(path))?;
+        found.extend(archives_in(path));
     }
+    found.sort();
+    found.retain(|path| seen.insert(path.canonicalize().unwrap_or_else(|_| path.clone())));
     if let Some(output) = args.writing.file() {
         let checked = found.iter().flat_map(|path| [path.clone(), archive_file::sidecar(path)]);
         Evidence::default().keep_out(&Vec::from_iter(checked), output)?;
@@ -75,7 +78,7 @@ fn one(args: &Args, path: &Path) -> anyhow::Result<Exit> {
     Ok(Exit::Finished)
 }
 
-fn several(args: &Args, paths: &BTreeSet<PathBuf>) -> anyhow::Result<Exit> {
+fn several(args: &Args, paths: &[PathBuf]) -> anyhow::Result<Exit> {
     ensure!(args.sha256.is_none(), "--sha256 is the hash of one zip");
     let table = args.writing.table()?;
     let checked = |path: &PathBuf| Checked::new(path.display().to_string(), check(args, path));
@@ -107,26 +110,34 @@ fn several(args: &Args, paths: &BTreeSet<PathBuf>) -> anyhow::Result<Exit> {
     })
 }
 
-/// `path` itself, unless it is a folder with archives below it. A `.sha256` file stands for its
-/// archive, so that a missing one is noticed.
-fn archives_in(path: &Path) -> anyhow::Result<Vec<PathBuf>> {
-    let (mut found, mut entries) = (Vec::new(), WalkDir::new(path).into_iter());
-    while let Some(entry) = entries.next().transpose()? {
-        let name = entry.file_name().to_string_lossy().to_ascii_lowercase();
-        let is_folder = entry.path().is_dir();
-        if is_folder && verify::is_archive(&Place::Disk(entry.path().canonicalize()?.into())) {
-            // A link is not entered in any case, unless it is `path`.
-            if entry.file_type().is_dir() || entry.depth() == 0 {
-                entries.skip_current_dir();
+/// `path` itself, unless it is a folder with archives below it. Whatever may be one is among them, so
+/// that it is named if it cannot be checked. A `.sha256` file stands for its archive, which can be gone.
+fn archives_in(path: &Path) -> Vec<PathBuf> {
+    let (mut found, mut entries) = (Vec::new(), WalkDir::new(path).follow_links(true).into_iter());
+    let is_unpacked = |folder: &Path| {
+        folder.canonicalize().is_ok_and(|real| verify::is_archive(&Place::Disk(real.into())))
+    };
+    while let Some(entry) = entries.next() {
+        match entry {
+            Err(error) if error.loop_ancestor().is_some() => {}
+            Err(error) => found.extend(error.path().map(Path::to_owned)),
+            Ok(entry) if entry.file_type().is_dir() => {
+                if is_unpacked(entry.path()) {
+                    entries.skip_current_dir();
+                    found.push(entry.into_path());
+                }
             }
-            found.push(entry.into_path());
-        } else if !is_folder && name.ends_with(".zip.sha256") {
-            found.push(entry.path().with_extension(""));
-        } else if !is_folder && name.ends_with(".zip") {
-            found.push(entry.into_path());
+            Ok(entry) => {
+                let name = entry.file_name().to_string_lossy().to_ascii_lowercase();
+                if name.ends_with(".zip.sha256") {
+                    found.push(entry.path().with_extension(""));
+                } else if discover::is_named_as_archive(&name) {
+                    found.push(entry.into_path());
+                }
+            }
         }
     }
-    Ok(if found.is_empty() { vec![path.to_owned()] } else { found })
+    if found.is_empty() { vec![path.to_owned()] } else { found }
 }
 
 fn check(args: &Args, path: &Path) -> anyhow::Result<Verdict> {

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use super::hosts::Searched;
 use super::ownership::Ownership;
 use super::path::{EvidencePath, Fault, SPECIAL};
 use super::volume::Volume;
@@ -64,8 +65,7 @@ pub struct SearchResult {
     pub faults: Vec<(Fault, Owner)>,
     pub ownership: Ownership,
     pub searched: Vec<String>,
-    /// The disks that were searched, whether or not they had a home.
-    pub volumes: Vec<Arc<Volume>>,
+    pub volumes: Vec<Searched>,
     pub remarks: Vec<String>,
     pub variables: BTreeMap<String, BTreeMap<String, String>>,
 }

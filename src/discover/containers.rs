@@ -42,7 +42,7 @@ pub fn open(file: &EvidencePath, spool: &Spool) -> io::Result<Option<Archive>> {
     let (source, name) = (file.place().source()?, file.name());
     let opened = archive::open(&source, spool, needed)?;
     if opened.is_some()
-        || !ends_in(&name, &ARCHIVE_ENDINGS)
+        || !is_named_as_archive(&name)
         || is_apple_double(name.as_bytes(), &source)
         || recognise::by_contents(file)?.is_some()
     {
@@ -75,8 +75,12 @@ pub fn holds_only_attributes(folder: &EvidencePath) -> bool {
     listed.is_ok() && !holds_other
 }
 
+pub fn is_named_as_archive(name: &str) -> bool {
+    ends_in(name, &ARCHIVE_ENDINGS)
+}
+
 pub fn may_be_archive(name: &str) -> bool {
-    !name.contains('.') || ends_in(name, &ARCHIVE_ENDINGS) || ends_in(name, &POSSIBLE_ENDINGS)
+    !name.contains('.') || is_named_as_archive(name) || ends_in(name, &POSSIBLE_ENDINGS)
 }
 
 fn ends_in(name: &str, endings: &[&str]) -> bool {

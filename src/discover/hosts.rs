@@ -16,19 +16,35 @@ pub struct Host {
     pub roots: Vec<Name>,
     /// The start of its latest archive.
     pub collected: Option<Timestamp>,
+    /// False if only some of its accounts were looked at.
+    pub all_accounts: bool,
 }
 
-/// In order of their names. `searched` has the disks that were recognised as such.
-pub(super) fn gather(searched: &[Arc<Volume>], accounts: &[Account]) -> Vec<Host> {
+/// A disk that was searched, whether or not it had a home.
+pub(super) struct Searched {
+    pub volume: Arc<Volume>,
+    pub all_accounts: bool,
+}
+
+impl Searched {
+    pub fn whole(volume: Arc<Volume>) -> Self {
+        Self { volume, all_accounts: true }
+    }
+}
+
+/// In order of their names.
+pub(super) fn gather(searched: &[Searched], accounts: &[Account]) -> Vec<Host> {
     let mut hosts = BTreeMap::new();
     let of = |volume: &Arc<Volume>| Host {
         name: volume.host.clone(),
         volume: volume.clone(),
         roots: Vec::new(),
         collected: None,
+        all_accounts: false,
     };
-    for volume in searched {
+    for Searched { volume, all_accounts } in searched {
         let host = hosts.entry(volume.host.clone()).or_insert_with(|| of(volume));
+        host.all_accounts |= all_accounts;
         host.roots.push(volume.root.shown());
         host.collected = host.collected.max(volume.collected);
     }

@@ -8,6 +8,7 @@ use anyhow::{Context, ensure};
 use foldhash::HashSet;
 
 use super::candidate::{Basis, Candidate, Owner, SearchResult};
+use super::hosts::Searched;
 use super::image;
 use super::path::{EvidencePath, Fault};
 use super::relocation::{self, Relocations};
@@ -51,9 +52,9 @@ pub fn look(request: &Request, results: &mut SearchResult) -> anyhow::Result<()>
         machine: None,
     };
     volume.zone = volume.zone.clone().or_else(|| zone(&volume));
-    results.volumes.push(volume.clone().into());
     let all_users =
         request.all_users || (os::is_superuser() && variable("INTERPRETER_HOME").is_none());
+    results.volumes.push(Searched { volume: volume.clone().into(), all_accounts: all_users });
 
     let (users, unreachable) = users(&volume);
     for user in users.iter().filter(|user| user.has_folder) {

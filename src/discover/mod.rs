@@ -35,6 +35,7 @@ use anyhow::Context;
 pub use archive::{Archive, LaterFormat};
 use candidate::{Owner, SearchResult};
 use choice::Places;
+pub use containers::is_named_as_archive;
 pub use disk::{DiskFile, Disks};
 pub use hosts::Host;
 pub use image::account_names;
@@ -160,21 +161,25 @@ pub fn find(request: &Request) -> anyhow::Result<Evidence> {
 
 impl Evidence {
     /// Keeps what is of these hosts, if any are named. An unread path of no known host can be theirs.
-    pub fn keep_hosts(&mut self, names: &[String]) {
+    /// Gives a warning for each name that no host has.
+    pub fn keep_hosts(&mut self, names: &[String]) -> Vec<String> {
         if names.is_empty() {
-            return;
+            return Vec::new();
         }
         let all: Vec<_> = self.hosts.iter().filter_map(|host| host.name.as_deref()).collect();
-        for name in names.iter().filter(|name| !all.iter().any(|it| it.eq_ignore_ascii_case(name)))
-        {
-            let found = if all.is_empty() { "none has a name".to_owned() } else { all.join(", ") };
-            self.remarks.push(format!("--host {name}: no such host among those found: {found}"));
-        }
+        let found = if all.is_empty() { "none has a name".to_owned() } else { all.join(", ") };
+        let unknown =
+            names.iter().filter(|name| !all.iter().any(|it| it.eq_ignore_ascii_case(name)));
+        let warnings: Vec<_> = unknown
+            .map(|name| format!("--host {name}: no such host among those found: {found}"))
+            .collect();
+        self.remarks.extend(warnings.clone());
         let is_named = |host: &Name| names.iter().any(|name| name.eq_ignore_ascii_case(host));
         let is_other = |account: &mut Account| !account.host.as_ref().is_some_and(is_named);
         self.passed_over.extend(self.accounts.extract_if(.., is_other));
         self.hosts.retain(|host| host.name.as_ref().is_some_and(is_named));
         self.unread.retain(|unread| unread.file.host.as_ref().is_none_or(is_named));
+        warnings
     }
 
     /// Keeps the accounts of these users, if any are named, and the system's settings.
@@ -193,6 +198,7 @@ impl Evidence {
                 .push(format!("--user {name}: no home was found; homes were found of {found}"));
         }
         self.users = names.to_vec();
+        self.hosts.iter_mut().for_each(|host| host.all_accounts = false);
         let is_named = |user: &Name| names.iter().any(|name| name.eq_ignore_ascii_case(user));
         let is_other = |account: &mut Account| {
             !account.is_system() && !account.user.as_ref().is_some_and(is_named)

@@ -5,6 +5,7 @@ use std::io;
 
 use super::candidate::{Basis, Candidate, Owner, SearchResult, Start};
 use super::context::{Context, UserFolder};
+use super::hosts::Searched;
 use super::path::EvidencePath;
 use super::recognise::{self, Recognised};
 use super::walk::MAX_DEPTH;
@@ -27,7 +28,12 @@ struct Search<'a> {
 pub fn input(input: &EvidencePath, request: &Request, spool: &Spool, results: &mut SearchResult) {
     results.searched.push(input.shown().to_string());
     let context = Context::new(input, request.host_label.clone(), request.zone.clone());
-    results.volumes.extend(request.host_label.is_some().then(|| context.owner.volume.clone()));
+    if request.host_label.is_some() {
+        // Whether it holds every account shows only if a disk is found in it.
+        results
+            .volumes
+            .push(Searched { volume: context.owner.volume.clone(), all_accounts: false });
+    }
     let mut search = Search { spool, results, input: input.clone(), homes: HashSet::new() };
     match (input.kind(), context.home_around(input)) {
         (Kind::File, home) => search.named_file(input, home, &context),
@@ -130,9 +136,9 @@ impl Search<'_> {
             }
             if let Some(triage) = triage::identify(folder, children) {
                 context.enter_collection(folder, &triage);
-                self.results
-                    .volumes
-                    .extend(triage.host.is_some().then(|| context.owner.volume.clone()));
+                self.results.volumes.extend(
+                    triage.host.is_some().then(|| Searched::whole(context.owner.volume.clone())),
+                );
                 for gap in triage.gaps {
                     self.results.fault(folder.fault(gap), &context.owner);
                 }
@@ -148,7 +154,9 @@ impl Search<'_> {
         self.homes_by_place(folder, &offers, &mut context);
         let home = self.home_by_contents(folder, &offers, &context);
         let is_root = context.is_root(folder);
-        self.results.volumes.extend(is_root.then(|| context.rooted_at(folder).volume));
+        self.results
+            .volumes
+            .extend(is_root.then(|| Searched::whole(context.rooted_at(folder).volume)));
         for child in children {
             let name = child.name();
             if self.homes.contains(child.place())

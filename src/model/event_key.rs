@@ -1,8 +1,8 @@
 //! What is kept of an event in order to know it again in another store.
 
 use super::{
-    Agent, Boundary, Call, Detail, Digest, Event, Fingerprint, Flag, Forms, Row, Text, TimeSource,
-    TurnType,
+    Agent, Boundary, Call, Detail, Digest, Event, Fingerprint, Flag, Forms, Row, SettingKind, Text,
+    TimeSource, TurnType,
 };
 
 /// How the databases and the desktop app begin what stands for a secret.
@@ -87,10 +87,13 @@ impl EventKey {
                 key.content = review;
             }
             // The same words in another project, or in another agent's home, are another setting.
-            (Detail::Setting(_), _) if row.scope.session_id.is_none() => {
+            (Detail::Setting(setting), _) if row.scope.session_id.is_none() => {
                 let project = row.scope.project_path.as_deref().unwrap_or_default();
                 let agent = row.origin.file.agent.as_str();
                 key.content = key.content.and_text(&row.text).and(project).and(agent);
+                if let SettingKind::Autorun { unshown, .. } = setting.kind {
+                    key.content = key.content.and(unshown.to_le_bytes());
+                }
             }
             // A legacy chat's text has its file's time.
             (_, Event::SessionStart) if row.origin.file.agent == Agent::Legacy => {}
@@ -157,6 +160,8 @@ impl EventKey {
             && matches!(self.event, Event::Mcp | Event::Web | Event::Tool);
         match self.forms.sent {
             Some(arguments) if has_only_arguments => self.content.and(arguments.bytes()),
+            // The databases do not keep its summary.
+            _ if self.event == Event::Compaction => Fingerprint::kind(self.event),
             _ => self.content,
         }
     }

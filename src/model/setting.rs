@@ -47,6 +47,9 @@ pub enum SettingKind {
         enabled: bool,
         command: Option<Text>,
         url: Option<String>,
+        /// A hash of the values of its variables and headers. It goes into the row's id, and is short
+        /// so that the id cannot confirm a guess at a secret.
+        unshown: u16,
     },
     Provider {
         id: Name,

@@ -1,11 +1,13 @@
 //! One row with a line for each field, for a row that is too wide for a table and must not be cut.
 
 use std::fmt::Write;
+use std::sync::Arc;
 
 use super::Settings;
 use super::grid::cell_text;
 use super::terminal::DIM;
 use super::values::{Selection, Value, Values};
+use super::writer::chosen_columns;
 use crate::analyze::secrets::Masker;
 use crate::model::table::Table;
 
@@ -13,14 +15,16 @@ use crate::model::table::Table;
 pub fn draw<T: Table>(
     row: &T,
     settings: &Settings,
-    masker: Option<&std::sync::Arc<Masker>>,
-) -> String {
-    let mut selection = Selection::new(T::COLUMNS.iter().collect(), None);
+    masker: Option<&Arc<Masker>>,
+) -> anyhow::Result<String> {
+    let all = || T::COLUMNS.iter().collect();
+    let columns = if settings.fields.is_empty() { all() } else { chosen_columns(settings)? };
+    let mut selection = Selection::new(columns.clone(), None);
     masker.into_iter().for_each(|masker| selection.mask_with(masker));
     let (mut values, mut page) = (Values::new(), String::new());
     selection.fill(row, &mut values);
-    let width = T::COLUMNS.iter().map(|column| column.name.len()).max().unwrap_or(0);
-    for (column, value) in T::COLUMNS.iter().zip(&values) {
+    let width = columns.iter().map(|column| column.name.len()).max().unwrap_or(0);
+    for (column, value) in columns.iter().zip(&values) {
         let text = match *value {
             Value::Time(at) => format!("{} {}", settings.zone.time(at), settings.zone.name()),
             Value::Integer(number) => number.to_string(),
@@ -32,5 +36,5 @@ pub fn draw<T: Table>(
             let _ = writeln!(page, "  {text}");
         }
     }
-    page
+    Ok(page)
 }

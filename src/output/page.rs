@@ -11,6 +11,7 @@ use crate::output::Settings;
 use crate::output::terminal::{self, DIM, PLAIN, YELLOW};
 
 const LABEL_WIDTH: usize = 7;
+const HANG: &str = "  ";
 /// Longer lines are hard to follow, however wide the terminal.
 const WIDEST: usize = 140;
 const NARROWEST_BODY: usize = 16;
@@ -37,6 +38,10 @@ pub struct Page<'a> {
     margin_width: usize,
     /// What the next line has in its margin.
     margin: Option<String>,
+    /// Set within [`Page::hanging`]: whether its first line has been drawn.
+    hang: Option<bool>,
+    /// The texts so far, before they were folded or wrapped.
+    texts: String,
 }
 
 impl<'a> Page<'a> {
@@ -47,7 +52,17 @@ impl<'a> Page<'a> {
         full: bool,
         dated: bool,
     ) -> Self {
-        Self { out, settings, masker, full, dated, margin_width: 0, margin: None }
+        Self {
+            out,
+            settings,
+            masker,
+            full,
+            dated,
+            margin_width: 0,
+            margin: None,
+            hang: None,
+            texts: String::new(),
+        }
     }
 
     pub fn zone(&self) -> &'a DisplayZone {
@@ -105,8 +120,20 @@ impl<'a> Page<'a> {
         self.block("", &self.prepare(text), fold, |_| style);
     }
 
+    /// Indents all but the first line that `draw` gives, so that none can pose as what follows them.
+    pub fn hanging(&mut self, draw: impl FnOnce(&mut Self)) {
+        self.hang = Some(false);
+        draw(self);
+        self.hang = None;
+    }
+
+    pub fn has_text(&self, part: &str) -> bool {
+        self.texts.contains(part)
+    }
+
     /// Lines of prepared text, each after `rail`.
     pub fn block(&mut self, rail: &str, text: &str, fold: Fold, style: impl Fn(&str) -> Style) {
+        self.texts.push_str(text);
         let room = self.room(rail);
         let (limit, quotes) = match fold {
             Fold::Lines(limit) if !self.full => (Some(limit), &[][..]),
@@ -171,7 +198,7 @@ impl<'a> Page<'a> {
     }
 
     fn room(&self, rail: &str) -> Option<usize> {
-        let taken = self.margin_width + terminal::width(rail);
+        let taken = self.margin_width + terminal::width(rail) + self.hang.map_or(0, |_| HANG.len());
         self.settings
             .screen
             .width
@@ -197,6 +224,9 @@ impl<'a> Page<'a> {
 
     fn line(&mut self, rail: &str, parts: &[(Style, &str)]) {
         let mut line = self.margin.take().unwrap_or_else(|| " ".repeat(self.margin_width));
+        if self.hang.as_mut().is_some_and(|has_begun| std::mem::replace(has_begun, true)) {
+            line.push_str(HANG);
+        }
         for &(style, text) in [(DIM, rail)].iter().chain(parts) {
             self.settings.screen.paint(style, text, &mut line);
         }

@@ -163,7 +163,9 @@ impl<T: Table> Writer<T> {
     }
 }
 
-fn chosen_columns<T: Table>(settings: &Settings) -> anyhow::Result<Vec<&'static Column<T>>> {
+pub(super) fn chosen_columns<T: Table>(
+    settings: &Settings,
+) -> anyhow::Result<Vec<&'static Column<T>>> {
     if settings.fields.is_empty() {
         return Ok(match settings.encoding {
             Encoding::Text if settings.has_several_hosts => with_host(brief_columns()),

@@ -42,6 +42,8 @@ pub struct Collection {
     pub variables: BTreeMap<String, BTreeMap<String, String>>,
     pub searched: Vec<String>,
     pub remarks: Vec<String>,
+    /// Not every account was looked at. Early archives do not say.
+    pub some_accounts: bool,
 }
 
 #[derive(Debug, Default, Serialize, Deserialize)]

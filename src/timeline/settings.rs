@@ -8,7 +8,7 @@ use foldhash::HashMap;
 use super::driver::{Comparison, Driver};
 use crate::catalog::locations::{HomeKind, Parser};
 use crate::discover::{Account, Home, Projects, Unread};
-use crate::model::{Disposition, Event, Fact, Origin, Row, Sink, TimeSource};
+use crate::model::{Disposition, Event, EventKey, Fact, Origin, Row, Sink};
 use crate::parse::files;
 use crate::read::lines;
 use crate::source::Artifact;
@@ -121,8 +121,8 @@ impl FileVersion {
     /// Emits `row`, unless another version of the file has given it.
     fn emit(&mut self, row: Row, driver: &mut Driver) -> io::Result<()> {
         if let Some(path) = self.path.as_ref().filter(|_| row.event != Event::Damage) {
-            let at = row.time.filter(|time| time.source == TimeSource::Record).map(|time| time.at);
-            let key = format!("{path} {at:?} {:?} {}", row.scope.project_path, row.text);
+            let event = EventKey::of(&row);
+            let key = format!("{path} {:?} {:?}", event.millis(), event.content);
             let earlier = self.occurrences.entry(key.clone()).or_default();
             *earlier += 1;
             if !driver.files_read.insert(format!("{earlier} {key}")) {

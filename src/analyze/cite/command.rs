@@ -7,6 +7,8 @@ use super::record::Record;
 use crate::model::Span;
 use crate::source::archive::{Codec, Member, Packing};
 
+const WILDCARDS: &[u8] = br"\*?[";
+
 /// A file on the disk, or a member of it, or a member of that.
 #[derive(Clone, Copy)]
 pub struct Packed<'a> {
@@ -35,7 +37,7 @@ pub fn in_file(file: Packed, record: &Record) -> String {
         input = input.through("zstd -dc");
     }
     if let Some(encoding) = record.encoding {
-        input = input.through(&format!("iconv -c -f {encoding} -t UTF-8"));
+        input = input.through(&format!("iconv -f {encoding} -t UTF-8"));
     }
     line.end_with(match record.spans.first() {
         Some(span) => input.part(span.offset + 1, span.length),
@@ -80,11 +82,18 @@ impl Line {
         let is_plain =
             file.is_absolute() || file.to_string_lossy().starts_with(char::is_alphanumeric);
         let path = if is_plain { file.to_owned() } else { Path::new(".").join(file) };
-        let start = Input::File(quoted(path.as_os_str().as_encoded_bytes()));
-        members.iter().fold(start, |archive, Member { packing, name, .. }| match packing {
+        let mut start = Input::File(quoted(path.as_os_str().as_encoded_bytes()));
+        // To unzip, an archive's own name is a pattern too, and can match another.
+        let is_pattern = path
+            .file_name()
+            .is_some_and(|it| it.as_encoded_bytes().iter().any(|byte| WILDCARDS.contains(byte)));
+        if is_pattern && members.first().is_some_and(|it| it.packing == Packing::Zip) {
+            start = Input::Pipeline(start.printed());
+        }
+        members.iter().fold(start, |archive, member| match member.packing {
             Packing::Zip => {
                 let archive = self.file_of(archive);
-                Input::Pipeline(format!("unzip -p {archive} {}", quoted(&escaped(name, br"\*?[]"))))
+                Input::Pipeline(format!("unzip -p {archive} {}", quoted(&unzip_pattern(member))))
             }
             Packing::Tar(codec) => {
                 let tar = match codec {
@@ -94,7 +103,10 @@ impl Line {
                     Codec::Xz => archive.through("xz -dc"),
                     Codec::Bzip2 => archive.through("bzip2 -dc"),
                 };
-                tar.through(&format!("tar -xOf - -- {}", quoted(&escaped(name, br"\"))))
+                // To tar, a backslash starts an escape.
+                let name =
+                    Vec::from_iter(member.name.split(|&byte| byte == b'\\')).join(&br"\\"[..]);
+                tar.through(&format!("tar --ignore-zeros -xOf - -- {}", quoted(&name)))
             }
         })
     }
@@ -119,9 +131,10 @@ impl Line {
             return last;
         }
         if self.has_scratch {
-            self.steps.insert(0, r#"d=$(mktemp -d) && trap 'rm -r "$d"' EXIT"#.to_owned());
+            self.steps.insert(0, r#"d=$(mktemp -d) || exit; trap 'rm -r "$d"' EXIT"#.to_owned());
         }
-        format!("({} && {last})", self.steps.join(" && "))
+        // tar and unzip can give a member whole, and still fail for damage elsewhere.
+        format!("({}; {last})", self.steps.join("; "))
     }
 }
 
@@ -146,12 +159,18 @@ impl Input {
     }
 }
 
-/// A member's name is a pattern to unzip, and has escapes to tar. A `-` at its start would be an option.
-fn escaped(name: &[u8], special: &[u8]) -> Vec<u8> {
-    let is_option = name.starts_with(b"-") && special.contains(&b'*');
-    let mut pattern = Vec::from_iter(is_option.then_some(b'\\'));
-    for &byte in name {
-        pattern.extend(special.contains(&byte).then_some(b'\\').into_iter().chain([byte]));
+/// How unzip spells a letter outside ASCII depends on the locale and on who made the zip, so a `*`
+/// stands for those if it can.
+fn unzip_pattern(Member { name, is_told_by_ascii, .. }: &Member) -> Vec<u8> {
+    let mut pattern = Vec::from_iter(name.starts_with(b"-").then_some(b'\\'));
+    for run in name.chunk_by(|one, next| !one.is_ascii() && !next.is_ascii()) {
+        match run {
+            // After a `*`, unzip takes a backslash for itself unless a wildcard follows.
+            b"\\" => pattern.extend(br"[\\]"),
+            [byte] if WILDCARDS.contains(byte) => pattern.extend([b'[', *byte, b']']),
+            _ if !run.is_ascii() && *is_told_by_ascii => pattern.push(b'*'),
+            _ => pattern.extend(run),
+        }
     }
     pattern
 }

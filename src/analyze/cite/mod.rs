@@ -126,7 +126,7 @@ impl<'a> Citer<'a> {
             Some(InStore::Carved { spans, .. }) => {
                 Record::carved(spans, [main, wal].map(|it| it.map(|it| &it.source)))?
             }
-            None => Record::in_file(&file.source, parser, origin.offset)?,
+            None => Record::in_file(&file.source, parser, &citation.cited)?,
         };
         if let spans @ [_, _, ..] = &citation.record.spans[..] {
             let file = |span: &Span| if span.in_wal { "wal" } else { "database" };
@@ -134,6 +134,11 @@ impl<'a> Citer<'a> {
                 .iter()
                 .map(|it| format!("{} {} {}", file(it), it.offset, it.length))
                 .collect();
+        }
+        if files.iter().flatten().flat_map(|file| &file.members).any(|member| member.is_unusual) {
+            return Err(io::Error::other(
+                "unzip lacks its compression; unpack it with another tool",
+            ));
         }
         let [main, wal] = [main, wal].map(|it| it.map(Opened::packed));
         citation.command = Some(match (origin.in_store.as_deref(), origin.line) {

@@ -6,8 +6,9 @@ use encoding_rs::UTF_8;
 use serde::de::IgnoredAny;
 use sha2::{Digest, Sha256};
 
+use super::Cited;
 use crate::catalog::locations::Parser;
-use crate::model::Span;
+use crate::model::{Event, Span};
 use crate::read::lines::Utf8;
 use crate::source::{Source, hex};
 
@@ -24,28 +25,39 @@ pub struct Record {
 enum Unit {
     /// A JSON value, or if there is none, the rest of the line.
     Value,
+    /// The same, but padding before a value can be the damage itself.
+    Damage,
     Line,
 }
 
 impl Record {
     /// A file of settings is one record, since a setting's meaning depends on the lines around it.
-    pub fn in_file(file: &Source, parser: Option<Parser>, offset: Option<u64>) -> io::Result<Self> {
+    pub fn in_file(file: &Source, parser: Option<Parser>, cited: &Cited) -> io::Result<Self> {
         use Parser::{
             CloudTaskLog, DesktopEvents, DesktopLog, History, LegacyConversation, Rollout,
             SessionIndex,
         };
-        let (offset, unit) = match (offset, parser) {
+        let (offset, unit) = match (cited.origin.offset, parser) {
             (
                 Some(offset),
                 Some(Rollout | History | SessionIndex | DesktopEvents | LegacyConversation),
-            ) => (offset, Unit::Value),
+            ) => (
+                offset,
+                if cited.event == Some(Event::Damage) { Unit::Damage } else { Unit::Value },
+            ),
             (Some(offset), Some(CloudTaskLog | DesktopLog)) => (offset, Unit::Line),
             _ => return Ok(Self::default()),
         };
         let mut input = Utf8::open(file.stream()?)?;
         let (is_compressed, encoding) = (input.is_compressed(), input.encoding);
         io::copy(&mut input.by_ref().take(offset), &mut io::sink())?;
-        let (lead, bytes) = first(unit, input)?;
+        let (lead, bytes) = first(unit, &mut input)?;
+        if input.first_invalid.is_some_and(|at| at < offset + lead + bytes.len() as u64) {
+            return Err(io::Error::other(format!(
+                "iconv would stop at bytes that are not {}",
+                encoding.name()
+            )));
+        }
         Ok(Self {
             is_compressed,
             encoding: (encoding != UTF_8).then(|| encoding.name()),
@@ -71,11 +83,11 @@ impl Record {
 /// The bytes of the unit that comes first, and how many bytes of padding come before it.
 fn first(unit: Unit, input: impl Read) -> io::Result<(u64, Vec<u8>)> {
     let (mut input, mut bytes) = (BufReader::new(input), Vec::new());
-    // Damage can end a compressed stream within the record, which is then cited as far as it goes.
-    input.read_until(b'\n', &mut bytes).ok();
+    input.read_until(b'\n', &mut bytes)?;
     let unmarked = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&bytes);
     let padding = unmarked.iter().take_while(|byte| matches!(byte, 0 | b' ' | b'\t')).count();
-    let has_value = matches!(unit, Unit::Value) && unmarked.get(padding) == Some(&b'{');
+    let may_be_value = matches!((unit, padding), (Unit::Value, _) | (Unit::Damage, 0));
+    let has_value = may_be_value && unmarked.get(padding) == Some(&b'{');
     let lead = bytes.len() - unmarked.len() + if has_value { padding } else { 0 };
     bytes.drain(..lead);
     let line = bytes.strip_suffix(b"\n").unwrap_or(&bytes);

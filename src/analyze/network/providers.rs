@@ -1,5 +1,6 @@
 //! What the agent itself sends: conversations to their providers, feedback and telemetry.
 
+use std::collections::BTreeSet;
 use std::collections::hash_map::Entry;
 
 use foldhash::HashMap;
@@ -102,10 +103,11 @@ impl Conversations {
         }
         let row = |(key, conversation): (Key, Conversation)| {
             let Conversation { first, last, has_messages, is_answered } = conversation;
-            // Not from its first event, which can be lost later.
-            let event_id =
-                Some(EventId::of_parts(&("network model", &first.origin.file.user, &key)));
-            let (secrets, provider) = (secrets.remove(&key).unwrap_or_default(), key.1);
+            let secrets = secrets.remove(&key).unwrap_or_default();
+            // Not from its first event, which can be lost later. One more secret makes it a new row.
+            let (user, sent) = (&first.origin.file.user, BTreeSet::from_iter(&secrets));
+            let event_id = Some(EventId::of_parts(&("network model", user, &key, sent)));
+            let provider = key.1;
             let span = first.time.map(|time| time.at).zip(last);
             (provider.is_some() || has_messages || !secrets.is_empty()).then(|| NetworkRow {
                 event_id,

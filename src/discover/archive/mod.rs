@@ -7,6 +7,7 @@ use std::collections::{HashMap, HashSet};
 pub use lists::{Archive, LaterFormat};
 
 use super::candidate::{Basis, Candidate, Owner, SearchResult, Start};
+use super::hosts::Searched;
 use super::image;
 use super::path::EvidencePath;
 use super::volume::{Reach, Volume};
@@ -35,8 +36,10 @@ pub(super) fn add_if_ours(
         }
     };
     let own = owner_of_whole(archive.collection.as_ref(), folder, owner);
-    if archive.collection.as_ref().is_some_and(|it| it.roots.is_empty()) {
-        results.volumes.push(own.volume.clone());
+    if let Some(collection) = archive.collection.as_ref().filter(|it| it.roots.is_empty()) {
+        results
+            .volumes
+            .push(Searched { volume: own.volume.clone(), all_accounts: !collection.some_accounts });
     }
     let mut complain = |cause: String| results.fault(folder.fault(cause), &own);
     archive.missing_lists().for_each(|name| complain(format!("{name} is missing")));
@@ -136,9 +139,10 @@ impl Archive {
             };
             Some(Owner { user: user.as_deref().map(Name::from), ..Owner::nobody(volume) })
         };
-        results
-            .volumes
-            .extend(roots.iter().filter_map(|it| Some(owner(&it.archive_path, &None)?.volume)));
+        let volumes = roots.iter().filter_map(|it| Some(owner(&it.archive_path, &None)?.volume));
+        results.volumes.extend(
+            volumes.map(|volume| Searched { volume, all_accounts: !collection.some_accounts }),
+        );
         for (index, line) in self.lines.iter().enumerate() {
             let is_in_tree =
                 line.home.is_some() && line.status != Status::Link && !apart.contains(&index);

@@ -31,12 +31,12 @@ pub fn draw(action: &Action, marks: &Marks, page: &mut Page) {
         _ => ("tool", BLUE.bold()),
     };
     page.entry(action.row.timestamp(), label, style);
-    request(action, marks, page);
+    page.hanging(|page| request(action, marks, page));
     if let Some(requested) = &call.requested_command {
-        page.text(&requested.prefixed("in place of: "), MAGENTA, Fold::Never);
+        page.hanging(|page| page.text(&requested.prefixed("in place of: "), MAGENTA, Fold::Never));
     }
     if let Some(reason) = action.justification() {
-        page.text(&reason.prefixed("asks: "), MAGENTA, Fold::Never);
+        page.hanging(|page| page.text(&reason.prefixed("asks: "), MAGENTA, Fold::Never));
     }
     if let Some(output) = action.output() {
         let mut text = page.prepare(output);

@@ -3,7 +3,6 @@
 use foldhash::HashMap;
 
 use crate::analyze::hunt::Finding;
-use crate::catalog::findings::Check;
 use crate::model::{EventId, Name, Row, Text};
 use crate::output::page::{Fold, Page};
 use crate::output::terminal::{DIM, style_of};
@@ -51,11 +50,7 @@ impl Marks {
             let (level, rule) = (finding.level.as_str(), finding.rule);
             page.entry(None, "finding", style_of(level).bold());
             page.field(&format!("{level}: {} [{}]", rule.title, rule.id), style_of(level));
-            // The others quote the entry above them.
-            let quotes_elsewhere = finding.script.is_some()
-                || finding.is(Check::InstructionFromData)
-                || finding.is(Check::HiddenText);
-            if quotes_elsewhere {
+            if !page.has_text(&longest_verbatim_part(&finding.excerpt)) {
                 page.text(&finding.excerpt, DIM, Fold::Never);
             }
         }

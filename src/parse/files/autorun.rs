@@ -1,5 +1,7 @@
 //! A program that a setting starts, in any of the shapes in which settings name one.
 
+use xxhash_rust::xxh3::xxh3_64_with_seed;
+
 use super::mask;
 use crate::model::{SettingKind, Starter, Text, mcp_name};
 use crate::parse::tool;
@@ -13,6 +15,8 @@ pub struct Program {
     /// What runs, where it is neither of those.
     other: Option<String>,
     notes: Vec<String>,
+    /// As in [`SettingKind::Autorun`].
+    unshown: u16,
     disabled: bool,
 }
 
@@ -62,9 +66,21 @@ impl Program {
         let (command, url, enabled) = (self.command.map(Text::from), self.url, !self.disabled);
         let server =
             ["mcp_servers.", "mcpServers."].iter().find_map(|table| name.split_once(table));
-        let server =
-            server.filter(|_| starter == Starter::McpServer).map(|it| mcp_name(it.1).into());
-        (shown, SettingKind::Autorun { starter, name, server, enabled, command, url })
+        let server = server
+            .filter(|_| starter == Starter::McpServer)
+            .map(|it| mcp_name(it.1.trim_matches('"')).into());
+        (
+            shown,
+            SettingKind::Autorun {
+                starter,
+                name,
+                server,
+                enabled,
+                command,
+                url,
+                unshown: self.unshown,
+            },
+        )
     }
 
     fn what(&self) -> Option<&str> {
@@ -80,6 +96,8 @@ impl Program {
     fn note_names(&mut self, name: &str, table: &Node) {
         let mut names: Vec<_> = table.entries().iter().map(|(name, _)| name.as_str()).collect();
         names.sort_unstable();
+        let values = Vec::from_iter(names.iter().filter_map(|name| table.get(name).scalar()));
+        self.unshown = xxh3_64_with_seed(values.join("\0").as_bytes(), self.unshown.into()) as u16;
         self.note(name, Some(&names.join(",")));
     }
 }

@@ -40,7 +40,7 @@ struct Message {
 
 enum Part {
     Message(Draft),
-    Call(Call, Text),
+    Call(Arc<Call>, Text),
     Result(Name, Text),
 }
 
@@ -95,7 +95,6 @@ impl Requests {
         Some(match part {
             Part::Message(draft) => draft,
             Part::Call(call, arguments) => {
-                let call = Arc::new(call);
                 let id = call.id.clone().unwrap_or_default();
                 self.unanswered.entry(id).or_default().push_back(call.clone());
                 Draft::call(&call, arguments)
@@ -173,7 +172,7 @@ fn call(id: Json, function: Json) -> Part {
     let call =
         tool::call(&function.get("name").word(), namespace.as_deref(), id.name(), &arguments);
     // A harness adds and drops arguments when it repeats a call.
-    Part::Call(Call { forms: Forms::default(), ..call }, arguments)
+    Part::Call(Call { forms: Forms::default(), ..call }.into(), arguments)
 }
 
 fn result(id: Json, output: Json) -> Option<Part> {

@@ -19,6 +19,10 @@ pub struct Utf8 {
     ready: Cursor<Vec<u8>>,
     /// The error that follows `ready`.
     error: Option<io::Error>,
+    /// How many bytes have been given of a converted file.
+    given: u64,
+    /// Where among those the first stands that could not be converted.
+    pub first_invalid: Option<u64>,
 }
 
 impl Utf8 {
@@ -39,7 +43,15 @@ impl Utf8 {
         if let Some(decoder) = &mut decoder {
             start = convert(decoder, &start, false);
         }
-        Self { stored, encoding, decoder, ready: Cursor::new(start), error }
+        Self {
+            stored,
+            encoding,
+            decoder,
+            ready: Cursor::new(start),
+            error,
+            given: 0,
+            first_invalid: None,
+        }
     }
 }
 
@@ -48,6 +60,11 @@ impl Read for Utf8 {
         loop {
             let count = self.ready.read(out)?;
             if count > 0 || out.is_empty() {
+                if self.encoding != UTF_8 && self.first_invalid.is_none() {
+                    let invalid = memchr::memchr(INVALID, &out[..count]);
+                    self.first_invalid = invalid.map(|at| self.given + at as u64);
+                    self.given += count as u64;
+                }
                 return Ok(count);
             }
             if let Some(error) = self.error.take() {

@@ -66,7 +66,12 @@ pub(super) fn list(file: &Source, codec: Codec) -> io::Result<Vec<Listed>> {
     let listed = tar.entries()?.map_while(Result::ok).map(|entry| {
         let is_link = entry.header().entry_type().is_hard_link();
         let target = entry.link_name_bytes().filter(|_| is_link).map(Into::into);
-        Listed { path: entry.path_bytes().into(), stored: entry.path_bytes().into(), target }
+        Listed {
+            path: entry.path_bytes().into(),
+            stored: entry.path_bytes().into(),
+            target,
+            is_unusual: false,
+        }
     });
     Ok(listed.collect())
 }

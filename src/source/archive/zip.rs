@@ -69,7 +69,14 @@ pub(super) fn list(file: &Source) -> io::Result<Vec<Listed>> {
     let listed = |index| {
         let entry = zip.by_index_data(index)?;
         let stored = entry.name_raw().to_vec();
-        Ok(Listed { path: path_of(&stored, entry.system()), stored, target: None })
+        let usual = [
+            CompressionMethod::STORE,
+            CompressionMethod::DEFLATE,
+            CompressionMethod::DEFLATE64,
+            CompressionMethod::BZIP2,
+        ];
+        let is_unusual = !usual.contains(&entry.compression());
+        Ok(Listed { path: path_of(&stored, entry.system()), stored, target: None, is_unusual })
     };
     (0..zip.len()).map(listed).collect()
 }

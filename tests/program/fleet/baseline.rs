@@ -77,6 +77,31 @@ fn a_setting_is_new_only_if_its_value_is() {
 }
 
 #[test]
+fn a_server_s_variable_with_another_value_is_new() {
+    let with = |value: &str| {
+        let toml = format!("[mcp_servers.a]\ncommand = 'node'\nenv.NODE_OPTIONS = '{value}'\n");
+        config(disk("ws-1", None), &toml)
+    };
+    let first = with("--no-warnings").timeline().stdout;
+    assert_eq!(since(first, &with("--require /tmp/a.js"), &[]).table(&["mcp_server"]), ["a"]);
+}
+
+#[test]
+fn a_known_secret_is_new_once_it_has_a_recipient() {
+    let token = format!("ghp_{}", "Fk7eQ2".repeat(6));
+    let image =
+        config(disk("ws-1", None), &format!("[mcp_servers.a.env]\nGITHUB_TOKEN = '{token}'\n"));
+    let args = ["hunt", "--rule", "secret-exposed"];
+    let first = image.run(&args);
+    assert_eq!(first.table(&["sent_to"]), ["[]"]);
+    let printed = |thread| Rollout::legacy(thread).turn("go").command("c1", "env", &token, 0);
+    let image = image.rollout(&printed(1));
+    let second = since(first.stdout, &image, &args);
+    assert_eq!(second.table(&["sent_to"]), [r#"["acme"]"#]);
+    assert_eq!(since(second.stdout, &image.rollout(&printed(2)), &args).stdout, "");
+}
+
+#[test]
 fn an_equal_setting_in_another_project_is_the_new_one() {
     let with = |image: Image, thread, project: &str| {
         image

@@ -20,8 +20,11 @@ fn cite(input: &Path, table: &str, wanted: impl Fn(&Value) -> bool) -> (Value, S
     let rows = Run::of(program().arg(table).arg(input)).rows();
     let id = rows.iter().find(|row| wanted(row)).unwrap()["event_id"].as_str().unwrap();
     let citation = Run::of(program().args(["cite", id]).arg(input)).expect_exit(0).rows().remove(0);
-    let output =
-        Command::new("sh").args(["-c", citation["command"].as_str().unwrap()]).output().unwrap();
+    let output = Command::new("sh")
+        .env("LC_ALL", "C")
+        .args(["-c", citation["command"].as_str().unwrap()])
+        .output()
+        .unwrap();
     assert!(output.status.success(), "{citation}: {}", String::from_utf8_lossy(&output.stderr));
     if let Some(hash) = citation["record_sha256"].as_str() {
         assert_eq!(
@@ -69,6 +72,26 @@ fn a_line_of_a_rollout_is_printed_whatever_its_file_is_called() {
 }
 
 #[test]
+fn damage_is_cited_as_itself_and_what_stock_programs_cannot_reach_gets_no_command() {
+    let (rollout, padded) = (work(1), format!("\0\0\0{}", work(1).lines[5]));
+    let text = rollout.text().replace(&rollout.lines[5].to_string(), &padded);
+    let image = Image::new().home_file(&rollout.path(), text);
+    assert_eq!(cite(image.root(), "timeline", |row| row["event"] == "damage").1, padded);
+    assert_eq!(cite(image.root(), "timeline", is_call).1, padded[3..]);
+
+    let mut units: Vec<_> = format!("\u{feff}{}", rollout.text()).encode_utf16().collect();
+    let at = rollout.text().find("codex-tui").unwrap() + 2;
+    units[at] = 0xd800;
+    let bytes: Vec<_> = units.into_iter().flat_map(u16::to_le_bytes).collect();
+    let image = Image::new().home_file(&rollout.path(), bytes);
+    let id = image.run(&["actions"]).table(&["event_id"]).remove(0);
+    assert_eq!(
+        image.run(&["cite", &id]).expect_exit(3).table(&["command", "problem"]),
+        ["- | iconv would stop at bytes that are not UTF-16LE"]
+    );
+}
+
+#[test]
 fn a_row_of_any_table_leads_to_its_record() {
     let sample = fixture("workstation");
     for (table, field, value, printed) in [
@@ -104,7 +127,7 @@ fn a_carved_record_is_printed_from_all_its_pages() {
 fn a_member_of_an_archive_is_printed_with_peers() {
     let (rollout, (image, reply)) = (work(1), with_stores());
     let packed = zstd::encode_all(rollout.text().as_bytes(), 1).unwrap();
-    let path = format!("home/dev[2]/.openinterpreter/{}.zst", rollout.path());
+    let path = format!("home/josé[2]/.openinterpreter/{}.zst", rollout.path());
     let (image, folder) = (image.file(&path, &packed), Image::new());
     collect(&image, &folder, "case.zip", &[]);
     for (name, from, member) in
@@ -122,10 +145,15 @@ fn a_member_of_an_archive_is_printed_with_peers() {
                 .success()
         );
     }
+    // Its name is a pattern that fits the other zip.
+    fs::copy(folder.path("case.zip"), folder.path("case[1].zip")).unwrap();
+    collect(&Image::new(), &folder, "case1.zip", &[]);
     let wal = || fs::read(image.path(&format!("{HOME}/thread_history_1.sqlite-wal"))).unwrap();
     let before = wal();
-    for archive in ["case.zip", "root.tgz", "nested.tgz"].map(|name| folder.path(name)) {
-        let (citation, printed) = cite(&archive, "actions", |row| row["user"] == "dev[2]");
+    for archive in
+        ["case.zip", "case[1].zip", "root.tgz", "nested.tgz"].map(|name| folder.path(name))
+    {
+        let (citation, printed) = cite(&archive, "actions", |row| row["user"] == "josé[2]");
         assert_eq!(printed, rollout.lines[5].to_string());
         assert_eq!(citation["archive_sha256"], sha256(&fs::read(&archive).unwrap()));
         assert_eq!(citation["member_sha256"], sha256(&packed));

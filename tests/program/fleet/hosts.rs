@@ -62,11 +62,24 @@ fn a_host_that_was_not_read_whole_is_not_called_clean() {
 }
 
 #[test]
+fn a_host_of_which_only_some_accounts_were_looked_at_is_not_called_clean() {
+    let (image, folder) = (disk("ws-1", Some(&work(1))), Image::new());
+    collect(&image, &folder, "a.zip", &["--user", "dev2"]);
+    for run in [image.run(&["--user", "dev2"]), folder.run(&[])] {
+        assert!(
+            run.stderr.contains("accounts that were looked at on 1 host: ws-1\n"),
+            "{}",
+            run.stderr
+        );
+    }
+}
+
+#[test]
 fn hosts_can_be_selected_and_summed() {
     let fleet = fleet();
     assert_eq!(fleet.run(&["actions", "--host", "WS-2,ws-3"]).table(&["host"]), ["ws-2"]);
     assert_eq!(fleet.run(&["inventory", "--host", "ws-1"]).table(&["host"]), ["ws-1"]);
-    assert!(fleet.run(&["--host", "ws-9"]).stderr.contains("found: ws-1, ws-2, ws-3"));
+    assert!(fleet.run(&["-q", "--host", "ws-9"]).stderr.contains("found: ws-1, ws-2, ws-3"));
     assert_eq!(
         fleet.run(&["sessions", "--by", "host,user"]).table(&["host", "user", "actions"]),
         ["ws-1 | dev1 | 1", "ws-2 | dev1 | 1"]
@@ -100,13 +113,20 @@ fn verify_gives_each_archive_of_a_folder_a_row() {
     );
     assert!(run.table(&["started_utc"]).iter().all(|time| time.ends_with('Z')));
 
-    let fleet = fleet.file("older/other.zip", "no zip");
+    let fleet = fleet.file("older/other.zip.age", "no zip");
     assert_eq!(fleet.run(&["verify"]).expect_exit(3).table(&["verdict"])[0], "not_checked");
     fs::copy(fleet.path("ws-3.zip"), fleet.path("ws-1.zip")).unwrap();
     fs::remove_file(fleet.path("ws-2.zip")).unwrap();
     let run = fleet.run(&["verify", "-q"]).expect_exit(4);
     assert_eq!(run.table(&["verdict"])[1..], ["not_intact", "not_intact", "intact"]);
     assert!(run.stderr.contains("ws-2.zip: archive missing"), "{}", run.stderr);
+    assert_eq!(
+        fleet
+            .run(&["verify", &format!("{}/older/../ws-3.zip", fleet.root().display())])
+            .rows()
+            .len(),
+        4
+    );
     Image::new().run(&["verify"]).expect_exit(2);
 }
 

@@ -72,6 +72,19 @@ fn show_never_cuts_or_folds_the_line_that_a_finding_quotes() {
 }
 
 #[test]
+fn show_quotes_what_its_entry_lacks_and_lets_no_command_pose_as_a_verdict() {
+    let token = format!("ghp_{}", "Fk7eQ2".repeat(6));
+    let arguments = json!({"cmd": "deploy\n└ declined", "env": {"GITHUB_TOKEN": token}});
+    let rollout = Rollout::legacy(1).turn("go").call("c1", "exec_command", arguments);
+    let text = Image::new().rollout(&rollout).run(&["show", "0001"]).stdout;
+    assert!(text.contains(r#""GITHUB_TOKEN":"ghp_****"#), "{text}");
+    assert!(
+        text.contains("run  deploy\n                    └ declined\n                  └ no result"),
+        "{text}"
+    );
+}
+
+#[test]
 fn a_subagent_s_title_is_its_task() {
     let subagent = |thread, payload: &str| {
         let source = json!({"subagent": {"thread_spawn": {"parent_thread_id": thread_id(1)}}});
