@@ -4,7 +4,7 @@ use std::cell::LazyCell;
 
 use super::cause::Cause;
 use super::events::{Context, Event, Part, Running};
-use super::excerpt::Excerpts;
+use super::excerpt::{Excerpts, typed_part};
 use super::finding::{Finding, Progress};
 use super::indicators::Indicators;
 use super::rules::Rules;
@@ -222,7 +222,7 @@ pub fn at_stage(rule: &'static Rule, context: &Context, stage: &Stage) -> Findin
     let access = kinds.into_iter().find(|&access| stage.paths(access).next().is_some());
     let paths = access.into_iter().flat_map(|access| stage.paths(access).take(MAX_PATHS));
     let paths: Vec<_> = paths.map(str::to_owned).collect();
-    let subject = typed_part(stage, context.command.unwrap_or_default());
+    let subject = typed_part(&stage.line, context.command.unwrap_or_default());
     let values = |action: &Action| Values::of_stage(stage, &context.script.stages, action);
     let mut finding = about(rule, context, subject, values);
     if stage.line.is_empty() {
@@ -242,17 +242,6 @@ pub fn at_stage(rule: &'static Rule, context: &Context, stage: &Stage) -> Findin
     // `paths` are files of this machine.
     let (paths, access) = if stage.is_elsewhere { (Vec::new(), None) } else { (paths, access) };
     Finding { paths, access, destination, stage: Some(hash_of(stage)), part, progress, ..finding }
-}
-
-/// What shows where in `command` a stage is. Quotes are gone from its line, so it may not be there
-/// as a whole.
-fn typed_part<'a>(stage: &'a Stage, command: &str) -> &'a str {
-    const MAX_WORDS: usize = 8;
-    let line = &*stage.line;
-    let ends = Vec::from_iter(line.match_indices(' ').skip(1).take(MAX_WORDS).map(|(at, _)| at));
-    let mut starts = [line].into_iter().chain(ends.into_iter().rev().map(|end| &line[..end]));
-    let longest_word = || line.split_whitespace().max_by_key(|word| word.len());
-    starts.find(|start| command.contains(start)).or_else(longest_word).unwrap_or_default()
 }
 
 pub fn hash_of(stage: &Stage) -> u64 {

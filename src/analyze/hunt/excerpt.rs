@@ -66,9 +66,46 @@ impl<'a> Excerpts<'a> {
     }
 }
 
+/// A part of `command` that first occurs where the stage with this `line` is. Quotes are gone from
+/// `line` and its variables are filled in, so it may not be there as a whole.
+pub fn typed_part<'a>(line: &'a str, command: &'a str) -> &'a str {
+    const MAX_WORDS: usize = 16;
+    if command.contains(line) {
+        return line;
+    }
+    let words = || line.split_whitespace().take(MAX_WORDS);
+    let shared =
+        |typed: &&str| -> usize { words().filter(|word| typed.contains(word)).map(str::len).sum() };
+    let typed = command.lines().rev().max_by_key(shared).unwrap_or_default();
+    let ends = Vec::from_iter(line.match_indices(' ').skip(1).take(MAX_WORDS).map(|(at, _)| at));
+    let mut starts = ends.into_iter().rev().map(|end| &line[..end]);
+    let longest_word =
+        || typed.find(words().filter(|word| typed.contains(word)).max_by_key(|word| word.len())?);
+    let Some(at) = starts.find_map(|start| typed.find(start)).or_else(longest_word) else {
+        return "";
+    };
+    // The shortest such part is the least likely to hold a secret, which is masked before the search.
+    let rest = &typed[at..];
+    let mut parts = rest.match_indices(' ').take(MAX_WORDS).map(|(end, _)| &rest[..end]);
+    let is_first_here = |part: &&str| {
+        command.find(part).is_some_and(|at| std::ptr::eq(command[at..].as_ptr(), rest.as_ptr()))
+    };
+    parts.find(is_first_here).unwrap_or(rest)
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_stage_is_quoted_from_its_own_line_among_lines_that_start_alike() {
+        let command = "git -C \"$D\" config user.name dev1\ngit -C \"$D\" remote add up \"$U\"\ngit -C \"$D\" push";
+        let part = typed_part("git -C /tmp/d remote add up /tmp/u", command);
+        assert_eq!(
+            Excerpts::of(command.into()).around(part).decode(),
+            "…git -C \"$D\" remote add up \"$U\"…"
+        );
+    }
 
     #[test]
     fn a_long_text_gives_the_line_that_matters_with_no_part_of_a_secret() {
