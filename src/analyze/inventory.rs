@@ -89,7 +89,7 @@ impl HomeRow {
             sandbox: config.as_ref().and_then(Config::sandbox),
             event_id: None,
         };
-        let place = ("home", &row.user, home.volume.host_path(&home.folder));
+        let place = ("home", &row.user, home.volume.comparable_path(&home.folder));
         let contents = (&row.versions, &row.installation_id, row.sessions, &row.credential_files);
         let event_id = EventId::of_parts(&(place, contents, &row.approval, &row.sandbox));
         Self { event_id: Some(event_id), ..row }
@@ -152,7 +152,7 @@ impl FileRow {
         // A tar keeps only whole seconds.
         let secs = meta.modified.map(|at| at.millis() / 1000);
         let version = (location.kind() == source::Kind::File).then_some((meta.size, secs));
-        let path = home.volume.host_path(location);
+        let path = home.volume.comparable_path(location);
         Self {
             event_id: EventId::of_parts(&("file", &home.user, path, status, version)),
             host: home.volume.host.clone(),

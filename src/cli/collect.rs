@@ -136,6 +136,7 @@ impl Args {
             arguments: std::env::args_os().skip(1).map(|word| printable(&word).into()).collect(),
             started: Some(started),
             live,
+            agent: Some(request.agent.to_string()),
             host: host.or_else(|| os::host_name().filter(|_| live)),
             time_zone: zone.or_else(|| iana_time_zone::get_timezone().ok().filter(|_| live)),
             ..Collection::default()

@@ -37,6 +37,8 @@ pub fn put_first(mut args: Vec<OsString>, cli: &Command) -> anyhow::Result<Vec<O
             let is_word = Path::new(&args[at]).symlink_metadata().is_err();
             let is_command = cli.find_subcommand(if is_word { &lower } else { &arg }).is_some();
             match (std::mem::take(&mut is_first), most_similar(&lower, cli)) {
+                // clap adds this command only as it parses.
+                (true, _) if arg == "help" => has_command = true,
                 (true, _) if is_command => {
                     args[at] = lower.into();
                     args[1..=at].rotate_right(1);

@@ -14,7 +14,7 @@ pub struct HostFacts {
     host: Option<String>,
     homes: usize,
     not_read: usize,
-    all_accounts: bool,
+    whole: bool,
     collected: Option<Timestamp>,
     roots: Vec<String>,
 }
@@ -31,7 +31,7 @@ pub fn facts(
         host: host.name.as_deref().map(&masked),
         homes: homes.get(&host.name).copied().unwrap_or(0),
         not_read: not_read.get(&host.name).copied().unwrap_or(0),
-        all_accounts: host.all_accounts,
+        whole: host.whole,
         collected: host.collected,
         roots: host.roots.iter().map(|root| masked(root)).collect(),
     });
@@ -53,11 +53,9 @@ pub fn lines(hosts: &[HostFacts]) -> Vec<String> {
     };
     let lines = [
         line("A home was found", |host| host.homes > 0),
-        line("No home was found", |host| {
-            host.homes == 0 && host.not_read == 0 && host.all_accounts
-        }),
-        line("No home was found for the accounts that were looked at", |host| {
-            host.homes == 0 && host.not_read == 0 && !host.all_accounts
+        line("No home was found", |host| host.homes == 0 && host.not_read == 0 && host.whole),
+        line("No home was found by a search for only some accounts or agents", |host| {
+            host.homes == 0 && host.not_read == 0 && !host.whole
         }),
         line("No home was found in what could be read", |host| {
             host.homes == 0 && host.not_read > 0

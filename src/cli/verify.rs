@@ -120,7 +120,12 @@ fn archives_in(path: &Path) -> Vec<PathBuf> {
     while let Some(entry) = entries.next() {
         match entry {
             Err(error) if error.loop_ancestor().is_some() => {}
-            Err(error) => found.extend(error.path().map(Path::to_owned)),
+            Err(error) => {
+                let is_named = |path: &Path| discover::is_named_as_archive(&path.to_string_lossy());
+                found.extend(
+                    error.path().filter(|it| it.is_dir() || is_named(it)).map(Path::to_owned),
+                );
+            }
             Ok(entry) if entry.file_type().is_dir() => {
                 if is_unpacked(entry.path()) {
                     entries.skip_current_dir();

@@ -144,7 +144,6 @@ fn describe(
         complete: stop.is_none() && !lines.iter().any(|line| line.status.is_gap()),
         stopped_by: stop.map(|stop| stop.to_string()),
         counts,
-        some_accounts: evidence.hosts.iter().all(|host| !host.all_accounts),
         variables: evidence.variables.clone(),
         searched: evidence.searched.clone(),
         remarks: [&evidence.remarks[..], &given.remarks].concat(),

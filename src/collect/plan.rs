@@ -109,6 +109,8 @@ impl Plan {
         if self.roots.iter().all(|(disk, _)| disk.host != host.name) {
             self.root(&host.volume);
         }
+        let own = self.roots.iter_mut().filter(|(disk, _)| disk.host == host.name);
+        own.for_each(|(_, root)| root.narrowed = !host.whole);
     }
 
     /// What is still to be copied, the most valuable first.

@@ -54,7 +54,7 @@ pub fn gather(mut results: SearchResult, agent: AgentChoice) -> Evidence {
     let mut said = HashSet::new();
     remarks.retain(|remark| said.insert(remark.clone()));
     Evidence {
-        hosts: super::hosts::gather(&volumes, &accounts),
+        hosts: super::hosts::gather(&volumes, &accounts, agent),
         accounts,
         passed_over: Vec::new(),
         users: Vec::new(),

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use super::{Account, Volume};
+use super::{Account, AgentChoice, Volume};
 use crate::model::{Name, Timestamp};
 
 /// All machines without a name count as one.
@@ -16,37 +16,49 @@ pub struct Host {
     pub roots: Vec<Name>,
     /// The start of its latest archive.
     pub collected: Option<Timestamp>,
-    /// False if only some of its accounts were looked at.
-    pub all_accounts: bool,
+    /// Whether that search was of every account, and for the agents that are asked for now.
+    pub whole: bool,
 }
 
 /// A disk that was searched, whether or not it had a home.
 pub(super) struct Searched {
     pub volume: Arc<Volume>,
-    pub all_accounts: bool,
+    /// Some of its accounts were left out.
+    pub is_narrowed: bool,
+    /// For an archive, the agents whose homes were collected.
+    pub agent: Option<AgentChoice>,
 }
 
 impl Searched {
     pub fn whole(volume: Arc<Volume>) -> Self {
-        Self { volume, all_accounts: true }
+        Self { volume, is_narrowed: false, agent: None }
+    }
+
+    pub fn narrowed_if(self, is_narrowed: bool) -> Self {
+        Self { is_narrowed, ..self }
     }
 }
 
 /// In order of their names.
-pub(super) fn gather(searched: &[Searched], accounts: &[Account]) -> Vec<Host> {
+pub(super) fn gather(
+    searched: &[Searched],
+    accounts: &[Account],
+    wanted: AgentChoice,
+) -> Vec<Host> {
     let mut hosts = BTreeMap::new();
     let of = |volume: &Arc<Volume>| Host {
         name: volume.host.clone(),
         volume: volume.clone(),
         roots: Vec::new(),
         collected: None,
-        all_accounts: false,
+        whole: false,
     };
-    for Searched { volume, all_accounts } in searched {
+    for Searched { volume, is_narrowed, agent } in searched {
         let host = hosts.entry(volume.host.clone()).or_insert_with(|| of(volume));
-        host.all_accounts |= all_accounts;
         host.roots.push(volume.root.shown());
-        host.collected = host.collected.max(volume.collected);
+        let has_agent = agent.is_none_or(|agent| agent == wanted || agent == AgentChoice::All);
+        (host.collected, host.whole) =
+            (host.collected, host.whole).max((volume.collected, has_agent && !is_narrowed));
     }
     for home in accounts.iter().flat_map(|account| &account.homes) {
         hosts.entry(home.volume.host.clone()).or_insert_with(|| of(&home.volume));

@@ -198,7 +198,7 @@ impl Evidence {
                 .push(format!("--user {name}: no home was found; homes were found of {found}"));
         }
         self.users = names.to_vec();
-        self.hosts.iter_mut().for_each(|host| host.all_accounts = false);
+        self.hosts.iter_mut().for_each(|host| host.whole = false);
         let is_named = |user: &Name| names.iter().any(|name| name.eq_ignore_ascii_case(user));
         let is_other = |account: &mut Account| {
             !account.is_system() && !account.user.as_ref().is_some_and(is_named)

@@ -30,9 +30,7 @@ pub fn input(input: &EvidencePath, request: &Request, spool: &Spool, results: &m
     let context = Context::new(input, request.host_label.clone(), request.zone.clone());
     if request.host_label.is_some() {
         // Whether it holds every account shows only if a disk is found in it.
-        results
-            .volumes
-            .push(Searched { volume: context.owner.volume.clone(), all_accounts: false });
+        results.volumes.push(Searched::whole(context.owner.volume.clone()).narrowed_if(true));
     }
     let mut search = Search { spool, results, input: input.clone(), homes: HashSet::new() };
     match (input.kind(), context.home_around(input)) {
@@ -137,7 +135,10 @@ impl Search<'_> {
             if let Some(triage) = triage::identify(folder, children) {
                 context.enter_collection(folder, &triage);
                 self.results.volumes.extend(
-                    triage.host.is_some().then(|| Searched::whole(context.owner.volume.clone())),
+                    triage
+                        .host
+                        .is_some()
+                        .then(|| Searched::whole(context.rooted_at(folder).volume)),
                 );
                 for gap in triage.gaps {
                     self.results.fault(folder.fault(gap), &context.owner);

@@ -111,6 +111,11 @@ impl Volume {
         location.below(if self.root_is_drive() { self.root.parent() } else { Some(&self.root) })
     }
 
+    /// As [`Volume::host_path`], in one spelling for a drive and for its folder in an archive.
+    pub fn comparable_path(&self, location: &EvidencePath) -> String {
+        Vec::from_iter(self.steps(location).iter().map(|step| step.name())).join("/")
+    }
+
     /// A file's path as the source host spells it.
     pub fn host_path(&self, location: &EvidencePath) -> String {
         let names: Vec<_> = self.steps(location).iter().map(|step| step.name()).collect();

@@ -40,7 +40,7 @@ pub struct Page<'a> {
     margin: Option<String>,
     /// Set within [`Page::hanging`]: whether its first line has been drawn.
     hang: Option<bool>,
-    /// The texts so far, before they were folded or wrapped.
+    /// The lines that have been drawn whole, before they were wrapped.
     texts: String,
 }
 
@@ -133,7 +133,6 @@ impl<'a> Page<'a> {
 
     /// Lines of prepared text, each after `rail`.
     pub fn block(&mut self, rail: &str, text: &str, fold: Fold, style: impl Fn(&str) -> Style) {
-        self.texts.push_str(text);
         let room = self.room(rail);
         let (limit, quotes) = match fold {
             Fold::Lines(limit) if !self.full => (Some(limit), &[][..]),
@@ -149,6 +148,7 @@ impl<'a> Page<'a> {
             if limit.is_none() || quotes.iter().any(|quote| line.contains(quote)) {
                 self.folded(rail, std::mem::take(&mut passed));
                 self.wrapped(rail, &printable(line), style(line));
+                self.texts.extend([line, "\n"]);
             } else if Some(number) < limit {
                 let room = room.unwrap_or(FOLDED_LINE);
                 let start = printable(&line[..line.ceil_char_boundary(8 * room)]);

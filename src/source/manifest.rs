@@ -42,8 +42,8 @@ pub struct Collection {
     pub variables: BTreeMap<String, BTreeMap<String, String>>,
     pub searched: Vec<String>,
     pub remarks: Vec<String>,
-    /// Not every account was looked at. Early archives do not say.
-    pub some_accounts: bool,
+    /// The value of `--agent`. Early archives lack it.
+    pub agent: Option<String>,
 }
 
 #[derive(Debug, Default, Serialize, Deserialize)]
@@ -64,6 +64,9 @@ pub struct Root {
     pub time_zone_rules: Option<String>,
     /// The first root of the same machine, which can have several disks and snapshots.
     pub machine: Option<String>,
+    /// Not all of its host was searched. Early archives do not say.
+    #[serde(default)]
+    pub narrowed: bool,
 }
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -170,6 +173,7 @@ impl Root {
             time_zone: zone.and_then(Zone::name).map(Into::into),
             time_zone_rules: zone.and_then(Zone::tzif).map(|rules| BASE64_STANDARD.encode(rules)),
             machine: None,
+            narrowed: false,
         }
     }
 

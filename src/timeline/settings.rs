@@ -55,7 +55,8 @@ fn read_home(account: &Account, home: &Home, driver: &mut Driver) -> io::Result<
     let has_other_disk = account.homes.iter().any(|other| other.volume.root != home.volume.root);
     for artifact in &home.files {
         let reach = home.reach(artifact);
-        let path = || format!("{}/{}", home.volume.host_path(&home.folder), artifact.relative);
+        let path =
+            || format!("{}/{}", home.volume.comparable_path(&home.folder), artifact.relative);
         let mut file = FileVersion { path: has_other_disk.then(path), ..FileVersion::default() };
         match artifact.parser {
             Some(parser) if reads(parser) && file.is_repeat(artifact, driver) => {

@@ -73,10 +73,9 @@ pub fn give_ids(findings: &mut [Finding]) {
         let mut id = match finding.source_event_id {
             // These stand for many records, of which the first can be lost later.
             _ if finding.is(Check::SecretExposed) => {
-                // A secret that has reached someone else is news.
-                let recipients = finding.secret.iter().flat_map(|secret| &secret.sent_to);
+                // It is news when a secret from a file comes into a conversation.
                 let sent = finding.secret.as_ref().map(|secret| secret.sent);
-                EventId::of_parts(&(rule, user, secret, sent, BTreeSet::from_iter(recipients)))
+                EventId::of_parts(&(rule, user, secret, sent))
             }
             _ if finding.is(Check::TranscriptMissing) => {
                 EventId::of_key(&format!("{rule} {user} {session}"))

@@ -8,9 +8,9 @@ pub use lists::{Archive, LaterFormat};
 
 use super::candidate::{Basis, Candidate, Owner, SearchResult, Start};
 use super::hosts::Searched;
-use super::image;
 use super::path::EvidencePath;
 use super::volume::{Reach, Volume};
+use super::{AgentChoice, image};
 use crate::catalog::locations;
 use crate::model::Name;
 use crate::source::manifest::{COLLECTION, Collection, Line, MANIFEST, SUMS, Status};
@@ -36,10 +36,8 @@ pub(super) fn add_if_ours(
         }
     };
     let own = owner_of_whole(archive.collection.as_ref(), folder, owner);
-    if let Some(collection) = archive.collection.as_ref().filter(|it| it.roots.is_empty()) {
-        results
-            .volumes
-            .push(Searched { volume: own.volume.clone(), all_accounts: !collection.some_accounts });
+    if archive.collection.as_ref().is_some_and(|it| it.roots.is_empty()) {
+        results.volumes.push(Searched::whole(own.volume.clone()).narrowed_if(true));
     }
     let mut complain = |cause: String| results.fault(folder.fault(cause), &own);
     archive.missing_lists().for_each(|name| complain(format!("{name} is missing")));
@@ -139,10 +137,11 @@ impl Archive {
             };
             Some(Owner { user: user.as_deref().map(Name::from), ..Owner::nobody(volume) })
         };
-        let volumes = roots.iter().filter_map(|it| Some(owner(&it.archive_path, &None)?.volume));
-        results.volumes.extend(
-            volumes.map(|volume| Searched { volume, all_accounts: !collection.some_accounts }),
-        );
+        let agent = collection.agent.as_deref().and_then(AgentChoice::from_word);
+        results.volumes.extend(roots.iter().filter_map(|root| {
+            let volume = owner(&root.archive_path, &None)?.volume;
+            Some(Searched { volume, is_narrowed: root.narrowed, agent })
+        }));
         for (index, line) in self.lines.iter().enumerate() {
             let is_in_tree =
                 line.home.is_some() && line.status != Status::Link && !apart.contains(&index);

@@ -87,7 +87,7 @@ fn a_server_s_variable_with_another_value_is_new() {
 }
 
 #[test]
-fn a_known_secret_is_new_once_it_has_a_recipient() {
+fn a_secret_from_the_settings_is_new_once_a_conversation_holds_it() {
     let token = format!("ghp_{}", "Fk7eQ2".repeat(6));
     let image =
         config(disk("ws-1", None), &format!("[mcp_servers.a.env]\nGITHUB_TOKEN = '{token}'\n"));

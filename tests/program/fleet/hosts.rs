@@ -62,15 +62,17 @@ fn a_host_that_was_not_read_whole_is_not_called_clean() {
 }
 
 #[test]
-fn a_host_of_which_only_some_accounts_were_looked_at_is_not_called_clean() {
-    let (image, folder) = (disk("ws-1", Some(&work(1))), Image::new());
-    collect(&image, &folder, "a.zip", &["--user", "dev2"]);
-    for run in [image.run(&["--user", "dev2"]), folder.run(&[])] {
-        assert!(
-            run.stderr.contains("accounts that were looked at on 1 host: ws-1\n"),
-            "{}",
-            run.stderr
-        );
+fn a_host_that_was_searched_in_part_is_not_called_clean() {
+    let (image, clean) = (disk("ws-1", Some(&work(1))), disk("ws-3", None));
+    let [of_user, of_agent, merged] = [(); 3].map(|()| Image::new());
+    collect(&disk("ws-1", None), &of_user, "earlier.zip", &[]);
+    collect(&image, &of_user, "later.zip", &["--user", "dev2"]);
+    collect(&image, &of_agent, "a.zip", &["--agent", "codex-cli"]);
+    collect(&of_user, &merged, "a.zip", &[clean.root().to_str().unwrap()]);
+    for run in
+        [image.run(&["--user", "dev2"]), of_user.run(&[]), of_agent.run(&[]), merged.run(&[])]
+    {
+        assert!(run.stderr.contains("some accounts or agents on 1 host: ws-1\n"), "{}", run.stderr);
     }
 }
 

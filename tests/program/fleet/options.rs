@@ -76,6 +76,7 @@ fn a_mistyped_command_gets_a_suggestion_unless_it_is_an_input() {
         let run = sample(&[typed, "--min-level", "high"]).expect_exit(2);
         assert!(run.stderr.contains(&format!("did you mean '{meant}'?")), "{}", run.stderr);
     }
+    assert!(Run::with_args(["help", "hunt"]).expect_exit(0).stdout.contains("--min-level"));
     assert!(sample(&[".", "hunt"]).expect_exit(2).stderr.contains("must come before the INPUTs"));
     let rollout = Rollout::legacy(1).turn("go");
     let image = Image::new().file(&format!("Hunts/{}", rollout.path()), rollout.text());
