@@ -1,5 +1,8 @@
 //! `show`: one transcript, for reading.
 
+use std::panic;
+use std::thread::{self, JoinHandle};
+
 use clap::builder::NonEmptyStringValueParser;
 
 use super::exit::Exit;
@@ -55,12 +58,17 @@ pub fn run(Args { id, full, reading, filters, writing }: &Args) -> anyhow::Resul
         writing.fields.is_empty() && writing.asked_format().is_none_or(|it| it == Format::Text);
     let zone = writing.display.zone();
     filters.warn_if_not_in(&zone);
+    // Compiling the rules takes as long as the rest of this command, so it runs beside the search.
+    let selection = Selection { min_level: Level::Low, ..Selection::default() };
+    let loading = is_transcript.then(|| thread::Builder::new().spawn(|| Hunt::built_in(selection)));
     Job::run(reading, &search, writing.force, |job| {
         // Only a part of the evidence is read, so its counts would mislead.
         job.summary.omits_counts = true;
+        let join =
+            |loading: JoinHandle<_>| loading.join().unwrap_or_else(|it| panic::resume_unwind(it));
+        let hunt = loading.transpose()?.map(join).transpose()?;
         // A first pass settles which session is meant, and gathers its heading and its findings.
-        let (found, marks) =
-            find(job, &search, id, is_transcript.then(|| reading.running.threads()))?;
+        let (found, marks) = find(job, &search, id, hunt, reading.running.threads())?;
         let masker = job.masker(writing)?;
         job.progress.clear();
         let Some(first) = found.first() else {
@@ -96,12 +104,13 @@ pub fn run(Args { id, full, reading, filters, writing }: &Args) -> anyhow::Resul
 }
 
 /// The sessions whose id contains `id`, of which an exact match excludes the others. With
-/// `hunting_threads`, also the findings in them and in their families.
+/// `hunt`, also the findings in them and in their families.
 fn find(
     job: &mut Job,
     search: &Criteria,
     id: &str,
-    hunting_threads: Option<usize>,
+    hunt: Option<Hunt>,
+    threads: usize,
 ) -> anyhow::Result<(Vec<SessionRow>, Marks)> {
     let (mut sessions, mut found) = (Sessions::new(search, &[])?, Vec::new());
     let mut note = |fact: &Fact| {
@@ -110,10 +119,8 @@ fn find(
             Ok(())
         })
     };
-    let findings = match hunting_threads {
-        Some(threads) => {
-            let selection = Selection { min_level: Level::Low, ..Selection::default() };
-            let hunt = Hunt::built_in(selection)?;
+    let findings = match hunt {
+        Some(hunt) => {
             let result = hunt.run(job.evidence, threads, Known::default(), |sink| {
                 job.read(true, |fact| note(&fact).and_then(|()| sink(fact)))
             });

@@ -58,6 +58,9 @@ impl Record {
                 encoding.name()
             )));
         }
+        if bytes.is_empty() {
+            return Err(io::Error::other(format!("the file has no record at byte {offset}")));
+        }
         Ok(Self {
             is_compressed,
             encoding: (encoding != UTF_8).then(|| encoding.name()),
