@@ -91,7 +91,7 @@ fn keys_in(chunk: Chunk) -> anyhow::Result<Vec<Key>> {
     keys.into_iter().collect()
 }
 
-/// Or the field that is missing. A host can be null.
+/// The error is the name of the missing field. A null host is not a missing one.
 fn key_of(row: Json) -> Result<Key, &'static str> {
     let (host, event_id) = (row.get("host"), row.get("event_id").str().ok_or("event_id")?);
     match host.str() {

@@ -30,12 +30,8 @@ pub(super) struct Searched {
 }
 
 impl Searched {
-    pub fn whole(volume: Arc<Volume>) -> Self {
-        Self { volume, is_narrowed: false, agent: None }
-    }
-
-    pub fn narrowed_if(self, is_narrowed: bool) -> Self {
-        Self { is_narrowed, ..self }
+    pub fn new(volume: Arc<Volume>, is_narrowed: bool) -> Self {
+        Self { volume, is_narrowed, agent: None }
     }
 }
 

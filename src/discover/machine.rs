@@ -54,7 +54,7 @@ pub fn look(request: &Request, results: &mut SearchResult) -> anyhow::Result<()>
     volume.zone = volume.zone.clone().or_else(|| zone(&volume));
     let all_users =
         request.all_users || (os::is_superuser() && variable("INTERPRETER_HOME").is_none());
-    results.volumes.push(Searched::whole(volume.clone().into()).narrowed_if(!all_users));
+    results.volumes.push(Searched::new(volume.clone().into(), !all_users));
 
     let (users, unreachable) = users(&volume);
     for user in users.iter().filter(|user| user.has_folder) {

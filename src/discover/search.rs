@@ -30,7 +30,7 @@ pub fn input(input: &EvidencePath, request: &Request, spool: &Spool, results: &m
     let context = Context::new(input, request.host_label.clone(), request.zone.clone());
     if request.host_label.is_some() {
         // Whether it holds every account shows only if a disk is found in it.
-        results.volumes.push(Searched::whole(context.owner.volume.clone()).narrowed_if(true));
+        results.volumes.push(Searched::new(context.owner.volume.clone(), true));
     }
     let mut search = Search { spool, results, input: input.clone(), homes: HashSet::new() };
     match (input.kind(), context.home_around(input)) {
@@ -134,12 +134,9 @@ impl Search<'_> {
             }
             if let Some(triage) = triage::identify(folder, children) {
                 context.enter_collection(folder, &triage);
-                self.results.volumes.extend(
-                    triage
-                        .host
-                        .is_some()
-                        .then(|| Searched::whole(context.rooted_at(folder).volume)),
-                );
+                if triage.host.is_some() {
+                    self.add_volume(folder, &context);
+                }
                 for gap in triage.gaps {
                     self.results.fault(folder.fault(gap), &context.owner);
                 }
@@ -155,9 +152,9 @@ impl Search<'_> {
         self.homes_by_place(folder, &offers, &mut context);
         let home = self.home_by_contents(folder, &offers, &context);
         let is_root = context.is_root(folder);
-        self.results
-            .volumes
-            .extend(is_root.then(|| Searched::whole(context.rooted_at(folder).volume)));
+        if is_root {
+            self.add_volume(folder, &context);
+        }
         for child in children {
             let name = child.name();
             if self.homes.contains(child.place())
@@ -284,6 +281,10 @@ impl Search<'_> {
             Ok(_) => {}
             Err(fault) => self.results.fault(fault, &user.owner),
         }
+    }
+
+    fn add_volume(&mut self, root: &EvidencePath, context: &Context) {
+        self.results.volumes.push(Searched::new(context.rooted_at(root).volume, false));
     }
 
     fn add(&mut self, candidate: Candidate) {

@@ -41,7 +41,7 @@ pub struct Page<'a> {
     /// Set within [`Page::hanging`]: whether its first line has been drawn.
     hang: Option<bool>,
     /// The lines that have been drawn whole, before they were wrapped.
-    texts: String,
+    whole_lines: String,
 }
 
 impl<'a> Page<'a> {
@@ -61,7 +61,7 @@ impl<'a> Page<'a> {
             margin_width: 0,
             margin: None,
             hang: None,
-            texts: String::new(),
+            whole_lines: String::new(),
         }
     }
 
@@ -127,8 +127,8 @@ impl<'a> Page<'a> {
         self.hang = None;
     }
 
-    pub fn has_text(&self, part: &str) -> bool {
-        self.texts.contains(part)
+    pub fn has_drawn(&self, part: &str) -> bool {
+        self.whole_lines.contains(part)
     }
 
     /// Lines of prepared text, each after `rail`.
@@ -148,7 +148,7 @@ impl<'a> Page<'a> {
             if limit.is_none() || quotes.iter().any(|quote| line.contains(quote)) {
                 self.folded(rail, std::mem::take(&mut passed));
                 self.wrapped(rail, &printable(line), style(line));
-                self.texts.extend([line, "\n"]);
+                self.whole_lines.extend([line, "\n"]);
             } else if Some(number) < limit {
                 let room = room.unwrap_or(FOLDED_LINE);
                 let start = printable(&line[..line.ceil_char_boundary(8 * room)]);

@@ -143,7 +143,7 @@ impl Hunt {
         findings.retain(|it| self.selection.wants(it) && self.rules.is_reported(it.rule));
         settle::drop_replaced(findings);
         settle::give_ids(findings);
-        findings.retain(|finding| self.selection.names(finding));
+        findings.retain(|finding| self.selection.includes_rule_of(finding));
         result.findings.iter_mut().for_each(|finding| finding.mask(&result.masker));
         result.findings.retain(|finding| self.findings.keeps(finding));
         result
@@ -193,7 +193,7 @@ impl HuntResult {
 
 impl Selection {
     /// Whether its rule and its category are among those asked for.
-    pub fn names(&self, Finding { rule, .. }: &Finding) -> bool {
+    pub fn includes_rule_of(&self, Finding { rule, .. }: &Finding) -> bool {
         (self.rules.is_empty() || self.rules.contains(&rule.id))
             && (self.categories.is_empty() || self.categories.contains(&rule.category))
     }

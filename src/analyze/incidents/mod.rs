@@ -56,7 +56,9 @@ pub fn of(
     zone: &DisplayZone,
 ) -> Vec<Incident> {
     let mut groups = groups::of(result);
-    groups.retain(|group| group.findings.iter().any(|it| selection.names(it) && keeps(filter, it)));
+    groups.retain(|group| {
+        group.findings.iter().any(|it| selection.includes_rule_of(it) && keeps(filter, it))
+    });
     let mut all: Vec<_> = groups.iter().filter_map(|group| Incident::of(group, zone)).collect();
     all.retain(|incident| incident.level >= selection.min_level);
     // At one level: what ran, then other findings of sessions, then the hosts' rows.

@@ -34,9 +34,9 @@ pub struct Destination {
 impl Destinations {
     pub fn add(&mut self, row: NetworkRow) {
         let host = &row.by.origin.file.host;
-        let name = row.destination.clone();
-        let sum = self.sums.entry((name.clone(), name.is_none().then_some(row.via))).or_default();
-        sum.name = name;
+        let key = (row.destination.clone(), row.destination.is_none().then_some(row.via));
+        let sum = self.sums.entry(key).or_default();
+        sum.name.clone_from(&row.destination);
         if let Err(place) = sum.via.binary_search(&row.via.to_string()) {
             sum.via.insert(place, row.via.to_string());
         }

@@ -35,9 +35,9 @@ pub(super) fn add_if_ours(
             return false;
         }
     };
-    let own = owner_of_whole(archive.collection.as_ref(), folder, owner);
+    let own = archive_owner(archive.collection.as_ref(), folder, owner);
     if archive.collection.as_ref().is_some_and(|it| it.roots.is_empty()) {
-        results.volumes.push(Searched::whole(own.volume.clone()).narrowed_if(true));
+        results.volumes.push(Searched::new(own.volume.clone(), true));
     }
     let mut complain = |cause: String| results.fault(folder.fault(cause), &own);
     archive.missing_lists().for_each(|name| complain(format!("{name} is missing")));
@@ -62,8 +62,8 @@ pub(super) fn add_if_ours(
     }
 }
 
-/// Whose the faults of the archive itself are: its host's, if it is of one.
-fn owner_of_whole(collection: Option<&Collection>, folder: &EvidencePath, outer: &Owner) -> Owner {
+/// The owner for faults in the archive itself. It has the archive's host, if there is only one.
+fn archive_owner(collection: Option<&Collection>, folder: &EvidencePath, outer: &Owner) -> Owner {
     let host = || Some(collection?.host.as_deref()?.into());
     let volume = Volume {
         root: folder.clone(),
@@ -105,7 +105,7 @@ impl Archive {
         spool: &Spool,
         results: &mut SearchResult,
     ) {
-        let own = &owner_of_whole(Some(collection), folder, outer);
+        let own = &archive_owner(Some(collection), folder, outer);
         let mut complain = |cause: String| results.fault(folder.fault(cause), own);
         let has_gaps = self.lines.iter().any(|line| line.status.is_gap());
         if let Some(stop) = collection.stopped_by.as_ref().filter(|_| !has_gaps) {

@@ -2,7 +2,7 @@
 
 use crate::model::{Decider, Text, Verdict};
 
-/// As `declined by the user: not on Fridays`.
+/// As `declined by the user's client: not on Fridays`.
 pub fn words(verdict: Verdict, by: Option<Decider>, note: Option<&Text>) -> Text {
     let verdict = match verdict {
         Verdict::Accepted => "accepted",

@@ -50,7 +50,7 @@ impl Marks {
             let (level, rule) = (finding.level.as_str(), finding.rule);
             page.entry(None, "finding", style_of(level).bold());
             page.field(&format!("{level}: {} [{}]", rule.title, rule.id), style_of(level));
-            if !page.has_text(&longest_verbatim_part(&finding.excerpt)) {
+            if !page.has_drawn(&longest_verbatim_part(&finding.excerpt)) {
                 page.text(&finding.excerpt, DIM, Fold::Never);
             }
         }
