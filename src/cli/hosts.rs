@@ -54,9 +54,10 @@ pub fn lines(hosts: &[HostFacts]) -> Vec<String> {
     let lines = [
         line("A home was found", |host| host.homes > 0),
         line("No home was found", |host| host.homes == 0 && host.not_read == 0 && host.whole),
-        line("No home was found by a search for only some accounts or agents", |host| {
-            host.homes == 0 && host.not_read == 0 && !host.whole
-        }),
+        line(
+            "No home was found by a search that may have skipped some accounts or agents",
+            |host| host.homes == 0 && host.not_read == 0 && !host.whole,
+        ),
         line("No home was found in what could be read", |host| {
             host.homes == 0 && host.not_read > 0
         }),

@@ -37,6 +37,12 @@ impl Checked {
     }
 }
 
+/// None is looked for beside an unpacked archive.
+fn has_hash_file(verdict: &Verdict) -> Option<bool> {
+    let is_found = !verdict.compared_with.is_empty();
+    (is_found || verdict.sha256.is_some()).then_some(is_found)
+}
+
 impl Table for Checked {
     const NAME: &str = "archives";
     const ABOUT: &str =
@@ -58,8 +64,8 @@ impl Table for Checked {
             |it| Cell::integer(it.verdict.as_ref().map(|it| it.members));
         "sha256": Kind::Name, "The hash of the zip; null if it is unpacked",
             |it| Cell::str(it.verdict.as_ref().and_then(|it| it.sha256.as_deref()));
-        "hash_file": Kind::Bool, "Whether a .sha256 file lies beside it. If not, compare sha256 with the case notes",
-            |it| Cell::bool(it.verdict.as_ref().map(|it| !it.compared_with.is_empty()));
+        "hash_file": Kind::Bool, "Whether a .sha256 file lies beside it. If not, compare sha256 with the case notes. Null if it is unpacked",
+            |it| Cell::bool(it.verdict.as_ref().and_then(has_hash_file));
         "problems": Kind::List, "What is wrong, or why it was not checked", |it| Cell::List(&it.problems);
     };
     const BRIEF: &[&str] = &["verdict", "host", "case", "operator", "started_utc", "archive"];

@@ -16,14 +16,14 @@ pub struct Host {
     pub roots: Vec<Name>,
     /// The start of its latest archive.
     pub collected: Option<Timestamp>,
-    /// Whether that search was of every account, and for the agents that are asked for now.
+    /// Whether that search is known to have been of every account, and for the agents that are asked for now.
     pub whole: bool,
 }
 
 /// A disk that was searched, whether or not it had a home.
 pub(super) struct Searched {
     pub volume: Arc<Volume>,
-    /// Some of its accounts were left out.
+    /// Some of its accounts were left out, or may have been.
     pub is_narrowed: bool,
     /// For an archive, the agents whose homes were collected.
     pub agent: Option<AgentChoice>,

@@ -284,7 +284,9 @@ impl Search<'_> {
     }
 
     fn add_volume(&mut self, root: &EvidencePath, context: &Context) {
-        self.results.volumes.push(Searched::new(context.rooted_at(root).volume, false));
+        // Another collector does not record whether it looked for the agent.
+        let is_narrowed = context.owner.volume.is_collection;
+        self.results.volumes.push(Searched::new(context.rooted_at(root).volume, is_narrowed));
     }
 
     fn add(&mut self, candidate: Candidate) {

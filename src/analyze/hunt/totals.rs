@@ -44,7 +44,9 @@ impl RuleTotal {
     fn add(&mut self, finding: &Finding) {
         self.level = self.level.max(finding.level);
         self.findings += 1;
-        self.ran += u64::from(finding.progress > Progress::Unknown);
+        // A call that ran can merely mention an indicator.
+        self.ran +=
+            u64::from(finding.progress > Progress::Unknown && finding.executed != Some(false));
         self.not_run += u64::from(finding.progress == Progress::NotRun);
         self.spread.add(&finding.origin.file, &finding.scope, &[finding.at, finding.last_seen]);
     }

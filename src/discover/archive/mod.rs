@@ -140,7 +140,8 @@ impl Archive {
         let agent = collection.agent.as_deref().and_then(AgentChoice::from_word);
         results.volumes.extend(roots.iter().filter_map(|root| {
             let volume = owner(&root.archive_path, &None)?.volume;
-            Some(Searched { volume, is_narrowed: root.narrowed, agent })
+            // An early archive records neither the agents nor the accounts that it was for.
+            Some(Searched { volume, is_narrowed: root.narrowed || agent.is_none(), agent })
         }));
         for (index, line) in self.lines.iter().enumerate() {
             let is_in_tree =

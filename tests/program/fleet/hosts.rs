@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use super::{collect, config, disk, work};
 use crate::support::rollout::Rollout;
-use crate::support::{Image, Run, program};
+use crate::support::{Image, Run, fixture, program};
 
 /// Archives of two hosts with the agent and one without.
 fn fleet() -> Image {
@@ -74,6 +74,31 @@ fn a_host_that_was_searched_in_part_is_not_called_clean() {
     {
         assert!(run.stderr.contains("some accounts or agents on 1 host: ws-1\n"), "{}", run.stderr);
     }
+}
+
+#[test]
+fn what_was_not_recorded_or_looked_for_is_not_claimed() {
+    let uac = Image::new()
+        .file("uac.log", "")
+        .file("[root]/etc/hostname", "ws-3")
+        .file("[root]/home/dev1/.profile", "");
+    let released =
+        Run::of(program().args(["inventory", "--summary", "-"]).arg(fixture("archives")));
+    for run in [uac.run(&["inventory", "--summary", "-"]), released] {
+        assert_eq!(summary(&run)["hosts"][0]["whole"], false, "{}", run.stdout);
+    }
+
+    let fleet = fleet();
+    let zip = fs::File::open(fleet.path("ws-3.zip")).unwrap();
+    zip::ZipArchive::new(zip).unwrap().extract(fleet.path("unpacked")).unwrap();
+    assert_eq!(fleet.run(&["verify"]).table(&["hash_file"]), ["-", "true", "true", "true"]);
+
+    let rollout = Rollout::legacy(1).turn("go").command("c1", "echo evil.example.net", "", 0);
+    let list = Image::new().file("ioc.txt", "evil.example.net");
+    let ioc = list.path("ioc.txt");
+    let run =
+        disk("ws-1", Some(&rollout)).run(&["hunt", "--by", "rule", "--ioc", ioc.to_str().unwrap()]);
+    assert_eq!(run.table(&["rule_id", "ran"]), ["indicator-mentioned | 0"]);
 }
 
 #[test]
