@@ -22,6 +22,20 @@ pub struct Criteria {
 }
 
 impl Criteria {
+    /// Whether it can leave out a row of an account that it selects.
+    pub fn narrows_accounts(&self) -> bool {
+        let Period { since, until, strict } = self.period;
+        let has_lists = !(self.sessions.is_empty()
+            && self.projects.is_empty()
+            && self.types.is_empty()
+            && self.events.is_empty());
+        since.or(until).is_some()
+            || strict
+            || has_lists
+            || self.only_session.is_some()
+            || self.patterns.is_some()
+    }
+
     /// Only what selects whole accounts.
     pub fn of_owners(&self) -> Self {
         Self { users: self.users.clone(), hosts: self.hosts.clone(), ..Self::default() }

@@ -57,6 +57,8 @@ pub struct Errors {
     pub cmd: Vec<String>,
     pub code: Vec<String>,
     pub git: Vec<String>,
+    pub unopened: Vec<String>,
+    pub unopened_unnamed: Vec<String>,
     pub no_commit: Vec<String>,
 }
 

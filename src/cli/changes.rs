@@ -65,7 +65,7 @@ pub fn run(Args { extract, query }: &Args) -> anyhow::Result<Exit> {
     })
 }
 
-fn remarks(gaps: &Gaps) -> impl Iterator<Item = String> {
+pub fn remarks(gaps: &Gaps) -> impl Iterator<Item = String> {
     [
         (
             gaps.unnamed,

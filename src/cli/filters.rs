@@ -94,6 +94,24 @@ impl Filters {
         })
     }
 
+    /// Each filter that is in force, for a reader who does not know the flags.
+    pub fn in_words(&self, zone: &DisplayZone) -> Vec<String> {
+        let time = |words, bound: Option<Bound>| Some(format!("{words} {}", zone.time(bound?.at)));
+        let all = [
+            time("from", self.since),
+            time("up to", self.until),
+            self.strict_time.then(|| "dated events only".to_owned()),
+            values::any_of("host", &self.owners.host),
+            values::any_of("user", &self.owners.user),
+            values::any_of("session", &self.session),
+            values::any_of("project", &self.project),
+            values::any_of("turn type", &self.r#type),
+            values::any_of("event", &self.event),
+            values::any_of("text that matches", &self.r#match),
+        ];
+        all.into_iter().flatten().collect()
+    }
+
     /// Someone who reads times in `zone` may well have typed one in it.
     pub fn warn_if_not_in(&self, zone: &DisplayZone) {
         for (flag, bound) in [("--since", self.since), ("--until", self.until)] {

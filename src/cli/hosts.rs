@@ -33,7 +33,7 @@ pub fn facts(
         not_read: not_read.get(&host.name).copied().unwrap_or(0),
         whole: host.whole,
         collected: host.collected,
-        roots: host.roots.iter().map(|root| masked(root)).collect(),
+        roots: host.searched.iter().map(|volume| masked(&volume.root.shown())).collect(),
     });
     facts.collect()
 }

@@ -206,6 +206,27 @@ impl Hunting {
         Hunt::new(rules, indicators, selection, criteria)
     }
 
+    /// Every finding of an account is needed to tell which belong together. So the hunt keeps all
+    /// that are not excluded, and the selection is to be applied afterwards.
+    pub fn prepare_for_incidents(&self, criteria: &Criteria) -> anyhow::Result<(Hunt, Selection)> {
+        let mut hunt = self.prepare(&criteria.of_owners())?;
+        let selection = std::mem::take(&mut hunt.selection);
+        hunt.selection.excluded_rules.clone_from(&selection.excluded_rules);
+        Ok((hunt, selection))
+    }
+
+    /// Each filter that is in force, for a reader who does not know the flags.
+    pub fn in_words(&self) -> Vec<String> {
+        let level = self.min_level;
+        let all = [
+            (level > Level::default()).then(|| format!("level {level} or above")),
+            values::any_of("rule", &self.rule),
+            values::any_of("category", &self.category),
+            values::any_of("not the rule", &self.exclude_rule),
+        ];
+        all.into_iter().flatten().collect()
+    }
+
     pub fn verdict(&self, highest: Option<Level>) -> Exit {
         if self.fail_on.is_some() && highest >= self.fail_on {
             Exit::CheckFailed

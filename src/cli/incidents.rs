@@ -1,10 +1,10 @@
 //! `incidents`: one row per group of findings that belong together.
 
 use std::io::Write;
-use std::mem;
 
 use super::exit::Exit;
 use super::hunt::{self, Hunting};
+use super::job::Job;
 use super::query::Query;
 use super::summary::ByLevel;
 use super::writing::Writing;
@@ -35,11 +35,8 @@ pub struct Args {
 pub fn run(Args { query, hunting }: &Args) -> anyhow::Result<Exit> {
     let criteria = query.filters.criteria()?;
     let filter = Filter::new(&criteria)?;
-    // Every finding of an account is needed to tell which belong together.
     let accounts = criteria.of_owners();
-    let mut hunt = hunting.prepare(&accounts)?;
-    let selection = mem::take(&mut hunt.selection);
-    hunt.selection.excluded_rules.clone_from(&selection.excluded_rules);
+    let (hunt, selection) = hunting.prepare_for_incidents(&criteria)?;
     let writing = Writing { redact: false, ..query.writing.clone() };
     let settings = writing.settings(query.reading.temp_dir.as_deref())?;
     query.run(&accounts, |job| {
@@ -52,13 +49,12 @@ pub fn run(Args { query, hunting }: &Args) -> anyhow::Result<Exit> {
         hunt::account_for(job, &hunt, &result);
         let is_text = settings.encoding == Encoding::Text;
         let zone = if is_text { settings.zone.clone() } else { DisplayZone::default() };
-        let (mut all, baseline) =
-            (incidents::of(&result, &filter, &selection, &zone), job.baseline());
+        let stories = incidents::of(&result, &filter, &selection, &zone);
+        let mut all: Vec<_> = stories.into_iter().map(|story| story.incident).collect();
+        let baseline = job.baseline();
         all.retain(|incident| baseline.admits(incident));
         let verdict = hunting.verdict(all.first().map(|incident| incident.level));
-        let levels = ByLevel::of(all.iter().map(|incident| incident.level));
-        job.summary.lines.push(levels.line("incident"));
-        job.summary.incidents = Some(levels);
+        account_for(job, all.iter());
         if settings.sort {
             all.sort_by_key(|incident| (incident.first.is_none(), incident.first));
         }
@@ -77,6 +73,13 @@ pub fn run(Args { query, hunting }: &Args) -> anyhow::Result<Exit> {
         };
         hunt::conclude(written, verdict)
     })
+}
+
+/// Adds the incidents that are reported to the summary.
+pub fn account_for<'a>(job: &mut Job, incidents: impl Iterator<Item = &'a Incident>) {
+    let levels = ByLevel::of(incidents.map(|incident| incident.level));
+    job.summary.lines.push(levels.line("incident"));
+    job.summary.incidents = Some(levels);
 }
 
 enum Output {

@@ -49,7 +49,7 @@ pub fn run(Args { by, all_secrets, query }: &Args) -> anyhow::Result<Exit> {
             let (mut sums, baseline) = (Destinations::default(), job.baseline());
             let add = |row| {
                 if baseline.admits(&row) {
-                    sums.add(row);
+                    sums.add(&row);
                 }
                 Ok(())
             };
@@ -63,7 +63,7 @@ pub fn run(Args { by, all_secrets, query }: &Args) -> anyhow::Result<Exit> {
     })
 }
 
-fn remarks(gaps: &Gaps) -> impl Iterator<Item = String> {
+pub fn remarks(gaps: &Gaps) -> impl Iterator<Item = String> {
     let secrets =
         "Too many secrets to remember: some are listed only where the call itself shows them";
     [

@@ -130,6 +130,12 @@ pub fn zone(text: &str) -> Result<Zone, &'static str> {
     zone.ok_or("expected a name such as Europe/Berlin, or an offset such as +02:00 or UTC+2")
 }
 
+/// A filter with these values in words, as `user dev1 or dev2`.
+pub fn any_of(what: &str, values: &[impl ToString]) -> Option<String> {
+    let values: Vec<_> = values.iter().map(ToString::to_string).collect();
+    (!values.is_empty()).then(|| format!("{what} {}", values.join(" or ")))
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

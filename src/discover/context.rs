@@ -73,6 +73,7 @@ impl Context {
             machine: None,
             is_collection: false,
             collected: None,
+            custody: None,
             times: None,
         };
         Self { owner: Owner::nobody(volume), disk: None, is_writable: false, depth: 0, archives: 0 }

@@ -12,8 +12,8 @@ pub struct Host {
     pub name: Option<Name>,
     /// The first of its disks.
     pub volume: Arc<Volume>,
-    /// Where each of its disks and collections lies, as `source_file` spells it.
-    pub roots: Vec<Name>,
+    /// Each of its disks and collections that was searched, in order of their paths.
+    pub searched: Vec<Arc<Volume>>,
     /// The start of its latest archive.
     pub collected: Option<Timestamp>,
     /// Whether that search is known to have been of every account, and for the agents that are asked for now.
@@ -45,13 +45,13 @@ pub(super) fn gather(
     let of = |volume: &Arc<Volume>| Host {
         name: volume.host.clone(),
         volume: volume.clone(),
-        roots: Vec::new(),
+        searched: Vec::new(),
         collected: None,
         whole: false,
     };
     for Searched { volume, is_narrowed, agent } in searched {
         let host = hosts.entry(volume.host.clone()).or_insert_with(|| of(volume));
-        host.roots.push(volume.root.shown());
+        host.searched.push(volume.clone());
         let has_agent = agent.is_none_or(|agent| agent == wanted || agent == AgentChoice::All);
         (host.collected, host.whole) =
             (host.collected, host.whole).max((volume.collected, has_agent && !is_narrowed));
@@ -60,8 +60,8 @@ pub(super) fn gather(
         hosts.entry(home.volume.host.clone()).or_insert_with(|| of(&home.volume));
     }
     for host in hosts.values_mut() {
-        host.roots.sort_unstable();
-        host.roots.dedup();
+        host.searched.sort_by_cached_key(|volume| volume.root.shown());
+        host.searched.dedup_by_key(|volume| volume.root.shown());
     }
     hosts.into_values().collect()
 }

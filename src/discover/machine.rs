@@ -43,6 +43,7 @@ pub fn look(request: &Request, results: &mut SearchResult) -> anyhow::Result<()>
         EvidencePath::on_disk(&os::system_root()).context("cannot read this machine's root")?;
     let mut volume = Volume {
         collected: None,
+        custody: None,
         is_collection: false,
         times: None,
         reach: Reach::Live(None),

@@ -43,7 +43,7 @@ pub use path::EvidencePath;
 pub use projects::Projects;
 pub use recognise::without_sidecar_ending;
 pub use unread::UnreadTranscripts;
-pub use volume::Volume;
+pub use volume::{Custody, Volume};
 pub use walk::{FileStatus, Listed};
 
 use crate::catalog::locations::{HomeKind, Layout, Parser};

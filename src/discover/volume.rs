@@ -26,8 +26,18 @@ pub struct Volume {
     pub is_collection: bool,
     /// When `collect` took it, if it is in an archive.
     pub collected: Option<Timestamp>,
+    /// What that archive says of its case.
+    pub custody: Option<Arc<Custody>>,
     /// In another collector's output, the times that its files had on the source host.
     pub times: Option<Arc<FileTimes>>,
+}
+
+#[derive(Debug)]
+pub struct Custody {
+    pub case: Option<String>,
+    pub operator: Option<String>,
+    /// Of the program that collected.
+    pub version: String,
 }
 
 /// Limits where paths and links may lead.

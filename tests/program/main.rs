@@ -14,6 +14,7 @@ mod fleet;
 mod hunt;
 #[cfg(unix)]
 mod manual;
+mod report;
 mod rollouts;
 mod stores;
 mod tables;

@@ -207,18 +207,18 @@ impl Actions {
         self.answers.count_call(call, row);
         let order = self.order_of(row);
         let thread = self.threads.entry(row.scope.session_id.clone()).or_default();
-        let (requested_by, prompt) = match thread.request.behind(row) {
-            _ if call.event == Event::UserCommand => (Some(Requester::User), None),
-            Some(request) => (request.by, Some(request.text.clone())),
-            None => (None, None),
-        };
+        let is_typed = call.event == Event::UserCommand;
+        let request = thread.request.behind(row).filter(|_| !is_typed);
+        let requested_by =
+            if is_typed { Some(Requester::User) } else { request.and_then(|it| it.by) };
         let started_by = call.process.and_then(|process| thread.processes.get(&process).cloned());
         let mut action = Action {
             row: row.clone(),
             call: call.clone(),
             result: None,
             status: call.own_status.as_deref().copied(),
-            prompt,
+            prompt: request.map(|request| request.text.clone()),
+            prompt_id: request.and_then(|request| request.event_id),
             requested_by,
             parent_session: None,
             remote: None,

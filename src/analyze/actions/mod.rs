@@ -23,8 +23,8 @@ use std::sync::{Arc, OnceLock};
 use super::filter::Filter;
 use super::hosts::hosts;
 use crate::model::{
-    Call, Event, Fingerprint, Flag, Flags, Name, Outcome, Permissions, Requester, Row, Status,
-    Text, Timestamp, words,
+    Call, Event, EventId, Fingerprint, Flag, Flags, Name, Outcome, Permissions, Requester, Row,
+    Status, Text, Timestamp, words,
 };
 use crate::parse::tool::script::Script;
 pub use answers::Answer;
@@ -68,6 +68,7 @@ pub struct Action {
     /// [`Action::executed`] weigh that against the other evidence.
     pub status: Option<Status>,
     pub prompt: Option<Text>,
+    pub prompt_id: Option<EventId>,
     pub requested_by: Option<Requester>,
     pub parent_session: Option<Name>,
     pub cwd: Option<Name>,

@@ -1,11 +1,12 @@
 //! Follows what a session was last asked to do, and by whom.
 
-use crate::model::{Detail, Event, Name, Requester, Row, Text};
+use crate::model::{Detail, Event, EventId, Name, Requester, Row, Text};
 
 #[derive(Clone, Debug)]
 pub struct Request {
     pub by: Option<Requester>,
     pub text: Text,
+    pub event_id: Option<EventId>,
     turn: Option<Name>,
 }
 
@@ -38,7 +39,7 @@ impl LatestRequest {
             }
             _ => return,
         };
-        self.0 = Some(Request { by, text: text.clone(), turn });
+        self.0 = Some(Request { by, text: text.clone(), event_id: row.event_id, turn });
     }
 
     /// The request behind the call in `row`. That of an earlier turn is not.

@@ -13,7 +13,7 @@ use std::path::Path;
 use std::{io, mem};
 
 use self::steps::{Entry, Step};
-pub use self::table::ChangeRow;
+pub use self::table::{ChangeKind, ChangeRow};
 use super::actions::{Action, Actions};
 use super::batches::{self, Batcher, ReadFacts};
 use super::filter::Filter;

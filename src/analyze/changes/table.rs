@@ -30,6 +30,7 @@ const OPERATIONS: [&str; Operation::WORDS.len() + 2] = {
     words
 };
 
+#[derive(Clone)]
 pub struct ChangeRow {
     pub by: Attribution,
     pub event_id: Option<EventId>,
@@ -38,7 +39,7 @@ pub struct ChangeRow {
     pub contents: Option<String>,
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 struct Change {
     kind: ChangeKind,
     target: Option<String>,
@@ -78,6 +79,14 @@ impl ChangeRow {
         self.event_id = ids(format!("changes {} {name}", change.kind));
         self.change = change;
         true
+    }
+
+    pub fn kind(&self) -> ChangeKind {
+        self.change.kind
+    }
+
+    pub fn target(&self) -> Option<&str> {
+        self.change.target.as_deref()
     }
 
     pub fn sha256(&self) -> Option<&str> {

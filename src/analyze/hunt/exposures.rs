@@ -129,14 +129,12 @@ impl Exposures {
                 if let Some(part) = self.seen.remove(&pair[0].1)
                     && let Some(whole) = self.seen.get_mut(&pair[1].1)
                 {
-                    let exposure = whole.finding.secret.as_ref();
-                    let fingerprint = exposure.map(|it| it.fingerprint.clone()).unwrap_or_default();
+                    let exposure = whole.finding.secret.clone();
                     whole.finding.absorb(part.finding);
-                    whole
-                        .finding
-                        .secret
-                        .iter_mut()
-                        .for_each(|it| it.fingerprint = fingerprint.clone());
+                    if let Some((kept, whole)) = whole.finding.secret.as_mut().zip(exposure) {
+                        kept.fingerprint = whole.fingerprint;
+                        kept.hash = whole.hash;
+                    }
                     whole.conversations.extend(part.conversations);
                     whole.sessions.extend(part.sessions);
                 }
@@ -165,7 +163,8 @@ impl Exposures {
                 exposure.sent = !conversations.is_empty();
                 let providers: BTreeSet<_> =
                     conversations.into_iter().filter_map(provider_of).collect();
-                exposure.sent_to = providers.iter().map(ToString::to_string).collect();
+                exposure.providers = providers.iter().map(ToString::to_string).collect();
+                exposure.sent_to.clone_from(&exposure.providers);
                 exposure.urls =
                     providers.iter().filter_map(|id| self.urls.get(id).cloned()).collect();
             }

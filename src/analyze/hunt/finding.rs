@@ -51,6 +51,8 @@ pub struct Finding {
     pub paths: Vec<String>,
     /// What is done to `paths`.
     pub access: Option<Access>,
+    /// The result shows that nothing came out of the secret file in `paths`.
+    pub is_unopened: bool,
     /// The hosts that the stage contacts or else names, each with its owner if it is shared.
     pub hosts: Vec<String>,
     /// Those of them that it sends something to, without an owner.
@@ -112,6 +114,7 @@ pub struct CallFacts {
     pub outcome: &'static str,
     pub approval: Approval,
     pub prompt: Option<Text>,
+    pub prompt_id: Option<EventId>,
     /// As [`Action::prompt_above`].
     pub prompt_above: Option<(Name, Text)>,
 }
@@ -120,10 +123,14 @@ pub struct CallFacts {
 pub struct Exposure {
     pub masked: String,
     pub fingerprint: String,
+    /// Of the whole value, since short secrets can share a fingerprint. It is never printed.
+    pub hash: u64,
     pub entry: Entry,
     /// Whether a conversation holds it.
     pub sent: bool,
+    /// The providers, and then the other hosts.
     pub sent_to: Vec<String>,
+    pub providers: Vec<String>,
     pub urls: Vec<String>,
     /// For each session that holds it, the latest sighting there.
     pub sessions: BTreeMap<Name, (Arc<Scope>, Option<Timestamp>)>,
@@ -170,9 +177,11 @@ impl Exposure {
         Self {
             masked: secret.masked(),
             fingerprint: secret.fingerprint(),
+            hash: xxhash_rust::xxh3::xxh3_64(secret.value().as_bytes()),
             entry,
             sent: false,
             sent_to: Vec::new(),
+            providers: Vec::new(),
             urls: Vec::new(),
             sessions: BTreeMap::new(),
         }
@@ -204,6 +213,7 @@ impl Finding {
             part: None,
             paths: Vec::new(),
             access: None,
+            is_unopened: false,
             hosts: Vec::new(),
             recipients: Vec::new(),
             cause: None,
@@ -253,6 +263,7 @@ impl Finding {
             outcome: action.outcome_word(),
             approval: action.permission().approval,
             prompt: action.prompt.as_ref().map(|prompt| start(prompt, PROMPT_CHARS)),
+            prompt_id: action.prompt_id,
             prompt_above: action
                 .prompt_above()
                 .map(|(id, prompt)| (id, start(&prompt, PROMPT_CHARS))),
@@ -301,6 +312,16 @@ impl Finding {
     /// The order for a reader: the most severe first, and at one level what ran before what did not.
     pub fn urgency(&self) -> impl Ord + use<> {
         Reverse((self.level, self.progress.min(Progress::Failed)))
+    }
+
+    /// How far its part of the call got. Of a line in a script, only the call is known to have run.
+    pub fn known_progress(&self) -> Progress {
+        let is_in_script = self.script.is_some() && self.executed == Some(true);
+        if is_in_script && self.progress != Progress::NotRun {
+            Progress::Ran
+        } else {
+            self.progress
+        }
     }
 
     /// The event whose text it quotes, and what it quotes.

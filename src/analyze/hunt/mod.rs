@@ -29,7 +29,7 @@ use std::{io, mem};
 use foldhash::HashMap;
 
 pub(super) use self::exposures::Exposures;
-pub use self::finding::{CallFacts, Entry, Finding, LinkKind, Progress};
+pub use self::finding::{CallFacts, Entry, Exposure, Finding, LinkKind, Progress};
 pub use self::indicators::Indicators;
 use self::review::Review;
 pub use self::rules::Rules;
@@ -53,7 +53,7 @@ pub struct Hunt {
 }
 
 /// Which findings are wanted, beyond the filters of every table.
-#[derive(Default)]
+#[derive(Clone, Default, PartialEq)]
 pub struct Selection {
     pub min_level: Level,
     pub excluded_rules: Vec<String>,
@@ -101,6 +101,14 @@ impl Hunt {
     ) -> anyhow::Result<Self> {
         let (findings, rows) = (Filter::new(criteria)?, Filter::new(criteria)?);
         Ok(Self { rules, indicators, selection, rows, findings })
+    }
+
+    /// Makes the next run keep other findings.
+    pub fn select(&mut self, selection: Selection, criteria: &Criteria) -> anyhow::Result<()> {
+        self.selection = selection;
+        self.findings = Filter::new(criteria)?;
+        self.rows = Filter::new(criteria)?;
+        Ok(())
     }
 
     /// With no filter, and no rule or indicator of the user's.

@@ -98,11 +98,7 @@ impl<'a> Call<'a> {
         let (subject, progress) = match (&main.script, &facts.command) {
             // Only the call is known to have run, and not the line.
             (Some(_), Some(command)) => {
-                let progress = match main.executed {
-                    Some(true) if main.progress != Progress::NotRun => Progress::Ran,
-                    _ => main.progress,
-                };
-                (format!("The call {}", quoted(&command.decode())), progress)
+                (format!("The call {}", quoted(&command.decode())), main.known_progress())
             }
             (_, Some(_)) => match &main.part {
                 Some(part) => {

@@ -4,17 +4,26 @@ use foldhash::HashMap;
 
 use super::groups::Group;
 use crate::analyze::hosts::host_in;
-use crate::analyze::hunt::{Finding, LinkKind, Progress};
+use crate::analyze::hunt::{Exposure, Finding, LinkKind, Progress};
 use crate::analyze::prose::{lowered, quoted};
 use crate::analyze::shell::Access;
 use crate::catalog::findings::{Check, FINDINGS};
 use crate::catalog::rules::Category;
+
+pub const UNKNOWN_RECIPIENT: &str = "a destination that is not recorded";
 
 pub struct Effect<'a> {
     pub text: String,
     /// The call is known to have run it, and not known to have failed.
     pub is_sure: bool,
     pub finding: &'a Finding,
+}
+
+pub enum Exposed<'a> {
+    Secret(&'a Exposure),
+    File(&'a str),
+    /// In words, as "the output of env".
+    Output(&'a str),
 }
 
 pub struct Effects<'a> {
@@ -28,10 +37,7 @@ impl<'a> Effects<'a> {
     pub fn of(Group { findings, other_secrets, .. }: &Group<'a>) -> Self {
         let list = |findings: &[&'a Finding], texts: fn(&Finding) -> Vec<String>| {
             let (mut all, mut places) = (Vec::<Effect>::new(), HashMap::default());
-            let is_own = |it: &&&Finding| !it.is(Check::InstructionFromData);
-            for &finding in
-                findings.iter().filter(is_own).filter(|it| it.progress > Progress::NotRun)
-            {
+            for &finding in findings.iter().filter(|it| has_effect(it)) {
                 let is_sure = finding.progress == Progress::Ran;
                 for text in texts(finding) {
                     let place = *places.entry(text.clone()).or_insert(all.len());
@@ -55,14 +61,18 @@ impl<'a> Effects<'a> {
 }
 
 fn sent(finding: &Finding) -> Vec<String> {
+    recipients(finding).iter().flat_map(|to| sent_to(finding, to)).collect()
+}
+
+/// Where its call sends something, if it does.
+pub fn recipients(finding: &Finding) -> Vec<String> {
     let named = finding.destination.as_ref().map(|it| it.decode());
     let named = named.map(|it| host_in(&it).unwrap_or_else(|| it.into_owned()));
-    let recipients = match (&finding.secret, &finding.recipients[..]) {
+    match (&finding.secret, &finding.recipients[..]) {
         (Some(secret), _) => secret.sent_to.clone(),
-        (None, []) => vec![named.unwrap_or("a destination that is not recorded".to_owned())],
+        (None, []) => vec![named.unwrap_or(UNKNOWN_RECIPIENT.to_owned())],
         (None, recipients) => recipients.to_vec(),
-    };
-    recipients.iter().flat_map(|to| sent_to(finding, to)).collect()
+    }
 }
 
 fn sent_to(finding: &Finding, to: &str) -> Vec<String> {
@@ -96,16 +106,34 @@ fn deleted(finding: &Finding) -> Vec<String> {
 }
 
 fn to_rotate(finding: &Finding) -> Vec<String> {
-    // A read that fails shows nothing, while an upload that fails can have sent everything.
-    let is_unread = finding.access == Some(Access::Read) && finding.progress == Progress::Failed;
-    match (secret_of(finding), finding.paths.first()) {
-        (Some(secret), _) => vec![secret],
-        (None, _) if finding.rule.category != Category::Secret || is_unread => Vec::new(),
-        (None, path) => match finding.link.as_deref().map(|link| &link.kind) {
-            Some(LinkKind::Copied(from)) => vec![format!("the secrets in {from}")],
-            _ => Vec::from_iter(path.map(|path| format!("the secrets in {path}"))),
-        },
+    match exposed_by(finding) {
+        Some(Exposed::Secret(_)) => Vec::from_iter(secret_of(finding)),
+        Some(Exposed::File(source) | Exposed::Output(source)) => {
+            vec![format!("the secrets in {source}")]
+        }
+        None => Vec::new(),
     }
+}
+
+/// What is to be rotated because of `finding`.
+pub fn exposed_by(finding: &Finding) -> Option<Exposed<'_>> {
+    if !has_effect(finding) || finding.rule.category != Category::Secret && finding.secret.is_none()
+    {
+        return None;
+    }
+    match (finding.secret.as_deref(), finding.link.as_deref().map(|link| &link.kind)) {
+        (Some(secret), _) => Some(Exposed::Secret(secret)),
+        (_, Some(LinkKind::Copied(from))) if finding.paths.first() != Some(from) => {
+            Some(Exposed::Output(from))
+        }
+        _ => finding.paths.first().map(|path| Exposed::File(path)),
+    }
+}
+
+fn has_effect(finding: &Finding) -> bool {
+    !finding.is(Check::InstructionFromData)
+        && !finding.is_unopened
+        && finding.progress > Progress::NotRun
 }
 
 /// Short secrets are all masked alike, so the fingerprint tells them apart.

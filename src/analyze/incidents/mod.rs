@@ -3,14 +3,17 @@
 mod calls;
 mod effects;
 mod groups;
+mod rotation;
 mod summary;
 mod table;
 
 use std::cmp::Reverse;
 
-use self::effects::{Effect, Effects};
-use self::groups::{Group, grouped};
-pub use self::summary::Sentence;
+pub use self::effects::{Effect, Effects, UNKNOWN_RECIPIENT, recipients};
+use self::groups::Group;
+pub use self::groups::grouped;
+pub use self::rotation::{Rotatable, Rotation};
+pub use self::summary::{Sentence, inference, place_of};
 use super::actions::Source;
 use super::filter::Filter;
 use super::hunt::{Finding, HuntResult, Progress, Selection};
@@ -33,7 +36,7 @@ pub struct Incident {
     summary: Text,
     summary_ids: Vec<String>,
     /// Of its most severe call.
-    progress: Option<Progress>,
+    pub progress: Option<Progress>,
     cause: Option<String>,
     origin: Option<Source>,
     destinations: Vec<String>,
@@ -44,47 +47,61 @@ pub struct Incident {
     context: Vec<String>,
     rule_ids: Vec<String>,
     pub finding_ids: Vec<String>,
-    event_id: EventId,
+    pub event_id: EventId,
+}
+
+/// An incident with the findings that it is made of.
+pub struct Story<'a> {
+    pub incident: Incident,
+    /// In order of time.
+    pub findings: Vec<&'a Finding>,
+    /// The one that gives the incident its title.
+    pub main: &'a Finding,
+    /// The one whose origin is the incident's cause.
+    pub cause: Option<&'a Finding>,
+    pub effects: Effects<'a>,
+    /// As [`Group::other_secrets`].
+    other_secrets: Vec<&'a Finding>,
 }
 
 /// The worst first. An incident is kept whole if `filter` and `selection` keep any of its findings.
 /// Its sentences give times in `zone`.
-pub fn of(
-    result: &HuntResult,
+pub fn of<'a>(
+    result: &'a HuntResult,
     filter: &Filter<Finding>,
     selection: &Selection,
     zone: &DisplayZone,
-) -> Vec<Incident> {
+) -> Vec<Story<'a>> {
     let mut groups = groups::of(result);
     groups.retain(|group| {
         group.findings.iter().any(|it| selection.includes_rule_of(it) && keeps(filter, it))
     });
-    let mut all: Vec<_> = groups.iter().filter_map(|group| Incident::of(group, zone)).collect();
-    all.retain(|incident| incident.level >= selection.min_level);
+    let mut all: Vec<_> = groups.into_iter().filter_map(|group| Story::of(group, zone)).collect();
+    all.retain(|story| story.incident.level >= selection.min_level);
     // At one level: what ran, then other findings of sessions, then the hosts' rows.
-    all.sort_by_key(|it| {
+    all.sort_by_key(|Story { incident: it, .. }| {
         let progress = it.progress.unwrap_or(Progress::Unknown);
         (Reverse(it.level), it.sessions.is_empty(), Reverse(progress), it.first.is_none(), it.first)
     });
     all
 }
 
-impl Incident {
-    fn of(group: &Group, zone: &DisplayZone) -> Option<Self> {
+impl<'a> Story<'a> {
+    fn of(group: Group<'a>, zone: &DisplayZone) -> Option<Self> {
         let findings = &group.findings;
         let severity = |it: &&&Finding| (it.level, it.progress, !it.is(Check::InstructionFromData));
         let main = *findings.iter().rev().max_by_key(severity)?;
         let caused = findings.iter().rev().filter(|it| summary::cause_of(it).is_some());
         let is_from_data = |it: &Finding| it.cause.as_ref().is_some_and(|it| it.place.is_some());
         let cause = caused.max_by_key(|it| (it.level, it.progress, is_from_data(it))).copied();
-        let effects = Effects::of(group);
-        let sentences = summary::of(group, &effects, cause, zone);
+        let effects = Effects::of(&group);
+        let sentences = summary::of(&group, &effects, cause, zone);
         let texts = |effects: &[Effect]| effects.iter().map(|effect| effect.text.clone()).collect();
         let id_text = |id: Option<EventId>| id.map(|id| id.as_str().to_owned()).unwrap_or_default();
         let finding_ids: Vec<_> = findings.iter().map(|it| id_text(it.event_id)).collect();
         let file = &main.origin.file;
         let sessions = findings.iter().filter(|_| !group.is_of_host);
-        Some(Self {
+        let incident = Incident {
             host: file.host.clone(),
             user: file
                 .user
@@ -113,9 +130,11 @@ impl Incident {
             to_rotate: texts(&effects.to_rotate),
             context: distinct(group.context.iter().map(|it| &*it.rule.id)),
             rule_ids: distinct(findings.iter().map(|it| &*it.rule.id)),
-            event_id: id_of(group, &finding_ids),
+            event_id: id_of(&group, &finding_ids),
             finding_ids,
-        })
+        };
+        let Group { findings, other_secrets, .. } = group;
+        Some(Self { incident, findings, main, cause, effects, other_secrets })
     }
 }
 

@@ -173,7 +173,8 @@ fn account(findings: &[&Finding]) -> String {
     format!("{} on {host}", listed(users))
 }
 
-fn place_of(entry: Entry) -> &'static str {
+/// Where a secret stands that came in by `entry`.
+pub fn place_of(entry: Entry) -> &'static str {
     match entry {
         Entry::Prompt => "a prompt",
         Entry::ToolArguments => "a call's arguments",

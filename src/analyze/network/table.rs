@@ -11,17 +11,17 @@ use crate::model::{EventId, Name, Timestamp};
 pub struct NetworkRow {
     pub by: Attribution,
     pub event_id: Option<EventId>,
-    pub(super) via: Via,
-    pub(super) destination: Option<String>,
+    pub via: Via,
+    pub destination: Option<String>,
     pub(super) basis: Option<Basis>,
     pub(super) urls: Vec<String>,
     pub(super) program: Option<String>,
-    pub(super) provider: Option<Name>,
-    pub(super) files: Vec<String>,
-    pub(super) secrets: Vec<String>,
+    pub provider: Option<Name>,
+    pub files: Vec<String>,
+    pub secrets: Vec<String>,
     /// They were not looked for.
     pub(super) are_secrets_unknown: bool,
-    pub(super) executed: Option<bool>,
+    pub executed: Option<bool>,
     pub(super) last: Option<Timestamp>,
     pub(super) is_standing: bool,
     /// An earlier row is another version of the same call.

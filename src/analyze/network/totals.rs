@@ -20,7 +20,7 @@ pub struct Destinations {
 
 #[derive(Default)]
 pub struct Destination {
-    name: Option<String>,
+    pub name: Option<String>,
     via: Vec<String>,
     calls: u64,
     not_run: u64,
@@ -32,7 +32,7 @@ pub struct Destination {
 }
 
 impl Destinations {
-    pub fn add(&mut self, row: NetworkRow) {
+    pub fn add(&mut self, row: &NetworkRow) {
         let host = &row.by.origin.file.host;
         let key = (row.destination.clone(), row.destination.is_none().then_some(row.via));
         let sum = self.sums.entry(key).or_default();
@@ -46,11 +46,11 @@ impl Destinations {
         }
         sum.spread.add(&row.by.origin.file, &row.by.scope, &[row.timestamp(), row.last]);
         if row.executed != Some(false) {
-            for path in row.files {
+            for path in row.files.iter().cloned() {
                 let next = self.files.len();
                 sum.files.insert(*self.files.entry((host.clone(), path)).or_insert(next));
             }
-            sum.secrets.extend(row.secrets);
+            sum.secrets.extend(row.secrets.iter().cloned());
             sum.are_secrets_unknown |= row.are_secrets_unknown;
         }
     }

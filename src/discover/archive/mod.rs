@@ -9,7 +9,7 @@ pub use lists::{Archive, LaterFormat};
 use super::candidate::{Basis, Candidate, Owner, SearchResult, Start};
 use super::hosts::Searched;
 use super::path::EvidencePath;
-use super::volume::{Reach, Volume};
+use super::volume::{Custody, Reach, Volume};
 use super::{AgentChoice, image};
 use crate::catalog::locations;
 use crate::model::Name;
@@ -69,6 +69,10 @@ fn archive_owner(collection: Option<&Collection>, folder: &EvidencePath, outer: 
         root: folder.clone(),
         host: outer.volume.host.clone().or_else(host),
         collected: collection.and_then(|collection| collection.started),
+        custody: collection.map(|it| {
+            let (case, operator) = (it.case.clone(), it.operator.clone());
+            Custody { case, operator, version: it.version.clone() }.into()
+        }),
         ..Volume::clone(&outer.volume)
     };
     Owner { volume: volume.into(), ..outer.clone() }
@@ -128,6 +132,7 @@ impl Archive {
             let volume = Volume {
                 root: at(&root.archive_path)?,
                 collected: collection.started,
+                custody: own.volume.custody.clone(),
                 is_collection: true,
                 times: None,
                 reach: Reach::Inside(top.place().clone()),

@@ -1,4 +1,4 @@
-//! What the report learns on its first reading: sessions, activity and standing settings.
+//! What the report takes from the `sessions` table and the timeline.
 
 use std::collections::BTreeMap;
 use std::io;
@@ -6,62 +6,115 @@ use std::io;
 use foldhash::HashMap;
 
 use super::chart::{Activity, MINUTE};
-use super::transcripts;
 use crate::analyze::filter::{Criteria, Filter};
+use crate::analyze::matching::Matching;
 use crate::analyze::sessions::{SessionKey, SessionRow, Sessions};
 use crate::model::table::Table;
-use crate::model::{Fact, Row, TurnType};
+use crate::model::{Event, Fact, Flag, Origin, Recovery, Row, TurnType};
 
-/// The most standing settings that are kept to be shown.
-const MAX_STANDING: usize = 1000;
+/// The most standing settings of a kind that are kept to be shown.
+const MAX_STANDING: usize = 1024;
 
+/// Of the rows that pass the filters.
 pub struct Survey {
-    pub(super) filter: Filter<Row>,
+    matching: Matching,
     gatherer: Sessions,
     pub(super) sessions: Vec<SessionRow>,
-    /// About how much of the page each session's whole transcript would take.
-    pub(super) weights: HashMap<SessionKey, usize>,
+    pub(super) rows: Rows,
+}
+
+#[derive(Default)]
+pub struct Rows {
+    pub counts: RowCounts,
     /// By the millisecond at which each minute starts.
-    pub(super) activity: BTreeMap<i64, Activity>,
-    pub(super) standing: Vec<Row>,
-    pub(super) standing_count: usize,
+    pub activity: BTreeMap<i64, Activity>,
+    pub autoruns: Standing,
+    pub grants: Standing,
+    /// For each session, the files that its recovered rows come from.
+    pub recovered: HashMap<SessionKey, Vec<Recovered>>,
+}
+
+#[derive(Default, serde::Serialize)]
+pub struct RowCounts {
+    pub events: u64,
+    pub prompts: u64,
+    pub recovered: u64,
+    pub damaged: u64,
+    pub unknown: u64,
+}
+
+#[derive(Default)]
+pub struct Standing {
+    pub first: Vec<Row>,
+    pub count: usize,
+}
+
+pub struct Recovered {
+    pub from: Recovery,
+    /// Of the first row.
+    pub origin: Origin,
+    pub rows: u64,
 }
 
 impl Survey {
     pub fn new(criteria: &Criteria) -> anyhow::Result<Self> {
-        let (filter, gatherer) = (Filter::new(criteria)?, Sessions::new(criteria, &[])?);
-        let (sessions, weights, activity, standing, standing_count) = Default::default();
-        Ok(Self { filter, gatherer, sessions, weights, activity, standing, standing_count })
+        Ok(Self {
+            matching: Matching::new(Filter::new(criteria)?),
+            gatherer: Sessions::new(criteria, &[])?,
+            sessions: Vec::new(),
+            rows: Rows::default(),
+        })
     }
 
     pub fn fact(&mut self, fact: &Fact) -> io::Result<()> {
-        if let Fact::Row(row) = fact
-            && self.filter.keeps(row)
-        {
-            self.row(row);
-        }
+        self.matching.fact(fact.clone(), |row| {
+            self.rows.add(row);
+            Ok(())
+        })?;
         self.gatherer.fact(fact, |session| {
             self.sessions.push(session);
             Ok(())
         })
     }
+}
 
-    fn row(&mut self, row: &Row) {
-        if let Some(id) = &row.scope.session_id {
-            let weight = self.weights.entry(SessionKey::new(&row.origin.file, id)).or_default();
-            *weight += transcripts::weight(row);
+/// Rows of no session count as those of a session whose id is empty.
+pub fn session_of(row: &Row) -> SessionKey {
+    SessionKey::new(&row.origin.file, &row.scope.session_id.clone().unwrap_or_default())
+}
+
+impl Rows {
+    fn add(&mut self, row: &Row) {
+        let is_second_version = row.flags.contains(Flag::Conflict);
+        self.counts.events += 1;
+        self.counts.prompts += u64::from(row.event == Event::Prompt && !is_second_version);
+        self.counts.damaged += u64::from(row.event == Event::Damage);
+        self.counts.unknown += u64::from(row.event == Event::UnknownRecord);
+        if let Some(from) = row.recovered_from {
+            self.add_recovered(row, from);
         }
         if row.is_standing() {
-            self.standing_count += 1;
-            if self.standing.len() < MAX_STANDING {
-                self.standing.push(row.clone());
-            }
+            let is_grant = row.event == Event::PermissionSetting;
+            let standing = if is_grant { &mut self.grants } else { &mut self.autoruns };
+            standing.count += 1;
+            standing.first.extend((standing.count <= MAX_STANDING).then(|| row.clone()));
         }
-        if let (Some(at), kind @ (TurnType::User | TurnType::ToolUse)) =
-            (row.timestamp(), row.turn_type())
+        if let (Some(at), kind @ (TurnType::User | TurnType::ToolUse), false) =
+            (row.timestamp(), row.turn_type(), is_second_version)
         {
             let minute = self.activity.entry(at.millis() / MINUTE * MINUTE).or_default();
             *if kind == TurnType::User { &mut minute.prompts } else { &mut minute.calls } += 1;
+        }
+    }
+
+    fn add_recovered(&mut self, row: &Row, from: Recovery) {
+        self.counts.recovered += 1;
+        let files = self.recovered.entry(session_of(row)).or_default();
+        let is_same =
+            |it: &&mut Recovered| it.from == from && it.origin.file.path == row.origin.file.path;
+        match files.iter_mut().rev().find(is_same) {
+            Some(known) => known.rows += 1,
+            None => files.push(Recovered { from, origin: row.origin.clone(), rows: 1 }),
         }
     }
 }

@@ -7,7 +7,8 @@ use crate::model::{EventId, Name, Row, Text};
 use crate::output::page::{Fold, Page};
 use crate::output::terminal::{DIM, style_of};
 
-type EventOfHost = (Option<Name>, EventId);
+/// An id is unique only within a host.
+pub type EventOfHost = (Option<Name>, EventId);
 
 #[derive(Default)]
 pub struct Marks {
@@ -62,7 +63,7 @@ fn key(row: &Row) -> Option<EventOfHost> {
 }
 
 /// A quote has `…` where it was cut, and stars where a secret stood.
-fn longest_verbatim_part(quote: &Text) -> String {
+pub fn longest_verbatim_part(quote: &Text) -> String {
     let quote = quote.decode();
     let parts = quote.split(['…', '\n']).flat_map(|part| part.split("****"));
     parts.map(str::trim).max_by_key(|part| part.len()).unwrap_or_default().to_owned()

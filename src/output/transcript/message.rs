@@ -1,18 +1,13 @@
 //! A transcript's entry for a row that is no call.
 
-use super::answer;
 use super::marks::Marks;
-use crate::model::{Boundary, Detail, Event, Row};
+use super::{answer, entries};
+use crate::model::{Detail, Event, Row};
 use crate::output::page::{Fold, Page, caveats};
 use crate::output::terminal::{BOLD, CYAN, DIM, GREEN, MAGENTA, PLAIN, RED, YELLOW};
 
 pub fn draw(row: &Row, marks: &Marks, page: &mut Page) {
-    let is_routine = match row.event {
-        // The transcript's heading already shows these.
-        Event::SessionStart | Event::ThreadRecord => true,
-        Event::Turn => matches!(row.detail, Detail::Boundary(Boundary::Start | Boundary::End)),
-        _ => false,
-    };
+    let is_routine = entries::is_routine(row);
     let shows_all = page.full || marks.has(row);
     if is_routine && !shows_all {
         return;

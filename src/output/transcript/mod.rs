@@ -1,7 +1,8 @@
 //! One session as a person wants to read it.
 
 mod action;
-mod answer;
+pub(super) mod answer;
+pub(super) mod entries;
 mod heading;
 mod marks;
 mod message;
@@ -10,19 +11,18 @@ use std::collections::VecDeque;
 use std::io::{self, BufWriter, Write};
 use std::sync::Arc;
 
+use self::entries::{Entries, Entry, Position};
 pub use self::marks::Marks;
+pub(super) use self::marks::{EventOfHost, longest_verbatim_part};
 use super::Settings;
 use super::sort::{Key, Sorter};
-use crate::analyze::actions::{Actions, Answer};
 use crate::analyze::filter::Filter;
 use crate::analyze::secrets::Masker;
 use crate::analyze::sessions::SessionRow;
-use crate::model::{CallNumber, Detail, Event, Fact, Row, Timestamp};
+use crate::model::{Event, Fact, Row};
 use crate::output::page::Page;
 
 /// Takes facts, and at the end of each account that has the session writes it out.
-///
-/// What other stores add is merged in by time, but one store's own order is never changed.
 pub struct Transcript {
     /// The session, once for each account that has it.
     sessions: VecDeque<SessionRow>,
@@ -31,16 +31,10 @@ pub struct Transcript {
     masker: Option<Arc<Masker>>,
     full: bool,
     marks: Marks,
-    actions: Actions,
-    /// The answers that are drawn under their calls, by their times.
-    joined: foldhash::HashMap<Option<Timestamp>, Vec<Answer>>,
-    /// The rows of all answers. They wait, since a call can come after its answer.
-    decisions: Vec<(Key, Row)>,
-    /// Where each call belongs whose action has not come yet.
-    places: foldhash::HashMap<CallNumber, Key>,
-    clock: Option<Timestamp>,
-    serial: u64,
-    entries: Sorter,
+    entries: Entries,
+    /// The account in hand has rows of the session.
+    has_rows: bool,
+    drawn: Sorter,
     out: BufWriter<Box<dyn Write>>,
 }
 
@@ -54,23 +48,17 @@ impl Transcript {
         marks: Marks,
         out: Box<dyn Write>,
     ) -> Self {
-        let (actions, joined, decisions, places, clock, serial) = Default::default();
-        let (entries, out) = (Sorter::new(settings.temp_dir.clone()), BufWriter::new(out));
         Self {
             sessions: sessions.into(),
             filter,
+            drawn: Sorter::new(settings.temp_dir.clone()),
             settings,
             masker,
             full,
             marks,
-            actions,
-            joined,
-            decisions,
-            places,
-            clock,
-            serial,
-            entries,
-            out,
+            entries: Entries::default(),
+            has_rows: false,
+            out: BufWriter::new(out),
         }
     }
 
@@ -85,60 +73,28 @@ impl Transcript {
         let zone = &self.settings.zone;
         let dated = session.span().is_some_and(|(first, last)| !zone.is_same_day(first, last));
         let (settings, masker, full) = (&self.settings, self.masker.as_deref(), self.full);
-        let marks = &self.marks;
-        let mut add = |key, draw: &dyn Fn(&mut Page)| {
-            draw(&mut Page::new(&mut self.entries.bytes, settings, masker, full, dated));
-            self.entries.end_row(key)
-        };
         match fact {
             Fact::Row(row) if !is_ours(row) => return Ok(()),
-            Fact::Row(row) => {
-                (self.clock, self.serial) = (self.clock.max(row.timestamp()), self.serial + 1);
-                let key = Key::new(self.clock.or(start), self.serial);
-                match row.call() {
-                    Some(call)
-                        if row.event != Event::LateResult
-                            && (row.status().is_none() || call.tool.is_none()) =>
-                    {
-                        self.places.entry(call.number).or_insert(key);
-                    }
-                    _ if !self.filter.keeps(row) => {}
-                    None if row.event == Event::PermissionDecision => {
-                        self.decisions.push((key, row.clone()));
-                    }
-                    None => add(key, &|page| message::draw(row, marks, page))?,
-                    Some(_) if row.event == Event::LateResult && marks.has(row) => {
-                        add(key, &|page| message::draw(row, marks, page))?;
-                    }
-                    Some(_) => {}
-                }
-            }
-            Fact::Break => self.clock = None,
+            Fact::Row(_) => self.has_rows = true,
             _ => {}
         }
-        self.actions.fact(fact, |action| match self.places.remove(&action.call.number) {
-            Some(key) if action.passes(&self.filter) => {
-                for answer in action.answers() {
-                    self.joined.entry(answer.at).or_default().push(answer.clone());
+        let (marks, filter) = (&self.marks, &self.filter);
+        self.entries.fact(fact, |Position { clock, serial }, entry| {
+            let page = &mut Page::new(&mut self.drawn.bytes, settings, masker, full, dated);
+            match entry {
+                Entry::Action(action) if action.passes(filter) => action::draw(action, marks, page),
+                Entry::Message(row) if filter.keeps(row) => message::draw(row, marks, page),
+                Entry::Answer(row) if filter.keeps(row) => marks.draw(row, page),
+                Entry::Result(row)
+                    if row.event == Event::LateResult && marks.has(row) && filter.keeps(row) =>
+                {
+                    message::draw(row, marks, page);
                 }
-                add(key, &|page| action::draw(&action, marks, page))
+                _ => return Ok(()),
             }
-            _ => Ok(()),
+            self.drawn.end_row(Key::new(clock.or(start), serial))
         })?;
-        if !matches!(fact, Fact::AccountEnd) || self.serial == 0 {
-            return Ok(());
-        }
-        let joined = std::mem::take(&mut self.joined);
-        for (key, row) in self.decisions.drain(..) {
-            let Detail::Decision(decision) = &row.detail else { continue };
-            let answer = Answer::of(decision, &row);
-            if joined.get(&answer.at).is_some_and(|answers| answers.contains(&answer)) {
-                add(key, &|page| marks.draw(&row, page))?;
-            } else {
-                add(key, &|page| message::draw(&row, marks, page))?;
-            }
-        }
-        self.write()
+        if matches!(fact, Fact::AccountEnd) && self.has_rows { self.write() } else { Ok(()) }
     }
 
     /// Writes the heading of a session that has no rows at all.
@@ -157,10 +113,9 @@ impl Transcript {
             &mut Page::new(&mut top, &self.settings, self.masker.as_deref(), self.full, false),
         );
         self.out.write_all(&top)?;
-        (self.clock, self.serial) = (None, 0);
-        let entries =
-            std::mem::replace(&mut self.entries, Sorter::new(self.settings.temp_dir.clone()));
-        entries.finish(&mut self.out)?;
+        self.has_rows = false;
+        let drawn = std::mem::replace(&mut self.drawn, Sorter::new(self.settings.temp_dir.clone()));
+        drawn.finish(&mut self.out)?;
         if !self.sessions.is_empty() {
             writeln!(self.out)?;
         }

@@ -77,6 +77,6 @@ fn settings_and_snapshots_are_searched_and_other_files_are_named() {
         serde_json::from_slice(&std::fs::read(summary).unwrap()).unwrap();
     assert!(summary["not_searched"][0].as_str().unwrap().ends_with("auth.json"));
     assert!(
-        super::report::page(&image, &["--ioc", list.to_str().unwrap()]).contains("not searched")
+        crate::report::page(&image, &["--ioc", list.to_str().unwrap()]).contains("not searched")
     );
 }

@@ -109,7 +109,7 @@ fn no_output_holds_a_secret_when_it_is_to_be_masked() {
             assert!(!run.stdout.is_empty() && !run.stdout.contains("Fake0"), "{}", run.stdout);
         }
     }
-    assert!(!super::report::page(&image, &[]).contains("Fake0"));
+    assert!(!crate::report::page(&image, &[]).contains("Fake0"));
 }
 
 #[test]
@@ -121,7 +121,7 @@ fn a_password_that_one_line_gives_away_is_masked_where_it_stands_bare() {
     assert_eq!(run.table(&["excerpt"])[1], "echo **** | sudo -S true");
     assert!(
         !run.stdout.contains("marmalade")
-            && !super::report::page(&image, &[]).contains("marmalade")
+            && !crate::report::page(&image, &[]).contains("marmalade")
     );
 }
 
@@ -161,7 +161,7 @@ fn a_secret_from_another_session_or_a_setting_is_masked_in_every_output() {
             assert!(!run.stdout.contains("Plum7") && !run.stdout.contains("Pear8"), "{command:?}");
         }
     }
-    let page = super::report::page(&image, &["--session", id]);
+    let page = crate::report::page(&image, &["--session", id]);
     assert!(page.contains("# **** ****") && !page.contains("Plum7") && !page.contains("Pear8"));
 }
 

@@ -1,23 +1,25 @@
-//! The report in real Chromium, driven over the DevTools protocol on a pipe.
+//! Real Chromium, driven over the DevTools protocol on a pipe.
 
 use std::io::{BufRead, BufReader, Write};
 use std::process::{Child, ChildStdout, Command, Stdio};
 
+use base64::prelude::{BASE64_STANDARD, Engine as _};
 use serde_json::{Value, json};
 
-use super::{report, running};
 use crate::support::Image;
-use crate::support::rollout::Rollout;
 
-struct Browser {
+pub struct Browser {
     process: Child,
     replies: BufReader<ChildStdout>,
     session: Option<Value>,
     events: Vec<Value>,
+    /// Holds the page and the profile. It is dropped last.
+    scratch: Image,
 }
 
 impl Browser {
-    fn open(scratch: &Image, url: &str) -> Self {
+    pub fn open(page: &str) -> Self {
+        let scratch = Image::new().file("report.html", page);
         // Chromium reads the protocol on descriptor 3 and answers on 4. As root it has no sandbox.
         let start =
             r#"[ "$(id -u)" = 0 ] && set -- "$@" --no-sandbox; exec chromium "$@" 3<&0 4>&1 1>&2"#;
@@ -32,19 +34,55 @@ impl Browser {
             .spawn()
             .unwrap();
         let replies = BufReader::new(process.stdout.take().unwrap());
-        let mut browser = Self { process, replies, session: None, events: Vec::new() };
+        let mut browser = Self { process, replies, session: None, events: Vec::new(), scratch };
         let target = browser.call("Target.createTarget", json!({"url": "about:blank"}));
         let attach = json!({"targetId": target["targetId"], "flatten": true});
         browser.session = Some(browser.call("Target.attachToTarget", attach)["sessionId"].take());
         for domain in ["Network", "Log", "Runtime"] {
             browser.call(&format!("{domain}.enable"), json!({}));
         }
-        browser.call("Page.navigate", json!({"url": url}));
-        browser.wait_for("location.protocol === 'file:' && document.readyState === 'complete'");
+        browser.load();
         browser
     }
 
-    fn call(&mut self, method: &str, params: Value) -> Value {
+    pub fn load(&mut self) {
+        self.value("window.old = true");
+        let url = format!("file://{}", self.scratch.path("report.html").display());
+        self.call("Page.navigate", json!({"url": url}));
+        self.wait_for("!window.old && document.readyState === 'complete'");
+    }
+
+    pub fn resize(&mut self, width: u32, height: u32) {
+        let screen =
+            json!({"width": width, "height": height, "deviceScaleFactor": 1, "mobile": false});
+        self.call("Emulation.setDeviceMetricsOverride", screen);
+    }
+
+    /// What the reader sees of the first element that `selector` finds, on one line.
+    #[track_caller]
+    pub fn text(&mut self, selector: &str) -> String {
+        let text = self.value(&format!("document.querySelector({}).innerText", json!(selector)));
+        text.as_str().expect(selector).split_whitespace().collect::<Vec<_>>().join(" ")
+    }
+
+    /// How many of the elements that `selector` finds are shown.
+    pub fn shown(&mut self, selector: &str) -> u64 {
+        let all = format!("[...document.querySelectorAll({})]", json!(selector));
+        self.value(&format!("{all}.filter(it => it.checkVisibility()).length")).as_u64().unwrap()
+    }
+
+    /// The text of the page as it is printed on A4.
+    pub fn printed(&mut self) -> String {
+        let pdf = self.call("Page.printToPDF", json!({"paperWidth": 8.27, "paperHeight": 11.69}));
+        let path = self.scratch.path("report.pdf");
+        std::fs::write(&path, BASE64_STANDARD.decode(pdf["data"].as_str().unwrap()).unwrap())
+            .unwrap();
+        let text = Command::new("pdftotext").arg(path).arg("-").output();
+        let text = String::from_utf8(text.expect("pdftotext is on PATH").stdout).unwrap();
+        text.split_whitespace().collect::<Vec<_>>().join(" ")
+    }
+
+    pub fn call(&mut self, method: &str, params: Value) -> Value {
         let mut request = json!({"id": 1, "method": method, "params": params});
         if let Some(session) = &self.session {
             request["sessionId"] = session.clone();
@@ -63,13 +101,13 @@ impl Browser {
         }
     }
 
-    fn value(&mut self, expression: &str) -> Value {
+    pub fn value(&mut self, expression: &str) -> Value {
         let request = json!({"expression": expression, "returnByValue": true});
         self.call("Runtime.evaluate", request)["result"]["value"].take()
     }
 
     #[track_caller]
-    fn wait_for(&mut self, condition: &str) {
+    pub fn wait_for(&mut self, condition: &str) {
         let holds = (0..600).any(|_| {
             std::thread::sleep(std::time::Duration::from_millis(50));
             self.value(condition) == true
@@ -77,7 +115,7 @@ impl Browser {
         assert!(holds, "{condition}");
     }
 
-    fn press(&mut self, key: &str) {
+    pub fn press(&mut self, key: &str) {
         let (code, text) = match key {
             "Tab" => (9, ""),
             "Enter" => (13, "\r"),
@@ -90,7 +128,7 @@ impl Browser {
         }
     }
 
-    fn count(&self, method: &str) -> usize {
+    pub fn count(&self, method: &str) -> usize {
         self.events.iter().filter(|event| event["method"] == method).count()
     }
 }
@@ -101,54 +139,4 @@ impl Drop for Browser {
         drop(self.process.stdin.take());
         let _ = self.process.wait();
     }
-}
-
-#[test]
-#[ignore = "needs chromium on PATH"]
-fn in_chromium_the_report_is_inert_offline_printable_and_works_by_keyboard() {
-    let markup = "</pre><script>document.title = 'taken'</script><img src=x>";
-    let risky = running(&["git reset --hard", &format!("git push -f \"{markup}\"")]).reply(markup);
-    let quiet = Rollout::legacy(2).turn("Prune the trees.").reply("Only the quince is left.");
-    let page = report::page(&Image::new().rollout(&risky).rollout(&quiet), &[]);
-    let scratch = Image::new().file("report.html", page);
-    let mut browser =
-        Browser::open(&scratch, &format!("file://{}", scratch.path("report.html").display()));
-    let shown = |selector: &str| {
-        format!(
-            "[...document.querySelectorAll('{selector}')].filter(it => it.checkVisibility()).length"
-        )
-    };
-
-    assert_eq!(browser.value("document.scripts.length + document.images.length"), 1);
-    assert_eq!(browser.value("getComputedStyle(document.querySelector('nav')).position"), "sticky");
-
-    let reached = (0..30).any(|_| {
-        browser.press("Tab");
-        browser.value("document.activeElement.hash?.startsWith('#place-')") == true
-    });
-    assert!(reached);
-    browser.press("Enter");
-    browser.wait_for("document.activeElement.matches('.transcript[open] li')");
-    assert!(browser.value("document.activeElement.innerText").as_str().unwrap().contains(markup));
-    let top = browser.value("document.activeElement.getBoundingClientRect().top / innerHeight");
-    assert!((0.0..1.0).contains(&top.as_f64().unwrap()), "{top}");
-
-    assert_eq!(browser.value(&shown("tr[data-session]")), 2);
-    "/QUINCE".chars().for_each(|key| browser.press(&key.to_string()));
-    browser.wait_for("document.querySelector('output').value === '1 of 2'");
-    assert_eq!(browser.value(&shown("tr[data-session]")), 1);
-
-    let findings = shown(".rule pre");
-    assert_eq!(browser.value(&findings), 1);
-    browser.value(&format!("addEventListener('beforeprint', () => window.printed = {findings})"));
-    assert!(browser.call("Page.printToPDF", json!({}))["data"].is_string());
-    assert_eq!(browser.value("printed"), 2);
-
-    assert_eq!(browser.count("Network.requestWillBeSent"), 1);
-    assert_eq!(browser.count("Log.entryAdded") + browser.count("Runtime.exceptionThrown"), 0);
-
-    // Had some markup got in, the policy would still not run it.
-    browser
-        .value("document.body.appendChild(document.createElement('script')).text = 'ran = true'");
-    assert_eq!(browser.value("typeof ran"), "undefined");
 }
