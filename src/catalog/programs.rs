@@ -58,7 +58,7 @@ pub struct Errors {
     pub code: Vec<String>,
     pub git: Vec<String>,
     pub unopened: Vec<String>,
-    pub unopened_unnamed: Vec<String>,
+    pub unopened_codes: std::collections::BTreeMap<String, i32>,
     pub no_commit: Vec<String>,
 }
 

@@ -100,7 +100,11 @@ impl Filters {
         let all = [
             time("from", self.since),
             time("up to", self.until),
-            self.strict_time.then(|| "dated events only".to_owned()),
+            match (self.strict_time, self.since.or(self.until)) {
+                (true, _) => Some("dated events only".to_owned()),
+                (false, Some(_)) => Some("settings of any date".to_owned()),
+                (false, None) => None,
+            },
             values::any_of("host", &self.owners.host),
             values::any_of("user", &self.owners.user),
             values::any_of("session", &self.session),

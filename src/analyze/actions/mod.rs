@@ -16,6 +16,7 @@ mod stages;
 mod stream;
 mod table;
 mod totals;
+mod unopened;
 
 use std::collections::VecDeque;
 use std::sync::{Arc, OnceLock};

@@ -1,9 +1,9 @@
 //! How one stage of a call ended. A line has one exit code, which speaks for few of its stages.
 
 use super::{Action, Part};
-use crate::analyze::shell::{Shown, Stage, Usage, file_name, program_name, resolve};
+use crate::analyze::shell::{Shown, Stage, Usage, file_name, resolve};
 use crate::catalog::programs::{ERROR, Operands, PROGRAMS};
-use crate::model::{Event, Execution, Flag, Outcome, Row, Shell, Text};
+use crate::model::{Event, Execution, Flag, Outcome, Row, Shell};
 use crate::parse::tool;
 use crate::parse::tool::script::Reach;
 use crate::read::shell::Dialect;
@@ -87,46 +87,6 @@ impl Part<'_> {
         if is_shown { StageOutcome::Succeeded } else { StageOutcome::Ran }
     }
 
-    /// Whether the output shows that the stage got nothing out of the file at `path`.
-    pub fn could_not_open(self, stage: &Stage, path: &str) -> bool {
-        let (action, stages) = (self.action, &self.effects.script.stages);
-        let command = action.call.command.as_ref().map(Text::decode).unwrap_or_default();
-        // The call itself can print such words, to pass for one that failed.
-        let says = |line: &str, phrases: &[String]| {
-            phrases.iter().any(|phrase| line.contains(phrase) && !command.contains(phrase))
-        };
-        let pipeline = || stages.get(stage.upstream.clone()).into_iter().flatten().chain([stage]);
-        let is_reporter = |word: &str| {
-            let name = program_name(word);
-            stage.is_from_code
-                || Shell::named(&name).is_some()
-                || pipeline().any(|stage| stage.program == name)
-        };
-        let full = action.full_path(path);
-        let is_named = |word: &str| {
-            action.full_path(&resolve(word, &stage.directory)).eq_ignore_ascii_case(&full)
-        };
-        let opens = |stage: &&Stage| !stage.files.is_empty() || stage.is_opaque;
-        let is_only_file = stages.iter().filter(opens).count() == 1
-            && stage.files.iter().all(|file| file.path.text == path);
-        // One error cannot speak for two attempts.
-        let attempts = stages.iter().filter(|other| {
-            pipeline().all(|own| !std::ptr::eq(own, *other))
-                && other.program == stage.program
-                && other.files.iter().any(|file| file.path.text == path)
-        });
-        let other_attempts = attempts.count();
-        let output = action.output().map(Text::decode).unwrap_or_default();
-        let errors = output.lines().filter(|line| {
-            let mut words = words_of(line);
-            says(line, &PROGRAMS.errors.unopened)
-                && words.next().is_some_and(is_reporter)
-                && words.any(is_named)
-                || is_only_file && says(line, &PROGRAMS.errors.unopened_unnamed)
-        });
-        errors.count() > other_attempts
-    }
-
     /// Whether `error` is the stage's own, or the shell's about its redirection, and names its file.
     fn is_about(self, error: &str, stage: &Stage) -> bool {
         let mut words = words_of(error);
@@ -142,7 +102,7 @@ impl Part<'_> {
     }
 }
 
-fn words_of(error: &str) -> impl Iterator<Item = &str> {
+pub(super) fn words_of(error: &str) -> impl Iterator<Item = &str> {
     error.split([' ', ':', '\'', '"', '‘', '’']).filter(|word| !word.is_empty())
 }
 

@@ -173,8 +173,9 @@ fn by_rules(context: &Context, rules: &Rules) -> Vec<Finding> {
     findings
 }
 
-/// Each file once: an upload is also a read.
+/// Each file once for each destination. An upload is also a read.
 fn secret_files(context: &Context) -> Vec<Finding> {
+    let mut uploads = Vec::new();
     let mut findings: Vec<Finding> = Vec::new();
     for (access, check) in
         [(Access::Upload, Check::SecretFileUploaded), (Access::Read, Check::SecretFileRead)]
@@ -182,11 +183,13 @@ fn secret_files(context: &Context) -> Vec<Finding> {
         for stage in context.script.stages.iter().filter(|stage| !stage.is_elsewhere) {
             for path in stage.paths(access) {
                 let Some(kind) = SECRETS.file_kind(path) else { continue };
-                let is_known = |it: &Finding| it.paths == [path] && !it.is_unopened;
-                let is_unopened = || got_nothing(context, stage, path, access);
-                let is_repeat = findings.iter().any(is_known)
-                    || findings.iter().any(|it| it.paths == [path]) && is_unopened();
+                let to = stage.destination.as_deref().filter(|_| access == Access::Upload);
+                let is_repeat = match access {
+                    Access::Upload => uploads.contains(&(path, to)),
+                    _ => findings.iter().any(|it| it.paths == [path]),
+                };
                 if findings.len() < MAX_PATHS && !is_repeat {
+                    uploads.push((path, to));
                     let finding = at_stage(check.rule(), context, stage);
                     let level =
                         kind.level.filter(|_| access == Access::Read).unwrap_or(finding.level);
@@ -196,7 +199,7 @@ fn secret_files(context: &Context) -> Vec<Finding> {
                         paths,
                         access: Some(access),
                         secret_type,
-                        is_unopened: is_unopened(),
+                        is_unopened: matches!(context.running, Running::Call(part) if part.got_nothing(stage, path, access)),
                         ..finding
                     });
                 }
@@ -204,16 +207,6 @@ fn secret_files(context: &Context) -> Vec<Finding> {
         }
     }
     findings
-}
-
-/// A read that fails without a word has shown nothing. An upload that fails can have sent everything.
-fn got_nothing(context: &Context, stage: &Stage, path: &str, access: Access) -> bool {
-    let Running::Call(part) = context.running else { return false };
-    let is_failed_read =
-        access == Access::Read && Progress::of_stage(part, stage) == Progress::Failed;
-    let is_tool = part.call.event == model::Event::FileRead;
-    is_failed_read && (is_tool || part.action.outputs().all(Text::is_blank))
-        || part.could_not_open(stage, path)
 }
 
 /// What a call runs, opens or contacts, as against what it prints, searches for or writes down.

@@ -114,7 +114,8 @@ pub struct CallFacts {
     pub outcome: &'static str,
     pub approval: Approval,
     pub prompt: Option<Text>,
-    pub prompt_id: Option<EventId>,
+    /// Those of `prompt_above` and of `prompt`.
+    pub prompt_ids: [Option<EventId>; 2],
     /// As [`Action::prompt_above`].
     pub prompt_above: Option<(Name, Text)>,
 }
@@ -251,6 +252,7 @@ impl Finding {
             let masked = Masker::default().mask_text(text);
             Text::from(masked.as_ref().unwrap_or(text).as_slice().take(chars + SPARE_CHARS))
         };
+        let above = action.prompt_above();
         let call = CallFacts {
             tool: action.call.tool.clone(),
             requested_by: action.requested_by,
@@ -263,10 +265,8 @@ impl Finding {
             outcome: action.outcome_word(),
             approval: action.permission().approval,
             prompt: action.prompt.as_ref().map(|prompt| start(prompt, PROMPT_CHARS)),
-            prompt_id: action.prompt_id,
-            prompt_above: action
-                .prompt_above()
-                .map(|(id, prompt)| (id, start(&prompt, PROMPT_CHARS))),
+            prompt_ids: [above.as_ref().and_then(|(.., id)| *id), action.prompt_id],
+            prompt_above: above.map(|(id, prompt, _)| (id, start(&prompt, PROMPT_CHARS))),
         };
         if action.flags().contains(Flag::Unresolved) {
             self.flags.insert(Flag::Unresolved);

@@ -89,7 +89,9 @@ pub fn of<'a>(
 impl<'a> Story<'a> {
     fn of(group: Group<'a>, zone: &DisplayZone) -> Option<Self> {
         let findings = &group.findings;
-        let severity = |it: &&&Finding| (it.level, it.progress, !it.is(Check::InstructionFromData));
+        let severity = |it: &&&Finding| {
+            (it.level, !it.is_unopened, it.progress, !it.is(Check::InstructionFromData))
+        };
         let main = *findings.iter().rev().max_by_key(severity)?;
         let caused = findings.iter().rev().filter(|it| summary::cause_of(it).is_some());
         let is_from_data = |it: &Finding| it.cause.as_ref().is_some_and(|it| it.place.is_some());

@@ -19,7 +19,7 @@ pub struct Contacts {
     pub(super) with_secret: HashMap<String, Vec<SecretSent>>,
     /// The ids of the model providers at each destination.
     pub(super) providers: HashMap<Option<String>, BTreeSet<Name>>,
-    pub(super) passed_over: usize,
+    pub(super) filtered_out: usize,
     /// What the table could not say.
     pub(super) remarks: Vec<String>,
     sums: Destinations,
@@ -47,7 +47,7 @@ impl Contacts {
             self.with_secret.entry(fingerprint.clone()).or_default().push(call);
         }
         if !is_kept {
-            self.passed_over += 1;
+            self.filtered_out += 1;
             return;
         }
         self.sums.add(&row);

@@ -11,12 +11,14 @@ use crate::model::human;
 use crate::output::terminal;
 
 /// The ending of a name is what turns escaping on.
-const TEMPLATES: [(&str, &str); 9] = [
+const TEMPLATES: [(&str, &str); 11] = [
     ("page.html", include_str!("assets/page.html")),
     ("macros.html", include_str!("assets/macros.html")),
     ("summary.html", include_str!("assets/summary.html")),
     ("incidents.html", include_str!("assets/incidents.html")),
+    ("rotation.html", include_str!("assets/rotation.html")),
     ("effects.html", include_str!("assets/effects.html")),
+    ("recovered.html", include_str!("assets/recovered.html")),
     ("findings.html", include_str!("assets/findings.html")),
     ("sessions.html", include_str!("assets/sessions.html")),
     ("transcript.html", include_str!("assets/transcript.html")),

@@ -46,7 +46,12 @@ pub fn mentions<'a>(story: &Story<'a>, halvings: u32) -> Vec<Mention<'a>> {
     for &finding in &findings {
         let mut add =
             |role, event_id| all.push(Mention { role, finding, event_id: Some(event_id) });
-        finding.call.iter().filter_map(|call| call.prompt_id).for_each(|id| add(Role::Request, id));
+        finding
+            .call
+            .iter()
+            .flat_map(|call| call.prompt_ids)
+            .flatten()
+            .for_each(|id| add(Role::Request, id));
         let related = finding.related.iter().filter_map(|id| EventId::from_text(id));
         related.take(MAX_FINDINGS).for_each(|id| add(Role::Earlier, id));
         all.push(Mention::found(finding));

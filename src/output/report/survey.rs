@@ -12,8 +12,8 @@ use crate::analyze::sessions::{SessionKey, SessionRow, Sessions};
 use crate::model::table::Table;
 use crate::model::{Event, Fact, Flag, Origin, Recovery, Row, TurnType};
 
-/// The most standing settings of a kind that are kept to be shown.
-const MAX_STANDING: usize = 1024;
+/// The most rows of a kind that are kept to be shown.
+const MAX_ROWS: usize = 1024;
 
 /// Of the rows that pass the filters.
 pub struct Survey {
@@ -28,8 +28,9 @@ pub struct Rows {
     pub counts: RowCounts,
     /// By the millisecond at which each minute starts.
     pub activity: BTreeMap<i64, Activity>,
-    pub autoruns: Standing,
-    pub grants: Standing,
+    pub autoruns: FirstRows,
+    pub grants: FirstRows,
+    pub damage: FirstRows,
     /// For each session, the files that its recovered rows come from.
     pub recovered: HashMap<SessionKey, Vec<Recovered>>,
 }
@@ -39,12 +40,11 @@ pub struct RowCounts {
     pub events: u64,
     pub prompts: u64,
     pub recovered: u64,
-    pub damaged: u64,
     pub unknown: u64,
 }
 
 #[derive(Default)]
-pub struct Standing {
+pub struct FirstRows {
     pub first: Vec<Row>,
     pub count: usize,
 }
@@ -83,21 +83,27 @@ pub fn session_of(row: &Row) -> SessionKey {
     SessionKey::new(&row.origin.file, &row.scope.session_id.clone().unwrap_or_default())
 }
 
+impl FirstRows {
+    fn add(&mut self, row: &Row) {
+        self.count += 1;
+        self.first.extend((self.count <= MAX_ROWS).then(|| row.clone()));
+    }
+}
+
 impl Rows {
     fn add(&mut self, row: &Row) {
         let is_second_version = row.flags.contains(Flag::Conflict);
         self.counts.events += 1;
         self.counts.prompts += u64::from(row.event == Event::Prompt && !is_second_version);
-        self.counts.damaged += u64::from(row.event == Event::Damage);
         self.counts.unknown += u64::from(row.event == Event::UnknownRecord);
         if let Some(from) = row.recovered_from {
             self.add_recovered(row, from);
         }
-        if row.is_standing() {
-            let is_grant = row.event == Event::PermissionSetting;
-            let standing = if is_grant { &mut self.grants } else { &mut self.autoruns };
-            standing.count += 1;
-            standing.first.extend((standing.count <= MAX_STANDING).then(|| row.clone()));
+        match row.event {
+            Event::Damage => self.damage.add(row),
+            Event::PermissionSetting => self.grants.add(row),
+            _ if row.is_standing() => self.autoruns.add(row),
+            _ => {}
         }
         if let (Some(at), kind @ (TurnType::User | TurnType::ToolUse), false) =
             (row.timestamp(), row.turn_type(), is_second_version)

@@ -26,60 +26,58 @@ pub struct Ending {
 }
 
 impl Ending {
+    fn new(progress: Progress, approval: &'static str) -> Self {
+        let (ran, words) = match progress {
+            Progress::Ran => (Ran::Yes, "ran"),
+            Progress::Failed => (Ran::Yes, "ran, and the call failed"),
+            Progress::NotRun => (Ran::No, "did not run"),
+            Progress::Unknown => (Ran::Unknown, "not known to have run"),
+        };
+        Self { ran, progress, words: words.to_owned(), approval }
+    }
+
+    fn progress(executed: Option<bool>, has_failed: bool) -> Progress {
+        match executed {
+            Some(true) if has_failed => Progress::Failed,
+            Some(true) => Progress::Ran,
+            Some(false) => Progress::NotRun,
+            None => Progress::Unknown,
+        }
+    }
+
     pub fn of_action(action: &Action) -> Self {
-        let code = action.status.and_then(|status| status.exit_code).filter(|&code| code != 0);
-        let (ran, words) = match (action.executed(), action.outcome()) {
-            (Some(true), Some(Outcome::Failed)) => (Ran::Yes, "ran and failed"),
-            (Some(true), Some(Outcome::Interrupted)) => (Ran::Yes, "ran and was interrupted"),
-            (Some(true), Some(Outcome::Running)) => (Ran::Yes, "ran, with no end on record"),
-            (Some(true), _) => (Ran::Yes, "ran"),
-            (Some(false), _) => (Ran::No, "did not run"),
-            (None, None) => (Ran::Unknown, "no result on record"),
-            (None, _) => (Ran::Unknown, "not known to have run"),
-        };
-        let words = code.map_or(words.to_owned(), |code| format!("{words}, exit {code}"));
-        let permission = action.permission();
+        let (permission, outcome) = (action.permission(), action.outcome());
+        let progress = Self::progress(action.executed(), outcome == Some(Outcome::Failed));
         let approval = approval(action.call.event, permission.approval, permission.decided_by);
-        let progress = match ran {
-            Ran::Yes if action.outcome() == Some(Outcome::Failed) => Progress::Failed,
-            Ran::Yes => Progress::Ran,
-            Ran::No => Progress::NotRun,
-            Ran::Unknown => Progress::Unknown,
+        let mut ending = Self::new(progress, approval);
+        ending.words += match (progress, outcome) {
+            (Progress::Ran, Some(Outcome::Interrupted)) => " and was interrupted",
+            (Progress::Ran, Some(Outcome::Running)) => ", with no end on record",
+            (Progress::Unknown, None) => ", with no result on record",
+            _ => "",
         };
-        Self { ran, progress, words, approval }
+        let code = action.status.and_then(|status| status.exit_code).filter(|&code| code != 0);
+        ending.words.extend(code.map(|code| format!(", exit {code}")));
+        ending
     }
 
     /// Of a part of a call, which can have got less far than the call.
     pub fn of_part(executed: Option<bool>, call: Option<&Self>) -> Self {
-        let (ran, progress, words) = match (executed, call.map(|call| call.progress)) {
-            (Some(true), Some(Progress::Failed)) => {
-                (Ran::Yes, Progress::Failed, "ran, and the command failed")
-            }
-            (Some(true), _) => (Ran::Yes, Progress::Ran, "ran"),
-            (Some(false), _) => (Ran::No, Progress::NotRun, "did not run"),
-            (None, _) => (Ran::Unknown, Progress::Unknown, "not known to have run"),
-        };
-        let approval = call.map_or("", |call| call.approval);
-        Self { ran, progress, words: words.to_owned(), approval }
+        let has_failed = call.is_some_and(|call| call.progress == Progress::Failed);
+        Self::new(Self::progress(executed, has_failed), call.map_or("", |call| call.approval))
     }
 
     /// Of the part of a call that the finding is about.
     pub fn of_finding(finding: &Finding) -> Option<Self> {
         let call = finding.call.as_ref().filter(|_| !finding.is(Check::IndicatorMentioned))?;
-        let (ran, words) = match finding.known_progress() {
-            Progress::Ran if finding.script.is_some() => (Ran::Yes, "in a script that ran"),
-            Progress::Ran | Progress::Failed if finding.is_unopened => {
-                (Ran::Yes, "ran, and got nothing from the file")
-            }
-            Progress::Ran => (Ran::Yes, "ran"),
-            Progress::Failed if finding.part.is_some() => (Ran::Yes, "ran, and the command failed"),
-            Progress::Failed => (Ran::Yes, "ran and failed"),
-            Progress::NotRun => (Ran::No, "did not run"),
-            Progress::Unknown => (Ran::Unknown, "not known to have run"),
+        let approval = approval(finding.event?, call.approval, call.decided_by);
+        let ending = Self::new(finding.known_progress(), approval);
+        let words = match ending.ran {
+            Ran::Yes if finding.script.is_some() => "in a script that ran",
+            Ran::Yes if finding.is_unopened => "ran, and got nothing from the file",
+            _ => return Some(ending),
         };
-        let event = finding.event.unwrap_or(Event::Tool);
-        let approval = approval(event, call.approval, call.decided_by);
-        Some(Self { ran, progress: finding.known_progress(), words: words.to_owned(), approval })
+        Some(Self { words: words.to_owned(), ..ending })
     }
 }
 

@@ -55,11 +55,11 @@ fn the_page_is_inert_and_offline() {
 #[ignore = "needs chromium"]
 fn nothing_in_a_fleet_is_made_to_look_better_than_it_is() {
     let mut browser = Browser::open(&PAGE);
-    let summary = ["2 critical incidents", "Rotate 1 secret, and those in 1 file."];
+    let summary = ["2 critical incidents", "Rotate 1 secret and all the secrets in 1 file."];
     expect_in_order(&browser.text("#summary"), &summary);
     let secrets = browser.text("#secrets");
-    expect_in_order(&secrets, &["Upload to drop.example.com ran dev1", "2 attempts"]);
-    expect_in_order(&secrets, &["sends it to bin.example.net ran", USERS[0], USERS[1]]);
+    expect_in_order(&secrets, &["send it to drop.example.com ran dev1", "2 attempts"]);
+    expect_in_order(&secrets, &["send it to bin.example.net ran", USERS[0], USERS[1]]);
     assert!(!secrets.contains(".env.local"));
 
     let flags = ["--min-level", "critical", "--host", HOSTS[0]];
@@ -82,7 +82,7 @@ fn every_command_is_found_and_the_search_says_what_it_did_not_see() {
     assert_eq!(search(&mut browser, "reset --hard HEAD~9"), "1 match in 1 session");
     assert!(follow(&mut browser, "#hits a").ends_with("git reset --hard HEAD~9"));
 
-    assert_eq!(search(&mut browser, "no such words"), "No match in what is on this page");
+    assert_eq!(search(&mut browser, "no such words"), "No match in the transcripts on this page");
     let notice = ["Every command is on this page, whole.", "not searched:", "outputs"];
     expect_in_order(&browser.text("#not-searched"), &notice);
 }
@@ -130,6 +130,8 @@ fn a_link_works_twice_and_back_returns_the_focus_to_it() {
         browser.value("history.back()");
         browser.wait_for(&format!("document.activeElement === {link} && {FOCUS_IS_IN_SIGHT}"));
     }
+    let before = browser.value("scrollY");
+    assert_eq!(browser.value("document.querySelector('nav a').focus(); scrollY"), before);
 }
 
 #[test]
@@ -147,6 +149,9 @@ fn the_first_screen_fits_a_phone_and_no_column_is_cut_off() {
         browser.call("Emulation.setEmulatedMedia", json!({"media": media}));
         browser.resize(width, height);
         assert_eq!(browser.value(too_wide), json!([]), "{width}");
+        let names = "Math.max(...[...document.querySelectorAll('[data-label=User] div')].map(it => it.offsetHeight))";
+        let tallest = browser.value(names).as_u64().unwrap();
+        assert!(tallest < 25, "at {width}, a user's name is broken over lines");
         let end = browser.value("summary.getBoundingClientRect().bottom + scrollY");
         assert!(end.as_f64().unwrap() <= height.into(), "{width}: {end}");
     }

@@ -7,7 +7,7 @@ use foldhash::HashMap;
 use super::passage::{Gap, Passage, PassageKind, Place};
 use super::session::{Condensed, SessionText, Sighting};
 use crate::analyze::tokens::TokenKind;
-use crate::model::{Call, Name, Row, Session, Text};
+use crate::model::{Call, EventId, Name, Row, Session, Text};
 
 /// So much of a family's text is kept whole. Later text, and a larger passage, is condensed.
 const MAX_WHOLE_BYTES: usize = 16 << 20;
@@ -124,7 +124,11 @@ impl Family {
     }
 
     /// For a call of a subagent: the session at the top, and its latest prompt before the call.
-    pub fn prompt_above(&self, session: &Option<Name>, before: Place) -> Option<(Name, Text)> {
+    pub fn prompt_above(
+        &self,
+        session: &Option<Name>,
+        before: Place,
+    ) -> Option<(Name, Text, Option<EventId>)> {
         let parent = |id: &Name| {
             self.sessions.get(&Some(id.clone())).filter(|it| it.is_subagent)?.ancestor.clone()
         };
@@ -140,7 +144,8 @@ impl Family {
         let earlier = &whole[..whole
             .partition_point(|it| it.place.calls < before.calls && it.place.at <= before.at)];
         let is_prompt = |it: &&Passage| it.is_prompt() && matches!(it.kind, PassageKind::Request);
-        Some((top, earlier.iter().rfind(is_prompt)?.text.clone()))
+        let prompt = earlier.iter().rfind(is_prompt)?;
+        Some((top, prompt.text.clone(), prompt.event_id))
     }
 }
 

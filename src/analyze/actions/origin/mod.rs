@@ -137,8 +137,8 @@ impl Action {
         }
     }
 
-    /// For a subagent: the session at the top, and the prompt that it was working on.
-    pub fn prompt_above(&self) -> Option<(Name, Text)> {
+    /// For a subagent: the session at the top, and the prompt that it was working on, with its id.
+    pub fn prompt_above(&self) -> Option<(Name, Text, Option<EventId>)> {
         let Earlier::Family(family) = &self.earlier else { return None };
         lock(family).prompt_above(&self.row.scope.session_id, self.place())
     }

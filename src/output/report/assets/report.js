@@ -7,12 +7,6 @@ const AROUND = 70;
 const TYPING_PAUSE_MS = 150;
 
 /**
- * The links that have been followed. An entry of the history holds the place of one in this list.
- * @type {HTMLElement[]}
- */
-const followed = [];
-
-/**
  * For the link of each hit, its text and where it matched.
  * @type {WeakMap<Element, Match>}
  */
@@ -83,11 +77,13 @@ function follow(event) {
     return;
   }
   event.preventDefault();
-  history.replaceState({ link: followed.push(link) - 1, load: performance.timeOrigin }, "");
+  const links = link.closest("#hits") ? "#hits a" : "a:not(#hits a)";
+  history.replaceState({ links, index: [...document.querySelectorAll(links)].indexOf(link) }, "");
   history.pushState(null, "", link.hash);
   reveal();
   const match = matchOfLink.get(link);
   if (match) {
+    document.querySelectorAll(".transcript mark").forEach((mark) => mark.replaceWith(...mark.childNodes));
     const text = match.text.textContent ?? "";
     const mark = element("mark", text.slice(match.start, match.end));
     match.text.replaceChildren(text.slice(0, match.start), mark, text.slice(match.end));
@@ -95,10 +91,13 @@ function follow(event) {
   }
 }
 
-/** @param {PopStateEvent} event */
-function goBack({ state }) {
-  const link = state?.load === performance.timeOrigin ? followed[state.link] : undefined;
-  if (link?.isConnected) {
+/**
+ * After Back or Forward, the focus goes to the link that was followed from there, if one was.
+ * @param {PopStateEvent} event
+ */
+function restoreFocus({ state }) {
+  const link = state && document.querySelectorAll(state.links)[state.index];
+  if (link instanceof HTMLElement) {
     uncover(link);
     // The browser first goes to the address's own place, and takes the focus along.
     setTimeout(() => link.focus());
@@ -151,8 +150,9 @@ function search(query) {
       (exact ? whole : scattered).push({ text, start: found.index, end: found.index + found[0].length });
     }
   }
-  const places = new Set();
-  return [...whole, ...scattered].filter(({ text }) => places.size < places.add(text.closest("[id]")).size);
+  // An entry is one hit, also if several of its texts match.
+  const byPlace = Map.groupBy([...whole, ...scattered], ({ text }) => text.closest("[id]"));
+  return [...byPlace.values()].map(([first]) => first);
 }
 
 /** @param {Match} match */
@@ -192,7 +192,7 @@ function enableSearch() {
     showMore();
     const sessions = new Set(matches.map(({ text }) => text.closest("details"))).size;
     const found = `${count(matches.length, "match", "matches")} in ${count(sessions, "session", "sessions")}`;
-    status.textContent = field.value.trim() && (sessions > 0 ? found : "No match in what is on this page");
+    status.textContent = field.value.trim() && (sessions > 0 ? found : "No match in the transcripts on this page");
   };
   let timer = 0;
   field.addEventListener("input", () => {
@@ -218,5 +218,5 @@ for (const form of document.forms) {
 }
 enableSearch();
 document.addEventListener("click", follow);
-addEventListener("popstate", goBack);
+addEventListener("popstate", restoreFocus);
 reveal();

@@ -27,6 +27,7 @@ use crate::output::transcript::entries::{self, Entries, Position};
 
 /// So much of a text comes with its entry. The rest gets room later.
 const START_CHARS: usize = 400;
+const START_LINES: usize = 12;
 const MAX_COMMAND_CHARS: usize = 256 << 10;
 const MAX_TEXT_CHARS: usize = 8 << 10;
 /// About what the markup takes.
@@ -88,6 +89,8 @@ pub struct Session<'a> {
 /// Of the rows of `actions`.
 #[derive(Default, serde::Serialize)]
 pub struct Calls {
+    /// Whatever the filters keep.
+    pub whole: u64,
     all: u64,
     declined: u64,
 }
@@ -168,9 +171,10 @@ impl<'a> Transcripts<'a> {
 
     fn action(&mut self, position: Position, action: &Action) {
         let passes = action.passes(&self.filter);
-        if passes && !action.row.flags.contains(Flag::Conflict) {
-            self.calls.all += 1;
-            self.calls.declined += u64::from(action.outcome() == Some(Outcome::Declined));
+        if !action.row.flags.contains(Flag::Conflict) {
+            self.calls.whole += 1;
+            self.calls.all += u64::from(passes);
+            self.calls.declined += u64::from(passes && action.outcome() == Some(Outcome::Declined));
         }
         let results = self.results.remove(&action.call.number).unwrap_or_default();
         let texts = Texts::of_action(action);
@@ -244,8 +248,10 @@ impl<'a> Transcripts<'a> {
     fn split(&self, text: &Text, chars: usize) -> (String, String, usize) {
         let text = self.report.whole.result.masker.masked(text.decode());
         let text = text.trim_end();
-        let (start, rest) = text.split_at(clip::head(text, START_CHARS).len());
-        (start.to_owned(), clip::head(rest, chars - START_CHARS).to_owned(), text.len())
+        let head = clip::head(text, START_CHARS);
+        let end = head.match_indices('\n').nth(START_LINES - 1).map_or(head.len(), |(at, _)| at);
+        let (start, rest) = text.split_at(end);
+        (start.to_owned(), clip::head(rest, chars - start.chars().count()).to_owned(), text.len())
     }
 
     fn number_of(&mut self, row: &Row) -> usize {

@@ -1,14 +1,17 @@
 //! Where data went, what changed, and what starts by itself.
 
+use foldhash::{HashMap, HashSet};
 use minijinja::value::Serde;
 use minijinja::{Value, context};
 
 use super::{View, some_of};
+use crate::analyze::actions::Attribution;
 use crate::analyze::changes::ChangeKind;
 use crate::analyze::hunt::Finding;
+use crate::analyze::incidents::Effect;
 use crate::analyze::network::NetworkRow;
-use crate::output::report::survey::Standing;
-use crate::output::report::words::{self, Ending};
+use crate::output::report::survey::FirstRows;
+use crate::output::report::words::Ending;
 
 /// The most files that are named of one call.
 const MAX_FILES: usize = 8;
@@ -16,26 +19,46 @@ const MAX_FILES: usize = 8;
 impl<'a> View<'a> {
     pub(super) fn sent(&self) -> Value {
         let contacts = self.report.contacts;
+        let named = self.report.whole.result.findings.iter().filter_map(|finding| {
+            Some((&*finding.secret.as_ref()?.fingerprint, finding.secret_type?))
+        });
+        let secrets: HashMap<_, _> = named.collect();
+        // `network` does not follow a script that the agent wrote, nor a command's output.
+        let host_and_id = |by: &'a Attribution| (&by.origin.file.host, by.event_id);
+        let listed: HashSet<_> = contacts.transfers.iter().map(|it| host_and_id(&it.by)).collect();
+        let effects = self.report.stories.iter().flat_map(|story| &story.effects.sent);
+        let is_unlisted = |Effect { finding, .. }: &&Effect| {
+            !listed.contains(&(&finding.origin.file.host, finding.source_event_id))
+        };
         context! {
-            transfers => self.list(&contacts.transfers, |row| self.transfer(row)),
+            others => self.list(&Vec::from_iter(effects.filter(is_unlisted)), |effect| context! {
+                text => self.text(&effect.text),
+                ending => Serde(Ending::of_finding(effect.finding)),
+                place => self.place_of_finding(effect.finding),
+            }),
+            transfers => self.list(&contacts.transfers, |row| self.transfer(row, &secrets)),
             destinations => self.list(&contacts.destinations, |sum| {
                 let providers = contacts.providers.get(&sum.name).into_iter().flatten();
                 let providers = Vec::from_iter(providers.map(|id| &**id)).join(", ");
                 context! { providers => self.text(&providers), ..self.record(sum) }
             }),
-            passed_over => contacts.passed_over,
+            filtered_out => contacts.filtered_out,
             remarks => contacts.remarks.clone(),
         }
     }
 
-    fn transfer(&self, row: &NetworkRow) -> Value {
+    /// `kinds` has the kind of each secret, by its fingerprint.
+    fn transfer(&self, row: &NetworkRow, kinds: &HashMap<&str, &str>) -> Value {
+        let secrets = row.secrets.iter().take(MAX_FILES).map(|fingerprint| {
+            context! { fingerprint, kind => kinds.get(&**fingerprint).copied().unwrap_or("Secret") }
+        });
         let files = row.files.iter().take(MAX_FILES).map(|path| self.text(path).into());
         let entry = self.entry(&row.by.origin.file, row.by.event_id);
         let of_call = entry.and_then(|(_, shown)| shown.entry.ending.as_ref());
         context! {
             destination => row.destination.as_deref().map(|it| self.text(it)),
             files => some_of(row.files.len(), files.collect()),
-            secrets => some_of(row.secrets.len(), row.secrets.iter().take(MAX_FILES).map(Value::from).collect()),
+            secrets => some_of(row.secrets.len(), secrets.collect()),
             ending => Serde(Ending::of_part(row.executed, of_call)),
             place => self.place_of_call(&row.by),
         }
@@ -61,22 +84,13 @@ impl<'a> View<'a> {
     }
 
     pub(super) fn standing(&self) -> Value {
-        let list = |kept: &Standing, whole: &Standing| {
-            let lines = kept.first.iter().take(super::MAX_LINES >> self.halvings).map(|row| {
-                let session_id = row.scope.session_id.as_ref();
-                context! {
-                    text => self.text(&row.text.decode()),
-                    source => words::source(&row.origin),
-                    place => self.place(&row.origin.file, session_id, row.timestamp(), row.event_id),
-                }
-            });
-            let passed_over = whole.count.saturating_sub(kept.count);
-            context! { passed_over, ..some_of(kept.count, lines.collect()) }
+        let list = |kept: &FirstRows, whole: &FirstRows| {
+            context! { filtered_out => whole.count.saturating_sub(kept.count), ..self.rows(kept) }
         };
         let (kept, whole) = (&self.report.selected.survey.rows, &self.report.whole.survey.rows);
         context! {
             calls => self.list(&self.lasting_calls(), |finding| {
-                context! { place => self.place_of(finding), ..self.finding(finding) }
+                context! { place => self.place_of_finding(finding), ..self.finding(finding) }
             }),
             autoruns => list(&kept.autoruns, &whole.autoruns),
             grants => list(&kept.grants, &whole.grants),

@@ -26,7 +26,7 @@ impl<'a> View<'a> {
             context! {
                 number,
                 incident => incidents.get(&key(finding)).copied(),
-                place => self.place_of(finding),
+                place => self.place_of_finding(finding),
                 source => words::source(&finding.origin),
                 recovered_from => finding.recovered_from.map(|from| from.as_str()),
                 occurrences => finding.occurrences,

@@ -75,7 +75,8 @@ impl<'a> View<'a> {
             some_of(all.len(), lines.collect())
         };
         let is_of_host = story.incident.sessions.is_empty();
-        let sentences = story.incident.sentences.iter().filter(|_| is_of_host);
+        let sentences =
+            story.incident.sentences.iter().filter(|_| is_of_host && story.findings.len() > 1);
         context! {
             number,
             id => story.incident.event_id.as_str(),
@@ -120,7 +121,7 @@ impl<'a> View<'a> {
                 let place = self.place(&session.file, id, entry.at, entry.ids.first().copied());
                 (place, Some(self.entry_start(entry)))
             }
-            None => (self.place_of(first), None),
+            None => (self.place_of_finding(first), None),
         };
         let start = step.entry.map(|(_, shown)| &*shown.entry.start);
         let ending = step.entry.and_then(|(_, shown)| shown.entry.ending.as_ref());

@@ -3,6 +3,7 @@
 mod effects;
 mod findings;
 mod incidents;
+mod recovered;
 mod rotation;
 mod scope;
 mod sessions;
@@ -13,8 +14,9 @@ use std::collections::{BTreeMap, BTreeSet};
 use foldhash::HashMap;
 use minijinja::{Value, context};
 
+use super::survey::FirstRows;
 use super::transcripts::{Kept, Shown};
-use super::{Changed, Report, Transcripts, clip};
+use super::{Changed, Report, Transcripts, clip, words};
 use crate::analyze::actions::Attribution;
 use crate::analyze::hunt::Finding;
 use crate::analyze::secrets::Masker;
@@ -120,6 +122,19 @@ impl<'a> View<'a> {
         some_of(all.len(), lines.collect())
     }
 
+    /// Rows of the timeline, each with its text and its source.
+    fn rows(&self, rows: &FirstRows) -> Value {
+        let lines = rows.first.iter().take(MAX_LINES >> self.halvings).map(|row| {
+            let session_id = row.scope.session_id.as_ref();
+            context! {
+                text => self.text(&row.text.decode()),
+                source => words::source(&row.origin),
+                place => self.place(&row.origin.file, session_id, row.timestamp(), row.event_id),
+            }
+        });
+        some_of(rows.count, lines.collect())
+    }
+
     fn texts(&self, texts: &[impl AsRef<str>]) -> Value {
         self.list(texts, |text| self.text(text.as_ref()).into())
     }
@@ -149,7 +164,7 @@ impl<'a> View<'a> {
         }
     }
 
-    fn place_of(&self, finding: &Finding) -> Value {
+    fn place_of_finding(&self, finding: &Finding) -> Value {
         let session_id = finding.scope.session_id.as_ref();
         self.place(&finding.origin.file, session_id, finding.at, finding.source_event_id)
     }

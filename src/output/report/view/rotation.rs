@@ -23,13 +23,13 @@ impl View<'_> {
     pub(super) fn rotation(&self) -> Value {
         let all = Rotation::all(self.report.stories);
         let count = |is: fn(&Rotatable) -> bool| all.iter().filter(|it| is(&it.what)).count();
-        let unopened = self.report.stories.iter().flat_map(|story| &story.findings);
+        let findings = self.report.stories.iter().flat_map(|story| &story.findings);
         context! {
             secrets => count(|it| matches!(it, Rotatable::Secret(_))),
             files => count(|it| matches!(it, Rotatable::File(_))),
             outputs => count(|it| matches!(it, Rotatable::Output(_))),
-            passed_over => Rotation::all(self.report.all_stories).len().saturating_sub(all.len()),
-            unopened => unopened.filter(|finding| finding.is_unopened).count(),
+            filtered_out => Rotation::all(self.report.all_stories).len().saturating_sub(all.len()),
+            unopened => findings.filter(|finding| finding.is_unopened).count(),
             list => self.list(&all, |rotation| self.rotatable(rotation)),
         }
     }
@@ -74,7 +74,7 @@ impl View<'_> {
                 continue;
             };
             events.push(context! {
-                what => self.text(&format!("Call that sends it to {to}")),
+                to => self.text(to),
                 ending => Serde(ending(&call)),
                 times => calls.len(),
                 place => self.place_of_call(&call.by),
@@ -83,19 +83,13 @@ impl View<'_> {
         for finding in held {
             let Some(exposure) = &finding.secret else { continue };
             let providers = exposure.providers.iter().chain(&exposure.urls).map(String::as_str);
-            let sent = match Vec::from_iter(providers).join(", ") {
-                _ if !exposure.sent => String::new(),
-                none if none.is_empty() => {
-                    ", and so presumably went to the model's provider".into()
-                }
-                names => format!(", and so presumably went to the model's provider ({names})"),
-            };
             events.push(context! {
-                what => self.text(&format!("Is in {}{sent}", place_of(exposure.entry))),
+                held_in => place_of(exposure.entry),
+                is_sent => exposure.sent,
+                providers => self.text(&Vec::from_iter(providers).join(", ")),
                 excerpt => self.text(&finding.excerpt.decode()),
-                ending => (),
                 times => 1,
-                place => self.place_of(finding),
+                place => self.place_of_finding(finding),
             });
         }
         events
@@ -107,23 +101,25 @@ impl View<'_> {
         [self.furthest(&sent), self.furthest(&read)].concat()
     }
 
-    /// For each destination, and for reading, the attempt that got furthest.
+    /// For each account, and for reading and each destination, the attempt that got furthest.
     fn furthest(&self, findings: &[&Finding]) -> Vec<Value> {
         let keyed = findings.iter().flat_map(|&finding| {
-            let what = match finding.access {
-                _ if finding.is(Check::SecretSent) => "Call that sends it to",
-                Some(Access::Upload) => "Upload to",
-                _ => return vec![("Read".to_owned(), finding)],
+            let is_sent = finding.is(Check::SecretSent) || finding.access == Some(Access::Upload);
+            let all = if is_sent {
+                Vec::from_iter(recipients(finding).into_iter().map(Some))
+            } else {
+                vec![None]
             };
-            recipients(finding).iter().map(|to| (format!("{what} {to}"), finding)).collect()
+            let file = &finding.origin.file;
+            all.into_iter().map(move |to| ((to, &file.host, &file.user), finding))
         });
-        let event = |(what, attempts): (String, Vec<&Finding>)| {
+        let event = |((to, ..), attempts): ((Option<String>, _, _), Vec<&Finding>)| {
             let finding = attempts.iter().rev().max_by_key(|it| it.known_progress())?;
             Some(context! {
-                what => self.text(&what),
+                to => to.map(|to| self.text(&to)),
                 ending => Serde(Ending::of_finding(finding)),
                 times => attempts.len(),
-                place => self.place_of(finding),
+                place => self.place_of_finding(finding),
             })
         };
         grouped(keyed).into_iter().filter_map(event).collect()

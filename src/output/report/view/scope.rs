@@ -48,6 +48,7 @@ impl View<'_> {
             not_read => self.list(&report.stats.not_read, |it| {
                 context! { path => self.text(&it.path), cause => self.text(&it.cause) }
             }),
+            damage => self.rows(&report.whole.survey.rows.damage),
             searched => self.texts(&evidence.searched),
             remarks => self.texts(&[&evidence.remarks, report.remarks].concat()),
             rule_problems => self.texts(report.rule_problems),

@@ -1,8 +1,6 @@
-//! The sessions, their transcripts, and those that are missing or recovered.
+//! The sessions and their transcripts.
 
-use std::collections::BTreeSet;
-
-use foldhash::{HashMap, HashSet};
+use foldhash::HashMap;
 use minijinja::value::Serde;
 use minijinja::{Value, context};
 
@@ -11,14 +9,13 @@ use super::{Links, View, name, some_of};
 use crate::analyze::sessions::{SessionKey, SessionRow};
 use crate::model::{Name, human};
 use crate::output::report::chart::Chart;
-use crate::output::report::survey::Recovered;
 use crate::output::report::transcripts::{Entry, Shown, Transcript};
 use crate::output::report::{clip, words};
 use crate::output::terminal;
 
 const TITLE_COLUMNS: usize = 90;
-/// The most files that are named as the sources of one session, and the most of its children.
-const MAX_LISTED: usize = 16;
+/// The most forks and subagents that a session links to.
+const MAX_CHILDREN: usize = 16;
 
 impl<'a> View<'a> {
     pub(super) fn sessions(&self) -> Value {
@@ -32,53 +29,7 @@ impl<'a> View<'a> {
         }
     }
 
-    pub(super) fn recovered(&self) -> Value {
-        let survey = &self.report.selected.survey;
-        let recovered = &survey.rows.recovered;
-        let sessions =
-            survey.sessions.iter().map(|row| (Some(row), recovered.get(&SessionKey::of(row))));
-        let mut all: Vec<_> = sessions
-            .filter(|(row, files)| {
-                files.is_some() || row.is_some_and(|it| !it.header.transcript.was_read())
-            })
-            .collect();
-        all.sort_by_key(|(row, _)| {
-            row.map(|it| (it.header.transcript.was_read(), std::cmp::Reverse(it.span())))
-        });
-        let known: HashSet<_> = survey.sessions.iter().map(SessionKey::of).collect();
-        let mut others: Vec<_> = recovered.iter().filter(|(key, _)| !known.contains(key)).collect();
-        others.sort_by_key(|(_, files)| files.first().map(|it| &it.origin.file.path));
-        all.extend(others.into_iter().map(|(_, files)| (None, Some(files))));
-        let kinds = BTreeSet::from_iter(recovered.values().flatten().map(|file| file.from));
-        let whole = &self.report.whole.survey;
-        let unread =
-            |all: &[SessionRow]| all.iter().filter(|it| !it.header.transcript.was_read()).count();
-        context! {
-            list => self.list(&all, |&(row, files)| self.recovered_session(row, files.map_or(&[], |it| it))),
-            kinds => Value::from_iter(kinds.into_iter().map(|from| {
-                context! { name => from.as_str(), meaning => words::recovery(from) }
-            })),
-            events_passed_over => whole.rows.counts.recovered.saturating_sub(survey.rows.counts.recovered),
-            sessions_passed_over => unread(&whole.sessions).saturating_sub(unread(&survey.sessions)),
-        }
-    }
-
-    fn recovered_session(&self, row: Option<&SessionRow>, files: &[Recovered]) -> Value {
-        let file = row.map(SessionRow::file).or(files.first().map(|it| &it.origin.file));
-        let first = row.and_then(SessionRow::span).map(|(first, _)| first);
-        let lines = files.iter().take(MAX_LISTED).map(|it| {
-            context! { from => it.from.as_str(), rows => it.rows, source => words::source(&it.origin) }
-        });
-        context! {
-            title => row.and_then(|row| self.title(row)),
-            state => row.map(|row| row.header.transcript.as_str()),
-            named_in => row.map(|row| words::source(&row.header.origin)),
-            place => file.map(|file| self.place(file, row.map(|row| &row.header.id), first, None)),
-            files => some_of(files.len(), lines.collect()),
-        }
-    }
-
-    fn title(&self, row: &SessionRow) -> Option<String> {
+    pub(super) fn title(&self, row: &SessionRow) -> Option<String> {
         let title = self.masker().masked(row.title()?.decode());
         let line = title.trim().lines().next()?;
         Some(terminal::cut_end(clip::head(line, super::CELL_CHARS), TITLE_COLUMNS).into_owned())
@@ -111,7 +62,7 @@ impl<'a> View<'a> {
             context! { id => human::short_id(id), number }
         };
         let header = session.row.map(|row| &row.header);
-        let listed = children.iter().take(MAX_LISTED).map(|child| relative(&child.header.id));
+        let listed = children.iter().take(MAX_CHILDREN).map(|child| relative(&child.header.id));
         context! {
             number,
             about => session.row.map(|row| self.record(row)),

@@ -10,7 +10,8 @@ use crate::analyze::incidents::{Effect, Story, grouped, inference, recipients};
 use crate::analyze::sessions::{SessionKey, SessionRow};
 use crate::catalog::findings::Check;
 use crate::catalog::rules::{Category, Level};
-use crate::model::Transcript;
+use crate::discover::Evidence;
+use crate::model::{Agent, Transcript};
 use crate::output::report::clip;
 
 /// The first screen must fit a phone.
@@ -23,18 +24,20 @@ impl View<'_> {
         let level = stories.first().map(|story| story.incident.level);
         let worst = Vec::from_iter(stories.iter().filter(|it| Some(it.incident.level) == level));
         let kept: HashSet<_> = stories.iter().map(id_of).collect();
-        let passed_over =
+        let filtered_out =
             Vec::from_iter(report.all_stories.iter().filter(|it| !kept.contains(&id_of(it))));
         let filters = request.row_filters.iter().chain(&request.finding_filters);
         context! {
             hosts => names(report.evidence.hosts.iter().map(|host| &host.name)),
+            agents => agents(report.evidence),
+            accounts_not_read => report.evidence.passed_over.len(),
             has_evidence => report.evidence.homes().any(|home| !home.files.is_empty()),
             worst => stories.first().map(|story| self.worst(story)),
             worst_count => worst.len(),
             worst_hosts => names(worst.iter().map(|story| &story.incident.host)),
             filters => Value::from_iter(filters.map(|filter| self.brief(filter))),
-            passed_over => passed_over.len(),
-            worst_passed_over => passed_over.first().map(|story| story.incident.level.as_str()),
+            filtered_out => filtered_out.len(),
+            worst_filtered_out => filtered_out.first().map(|story| story.incident.level.as_str()),
             recipients => self.recipients(),
             lasting => self.lasting_calls().len(),
             gaps => self.gaps(),
@@ -58,6 +61,7 @@ impl View<'_> {
         let is_of_main = |all: &[Effect]| all.iter().any(|it| it.finding.level == story.main.level);
         context! {
             sent => first(&effects.sent).filter(|_| is_of_main(&effects.sent)),
+            time => self.time(story.main.at),
             excerpt => self.brief(&story.main.excerpt.decode()),
             cause => story.cause.and_then(inference).map(|sentence| self.brief(&sentence.text)),
             ..self.heading(story)
@@ -92,12 +96,13 @@ impl View<'_> {
             missing => in_state(Transcript::Missing),
             unread => in_state(Transcript::Unread),
             altered => HashSet::from_iter(altered).len(),
-            damaged => whole.survey.rows.counts.damaged,
+            damaged => whole.survey.rows.damage.count,
             unknown => whole.survey.rows.counts.unknown,
             hosts_in_part => hosts.iter().filter(|host| !host.whole).count(),
             rules => report.rule_problems.len(),
             not_carved => !report.request.carves,
             remarks => report.evidence.remarks.len() + report.remarks.len(),
+            first_remark => report.evidence.remarks.iter().chain(report.remarks).next().map(|it| self.brief(it)),
         }
     }
 
@@ -110,7 +115,7 @@ impl View<'_> {
             hosts => report.evidence.hosts.len(),
             accounts => HashSet::from_iter(homes.map(|it| (&it.volume.host, &it.user))).len(),
             sessions => whole.sessions.len(),
-            calls => whole.sessions.iter().map(|it| it.counts.tool_calls).sum::<u64>(),
+            calls => self.transcripts.calls.whole,
             first => self.time(spans().map(|(first, _)| first).min()),
             last => self.time(spans().map(|(_, last)| last).max()),
             selected => context! {
@@ -119,6 +124,15 @@ impl View<'_> {
                 rows => Serde(&selected.rows.counts),
             },
         }
+    }
+}
+
+fn agents(evidence: &Evidence) -> &'static str {
+    let own = || evidence.homes().filter(|home| home.is_agents_own());
+    match own().filter(|home| home.agent == Agent::Codex).count() {
+        0 => "Open Interpreter",
+        all if all == own().count() => "Codex",
+        _ => "Open Interpreter and Codex",
     }
 }
 
