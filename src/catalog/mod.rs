@@ -6,6 +6,7 @@ pub mod legacy;
 pub mod locations;
 pub mod markers;
 pub mod programs;
+pub mod raw;
 pub mod rules;
 pub mod secrets;
 pub mod settings;

@@ -74,6 +74,10 @@ pub fn run(args: &Args) -> anyhow::Result<Exit> {
     let to_stdout = args.output.as_os_str() == "-";
     ensure!(!to_stdout || !io::stdout().is_terminal(), "-o - would write a zip to the terminal");
     ensure!(!to_stdout || !args.reading.prints_summary(), "-o and --summary both name stdout");
+    ensure!(
+        !args.reading.has_raw_inputs(),
+        "collect copies files, and raw bytes have none; keep the image itself as the evidence"
+    );
     Job::run(&args.reading, &criteria, args.force, |job| {
         let files = job.evidence.homes().flat_map(|home| &home.files);
         job.progress.expect(files.map(|file| file.source.meta.size).sum());

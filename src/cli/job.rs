@@ -17,6 +17,7 @@ use super::writing::Writing;
 use crate::analyze::baseline::Baseline;
 use crate::analyze::filter::Criteria;
 use crate::analyze::secrets::{self, Known, Masker};
+use crate::discover::raw::Scanning;
 use crate::discover::{self, Evidence};
 use crate::model::table::Table;
 use crate::model::{Fact, NotRead, Sink, Stats};
@@ -48,12 +49,25 @@ impl Job<'_> {
         if let Some(folder) = &reading.temp_dir {
             ensure!(folder.is_dir(), "--temp-dir {} is not a folder", folder.display());
         }
-        let mut evidence = discover::find(&reading.request(!criteria.users.is_empty()))?;
+        let request = reading.request(!criteria.users.is_empty());
+        let mut evidence = discover::find(&request)?;
         let warnings = evidence.keep_hosts(&criteria.hosts);
         // Otherwise they are among the closing remarks.
         if reading.running.quiet {
             warnings.iter().for_each(|warning| console::note(warning));
         }
+        let scanned = Progress::new(reading.running.quiet);
+        let scanning = Scanning {
+            threads: reading.running.threads(),
+            expect: &|bytes| scanned.expect(bytes),
+            progress: &|bytes| {
+                scanned.advance(bytes);
+                interrupt.check()
+            },
+        };
+        let result = evidence.scan_raw(&request, &scanning);
+        scanned.clear();
+        result?;
         evidence.keep_users(&criteria.users);
         interrupt.check()?;
         let mut job = Job {
@@ -67,7 +81,7 @@ impl Job<'_> {
         reading.temp_dir.iter().try_for_each(|folder| job.keep_out(folder))?;
         let summary_file = match reading.summary_file() {
             Some(path) => {
-                evidence.keep_out(&reading.inputs, path)?;
+                evidence.keep_out(&reading.all_inputs(), path)?;
                 Some(output_file::create(path, force)?)
             }
             None => None,
@@ -96,7 +110,7 @@ impl Job<'_> {
     pub fn keep_out(&self, path: &Path) -> anyhow::Result<()> {
         let is_summary = self.reading.summary_file() == Some(path);
         ensure!(!is_summary, "-o and --summary both name {}", path.display());
-        self.evidence.keep_out(&self.reading.inputs, path)
+        self.evidence.keep_out(&self.reading.all_inputs(), path)
     }
 
     /// Opens the output for rows of `T`. It is to be handed to [`Job::close`].
@@ -183,7 +197,7 @@ impl Job<'_> {
     fn count_unread(&mut self) {
         if !self.summary.parsed && !self.summary.has_all_gaps {
             let unread =
-                self.evidence.unread.iter().map(|it| NotRead::of(&it.file, it.cause.clone()));
+                self.evidence.not_read().map(|(file, cause)| NotRead::of(file, cause.clone()));
             self.summary.stats.not_read.splice(..0, unread);
         }
     }
@@ -191,7 +205,7 @@ impl Job<'_> {
     fn verdict(&self) -> Exit {
         if !self.summary.stats.not_read.is_empty() {
             Exit::Incomplete
-        } else if self.reading.require_evidence && !super::summary::holds_files(self.evidence) {
+        } else if self.reading.require_evidence && !self.evidence.holds_files() {
             Exit::NothingFound
         } else {
             Exit::Finished

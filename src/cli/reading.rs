@@ -14,6 +14,15 @@ pub struct Reading {
     #[arg(value_name = "INPUT")]
     pub inputs: Vec<PathBuf>,
 
+    /// Read each INPUT as plain bytes: a disk image, a device, unallocated space, swap, or - for a
+    /// pipe
+    #[arg(long, requires = "inputs", help_heading = "Evidence")]
+    raw: bool,
+
+    /// Also read FILE as plain bytes, for what the files of the same machine no longer hold
+    #[arg(long, value_name = "FILE", help_heading = "Evidence")]
+    raw_input: Vec<PathBuf>,
+
     /// Whose homes to read
     #[arg(long, default_value = "open-interpreter", help_heading = "Evidence")]
     #[arg(value_parser = one_of(AgentChoice::WORDS, AgentChoice::ALL))]
@@ -68,6 +77,14 @@ impl Reading {
         self.temp_dir.clone().unwrap_or_else(std::env::temp_dir)
     }
 
+    pub fn has_raw_inputs(&self) -> bool {
+        self.raw || !self.raw_input.is_empty()
+    }
+
+    pub fn all_inputs(&self) -> Vec<PathBuf> {
+        [&self.inputs[..], &self.raw_input].concat()
+    }
+
     pub fn summary_file(&self) -> Option<&Path> {
         self.summary.as_deref().filter(|_| !self.prints_summary())
     }
@@ -79,10 +96,16 @@ impl Reading {
 
     /// Naming a user implies looking beyond one's own account.
     pub fn request(&self, names_users: bool) -> Request {
+        let (inputs, raw) = self.inputs.split_at(if self.raw { 0 } else { self.inputs.len() });
+        // A disk has every user's and both agents' sessions, and none may pass for wiped only
+        // because its files were not looked at.
+        let reads_all = !self.raw_input.is_empty();
         Request {
-            inputs: self.inputs.clone(),
-            agent: self.agent,
-            all_users: self.all_users || names_users,
+            inputs: inputs.to_vec(),
+            reads_files: !self.raw,
+            raw_inputs: [raw, &self.raw_input].concat(),
+            agent: if reads_all { AgentChoice::All } else { self.agent },
+            all_users: self.all_users || names_users || reads_all,
             host_label: self.host_label.as_deref().map(Name::from),
             zone: self.timezone.clone(),
             temp_dir: self.temp_dir.clone(),

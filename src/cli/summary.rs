@@ -108,7 +108,7 @@ impl Summary {
         let not_read = self.not_read();
         if !quiet {
             evidence.remarks.iter().for_each(|remark| console::note(&self.masked(remark)));
-            if holds_files(evidence) {
+            if evidence.holds_files() {
                 self.counts(evidence).iter().for_each(|line| console::styled(DIM, line));
             } else {
                 let among = if not_read.is_empty() { "" } else { " in what could be read" };
@@ -210,10 +210,6 @@ impl Summary {
         );
         [first].into_iter().chain(self.parsed.then_some(second)).collect()
     }
-}
-
-pub fn holds_files(evidence: &Evidence) -> bool {
-    evidence.homes().any(|home| !home.files.is_empty())
 }
 
 fn count_homes(evidence: &Evidence) -> usize {

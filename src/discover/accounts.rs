@@ -59,6 +59,7 @@ pub fn gather(mut results: SearchResult, agent: AgentChoice) -> Evidence {
         passed_over: Vec::new(),
         users: Vec::new(),
         unread,
+        raw: None,
         searched,
         remarks,
         variables,

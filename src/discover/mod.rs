@@ -17,6 +17,7 @@ mod ownership;
 mod path;
 mod plugins;
 mod projects;
+pub mod raw;
 mod recognise;
 mod relocation;
 mod search;
@@ -65,6 +66,9 @@ words! {
 pub struct Request {
     /// None means this machine.
     pub inputs: Vec<PathBuf>,
+    /// False if there are only raw inputs.
+    pub reads_files: bool,
+    pub raw_inputs: Vec<PathBuf>,
     pub agent: AgentChoice,
     pub all_users: bool,
     pub host_label: Option<Name>,
@@ -82,6 +86,7 @@ pub struct Evidence {
     /// The users that were selected. Empty means all.
     users: Vec<String>,
     pub unread: Vec<Unread>,
+    pub raw: Option<raw::Raw>,
     /// The places that were searched, which are shown if nothing was found.
     pub searched: Vec<String>,
     /// Lines for stderr, such as how to read evidence that exists but was not selected.
@@ -140,7 +145,7 @@ pub struct Unread {
 /// variable that names no folder.
 pub fn find(request: &Request) -> anyhow::Result<Evidence> {
     let mut results = SearchResult::default();
-    if request.inputs.is_empty() {
+    if request.inputs.is_empty() && request.reads_files {
         machine::look(request, &mut results)?;
     }
     let spool = Spool::new(request.temp_dir.clone());
@@ -209,6 +214,23 @@ impl Evidence {
 
     pub fn selects(&self, user: &str) -> bool {
         self.users.is_empty() || self.users.iter().any(|name| name.eq_ignore_ascii_case(user))
+    }
+
+    /// Whether rows of no known user are wanted.
+    pub fn selects_all_users(&self) -> bool {
+        self.users.is_empty()
+    }
+
+    /// Whether any file of the agent was found, or any part of one.
+    pub fn holds_files(&self) -> bool {
+        self.homes().any(|home| !home.files.is_empty())
+            || self.raw.as_ref().is_some_and(raw::Raw::holds_evidence)
+    }
+
+    /// What could not be looked into, with the cause.
+    pub fn not_read(&self) -> impl Iterator<Item = (&Arc<SourceFile>, &String)> {
+        let raw = self.raw.iter().flat_map(raw::Raw::faults);
+        self.unread.iter().map(|unread| (&unread.file, &unread.cause)).chain(raw)
     }
 
     pub fn homes(&self) -> impl Iterator<Item = &Home> {

@@ -42,7 +42,7 @@ pub fn input(input: &EvidencePath, request: &Request, spool: &Spool, results: &m
             search.add(home);
         }
         _ => {
-            let cause = "a socket, pipe or device, which is never opened; mount a disk, or save a stream to a file";
+            let cause = "a socket, pipe or device, which is never opened without --raw; mount a disk, or save a stream to a file";
             search.results.fault(input.fault(cause), &context.owner);
         }
     }
@@ -68,7 +68,7 @@ impl Search<'_> {
                 self.add(Candidate { named: true, ..candidate });
             }
             Ok(None) => {
-                let cause = "not a rollout, history, store, legacy conversation or archive";
+                let cause = "not a rollout, history, store, legacy conversation or archive; --raw reads a disk image";
                 self.results.fault(file.fault(cause), &context.owner);
             }
             Err(cause) => self.results.fault(file.fault(cause), &context.owner),

@@ -36,6 +36,11 @@ impl UnreadTranscripts {
         Self { threads, has_folder }
     }
 
+    /// For a run that looked at no files.
+    pub fn all() -> Self {
+        Self { threads: HashSet::default(), has_folder: true }
+    }
+
     pub fn may_have(&self, thread: &str) -> bool {
         self.has_folder || self.threads.contains(thread)
     }

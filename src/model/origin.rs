@@ -11,7 +11,7 @@ pub struct Origin {
     /// A line or array index counted from 1, or a rowid.
     pub line: Option<u64>,
     pub offset: Option<u64>,
-    /// Set for a record of a database.
+    /// Set for a record of a database or of a raw input.
     pub in_store: Option<Arc<InStore>>,
 }
 
@@ -19,8 +19,10 @@ pub struct Origin {
 pub enum InStore {
     /// SQLite reads it. `rowid` is a name of the rowid that no column of the table has taken.
     Row { table: &'static str, rowid: &'static str },
-    /// Loose text has no table. The spans are the record's pieces, in order.
+    /// Loose text and a raw input's line have no table. The spans are the record's pieces, in order.
     Carved { table: Option<&'static str>, spans: Vec<Span> },
+    /// In the contents of the zstd frame that starts at the origin's offset.
+    InFrame(Span),
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -35,6 +37,7 @@ impl InStore {
         match *self {
             Self::Row { table, .. } => Some(table),
             Self::Carved { table, .. } => table,
+            Self::InFrame(_) => None,
         }
     }
 }

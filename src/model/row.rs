@@ -85,6 +85,8 @@ words! {
         FreeSpace = "free_space",
         /// Another copy of the transcript.
         Copy = "copy",
+        /// Bytes of a disk or of memory, outside any file.
+        Raw = "raw",
     }
 }
 

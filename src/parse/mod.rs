@@ -1,6 +1,7 @@
 //! From records to facts. Parsers see sources, never the filesystem, and never print.
 
 pub mod content;
+pub mod cut;
 pub mod desktop;
 pub mod draft;
 pub mod files;

@@ -6,6 +6,7 @@ pub mod json;
 pub mod lines;
 pub mod ordered;
 pub mod python;
+pub mod raw;
 pub mod script;
 pub mod shell;
 pub mod sqlite;

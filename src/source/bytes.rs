@@ -134,7 +134,11 @@ pub struct Cursor {
 
 impl Cursor {
     pub fn new(file: Arc<dyn ReadAt>) -> Self {
-        Self { file, at: 0 }
+        Self::at(file, 0)
+    }
+
+    pub fn at(file: Arc<dyn ReadAt>, at: u64) -> Self {
+        Self { file, at }
     }
 }
 

@@ -8,6 +8,7 @@ pub mod manifest;
 #[cfg_attr(windows, path = "os/windows.rs")]
 pub mod os;
 mod place;
+pub mod raw;
 mod rights;
 mod spool;
 mod tree;
@@ -16,6 +17,7 @@ use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+pub use bytes::Cursor;
 use bytes::{Bytes, Checked};
 pub use place::{Kind, Place, printable, printable_bytes};
 pub use rights::{Access, Rights};

@@ -5,7 +5,8 @@ use std::io::{self, Read};
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex, PoisonError};
 
-use super::os;
+use super::bytes::Bytes;
+use super::{ReadAt, os};
 
 /// A private scratch file, created on first use. It has no name, so it disappears however the
 /// process ends.
@@ -25,6 +26,11 @@ pub(super) struct Spooled {
 impl Spool {
     pub fn new(folder: Option<PathBuf>) -> Self {
         Self { folder: folder.unwrap_or_else(std::env::temp_dir).into(), file: Arc::default() }
+    }
+
+    /// As much of `input` as can be read. The error is the spool's own.
+    pub fn copy(&self, input: &mut dyn Read) -> io::Result<Arc<dyn ReadAt>> {
+        Bytes::from(self.keep(input)?.0).random_access()
     }
 
     /// Copies `input` into the spool. The inner result is its length, or the error that ended

@@ -1,6 +1,7 @@
 //! Decides whether a source's event is a duplicate of an earlier source's, conflicts with one, or
 //! is new. The Python tool's files are compared in `legacy.rs`.
 
+mod fragment;
 #[cfg(test)]
 mod tests;
 

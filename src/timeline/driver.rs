@@ -12,7 +12,8 @@ use super::dedup::{EventIndex, Verdict};
 use super::sessions::Sessions;
 use super::unanswered::Unanswered;
 use crate::model::{
-    Call, Detail, Disposition, Event, EventKey, Fact, Name, NotRead, Row, Sink, Stats, Transcript,
+    Call, Detail, Disposition, Event, EventKey, Fact, Name, NotRead, Recovery, Row, Sink, Stats,
+    Transcript,
 };
 use crate::parse::stores::items::Rows;
 use crate::parse::tool;
@@ -32,6 +33,10 @@ pub struct Driver<'a> {
     pub conflicts: Vec<Row>,
     /// Each subagent that a call started, with that call's result.
     pub spawned: Vec<(Name, Row)>,
+    /// The keys of the databases' rows so far. Kept only if a raw input can repeat them.
+    pub store_keys: Option<HashSet<u64>>,
+    /// The rows in hand are from a raw input. They are compared as what they were in their files.
+    pub is_raw: bool,
     /// Kept only if another source can hold a call's result.
     unanswered: Option<Unanswered>,
     stats: &'a mut Stats,
@@ -70,6 +75,8 @@ impl<'a> Driver<'a> {
             last_dir: None,
             conflicts: Vec::new(),
             spawned: Vec::new(),
+            store_keys: None,
+            is_raw: false,
             unanswered: None,
             stats,
             sink,
@@ -134,6 +141,9 @@ impl<'a> Driver<'a> {
     fn note_row(&mut self, row: &mut Row) {
         self.unanswered.iter_mut().for_each(|unanswered| unanswered.pair(row));
         row.event_id = Some(self.sessions.add_event(row));
+        if self.is_raw {
+            row.recovered_from = Some(Recovery::Raw);
+        }
         self.stats.rows += 1;
         self.stats.recovered_rows += u64::from(row.recovered_from.is_some());
         self.stats.damage_rows += u64::from(row.event == Event::Damage);

@@ -6,6 +6,7 @@ mod driver;
 mod history;
 mod integrity;
 mod legacy;
+mod raw;
 mod rollouts;
 mod sessions;
 mod settings;
@@ -17,9 +18,10 @@ use std::io;
 use foldhash::HashSet;
 
 use crate::catalog::locations::Parser;
-use crate::discover::{Account, Evidence, Projects, Unread};
-use crate::model::{Fact, IdSeeds, Row, Sink, Stats};
+use crate::discover::{Account, Evidence, Projects};
+use crate::model::{Fact, IdSeeds, Row, Sink, SourceFile, Stats};
 use driver::Driver;
+use raw::RawSource;
 use sessions::Sessions;
 
 type Source = fn(&Account, &mut Driver) -> io::Result<()>;
@@ -59,38 +61,50 @@ pub fn run(
     let held = accounts.map(|it| (&it.host, it.named_threads().collect()));
     let id_seeds = &mut IdSeeds::new(held);
     let mut projects = Projects::default();
-    let mut read = |account: &Account, projects: &mut Projects| {
+    let mut raw = evidence.raw.as_ref().map(RawSource::new);
+    let mut read = |account: &Account, projects: &mut Projects, raw: Option<&mut RawSource>| {
         let sessions = Sessions::of(account, &options.sessions, id_seeds);
         let driver = &mut Driver::new(options, progress, sessions, stats, sink);
-        read_homes(account, driver)?;
+        read_homes(account, raw, driver)?;
         settings::read_projects(account, projects, driver)?;
         integrity::report(account, driver)?;
         driver.fact(Fact::AccountEnd)
     };
-    evidence.accounts.iter().try_for_each(|account| read(account, &mut projects))?;
-    projects.rest().iter().try_for_each(|account| read(account, &mut Projects::default()))?;
+    evidence.accounts.iter().try_for_each(|it| read(it, &mut projects, raw.as_mut()))?;
+    projects.rest().iter().try_for_each(|it| read(it, &mut Projects::default(), None))?;
+    if let Some(found) = evidence.raw.as_ref().filter(|_| evidence.selects_all_users()) {
+        read(&found.account, &mut Projects::default(), raw.as_mut())?;
+    }
     // Each owner's rows are numbered apart, so that their ids do not depend on another's.
-    let owner = |unread: &Unread| [unread.file.host.clone(), unread.file.user.clone()];
-    for same in evidence.unread.chunk_by(|one, other| owner(one) == owner(other)) {
-        let sessions = Sessions::new(owner(&same[0]), &[], id_seeds);
+    let owner = |file: &SourceFile| [file.host.clone(), file.user.clone()];
+    let not_read = Vec::from_iter(evidence.not_read());
+    for same in not_read.chunk_by(|one, other| owner(one.0) == owner(other.0)) {
+        let sessions = Sessions::new(owner(same[0].0), &[], id_seeds);
         let mut driver = Driver::new(options, progress, sessions, stats, sink);
-        same.iter().try_for_each(|it| driver.row(Row::unreadable(&it.cause, &it.file)))?;
+        same.iter().try_for_each(|(file, cause)| driver.row(Row::unreadable(cause, file)))?;
     }
     Ok(())
 }
 
-fn read_homes(account: &Account, driver: &mut Driver) -> io::Result<()> {
+/// `raw` is the last of the sources, so that it gives only what no file holds.
+fn read_homes(
+    account: &Account,
+    mut raw: Option<&mut RawSource>,
+    driver: &mut Driver,
+) -> io::Result<()> {
     let mut threads = HashSet::default();
     let has_copies = account.named_threads().any(|thread| !threads.insert(thread));
     drop(threads);
-    if has_copies || has_any(account, &REPEAT_TURNS) {
+    if has_copies || has_any(account, &REPEAT_TURNS) || raw.is_some() {
         driver.fact(Fact::StoresFollow)?;
     }
+    let raw_stores = raw.as_mut().map(|raw| raw.prepare(account, driver)).unwrap_or_default();
     if driver.options.previews {
-        sqlite::preview(account, driver)?;
+        sqlite::preview(account, raw_stores, driver)?;
         settings::preview(account, driver)?;
     }
-    SOURCES.iter().try_for_each(|read| read(account, driver))
+    SOURCES.iter().try_for_each(|read| read(account, driver))?;
+    raw.map_or(Ok(()), |raw| raw.read(account, driver))
 }
 
 /// The files other than transcripts that can hold replies, calls or results.

@@ -28,6 +28,8 @@ pub struct Sessions<'a> {
     open_calls: HashMap<CallNumber, usize>,
     /// The sessions that have had rows since the last [`Sessions::shrink`].
     active: Vec<Name>,
+    /// A source will follow that can hold any event.
+    pub keeps_all_keys: bool,
     owner: [Option<Name>; 2],
     id_seeds: &'a mut IdSeeds,
 }
@@ -77,6 +79,7 @@ impl<'a> Sessions<'a> {
             unread: UnreadTranscripts::default(),
             open_calls: HashMap::default(),
             active: Vec::new(),
+            keeps_all_keys: false,
             owner,
             id_seeds,
         }
@@ -181,7 +184,8 @@ impl<'a> Sessions<'a> {
     /// the events that a later source `can_hold` are kept.
     pub fn shrink(&mut self, can_hold: impl Fn(&EventKey) -> bool) {
         self.open_calls.clear();
-        let is_kept = |key: &EventKey| can_hold(key) || can_be_outside_turns(key);
+        let is_kept =
+            |key: &EventKey| self.keeps_all_keys || can_hold(key) || can_be_outside_turns(key);
         for id in self.active.drain(..) {
             let Some(state) = self.states.get_mut(&id) else { continue };
             state.occurrences = None;

@@ -3,6 +3,7 @@
 #[path = "../agent/mod.rs"]
 pub mod agent;
 
+mod disk;
 mod fleet;
 mod measure;
 mod parts;

@@ -6,13 +6,13 @@ use std::time::Duration;
 use anyhow::{Context, Result};
 use clap::ValueEnum;
 
-use crate::fleet;
 use crate::measure::{Cost, Reader};
 use crate::peers::Peer;
 use crate::report::Target::{self, AtLeast, AtMost};
 use crate::report::Unit::{Megabytes, Percent, Seconds, Times};
 use crate::runner::{Image, Runner};
 use crate::shapes::Shape;
+use crate::{disk, fleet};
 
 const MEMORY_MB: f64 = 128.0;
 
@@ -56,6 +56,8 @@ pub enum Part {
     Logs,
     /// A database of 1 GB with a WAL of 1 GB
     Carving,
+    /// `--raw` on an image of 4 GB, against cat
+    Raw,
     /// A home of 10 GB
     Large,
 }
@@ -82,6 +84,7 @@ impl Part {
             Self::LongLines => rate(runner, Shape::LongLines, "Long lines", Target::None),
             Self::Logs => logs(runner),
             Self::Carving => carving(runner),
+            Self::Raw => disk::scan(runner),
             Self::Large => large(runner),
         }
     }

@@ -88,12 +88,17 @@ impl<'a> Runner<'a> {
         Ok(image)
     }
 
-    fn check_rows(&mut self, image: &Image) -> Result<()> {
+    /// How many rows other than `system` ones the command gives.
+    pub fn count_events(&self, args: &[&str], input: &Path) -> Result<u64> {
         let mut rows = 0;
         let mut count = |line: &[u8]| rows += u64::from(line != br#"{"turn_type":"system"}"#);
-        let mut timeline = self.program(&["timeline", "--fields", "turn_type"], &image.root);
+        let mut timeline = self.program(&[args, &["--fields", "turn_type"]].concat(), input);
         measure(&mut timeline, &mut Reader::Lines(&mut count))?;
+        Ok(rows)
+    }
 
+    fn check_rows(&mut self, image: &Image) -> Result<()> {
+        let rows = self.count_events(&["timeline"], &image.root)?;
         let Facts { bytes, files, events, deleted_events, .. } = image.facts;
         let mut text =
             format!("{}: {} MB in {files} files, {events} events", image.name, bytes / 1_000_000);

@@ -41,6 +41,7 @@ pub enum Shape {
     FewLogs,
     ManyLogs,
     Carving,
+    Disk,
 }
 
 /// What was generated.
@@ -96,6 +97,12 @@ impl Shape {
             Self::FewLogs => generator.logs(0),
             Self::ManyLogs => generator.logs(bytes(GB)),
             Self::Carving => generator.carving(bytes(GB)),
+            Self::Disk => {
+                let facts = generator.rollouts(bytes(0.04 * GB), ROLLOUT);
+                let mut text = generator.session(0, Format::Legacy, Client::Terminal).text;
+                crate::disk::write(&image.join("home"), bytes(3.96 * GB), &mut text)?;
+                facts
+            }
         };
         (facts.files, facts.bytes) = files_and_bytes(&image);
         Ok(fs::write(folder.join(Facts::FILE), serde_json::to_vec(&facts)?)?)

@@ -108,6 +108,8 @@ fn read<'a>(files: impl IntoIterator<Item = (impl AsRef<Path>, &'a [u8])>) {
     }
     let request = Request {
         inputs: vec![image.path().to_owned()],
+        reads_files: true,
+        raw_inputs: Vec::new(),
         agent: AgentChoice::All,
         all_users: false,
         host_label: None,

@@ -76,6 +76,16 @@ pub fn carved(database: Option<Packed>, wal: Option<Packed>, spans: &[Span]) -> 
     line.end_with(format!("{{ {}; }}", Vec::from_iter(spans.iter().map(call)).join("; ")))
 }
 
+/// `frame` is where the zstd frame starts in whose contents the span is, if it is in one.
+pub fn in_raw(input: &Path, frame: Option<u64>, span: Span) -> String {
+    let mut bytes = Line::default().unpack(Packed { file: input, members: &[] });
+    if let Some(frame) = frame {
+        // zstd objects to whatever follows the frame.
+        bytes = bytes.through(&format!("tail -c +{}", frame + 1)).through("zstd -dc 2> /dev/null");
+    }
+    bytes.part(span.offset + 1, span.length)
+}
+
 impl Line {
     fn unpack(&mut self, Packed { file, members }: Packed) -> Input {
         // Otherwise it would be an option, or for tar a file on another machine.

@@ -1,6 +1,7 @@
 //! Where an event's bytes lie, in terms that need no part of this program.
 
 mod command;
+mod raw;
 mod record;
 mod table;
 
@@ -64,7 +65,7 @@ pub struct Citer<'a> {
     spool: Spool,
     /// Searched for only if a file is in no home.
     projects: Option<Vec<Home>>,
-    /// By the archive's path.
+    /// By the path of the archive or the image.
     hashes: HashMap<PathBuf, String>,
 }
 
@@ -92,6 +93,12 @@ impl<'a> Citer<'a> {
 
     fn fill(&mut self, citation: &mut Citation) -> io::Result<()> {
         let origin = citation.cited.origin.clone();
+        let mut raw_inputs = self.evidence.raw.iter().flat_map(|raw| &raw.inputs);
+        if let Some(input) = raw_inputs.find(|input| input.file.path == origin.file.path)
+            && origin.in_store.is_some()
+        {
+            return raw::fill(citation, input, &origin, &mut self.hashes);
+        }
         let found = self.find(&origin.file.path);
         let (location, parser) =
             found.ok_or(io::Error::other("it leads to no file that was read"))?;
@@ -112,7 +119,7 @@ impl<'a> Citer<'a> {
         let needs_other = match origin.in_store.as_deref() {
             Some(InStore::Row { .. }) => true,
             Some(InStore::Carved { spans, .. }) => spans.iter().any(is_in_other),
-            None => false,
+            Some(InStore::InFrame(_)) | None => false,
         };
         let other = needs_other.then(|| self.find(&other_file(&origin.file.path))).flatten();
         let other = other.map(|(location, _)| self.open(&location)).transpose()?;
@@ -126,7 +133,9 @@ impl<'a> Citer<'a> {
             Some(InStore::Carved { spans, .. }) => {
                 Record::carved(spans, [main, wal].map(|it| it.map(|it| &it.source)))?
             }
-            None => Record::in_file(&file.source, parser, &citation.cited)?,
+            Some(InStore::InFrame(_)) | None => {
+                Record::in_file(&file.source, parser, &citation.cited)?
+            }
         };
         if let spans @ [_, _, ..] = &citation.record.spans[..] {
             let file = |span: &Span| if span.in_wal { "wal" } else { "database" };

@@ -138,6 +138,9 @@ pub fn recovery(from: Recovery) -> &'static str {
         Recovery::FreeSpace => {
             "Unused space in a database's file, where deleted records stay until it is used again."
         }
+        Recovery::Raw => {
+            "The disk's own bytes, which keep a deleted file until its space is used again."
+        }
         Recovery::Copy => "Another copy of the transcript, which differs from the first.",
     }
 }

@@ -11,7 +11,7 @@ use super::name;
 use crate::catalog::legacy::LEGACY;
 use crate::model::{
     Call, Damage, DamageLimit, Decider, Detail, Event, Flag, Name, Origin, Outcome, Row, Scope,
-    Session, Status, Text, Time, TimeSource, Timestamp, Transcript, Zone,
+    Session, SourceFile, Status, Text, Time, TimeSource, Timestamp, Transcript, Zone,
 };
 use crate::parse::draft::Draft;
 use crate::parse::item;
@@ -43,14 +43,9 @@ impl Conversation {
         let document = Document::read(&artifact.source)?;
         let id = Name::from(name::stem(artifact));
         let mut reader = Reader {
-            artifact,
-            document: &document,
             scope: Arc::new(Scope { session_id: Some(id.clone()), ..Scope::default() }),
             time: name::first_saved(artifact, zone),
-            messages: Vec::new(),
-            records: 0,
-            damage_limit: DamageLimit::default(),
-            call: None,
+            ..Reader::new(&artifact.file, &document)
         };
         reader.read_array();
         reader.report_undecodable();
@@ -73,8 +68,16 @@ impl Conversation {
     }
 }
 
+/// The rows of each of some neighbouring messages, whose file is lost and with it their session.
+pub fn loose_messages(messages: &[String], file: &Arc<SourceFile>) -> Vec<Vec<Row>> {
+    let document = Document::decode(format!("[{}]", messages.join(",")).as_bytes());
+    let mut reader = Reader::new(file, &document);
+    reader.read_array();
+    reader.messages.into_iter().map(|message| message.rows).collect()
+}
+
 struct Reader<'a> {
-    artifact: &'a Artifact,
+    file: &'a Arc<SourceFile>,
     document: &'a Document,
     scope: Arc<Scope>,
     time: Option<Time>,
@@ -86,7 +89,12 @@ struct Reader<'a> {
     call: Option<(Arc<Call>, usize)>,
 }
 
-impl Reader<'_> {
+impl<'a> Reader<'a> {
+    fn new(file: &'a Arc<SourceFile>, document: &'a Document) -> Self {
+        let (scope, time, messages, records, damage_limit, call) = Default::default();
+        Self { file, document, scope, time, messages, records, damage_limit, call }
+    }
+
     fn read_array(&mut self) {
         let text = self.document.text().trim();
         let Some((before, inside)) = text.split_once('[') else {
@@ -114,7 +122,7 @@ impl Reader<'_> {
 
     /// The row comes last, so that the messages keep their indexes, but points to its message.
     fn report_undecodable(&mut self) {
-        let Some(mut row) = self.document.damage(&self.artifact.file) else {
+        let Some(mut row) = self.document.damage(self.file) else {
             return;
         };
         let rows = self.messages.iter().flat_map(|message| &message.rows);
@@ -132,7 +140,7 @@ impl Reader<'_> {
         let offset = self.document.offset(self.document.position_of(text));
         self.records += 1;
         Origin {
-            file: self.artifact.file.clone(),
+            file: self.file.clone(),
             line: Some(self.records),
             offset: Some(offset),
             in_store: None,

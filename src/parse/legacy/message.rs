@@ -50,6 +50,17 @@ pub fn parts(message: Json) -> Option<Vec<Part>> {
     Some(parts)
 }
 
+/// Whether it is in the schema of 0.1.18 and later.
+pub fn has_type(message: Json) -> bool {
+    message.get("type").exists() && message.get("content").str().is_some()
+}
+
+/// Whether it asks to run code in the way of a release before that.
+pub fn has_early_code(message: Json) -> bool {
+    let request = message.get("function_call").get("parsed_arguments").or(message);
+    request.get("language").exists() && request.get("code").exists()
+}
+
 fn is_reply(message: Json) -> bool {
     message.any(&["content", "function_call"]).exists()
 }

@@ -2,7 +2,7 @@
 
 use std::fmt::Write;
 
-use crate::model::{Launch, LocalTime, Name, Origin, Scope, Session, Timestamp, Transcript};
+use crate::model::{Agent, Launch, LocalTime, Name, Origin, Scope, Session, Timestamp, Transcript};
 use crate::read::json::Json;
 
 #[derive(Clone, Debug, Default)]
@@ -114,6 +114,11 @@ impl Header {
         Self { started: Timestamp::from_uuid(&id), id, ..Self::default() }
     }
 
+    /// Only Open Interpreter has versions from 0.0. Codex's do not show whose home a file was in.
+    pub fn agent(&self) -> Option<Agent> {
+        self.version.as_ref()?.starts_with("0.0.").then_some(Agent::OpenInterpreter)
+    }
+
     /// The thread that this one's history can start with.
     pub fn ancestor(&self) -> Option<&Name> {
         self.forked_from.as_ref().or(self.parent.as_ref())
@@ -122,7 +127,7 @@ impl Header {
     /// What is in force before the first turn.
     pub fn scope(&self) -> Scope {
         Scope {
-            session_id: Some(self.id.clone()),
+            session_id: Some(self.id.clone()).filter(|id| !id.is_empty()),
             project_path: self.cwd.clone(),
             git_branch: self.git_branch.clone(),
             provider: self.provider.clone(),

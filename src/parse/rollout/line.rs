@@ -28,8 +28,7 @@ pub fn decode(chunk: &Chunk) -> Vec<Line> {
     let mut lines: Vec<Line> = Vec::with_capacity((chunk.size() / 1024).min(512));
     let mut last_turn: Option<Name> = None;
     chunk.pieces(is_envelope, |place, piece| {
-        let (written, created, ordinal, turn) = Default::default();
-        let mut line = Line { place, written, created, ordinal, turn, record: Record::Bookkeeping };
+        let mut line = Line::blank(place);
         match piece {
             Piece::Record(json) => line.read(json, &mut last_turn),
             Piece::Damage(damage, cause) => line.record = Record::Damage(damage, cause),
@@ -66,6 +65,17 @@ pub fn header(json: Json) -> Option<Header> {
 }
 
 impl Line {
+    pub fn of(json: Json, place: Place) -> Self {
+        let mut line = Self::blank(place);
+        line.read(json, &mut None);
+        line
+    }
+
+    fn blank(place: Place) -> Self {
+        let (written, created, ordinal, turn) = Default::default();
+        Self { place, written, created, ordinal, turn, record: Record::Bookkeeping }
+    }
+
     fn read(&mut self, json: Json, last_turn: &mut Option<Name>) {
         let (kind, payload) = (json.get("type").word(), json.get("payload"));
         self.written = time(json.get("timestamp"));

@@ -5,6 +5,7 @@
 //! timeline's question.
 
 mod calls;
+mod clues;
 mod continuity;
 mod event;
 mod header;
@@ -31,6 +32,7 @@ use crate::model::{
 };
 use crate::read::lines::{Chunks, Place};
 use crate::source::Source;
+pub use clues::{Clues, Exchange, Step};
 use continuity::Continuity;
 pub use header::{FileName, Header, Role, is_uuid, masked_remote};
 pub use line::{Line, decode};
@@ -137,6 +139,15 @@ impl RolloutParser {
         self.enter_turn(turn, &record);
         self.record(record);
         self.stats.twins += u64::from(!self.at.counted);
+    }
+
+    /// Lines may be missing before the next one, which is in `turn` if that is known.
+    pub fn skip_gap(&mut self, turn: Option<Name>) {
+        self.resume_turn(turn);
+        self.turn.damaged = true;
+        self.continuity = Continuity::default();
+        self.calls.end_round();
+        self.counters.may_have_lost = self.stats.records > 0;
     }
 
     /// The next entry that no later line can change.

@@ -56,6 +56,26 @@ impl RolloutParser {
         }
     }
 
+    /// After a gap. The settings stay known only within a turn whose context has been read.
+    pub(super) fn resume_turn(&mut self, id: Option<Name>) {
+        let is_same = id.is_some() && id == self.scope.turn_id;
+        if is_same && self.turn.awaiting_context.is_none() {
+            return;
+        }
+        let unset = |turn_id| Arc::new(Scope { turn_id, ..self.header.scope() });
+        for entry in self.buffer.since(self.turn.awaiting_context.unwrap_or(Seq::MAX)) {
+            if !matches!(entry.kind, Kind::Header(_)) {
+                entry.row.scope = unset(entry.row.scope.turn_id.clone());
+            }
+        }
+        self.scope = unset(id.clone());
+        if !is_same {
+            let started = id.as_deref().and_then(Timestamp::from_uuid);
+            self.turn = Turn { open: id.is_some(), started, ..Turn::default() };
+            self.unpaired.turn_boundary(true);
+        }
+    }
+
     pub(super) fn end_turn(&mut self, summary: Draft, last_reply: Option<Text>) {
         let last_reply = last_reply.filter(|reply| !reply.is_blank());
         let lost =

@@ -3,17 +3,23 @@
 use std::collections::BTreeMap;
 use std::fmt::Display;
 use std::io;
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 
 use super::{Found, Table};
 use crate::model::{Damage, InStore, Origin, Recovery, Row, SourceFile};
 use crate::read::sqlite::carve::{
-    Carver, Carving, Find, Identity, Knowledge, Pieces, Place, Reach,
+    self, Carver, Carving, Find, Identity, Knowledge, Pieces, Place, Reach,
 };
+use crate::read::sqlite::scattered::Scattered;
 use crate::read::sqlite::{
     Database, Error, Layout, Lookup, Pages, Record, journal_damage, wal_damage,
 };
 use crate::source::Artifact;
+
+/// The tables that can be carved with no schema at hand, and their layouts.
+static USUAL: LazyLock<(Vec<Table>, Vec<Layout>)> = LazyLock::new(|| {
+    Table::ALL.iter().filter_map(|&table| Some((table, table.layout(None)?))).unzip()
+});
 
 /// The files of one database.
 #[derive(Default)]
@@ -53,6 +59,15 @@ pub struct Sites {
     wal: Arc<SourceFile>,
     is_backup: bool,
     tables: BTreeMap<Table, Arc<InStore>>,
+    /// Set if `main` is a raw input, and these are the pages in it.
+    scattered: Option<Arc<Scattered>>,
+}
+
+/// The table of each row that tells something in a leaf page from no known file.
+pub fn tables_in(page: &[u8]) -> Vec<Table> {
+    let (tables, layouts) = &*USUAL;
+    let knowledge = Agent { tables, is_wanted: &|_, _| true, has_file: false };
+    carve::tables_in(page, layouts, &knowledge).into_iter().map(|index| tables[index]).collect()
 }
 
 /// The databases that these files make up, those in use before their backups.
@@ -86,7 +101,8 @@ impl Store {
     pub fn open(files: &Files, wanted: &[Table], damage: &mut Vec<Row>) -> Option<Self> {
         let first = files.main.or(files.wal)?;
         let (main, wal) = (first.file.clone(), files.wal.unwrap_or(first).file.clone());
-        let sites = Sites { main, wal, is_backup: is_backup(first), tables: BTreeMap::new() };
+        let (tables, scattered) = Default::default();
+        let sites = Sites { main, wal, is_backup: is_backup(first), tables, scattered };
         let mut open = |artifact: Option<&'_ Artifact>| {
             let opened = artifact?.source.random_access();
             opened
@@ -136,6 +152,21 @@ impl Store {
         Some(store)
     }
 
+    /// The pages in the raw input `file`, which can be of any of the databases.
+    pub fn scattered(pages: &Arc<Scattered>, file: Arc<SourceFile>) -> Self {
+        let (main, wal, scattered) = (file.clone(), file, Some(pages.clone()));
+        let sites = Sites { main, wal, is_backup: false, tables: BTreeMap::new(), scattered };
+        let (carved, layouts) = USUAL.clone();
+        let (database, carver, tables, finds, pieces, fault) = Default::default();
+        let mut store = Self { sites, database, carver, tables, carved, finds, pieces, fault };
+        store.carver = Carver::new(pages.pages(), layouts).map_err(|cause| store.fail(cause)).ok();
+        store
+    }
+
+    pub fn is_scattered(&self) -> bool {
+        self.sites.scattered.is_some()
+    }
+
     fn read_schema(
         &mut self,
         pages: &Arc<Pages>,
@@ -162,7 +193,7 @@ impl Store {
         threads: usize,
         is_wanted: &(dyn Fn(Table, &Record) -> bool + Sync),
     ) -> Carving {
-        let knowledge = Agent { tables: &self.carved, is_wanted };
+        let knowledge = Agent { tables: &self.carved, is_wanted, has_file: !self.is_scattered() };
         let carving = self.carver.as_ref().map(|carver| carver.carve(&knowledge, reach, threads));
         carving.transpose().map_err(|cause| self.fail(cause)).ok().flatten().unwrap_or_default()
     }
@@ -200,7 +231,10 @@ impl Sites {
         }
     }
 
-    pub fn carved(&self, table: Option<Table>, Place { spans, live }: Place) -> Found {
+    pub fn carved(&self, table: Option<Table>, Place { mut spans, live }: Place) -> Found {
+        if let Some(pages) = &self.scattered {
+            spans.iter_mut().for_each(|span| *span = pages.locate(*span));
+        }
         let (file, recovery) = match spans.first() {
             Some(first) if first.in_wal => (&self.wal, Recovery::Wal),
             _ => (&self.main, Recovery::FreeSpace),
@@ -269,6 +303,8 @@ impl<'a> Reader<'a> {
 struct Agent<'a> {
     tables: &'a [Table],
     is_wanted: &'a (dyn Fn(Table, &Record) -> bool + Sync),
+    /// Without one, loose text can be any program's.
+    has_file: bool,
 }
 
 impl Knowledge for Agent<'_> {
@@ -286,7 +322,7 @@ impl Knowledge for Agent<'_> {
 
     /// Loose text in the other databases is mostly expired log lines and old settings.
     fn wants_text(&self) -> bool {
-        self.tables.contains(&Table::Items)
+        self.has_file && self.tables.contains(&Table::Items)
     }
 
     /// Not the keys of an index, the punctuation of an item or the text of an old schema.

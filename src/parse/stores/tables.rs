@@ -74,6 +74,12 @@ impl Table {
         starts.iter().any(|start| file_name.to_ascii_lowercase().starts_with(start))
     }
 
+    /// Whether a plausible row of it is surely the agent's. Those of the other tables are a few ids
+    /// and times, as any program might keep them.
+    pub fn is_distinctive(self) -> bool {
+        matches!(self, Self::Threads | Self::Items | Self::Logs | Self::Enrollments)
+    }
+
     /// How to know its records among other bytes: by the file's `own` schema, else by the usual.
     pub fn layout(self, own: Option<Layout>) -> Option<Layout> {
         let layout = own.or_else(|| Layout::declared(SCHEMA, self.as_str()))?;

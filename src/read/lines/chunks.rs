@@ -8,7 +8,7 @@ use crate::model::Damage;
 
 /// Small enough to stay in a core's cache from reading to decoding.
 const CHUNK_BYTES: usize = 128 << 10;
-const MAX_RECORD_BYTES: usize = 512 << 20;
+pub const MAX_RECORD_BYTES: usize = 512 << 20;
 
 pub struct Chunks {
     /// `None` once it has ended.

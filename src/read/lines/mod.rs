@@ -16,8 +16,9 @@ use super::document::undecodable;
 use super::json::{Json, MAX_DEPTH, Tape};
 use crate::model::{Damage, DamageLimit, MAX_DAMAGE_ROWS, Origin, Row, SourceFile};
 use crate::source::Artifact;
-pub use chunks::Chunks;
+pub use chunks::{Chunks, MAX_RECORD_BYTES};
 use chunks::{Layout, count_lines};
+pub use unzstd::Stored;
 pub use utf8::Utf8;
 
 /// About the least memory that a line takes once it is decoded.

@@ -27,6 +27,9 @@ struct Zstd {
     /// The size of the next block, or 0 between frames.
     wanted: usize,
     given: u64,
+    /// How much input had been taken when the last bytes were given.
+    taken_for_given: u64,
+    ends_with_frame: bool,
 }
 
 impl Stored {
@@ -40,11 +43,26 @@ impl Stored {
             let mut decoder = Decoder::new()?;
             decoder.set_parameter(DParameter::WindowLogMax(MAX_WINDOW_LOG))?;
             let input = BufReader::with_capacity(64 << 10, input);
-            Form::Zstd(Zstd { input, decoder, wanted: 0, given: 0 })
+            let (wanted, given, taken_for_given, ends_with_frame) = Default::default();
+            Form::Zstd(Zstd { input, decoder, wanted, given, taken_for_given, ends_with_frame })
         } else {
             Form::Plain(input)
         };
         Ok(Self { form, taken: 0, reported: 0 })
+    }
+
+    /// For a frame that other data follows.
+    pub fn one_frame(input: Box<dyn Read + Send>) -> io::Result<Self> {
+        let mut stored = Self::open(input)?;
+        if let Form::Zstd(zstd) = &mut stored.form {
+            zstd.ends_with_frame = true;
+        }
+        Ok(stored)
+    }
+
+    /// The stored bytes that gave the output so far. Those of a broken block are not among them.
+    pub fn taken_by_last_output(&self) -> u64 {
+        if let Form::Zstd(zstd) = &self.form { zstd.taken_for_given } else { self.taken }
     }
 
     pub fn is_compressed(&self) -> bool {
@@ -73,7 +91,8 @@ impl Zstd {
         }
         loop {
             let available = self.input.fill_buf()?;
-            if available.is_empty() && self.wanted == 0 {
+            let is_last = available.is_empty() || self.ends_with_frame && *taken > 0;
+            if is_last && self.wanted == 0 {
                 return Ok(0);
             }
             // A call that fails loses its output, so none is given more than one block.
@@ -87,6 +106,7 @@ impl Zstd {
             self.wanted = step.remaining;
             self.given += step.bytes_written as u64;
             if step.bytes_written > 0 {
+                self.taken_for_given = *taken;
                 return Ok(step.bytes_written);
             }
         }

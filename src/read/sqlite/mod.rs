@@ -8,6 +8,7 @@ mod database;
 mod layout;
 mod pages;
 mod record;
+pub mod scattered;
 mod sidecars;
 #[allow(unsafe_code, reason = "SQLite's file layer is a C interface")]
 mod vfs;

@@ -2,18 +2,18 @@
 
 use std::io;
 use std::ops::Range;
-use std::sync::Arc;
 
-use foldhash::{HashMap, HashSet};
+use foldhash::HashMap;
 
 use super::lineage::{FamilyEvents, Lineage, Provenance, Relations};
 use super::replica::Replica;
 use super::survey::Member;
+use super::threads::{Thread, Threads};
 use crate::model::{
-    Detail, Disposition, Event, EventKey, Fact, Fingerprint, Name, Observation, Origin, Recovery,
-    Row, Scope, Sink, Timestamp, Transcript, Usage,
+    Detail, Disposition, Event, EventKey, Fact, Name, Observation, Origin, Recovery, Row, Sink,
+    TimeSource, Timestamp, Transcript, Usage,
 };
-use crate::parse::rollout::{Entry, Header, Kind, Role};
+use crate::parse::rollout::{Entry, Header, Kind};
 use crate::parse::tool;
 use crate::timeline::dedup::{EventIndex, Verdict};
 use crate::timeline::driver::{Comparison, Driver};
@@ -21,7 +21,7 @@ use crate::timeline::driver::{Comparison, Driver};
 pub struct Family<'a> {
     members: &'a [Member<'a>],
     events: FamilyEvents,
-    threads: HashMap<Name, Thread>,
+    threads: Threads,
     /// The threads that have a file, each with the place of the last that can repeat it.
     last_reader: HashMap<&'a Name, usize>,
     /// For each rollout id, its thread as it was before the first copy of the file, and where that
@@ -31,17 +31,6 @@ pub struct Family<'a> {
     prompts: EventIndex,
     /// An ancestor's own file can have another version of an event, and another family a copy.
     inherited: Comparison,
-    /// What the threads told their subagents.
-    tasks: HashSet<Fingerprint>,
-}
-
-#[derive(Clone, Default)]
-struct Thread {
-    started: bool,
-    /// As its last `model` and `permission_mode` rows gave it.
-    announced: Arc<Scope>,
-    role: Role,
-    has_task: bool,
 }
 
 /// The file in hand.
@@ -65,12 +54,11 @@ impl<'a> Family<'a> {
         Self {
             members,
             events: FamilyEvents::default(),
-            threads: HashMap::default(),
+            threads: Threads::default(),
             last_reader,
             first_copies: HashMap::default(),
             prompts: EventIndex::new([]),
             inherited: Comparison::default(),
-            tasks: HashSet::default(),
         }
     }
 
@@ -89,12 +77,14 @@ impl<'a> Family<'a> {
             let origin = Origin::whole(&member.file);
             driver.fact(Fact::Session(Box::new(header.session(origin, member.state()))))?;
         }
-        let thread = self.threads.entry(header.id.clone()).or_default();
+        let thread = self.threads.of(Some(&header.id));
         thread.role = header.role;
         let start = driver.sessions.keys(Some(&header.id)).len();
         let first = self.first_copies.entry(&member.rollout);
         let (before, _) = first.or_insert_with(|| (thread.clone(), start..start));
-        *thread = Thread { started: thread.started, ..before.clone() };
+        let started = thread.started;
+        *thread = before.clone();
+        thread.started = started;
         let is_newer =
             |it: &Member| it.rollout == member.rollout && it.collected > member.collected;
         let replica = relations.is_replica.then(|| {
@@ -144,7 +134,9 @@ impl<'a> Family<'a> {
         match &entry.kind {
             Kind::Fault => return driver.row(entry.row).map(|()| Disposition::Damaged),
             Kind::Header(header) => return self.header(reading, header, &entry, driver),
-            Kind::CompactedPrompt if self.has_prompt(&entry.row) => {
+            Kind::CompactedPrompt
+                if self.prompts.verdict(&compacted_key(&entry.row)) == Verdict::Duplicate =>
+            {
                 return Ok(Disposition::Duplicate);
             }
             Kind::CompactedPrompt => reading.lineage.recover_compacted(&mut entry, &self.events),
@@ -161,7 +153,7 @@ impl<'a> Family<'a> {
                 if let (Some(replica), true) = (&mut reading.replica, is_row)
                     && !replica.keeps(&mut entry.row, entry.written, driver)?
                 {
-                    self.attribute_prompt(&mut entry.row);
+                    self.threads.attribute_prompt(&mut entry.row);
                     return Ok(Disposition::Duplicate);
                 }
                 reading.lineage.remember(&entry, is_inherited, &mut self.events);
@@ -186,7 +178,7 @@ impl<'a> Family<'a> {
                 if matches!(row.event, Event::Prompt | Event::AgentMessage) {
                     self.prompts.extend([EventKey::of(&row)]);
                 }
-                self.attribute_prompt(&mut row);
+                self.threads.attribute_prompt(&mut row);
                 let disposition = Disposition::of(&row);
                 driver.row(row).map(|()| disposition)
             }
@@ -201,18 +193,6 @@ impl<'a> Family<'a> {
         if has_file { index.verdict_by_id(&key) } else { index.verdict(&key) }.apply(row)
     }
 
-    /// A compaction cuts the middle out of a prompt that is too long for it.
-    fn has_prompt(&mut self, compacted: &Row) -> bool {
-        let mut key = EventKey::of(compacted);
-        if let Some(length) = tool::clipped_at(compacted.words()) {
-            let start = compacted.words().decode()[..length].into();
-            key = EventKey::of(&Row { text: start, detail: Detail::None, ..compacted.clone() });
-            key.is_partial = true;
-        }
-        key.is_recovered = true;
-        self.prompts.verdict(&key) == Verdict::Duplicate
-    }
-
     fn header(
         &mut self,
         reading: &mut Reading,
@@ -223,7 +203,7 @@ impl<'a> Family<'a> {
         let mut row = entry.row.clone();
         let own = header.id == reading.member.header.id;
         let first = own && !std::mem::replace(&mut reading.header_seen, true);
-        let thread = self.threads.entry(header.id.clone()).or_default();
+        let thread = self.threads.of(Some(&header.id));
         let started = std::mem::replace(&mut thread.started, true);
         if !own {
             reading.lineage.ancestor(header, entry);
@@ -240,16 +220,13 @@ impl<'a> Family<'a> {
             )))?;
         } else if !first || reading.lineage.relations.is_replica {
             return Ok(Disposition::Duplicate);
-        } else if let Some((base, cut)) =
+        } else if let Some(base) =
             header.base.as_ref().filter(|_| reading.member.rollout != header.id)
         {
             if !started {
-                driver.row(row.clone())?;
+                driver.row(row)?;
             }
-            let cut = cut.map_or_else(|| "-".to_owned(), |cut| cut.to_string());
-            row = row.dated(entry.written, crate::model::TimeSource::Record);
-            (row.event, row.text) =
-                (Event::Rollback, format!("reverted to before ordinal {cut} of {base}").into());
+            row = revert_row(entry, base);
         } else if started {
             return Ok(Disposition::Duplicate);
         }
@@ -278,11 +255,8 @@ impl<'a> Family<'a> {
         written: Option<Timestamp>,
         driver: &mut Driver,
     ) -> io::Result<Disposition> {
-        let now = &settings.scope;
-        let before = std::mem::replace(&mut self.thread(now).announced, now.clone());
         let mut disposition = Disposition::Bookkeeping;
-        for (event, text) in now.changes_from(&before) {
-            let mut row = Row { event, text: text.into(), ..settings.clone() };
+        for mut row in self.threads.announce(settings) {
             if reading
                 .replica
                 .as_mut()
@@ -295,35 +269,24 @@ impl<'a> Family<'a> {
         }
         Ok(disposition)
     }
+}
 
-    /// In a subagent, what looks like a prompt mostly comes from the agent.
-    fn attribute_prompt(&mut self, row: &mut Row) {
-        if let Detail::Call(call) = &row.detail {
-            self.tasks
-                .extend(call.task.as_ref().map(|task| Fingerprint::words(Event::Prompt, task)));
-        }
-        if !matches!(row.event, Event::Prompt | Event::AgentMessage) {
-            return;
-        }
-        let fingerprint = Fingerprint::of(row);
-        let sent = self.tasks.contains(&fingerprint);
-        let thread = self.thread(&row.scope);
-        let (event, prefix) = match thread.role {
-            Role::Main => return,
-            _ if !std::mem::replace(&mut thread.has_task, true) => {
-                (Event::SubagentTask, "subagent task: ")
-            }
-            _ if row.event == Event::AgentMessage => return,
-            Role::Spawned if !sent => return,
-            _ => (Event::AgentMessage, "agent message: "),
-        };
-        let words = row.words().clone();
-        let shown = if row.event == Event::Prompt { &row.text } else { &words };
-        (row.event, row.text) = (event, shown.prefixed(prefix));
-        row.detail = Detail::Quote(words);
+/// The key of a prompt as a compaction kept it, which cuts the middle out of one that is too long.
+pub fn compacted_key(compacted: &Row) -> EventKey {
+    let mut key = EventKey::of(compacted);
+    if let Some(length) = tool::clipped_at(compacted.words()) {
+        let start = compacted.words().decode()[..length].into();
+        key = EventKey::of(&Row { text: start, detail: Detail::None, ..compacted.clone() });
+        key.is_partial = true;
     }
+    key.is_recovered = true;
+    key
+}
 
-    fn thread(&mut self, scope: &Scope) -> &mut Thread {
-        self.threads.entry(scope.session_id.clone().unwrap_or_default()).or_default()
-    }
+/// The row for the header of a file that a revert started, which continues `base`.
+pub fn revert_row(header: &Entry, (base, cut): &(Name, Option<u64>)) -> Row {
+    let cut = cut.map_or_else(|| "-".to_owned(), |cut| cut.to_string());
+    let text = format!("reverted to before ordinal {cut} of {base}").into();
+    Row { event: Event::Rollback, text, ..header.row.clone() }
+        .dated(header.written, TimeSource::Record)
 }

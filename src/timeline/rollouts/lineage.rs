@@ -276,7 +276,7 @@ fn unique_turn(scope: &Scope) -> &str {
 }
 
 /// The line's own time is that of the copy.
-fn recover(Entry { row, created, turn_started, written, .. }: &mut Entry, recovery: Recovery) {
+pub fn recover(Entry { row, created, turn_started, written, .. }: &mut Entry, recovery: Recovery) {
     let from = |time: &Option<Timestamp>, source| time.map(|at| Time { at, source });
     row.recovered_from = Some(recovery);
     row.time = from(created, TimeSource::Record)

@@ -5,6 +5,7 @@ mod lineage;
 mod replica;
 mod saved_output;
 mod survey;
+mod threads;
 mod typed;
 
 use std::io;
@@ -17,9 +18,12 @@ use crate::parse::rollout::{self, Line, RolloutParser};
 use crate::read::lines::{Chunk, Chunks};
 use crate::read::ordered;
 use family::{Family, Reading};
+pub use family::{compacted_key, revert_row};
+pub use lineage::recover;
 use saved_output::SavedOutputs;
 pub use saved_output::read as read_saved_outputs;
 use survey::Member;
+pub use threads::Threads;
 use typed::TypedLines;
 
 /// What even an empty file counts for against the read-ahead budget.

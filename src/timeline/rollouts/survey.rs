@@ -77,10 +77,8 @@ fn survey<'a>(
     let name = FileName::parse(artifact.file_name());
     let (header, lack) = rollout::own_header(artifact, named, account.zone.as_ref());
     let mut file = artifact.file.clone();
-    if file.agent == Agent::Unknown
-        && header.version.as_ref().is_some_and(|version| version.starts_with("0.0."))
-    {
-        file = Arc::new(SourceFile { agent: Agent::OpenInterpreter, ..SourceFile::clone(&file) });
+    if let (Agent::Unknown, Some(agent)) = (file.agent, header.agent()) {
+        file = Arc::new(SourceFile { agent, ..SourceFile::clone(&file) });
     }
     Member {
         artifact,

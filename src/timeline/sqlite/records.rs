@@ -99,6 +99,17 @@ impl SessionRecords {
         (usize::from(self.thread.is_some()) + projected + others) as u64
     }
 
+    /// Whether any of them is of a kind that only the agent writes.
+    pub fn is_distinctive(&self) -> bool {
+        let table = |row: &Row| Table::from_word(row.origin.in_store.as_ref()?.table()?);
+        let mut projected = self.projections.iter().flat_map(|(_, rows)| rows);
+        self.thread.is_some()
+            || !self.logged.is_empty()
+            || !self.typed.is_empty()
+            || projected.any(|row| row.table.is_distinctive())
+            || self.notes.iter().any(|row| table(row).is_none_or(Table::is_distinctive))
+    }
+
     fn started(&self, id: Option<&Name>) -> Option<Timestamp> {
         let first_row = || self.typed.iter().chain(&self.notes).find_map(Row::timestamp);
         let indexed = self.thread.as_ref().and_then(|thread| thread.session.started);
@@ -113,6 +124,12 @@ impl AccountRecords {
 
     pub fn add_note(&mut self, row: Row) {
         self.of(row.scope.session_id.as_ref()).notes.push_sparing(row);
+    }
+
+    /// Adds the row of a line of the prompt history if it `is_typed`, else of the index of sessions.
+    pub fn add_line(&mut self, row: Row, is_typed: bool) {
+        let session = self.of(row.scope.session_id.as_ref());
+        if is_typed { &mut session.typed } else { &mut session.notes }.push_sparing(row);
     }
 
     /// Hands each rollout's turns and items to its session, which a transcript may have named.

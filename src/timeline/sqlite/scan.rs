@@ -1,5 +1,7 @@
 //! One pass over every database, which sorts its live and its deleted records by session.
 
+use foldhash::HashSet;
+
 use super::classify::{Classified, Classifier, StoreRow};
 use super::records::AccountRecords;
 use crate::catalog::locations::Parser;
@@ -15,6 +17,8 @@ use crate::timeline::Options;
 pub struct Scan {
     pub stores: Vec<Store>,
     pub records: AccountRecords,
+    /// Of the rows that were read whole, if a raw input can repeat them.
+    pub keys: Option<HashSet<u64>>,
     /// The lines about approvals, uploads and deletes of the store in hand.
     log_lines: Vec<(Line, Found)>,
 }
@@ -29,23 +33,27 @@ struct Batch {
 }
 
 impl Scan {
-    pub fn of(
+    pub fn new(keys: Option<HashSet<u64>>) -> Self {
+        Self { keys, ..Self::default() }
+    }
+
+    /// Adds the account's databases.
+    pub fn add_files(
+        &mut self,
         tables: &[Table],
         classifier: Classifier,
         options: &Options,
         progress: &dyn Fn(u64),
-    ) -> Self {
-        let mut scan = Self::default();
+    ) {
         for files in store::list(classifier.account.files(Parser::Store)) {
-            if let Some(store) = Store::open(&files, tables, &mut scan.records.damage) {
-                scan.add(store, classifier, options);
+            if let Some(store) = Store::open(&files, tables, &mut self.records.damage) {
+                self.add(store, classifier, options);
             }
             progress(files.size);
         }
-        scan
     }
 
-    fn add(&mut self, mut store: Store, classifier: Classifier, options: &Options) {
+    pub fn add(&mut self, mut store: Store, classifier: Classifier, options: &Options) {
         let may_matter = |table, head: &Record| classifier.may_matter(table, head);
         let mut carving = Default::default();
         if options.carve {
@@ -103,8 +111,16 @@ impl Scan {
             finds.dedup_by_key(|find| find.key);
         }
         live_keys.sort_unstable();
-        let old_versions = finds.extract_if(.., |find| live_keys.binary_search(&find.key).is_ok());
+        let in_files = self.keys.as_ref().filter(|_| store.is_scattered());
+        let old_versions = finds.extract_if(.., |find| {
+            live_keys.binary_search(&find.key).is_ok()
+                || in_files.is_some_and(|keys| keys.contains(&find.key))
+        });
         self.records.superseded += old_versions.count() as u64;
+        if let Some(keys) = &mut self.keys {
+            keys.extend(live_keys);
+            keys.extend(finds.iter().filter(|find| find.is_whole()).map(|find| find.key));
+        }
         finds.shrink_to_fit();
         store.finds = finds;
         let mut tape = Tape::default();

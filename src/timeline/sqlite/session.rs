@@ -76,6 +76,15 @@ pub fn emit(
         inherited.extend(sessions.ancestors(&name).flat_map(|id| sessions.keys(Some(id))).copied());
     }
     let mut verdicts = dedup::compare_sources(&mut index, &mut inherited, &keys);
+    if writer.driver.is_raw && !has_transcript {
+        // Where both sides have gaps, two events in one place need not be versions of one.
+        for (key, verdict) in keys.iter().flatten().zip(verdicts.iter_mut().flatten()) {
+            if matches!(verdict, Verdict::Conflict(first) if key.id.is_none() || key.id != first.id)
+            {
+                *verdict = Verdict::New;
+            }
+        }
+    }
 
     let rows = sources.into_iter().flat_map(|source| source.rows);
     let mut compared: Vec<Compared> = rows.zip(verdicts.drain(stores.len()..).flatten()).collect();

@@ -31,7 +31,7 @@ impl View<'_> {
             hosts => names(report.evidence.hosts.iter().map(|host| &host.name)),
             agents => agents(report.evidence),
             accounts_not_read => report.evidence.passed_over.len(),
-            has_evidence => report.evidence.homes().any(|home| !home.files.is_empty()),
+            has_evidence => report.evidence.holds_files(),
             worst => stories.first().map(|story| self.worst(story)),
             worst_count => worst.len(),
             worst_hosts => names(worst.iter().map(|story| &story.incident.host)),

@@ -24,11 +24,12 @@ use super::{Layout, Pages, Record};
 use crate::model::Span;
 use crate::read::ordered;
 use cell::Cell;
+pub use cell::skip_until;
 use chain::Fallback;
 use choice::Choice;
 use page::{Page, PageFinds};
 pub use pieces::Pieces;
-use space::Space;
+use space::{Space, Standing};
 
 /// What the caller knows of the tables, which are numbered as their layouts are.
 pub trait Knowledge: Sync {
@@ -147,6 +148,15 @@ pub struct Carver {
 pub struct Carving {
     pub finds: Vec<Find>,
     pub fragments: Vec<Fragment>,
+}
+
+/// The tables of which a page from no known file holds wanted rows, once for each row.
+pub fn tables_in(bytes: &[u8], layouts: &[Layout], knowledge: &impl Knowledge) -> Vec<usize> {
+    let (image, number, mut finds) = (Image::Page(2), 2, PageFinds::default());
+    Page { image, number, bytes, standing: Standing::Dead, layouts, knowledge }
+        .search(Reach { deleted: true, live: false }, &mut finds);
+    let wanted = finds.heads.iter().filter(|head| matches!(head.identity, Identity::Row { .. }));
+    wanted.map(|head| head.address.table.into()).collect()
 }
 
 impl Carver {

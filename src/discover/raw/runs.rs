@@ -1,0 +1,169 @@
+//! Joins neighbouring records into runs.
+//!
+//! Neighbouring blocks of a disk can belong to two transcripts, and the start of a line of one can
+//! make valid JSON with the end of a line of the other. Only the lines around it show that.
+
+use std::io;
+use std::sync::Arc;
+
+use super::root::Root;
+use super::run::{FoundLine, Run};
+use super::stretch::{HEAD_BYTES, Line, Medium, Stretch};
+use crate::catalog::raw::{Format, Role};
+use crate::model::{Name, Timestamp};
+use crate::parse::rollout::{Clues, Exchange, Step};
+use crate::parse::{cut, legacy};
+use crate::read::json::Tape;
+use crate::read::raw::{BLOCK_BYTES, Record, SECTOR_BYTES};
+
+/// How many lines wait to be shown to be the agent's, or of one file.
+const MAX_WAITING: usize = 10_000;
+/// Inside a turn, a line that is so much later than the one before is more likely another file's.
+const LONGEST_WAIT_MILLIS: i64 = 3_600_000;
+
+/// Takes the records of one medium in order.
+pub struct Runs {
+    medium: Arc<Medium>,
+    /// False for the contents of a file or a frame, which are all of one file.
+    has_blocks: bool,
+    finished: Vec<Stretch>,
+    run: Run,
+    /// The lines since the last one that surely continues the run.
+    unconfirmed: Vec<FoundLine>,
+    /// The run is a legacy conversation from its start, and every message so far has a type.
+    is_typed: bool,
+}
+
+impl Runs {
+    pub fn new(medium: Arc<Medium>, has_blocks: bool) -> Self {
+        let (finished, run, unconfirmed, is_typed) = Default::default();
+        Self { medium, has_blocks, finished, run, unconfirmed, is_typed }
+    }
+
+    pub fn take(&mut self, record: Record) -> io::Result<()> {
+        let Record { sign, offset, text, json, follows, is_first } = record;
+        let clues = match (sign.format, json) {
+            (Format::Rollout | Format::Bare, Some(json)) => Clues::of(json),
+            (Format::Rollout | Format::Bare, None) => clues_of_cut(text),
+            _ => Clues::default(),
+        };
+        let message = json.filter(|_| sign.format == Format::Legacy);
+        let is_typed = if follows { self.is_typed } else { is_first };
+        self.is_typed = is_typed && message.is_some_and(legacy::has_type);
+        let proves = sign.role == Role::Proves
+            || message.is_some_and(legacy::has_early_code)
+            || self.is_typed && follows;
+        let (line, format) = (Line::new(offset, text.as_bytes(), &clues), sign.format);
+        let found = FoundLine { line, clues, format, is_cut: json.is_none(), is_first, proves };
+
+        if !follows || !self.run.is_proved && self.run.lines >= MAX_WAITING {
+            self.confirm(self.unconfirmed.len());
+            self.end_run();
+        } else if self.has_blocks
+            && self.unconfirmed.last().is_some_and(|it| !can_follow(&found, it))
+        {
+            self.confirm(self.unconfirmed.len() - 1);
+            self.split_at_edges(offset)?;
+            self.end_run();
+        }
+        // An ordinal leaves no doubt, and nor does the id of the turn that is open.
+        let (has_ordinal, is_rollout) = (found.clues.ordinal.is_some(), format == Format::Rollout);
+        let named = found.clues.turn.clone().filter(|_| found.clues.step != Step::MayBeLate);
+        let is_in_doubt = self.has_blocks && is_rollout && !has_ordinal;
+        let contradicts =
+            found.clues.step != Step::Start && named.as_ref().is_some_and(|it| !self.can_be_in(it));
+        let end = found.line.end() + 1;
+        self.unconfirmed.push(found);
+        if is_in_doubt && contradicts {
+            self.split_at_edges(end)?;
+        } else if !is_in_doubt || named.is_some() || self.unconfirmed.len() > MAX_WAITING {
+            self.confirm(self.unconfirmed.len() - 1);
+        }
+        Ok(())
+    }
+
+    pub fn finish(mut self) -> Vec<Stretch> {
+        self.confirm(self.unconfirmed.len());
+        self.end_run();
+        self.finished
+    }
+
+    /// Whether the unconfirmed lines can be in `turn`. Only the first of them can name one.
+    fn can_be_in(&self, turn: &Name) -> bool {
+        // A review has two turns, whose lines are mixed.
+        let mut recent = self.run.stretches.iter().rev().take(3);
+        let is_known = recent.any(|stretch| stretch.turn.as_ref() == Some(turn));
+        let Some(first) = self.unconfirmed.first().filter(|_| !is_known) else { return true };
+        match (first.clues.step, first.clues.turn.as_ref(), self.run.turn.as_ref()) {
+            (Step::End, ..) => true,
+            (Step::Start | Step::Inside, Some(open), _) | (.., Some(open)) => open == turn,
+            _ => first.clues.header.is_some() || first.clues.written >= Timestamp::from_uuid(turn),
+        }
+    }
+
+    fn confirm(&mut self, count: usize) {
+        let later = self.unconfirmed.split_off(count);
+        std::mem::replace(&mut self.unconfirmed, later).into_iter().for_each(|it| self.add(it));
+    }
+
+    /// Another file has taken over at one of the blocks among the unconfirmed lines, which reach up
+    /// to `end`. Each line that lies in two blocks keeps only its start, and ends a run.
+    fn split_at_edges(&mut self, end: u64) -> io::Result<()> {
+        let mut lines = std::mem::take(&mut self.unconfirmed).into_iter().peekable();
+        while let Some(mut found) = lines.next() {
+            let (line, next) = (found.line, lines.peek().map_or(end, |next| next.line.offset));
+            let edge = (line.offset + 1).next_multiple_of(BLOCK_BYTES);
+            // A line seldom ends just where a block does, unless its file ends there.
+            if edge < line.end() && !next.is_multiple_of(BLOCK_BYTES) {
+                let text = self.medium.text(&line)?;
+                let text = &text[..text.floor_char_boundary((edge - line.offset) as usize)];
+                found.clues = clues_of_cut(text);
+                found.line = Line::new(line.offset, text.as_bytes(), &found.clues);
+                found.is_cut = true;
+            }
+            self.add(found);
+            if edge <= next {
+                self.end_run();
+            }
+        }
+        Ok(())
+    }
+
+    fn add(&mut self, found: FoundLine) {
+        if found.is_cut && (found.line.length as usize) < HEAD_BYTES {
+            return;
+        }
+        if self.run.is_new_file(&found) {
+            self.end_run();
+            self.run.root = found.clues.header.as_deref().cloned().map(Root::new);
+        }
+        self.run.add(found, &self.medium);
+    }
+
+    fn end_run(&mut self) {
+        let next = Run::numbered(self.run.number + 1);
+        let mut run = std::mem::replace(&mut self.run, next);
+        if run.is_proved {
+            run.stretches.iter_mut().for_each(|stretch| stretch.lines.shrink_to_fit());
+            self.finished.append(&mut run.stretches);
+        }
+    }
+}
+
+/// False if a sector ends after the start of `last`, and `next` is not the line after it.
+fn can_follow(next: &FoundLine, last: &FoundLine) -> bool {
+    let goes_back = next.line.millis().is_some_and(|it| Some(it) < last.line.millis());
+    let wait = next.line.millis().zip(last.line.millis()).map(|(own, before)| own - before);
+    let is_in_turn = next.clues.step == Step::End
+        || next.clues.exchange.is_some_and(|it| it != Exchange::Prompt);
+    let is_next = match (last.clues.ordinal, next.clues.ordinal) {
+        (None, None) => !goes_back && !(is_in_turn && wait > Some(LONGEST_WAIT_MILLIS)),
+        (before, own) => !goes_back && before.and_then(|it| it.checked_add(1)) == own,
+    };
+    is_next || last.line.offset / SECTOR_BYTES == next.line.offset / SECTOR_BYTES
+}
+
+fn clues_of_cut(text: &str) -> Clues {
+    let whole = cut::complete(text).unwrap_or_default();
+    Tape::default().parse(&whole).map(Clues::of).unwrap_or_default()
+}

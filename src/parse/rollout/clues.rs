@@ -1,0 +1,83 @@
+//! What a line shows of its file and its session, when neither is known.
+
+use super::header::Header;
+use super::values::time;
+use super::{line, response};
+use crate::model::{Name, Timestamp};
+use crate::read::json::Json;
+
+#[derive(Default)]
+pub struct Clues {
+    pub written: Option<Timestamp>,
+    pub ordinal: Option<u64>,
+    pub header: Option<Box<Header>>,
+    pub thread: Option<Name>,
+    pub turn: Option<Name>,
+    pub step: Step,
+    pub exchange: Option<Exchange>,
+    /// When it happened, to the millisecond. A fork's copy keeps this, and gets a new `written`.
+    pub happened: Option<Timestamp>,
+}
+
+/// A line's part in the turn that it names.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub enum Step {
+    Start,
+    #[default]
+    Inside,
+    End,
+    /// A command's end, which can be written in a later turn.
+    MayBeLate,
+}
+
+/// A line's part in the exchange with the model.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Exchange {
+    Prompt,
+    /// A reply or a thought.
+    Answer,
+    /// A call, or a count of tokens.
+    Other,
+    Result,
+}
+
+impl Clues {
+    pub fn of(json: Json) -> Self {
+        let (kind, payload) = (json.get("type").word(), json.get("payload"));
+        let header = line::header(json).map(Box::new);
+        if !payload.exists() {
+            return Self { header, ..Self::default() };
+        }
+        let turn = payload.get("turn_id").or(response::provenance(payload).1).name();
+        let started = turn.as_deref().and_then(Timestamp::from_uuid);
+        let (step, happened) = match (&*kind, &*payload.get("type").word()) {
+            ("event_msg", "task_started" | "turn_started") => (Step::Start, started),
+            ("event_msg", "task_complete" | "turn_complete" | "turn_aborted") => {
+                let took = started.zip(payload.get("duration_ms").int());
+                let ended = took.map(|(started, took)| started.millis().saturating_add(took));
+                (Step::End, ended.and_then(Timestamp::from_millis))
+            }
+            ("event_msg", _) => (Step::MayBeLate, time(payload.get("completed_at_ms"))),
+            _ => (Step::Inside, None),
+        };
+        let exchange = match (&*payload.get("type").word(), &*payload.get("role").word()) {
+            ("message", "user") => Some(Exchange::Prompt),
+            ("reasoning" | "agent_reasoning", _) | ("message", "assistant") => {
+                Some(Exchange::Answer)
+            }
+            ("function_call" | "custom_tool_call" | "token_count", _) => Some(Exchange::Other),
+            ("function_call_output" | "custom_tool_call_output", _) => Some(Exchange::Result),
+            _ => None,
+        };
+        Self {
+            exchange,
+            written: time(json.get("timestamp")),
+            ordinal: json.get("ordinal").uint(),
+            thread: payload.get("thread_id").name().filter(|_| header.is_none()),
+            header,
+            turn,
+            step,
+            happened,
+        }
+    }
+}
