@@ -3,6 +3,7 @@
 use std::collections::{BTreeSet, HashSet};
 
 use crate::catalog::locations::{Entry, HomeKind, Parser, Secrecy};
+use crate::discover::raw::Raw;
 use crate::discover::{Account, FileStatus, Home, Listed};
 use crate::model::table::{Cell, Column, Kind, Table, columns};
 use crate::model::{Agent, EventId, Name, Timestamp, words};
@@ -93,6 +94,41 @@ impl HomeRow {
         let contents = (&row.versions, &row.installation_id, row.sessions, &row.credential_files);
         let event_id = EventId::of_parts(&(place, contents, &row.approval, &row.sandbox));
         Self { event_id: Some(event_id), ..row }
+    }
+
+    /// One for each raw input with records of the agent. The counts are of rollouts' lines.
+    pub fn of_raw(raw: &Raw) -> impl Iterator<Item = Self> {
+        let mut stretches = &raw.stretches[..];
+        raw.inputs.iter().enumerate().filter_map(move |(number, input)| {
+            let own;
+            (own, stretches) =
+                stretches.split_at(stretches.partition_point(|it| it.medium.input == number));
+            (!own.is_empty() || input.pages.is_some()).then_some(())?;
+            let headers = || own.iter().filter_map(|stretch| stretch.header.as_deref());
+            let versions = BTreeSet::from_iter(headers().filter_map(|it| it.version.as_deref()));
+            let sessions = BTreeSet::from_iter(own.iter().filter_map(|it| it.session.as_ref()));
+            let lines = || own.iter().flat_map(|stretch| &stretch.lines);
+            let times = || lines().filter_map(|line| Timestamp::from_millis(line.millis()?));
+            let agents = headers().map(|header| header.agent().unwrap_or(Agent::Unknown));
+            Some(Self {
+                host: input.file.host.clone(),
+                user: None,
+                agent: Agent::common_to(agents).unwrap_or(Agent::Unknown),
+                kind: HomeKind::Raw,
+                path: input.file.path.clone(),
+                versions: versions.into_iter().map(str::to_owned).collect(),
+                installation_id: None,
+                sessions: sessions.len(),
+                first: times().min(),
+                last: times().max(),
+                files: 0,
+                bytes: lines().map(|line| u64::from(line.length)).sum(),
+                credential_files: Vec::new(),
+                approval: None,
+                sandbox: None,
+                event_id: Some(EventId::of_parts(&("raw", input.file.name(), sessions))),
+            })
+        })
     }
 }
 

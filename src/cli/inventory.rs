@@ -47,12 +47,9 @@ pub fn run(args: &Args) -> anyhow::Result<Exit> {
             write(job, &criteria, &args.writing, rows)
         } else {
             let homes = homes.filter(|(_, home)| home.is_agents_own());
-            write(
-                job,
-                &criteria,
-                &args.writing,
-                homes.map(|(account, home)| HomeRow::of(account, home)),
-            )
+            let rows = homes.map(|(account, home)| HomeRow::of(account, home));
+            let rows = rows.chain(job.evidence.raw.iter().flat_map(HomeRow::of_raw));
+            write(job, &criteria, &args.writing, rows)
         }
     })
 }

@@ -12,7 +12,7 @@ use crate::analyze::baseline::Baseline;
 use crate::analyze::secrets::Masker;
 use crate::catalog::rules::Level;
 use crate::discover::Evidence;
-use crate::model::human::{count, number};
+use crate::model::human::{self, count, number};
 use crate::model::{Name, NotRead, Records, Stats};
 use crate::output::Written;
 use crate::output::terminal::{DIM, YELLOW};
@@ -187,6 +187,10 @@ impl Summary {
         }
         let stats = &self.stats;
         let mut first = count(count_homes(evidence) as u64, "home");
+        if let Some(raw) = &evidence.raw {
+            let scanned = format!("{} of raw bytes", human::bytes(raw.scanned_bytes));
+            first = if raw.is_beside_files { format!("{first}, {scanned}") } else { scanned };
+        }
         if self.parsed {
             first +=
                 &format!(", {}, {}", count(stats.sessions, "session"), count(stats.rows, "event"));

@@ -221,6 +221,11 @@ impl Evidence {
         self.users.is_empty()
     }
 
+    /// Whether no file was looked for.
+    pub fn is_only_raw(&self) -> bool {
+        self.raw.as_ref().is_some_and(|raw| !raw.is_beside_files)
+    }
+
     /// Whether any file of the agent was found, or any part of one.
     pub fn holds_files(&self) -> bool {
         self.homes().any(|home| !home.files.is_empty())

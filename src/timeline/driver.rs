@@ -10,11 +10,13 @@ use smallvec::SmallVec;
 use super::Options;
 use super::dedup::{EventIndex, Verdict};
 use super::sessions::Sessions;
+use super::sqlite::StoreKeys;
 use super::unanswered::Unanswered;
 use crate::model::{
     Call, Detail, Disposition, Event, EventKey, Fact, Name, NotRead, Recovery, Row, Sink, Stats,
     Transcript,
 };
+use crate::parse::legacy::CodeHash;
 use crate::parse::stores::items::Rows;
 use crate::parse::tool;
 
@@ -34,7 +36,9 @@ pub struct Driver<'a> {
     /// Each subagent that a call started, with that call's result.
     pub spawned: Vec<(Name, Row)>,
     /// The keys of the databases' rows so far. Kept only if a raw input can repeat them.
-    pub store_keys: Option<HashSet<u64>>,
+    pub store_keys: Option<StoreKeys>,
+    /// The code that only the legacy tool's kernel had.
+    pub kernel_code: Vec<CodeHash>,
     /// The rows in hand are from a raw input. They are compared as what they were in their files.
     pub is_raw: bool,
     /// Kept only if another source can hold a call's result.
@@ -76,6 +80,7 @@ impl<'a> Driver<'a> {
             conflicts: Vec::new(),
             spawned: Vec::new(),
             store_keys: None,
+            kernel_code: Vec::new(),
             is_raw: false,
             unanswered: None,
             stats,

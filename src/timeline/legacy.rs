@@ -140,6 +140,7 @@ impl Saved {
                         driver.count(Disposition::Duplicate, 1);
                     }
                     None => {
+                        driver.kernel_code.push(cell.fingerprint);
                         driver.emit([kernel.recovered(cell, session.clone(), &artifact.file)])?
                     }
                 }

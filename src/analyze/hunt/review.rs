@@ -21,6 +21,7 @@ pub struct Review<'a> {
     hunt: &'a Hunt,
     /// The one being read, and those to come.
     accounts: slice::Iter<'a, Account>,
+    has_files: bool,
     projects: Projects,
     threads: Threads,
     exposures: Exposures,
@@ -41,6 +42,7 @@ impl<'a> Review<'a> {
         Self {
             hunt,
             accounts: evidence.accounts.iter(),
+            has_files: !evidence.is_only_raw(),
             projects: Projects::default(),
             threads: Threads::default(),
             exposures: Exposures::default(),
@@ -178,7 +180,7 @@ impl<'a> Review<'a> {
         self.chains = Chains::default();
         let threads = mem::take(&mut self.threads);
         self.findings.extend(mem::take(&mut self.exposures).findings(&threads));
-        self.findings.extend(threads.findings());
+        self.findings.extend(threads.findings(self.has_files));
     }
 
     fn search(&mut self, file: SearchedFile) {

@@ -13,7 +13,11 @@ use crate::model::{
 
 /// One account's sessions.
 #[derive(Default)]
-pub struct Threads(BTreeMap<Name, Thread>);
+pub struct Threads {
+    by_id: BTreeMap<Name, Thread>,
+    /// The first of the events that only raw bytes hold and that name no session, with their count.
+    unplaced: Option<Finding>,
+}
 
 #[derive(Default)]
 struct Thread {
@@ -39,23 +43,26 @@ pub fn is_relevant(row: &Row) -> bool {
 
 impl Threads {
     pub fn session(&mut self, session: Box<Session>) {
-        let thread = self.0.entry(session.id.clone()).or_default();
+        let thread = self.by_id.entry(session.id.clone()).or_default();
         thread.has_transcript |= session.transcript.was_read();
         thread.is_unread |= session.transcript == Transcript::Unread;
         thread.header.get_or_insert(session);
     }
 
     pub fn row(&mut self, row: Row) {
-        let Some(id) = &row.scope.session_id else { return };
-        let thread = self.0.entry(id.clone()).or_default();
+        let is_whole = !row.flags.contains(Flag::Partial) && !row.flags.contains(Flag::Conflict);
+        let is_whole_event = is_whole && row.turn_type() != TurnType::System;
+        let Some(id) = &row.scope.session_id else {
+            if is_whole_event && row.recovered_from == Some(Recovery::Raw) {
+                count(&mut self.unplaced, Check::TranscriptMissing, &row);
+            }
+            return;
+        };
+        let thread = self.by_id.entry(id.clone()).or_default();
         // A compaction can hold what was never a prompt of its own.
         let is_from_store = row.recovered_from.is_some_and(|it| it != Recovery::Compaction);
-        let is_whole = !row.flags.contains(Flag::Partial) && !row.flags.contains(Flag::Conflict);
-        if is_from_store && is_whole && row.turn_type() != TurnType::System {
-            match &mut thread.only_projected {
-                Some(first) => first.occurrences += 1,
-                none => *none = Some(Finding::of_row(Check::TranscriptLacksEvents, &row)),
-            }
+        if is_from_store && is_whole_event {
+            count(&mut thread.only_projected, Check::TranscriptLacksEvents, &row);
         }
         if row.recovered_from.is_some() {
             // A prompt says best what the thread was.
@@ -75,7 +82,7 @@ impl Threads {
     }
 
     pub fn mismatch(&mut self, id: Name, check: Check, excerpt: String, origin: Origin) {
-        let thread = self.0.entry(id.clone()).or_default();
+        let thread = self.by_id.entry(id.clone()).or_default();
         if let Some(first) = thread.mismatches.iter_mut().find(|first| first.is(check)) {
             first.occurrences += 1;
             return;
@@ -87,11 +94,20 @@ impl Threads {
     }
 
     pub fn header(&self, id: &Name) -> Option<&Session> {
-        self.0.get(id)?.header.as_deref()
+        self.by_id.get(id)?.header.as_deref()
     }
 
-    pub fn findings(self) -> Vec<Finding> {
-        self.0.into_values().flat_map(Thread::findings).collect()
+    /// Unless files were `searched`, nothing shows that raw bytes are not those of a file.
+    pub fn findings(self, searched: bool) -> Vec<Finding> {
+        let unplaced = self.unplaced.filter(|_| searched);
+        self.by_id.into_values().flat_map(Thread::findings).chain(unplaced).collect()
+    }
+}
+
+fn count(first: &mut Option<Finding>, check: Check, row: &Row) {
+    match first {
+        Some(first) => first.occurrences += 1,
+        none => *none = Some(Finding::of_row(check, row)),
     }
 }
 

@@ -61,6 +61,8 @@ words! {
         Legacy = "legacy",
         System = "system",
         Project = "project",
+        /// No folder: what is left of the agent's files in a raw input.
+        Raw = "raw",
     }
 }
 

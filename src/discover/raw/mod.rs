@@ -8,6 +8,7 @@ mod root;
 mod run;
 mod runs;
 mod scan;
+mod starts;
 mod stretch;
 
 use std::fmt;
@@ -28,12 +29,15 @@ use crate::read::sqlite::scattered::Scattered;
 use crate::source::{ReadAt, Spool};
 use owners::Owners;
 use repeats::Repeats;
+use starts::Starts;
 
 /// The files whose records the scan finds as lines.
 const LINE_FILES: [Parser; 4] =
     [Parser::Rollout, Parser::History, Parser::SessionIndex, Parser::LegacyConversation];
 
 pub struct Raw {
+    /// As the command line has them.
+    pub named: Vec<String>,
     /// Those that hold something or have a fault.
     pub inputs: Vec<Input>,
     /// In the order of the inputs.
@@ -41,7 +45,6 @@ pub struct Raw {
     pub headers: HashMap<Name, Header>,
     /// How many lines were dropped as byte-for-byte repeats.
     pub repeats: u64,
-    #[allow(dead_code)]
     pub scanned_bytes: u64,
     /// Files of the same machine were searched too, so a session that they lack is missing.
     pub is_beside_files: bool,
@@ -83,21 +86,25 @@ impl Evidence {
         let found = scan::inputs(&request.raw_inputs, &host, &spool, scanning)?;
         let scan::Found { inputs, mut stretches, scanned_bytes } = found;
 
-        let (mut owners, mut repeats) = (Owners::default(), Repeats::among(&stretches));
+        let (mut owners, mut repeats) = (Owners::default(), Repeats::default());
+        let mut starts = Starts::among(&stretches, request.reads_files);
         let homes = self.homes().filter(|_| !stretches.is_empty());
         for file in homes.flat_map(|home| LINE_FILES.iter().flat_map(|&it| home.files(it))) {
             (scanning.progress)(0)?;
             let of_file = scan::file(&file.source, &Spool::new(request.temp_dir.clone()))?;
             of_file.iter().for_each(|stretch| owners.learn(stretch));
             repeats.add_file(&of_file);
+            starts.compare_with_file(&of_file);
         }
+        let starts = starts.finish(&stretches);
         let headers = owners.assign(&mut stretches);
-        let repeats = repeats.drop_from(&mut stretches);
+        let repeats = repeats.drop_from(&mut stretches, &starts);
 
-        let shown = request.raw_inputs.iter().map(|path| scan::shown(path).to_string());
-        self.searched.extend(shown);
+        let named = Vec::from_iter(request.raw_inputs.iter().map(|it| scan::shown(it).to_string()));
+        self.searched.extend(named.clone());
         let (zone, places) = (request.zone.clone(), Arc::default());
         self.raw = Some(Raw {
+            named,
             inputs,
             stretches,
             headers,

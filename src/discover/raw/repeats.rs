@@ -4,47 +4,31 @@
 
 use std::cmp::Reverse;
 
-use foldhash::{HashMap, HashSet};
-use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
+use foldhash::HashSet;
+use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 use super::stretch::{Line, Stretch};
 use crate::catalog::raw::Format;
 
-/// How many cut lines with one start are looked for in whole lines.
-const MAX_ALIKE: usize = 256;
 /// Stands before the first line of a run.
 const START: u64 = 0;
 
+#[derive(Default)]
 pub struct Repeats {
     /// The hashes of lines, and of each undated line together with the one before it.
     seen: HashSet<u64>,
-    /// The length and the hash of the cut lines, by their heads.
-    cut: HashMap<u32, Vec<(u32, u64)>>,
 }
 
 impl Repeats {
-    pub fn among(stretches: &[Stretch]) -> Self {
-        let mut cut = HashMap::<_, Vec<_>>::default();
-        for line in stretches.iter().filter(|it| it.is_cut).flat_map(|it| &it.lines) {
-            let alike = cut.entry(line.head).or_default();
-            if alike.len() < MAX_ALIKE && !alike.contains(&(line.length, line.hash)) {
-                alike.push((line.length, line.hash));
-            }
-        }
-        Self { seen: HashSet::default(), cut }
-    }
-
     /// Notes the stretches of a file that is read as a file.
     pub fn add_file(&mut self, stretches: &[Stretch]) {
-        stretches.iter().for_each(|stretch| self.find_cut_lines_in(stretch));
         stretches.chunk_by(Stretch::is_in_run_of).for_each(|run| self.add(run, &hashes(run)));
     }
 
-    /// Says how many lines were dropped. A line that one run has twice stays twice.
-    pub fn drop_from(mut self, stretches: &mut Vec<Stretch>) -> u64 {
+    /// Also drops the `starts`, and says how many lines were dropped. A line that one run has twice stays twice.
+    pub fn drop_from(mut self, stretches: &mut Vec<Stretch>, starts: &HashSet<u64>) -> u64 {
         let count = |all: &[Stretch]| all.iter().map(|it| it.lines.len() as u64).sum::<u64>();
         let before = count(stretches);
-        stretches.iter().for_each(|stretch| self.find_cut_lines_in(stretch));
         let mut runs = Vec::from_iter(stretches.chunk_by_mut(Stretch::is_in_run_of));
         runs.sort_by_cached_key(|run| (run[0].session.is_none(), Reverse(count(run))));
         for run in runs {
@@ -57,9 +41,13 @@ impl Repeats {
             self.add(run, &hashes);
             for stretch in run {
                 let is_cut = stretch.is_cut;
-                let is_new = |line: &Line| match is_cut {
-                    true => self.seen.insert(line.hash),
-                    false => is_repeat.next() != Some(true),
+                let is_new = |line: &Line| {
+                    let is_new = if is_cut {
+                        self.seen.insert(line.hash)
+                    } else {
+                        is_repeat.next() != Some(true)
+                    };
+                    is_new && !starts.contains(&line.hash)
                 };
                 stretch.lines.retain(is_new);
                 stretch.lines.shrink_to_fit();
@@ -90,23 +78,6 @@ impl Repeats {
         let starts_run = |&at: &usize| self.seen.contains(&pair(START, hashes[at]));
         let tail_start = (hashes.len() - tail..hashes.len()).find(starts_run);
         (0..hashes.len()).map(|at| at < head || tail_start.is_some_and(|it| at >= it)).collect()
-    }
-
-    /// Marks as seen the cut lines with which a longer line of `stretch` starts.
-    fn find_cut_lines_in(&mut self, stretch: &Stretch) {
-        for line in &stretch.lines {
-            let Some(alike) = self.cut.get_mut(&line.head) else { continue };
-            if alike.iter().all(|&(length, _)| length >= line.length) {
-                continue;
-            }
-            // A line that cannot be read again is reported when its rows are due.
-            let text = stretch.medium.text(line).unwrap_or_default();
-            let is_its_start = |&mut (length, hash): &mut (u32, u64)| {
-                length < line.length
-                    && text.as_bytes().get(..length as usize).is_some_and(|it| xxh3_64(it) == hash)
-            };
-            self.seen.extend(alike.extract_if(.., is_its_start).map(|(_, hash)| hash));
-        }
     }
 }
 

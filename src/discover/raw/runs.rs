@@ -18,8 +18,10 @@ use crate::read::raw::{BLOCK_BYTES, Record, SECTOR_BYTES};
 
 /// How many lines wait to be shown to be the agent's, or of one file.
 const MAX_WAITING: usize = 10_000;
-/// Inside a turn, a line that is so much later than the one before is more likely another file's.
-const LONGEST_WAIT_MILLIS: i64 = 3_600_000;
+/// A line that is so much later than the one before it is more likely another file's. The agent
+/// writes a header together with the next line.
+const WAIT_IN_TURN_MILLIS: i64 = 3_600_000;
+const WAIT_AFTER_HEADER_MILLIS: i64 = 10_000;
 
 /// Takes the records of one medium in order.
 pub struct Runs {
@@ -57,12 +59,11 @@ impl Runs {
         let found = FoundLine { line, clues, format, is_cut: json.is_none(), is_first, proves };
 
         if !follows || !self.run.is_proved && self.run.lines >= MAX_WAITING {
-            self.confirm(self.unconfirmed.len());
-            self.end_run();
+            self.end_unconfirmed();
         } else if self.has_blocks
             && self.unconfirmed.last().is_some_and(|it| !can_follow(&found, it))
         {
-            self.confirm(self.unconfirmed.len() - 1);
+            self.accept(self.unconfirmed.len() - 1, false);
             self.split_at_edges(offset)?;
             self.end_run();
         }
@@ -72,20 +73,25 @@ impl Runs {
         let is_in_doubt = self.has_blocks && is_rollout && !has_ordinal;
         let contradicts =
             found.clues.step != Step::Start && named.as_ref().is_some_and(|it| !self.can_be_in(it));
+        let is_in_open_turn = named.is_some() && found.clues.step != Step::Start;
         let end = found.line.end() + 1;
         self.unconfirmed.push(found);
         if is_in_doubt && contradicts {
             self.split_at_edges(end)?;
         } else if !is_in_doubt || named.is_some() || self.unconfirmed.len() > MAX_WAITING {
-            self.confirm(self.unconfirmed.len() - 1);
+            self.accept(self.unconfirmed.len() - 1, !is_in_doubt || is_in_open_turn);
         }
         Ok(())
     }
 
     pub fn finish(mut self) -> Vec<Stretch> {
-        self.confirm(self.unconfirmed.len());
-        self.end_run();
+        self.end_unconfirmed();
         self.finished
+    }
+
+    fn end_unconfirmed(&mut self) {
+        self.accept(self.unconfirmed.len(), false);
+        self.end_run();
     }
 
     /// Whether the unconfirmed lines can be in `turn`. Only the first of them can name one.
@@ -101,9 +107,14 @@ impl Runs {
         }
     }
 
-    fn confirm(&mut self, count: usize) {
+    /// Adds the first `count` unconfirmed lines to the run. Unless they are `confirmed`, nothing has
+    /// spoken for them or against them.
+    fn accept(&mut self, count: usize, confirmed: bool) {
         let later = self.unconfirmed.split_off(count);
-        std::mem::replace(&mut self.unconfirmed, later).into_iter().for_each(|it| self.add(it));
+        for mut found in std::mem::replace(&mut self.unconfirmed, later) {
+            found.line.is_unconfirmed = !confirmed && found.format == Format::Rollout;
+            self.add(found);
+        }
     }
 
     /// Another file has taken over at one of the blocks among the unconfirmed lines, which reach up
@@ -156,8 +167,14 @@ fn can_follow(next: &FoundLine, last: &FoundLine) -> bool {
     let wait = next.line.millis().zip(last.line.millis()).map(|(own, before)| own - before);
     let is_in_turn = next.clues.step == Step::End
         || next.clues.exchange.is_some_and(|it| it != Exchange::Prompt);
+    let longest_wait = match (&last.clues.header, is_in_turn) {
+        _ if last.line.offset / BLOCK_BYTES == next.line.offset / BLOCK_BYTES => i64::MAX,
+        (Some(_), _) => WAIT_AFTER_HEADER_MILLIS,
+        (None, true) => WAIT_IN_TURN_MILLIS,
+        (None, false) => i64::MAX,
+    };
     let is_next = match (last.clues.ordinal, next.clues.ordinal) {
-        (None, None) => !goes_back && !(is_in_turn && wait > Some(LONGEST_WAIT_MILLIS)),
+        (None, None) => !goes_back && wait <= Some(longest_wait),
         (before, own) => !goes_back && before.and_then(|it| it.checked_add(1)) == own,
     };
     is_next || last.line.offset / SECTOR_BYTES == next.line.offset / SECTOR_BYTES

@@ -8,6 +8,7 @@ use xxhash_rust::xxh3::xxh3_64;
 use crate::catalog::raw::Format;
 use crate::model::{Name, Timestamp};
 use crate::parse::rollout::{Clues, Header};
+use crate::read::raw::BLOCK_BYTES;
 use crate::source::ReadAt;
 
 /// A cut line that is shorter than this says nothing yet.
@@ -54,6 +55,8 @@ pub struct Line {
     pub hash: u64,
     /// The hash of the first [`HEAD_BYTES`].
     pub head: u32,
+    /// No later line shows that its end is of the same file as its start.
+    pub is_unconfirmed: bool,
     /// Zero stands for none in both: an image can hold millions of lines.
     millis: i64,
     next_ordinal: u32,
@@ -66,6 +69,7 @@ impl Line {
             length: text.len() as u32,
             hash: xxh3_64(text),
             head: xxh3_64(&text[..text.len().min(HEAD_BYTES)]) as u32,
+            is_unconfirmed: false,
             millis: clues.written.map_or(0, Timestamp::millis),
             next_ordinal: clues.ordinal.map_or(0, |it| (it as u32).saturating_add(1)),
         }
@@ -77,6 +81,12 @@ impl Line {
 
     pub fn ordinal(&self) -> Option<u32> {
         self.next_ordinal.checked_sub(1)
+    }
+
+    /// How much of it lies in the block in which its head ends.
+    pub fn first_part(&self) -> u32 {
+        let edge = (self.offset + HEAD_BYTES as u64).next_multiple_of(BLOCK_BYTES);
+        (edge.min(self.end()) - self.offset) as u32
     }
 
     /// Just after its text.

@@ -68,12 +68,12 @@ impl Conversation {
     }
 }
 
-/// The rows of each of some neighbouring messages, whose file is lost and with it their session.
-pub fn loose_messages(messages: &[String], file: &Arc<SourceFile>) -> Vec<Vec<Row>> {
+/// Some neighbouring messages, whose file is lost and with it their session.
+pub fn loose_messages(messages: &[String], file: &Arc<SourceFile>) -> Vec<Message> {
     let document = Document::decode(format!("[{}]", messages.join(",")).as_bytes());
     let mut reader = Reader::new(file, &document);
     reader.read_array();
-    reader.messages.into_iter().map(|message| message.rows).collect()
+    reader.messages
 }
 
 struct Reader<'a> {

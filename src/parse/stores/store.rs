@@ -310,6 +310,11 @@ struct Agent<'a> {
 impl Knowledge for Agent<'_> {
     fn identify(&self, table: usize, head: &Record) -> Option<Identity> {
         let table = Some(self.tables[table]).filter(|table| table.is_plausible(head))?;
+        // Two ids and an object are also how a queued prompt starts.
+        let names_review = || head.get("record").str().is_some_and(|it| it.contains("\"reviewed_"));
+        if table == Table::Reviews && !self.has_file && !names_review() {
+            return None;
+        }
         Some(match table.key(head).filter(|_| (self.is_wanted)(table, head)) {
             Some(key) => Identity::Row { key, version: table.version(head) },
             None => Identity::Unwanted,

@@ -248,7 +248,7 @@ impl<'a> FragmentReader<'a> {
         group: &Group,
         driver: &mut Driver,
     ) -> io::Result<Vec<Row>> {
-        let is_own = entry.row.scope.session_id == stretch.session;
+        let is_own = entry.row.scope.session_id.as_deref().unwrap_or_default() == &*group.header.id;
         match &entry.kind {
             Kind::Header(header) => return Ok(self.header_rows(header, &entry, stretch, group)),
             Kind::Row | Kind::Message(_) if stretch.is_cut && !cut::says_enough(&entry.row) => {}

@@ -5,6 +5,7 @@ mod fragments;
 mod layers;
 mod records;
 
+use std::collections::BTreeMap;
 use std::io;
 use std::sync::Arc;
 
@@ -12,11 +13,12 @@ use foldhash::{HashMap, HashSet};
 
 use super::dedup::EventIndex;
 use super::driver::Driver;
-use super::sqlite;
+use super::sqlite::{self, StoreKeys};
 use crate::catalog::raw::Format;
 use crate::discover::raw::{Raw, Stretch, unique_turn};
 use crate::discover::{Account, UnreadTranscripts};
-use crate::model::{Agent, Disposition, EventKey, Name, SourceFile, Timestamp};
+use crate::model::{Agent, Digest, Disposition, EventKey, Name, SourceFile, Timestamp};
+use crate::parse::legacy::CodeHash;
 use crate::parse::stores::store::Store;
 use fragments::FragmentReader;
 
@@ -30,7 +32,8 @@ pub struct RawSource<'a> {
     taken: HashSet<Name>,
     /// The events and the databases' rows of those accounts.
     events: Vec<EventKey>,
-    store_keys: HashSet<u64>,
+    store_keys: StoreKeys,
+    kernel_code: Vec<CodeHash>,
 }
 
 impl<'a> RawSource<'a> {
@@ -56,8 +59,8 @@ impl<'a> RawSource<'a> {
         });
         let mut unplaced = Vec::from_iter(unplaced.into_values());
         unplaced.sort_by_cached_key(|all| (first(all), all[0].run, all[0].lines[0].offset));
-        let (taken, events, store_keys) = Default::default();
-        Self { raw, sessions, unplaced, taken, events, store_keys }
+        let (taken, events, store_keys, kernel_code) = Default::default();
+        Self { raw, sessions, unplaced, taken, events, store_keys, kernel_code }
     }
 
     /// Comes before the account's files are read. Gives the stores for a preview.
@@ -82,6 +85,7 @@ impl<'a> RawSource<'a> {
                 && (takes_rest || is_known(id) || ancestor.is_some_and(is_known))
         };
         driver.is_raw = true;
+        self.kernel_code.append(&mut driver.kernel_code);
 
         let mut reader = FragmentReader::new(raw, account);
         for (id, stretches) in &self.sessions {
@@ -92,6 +96,10 @@ impl<'a> RawSource<'a> {
         let lines = records::history_rows(raw, account, driver, takes_rest)?;
         sqlite::read_raw(account, self.stores(account), lines, &mut takes, driver)?;
 
+        for (id, stretches) in self.take_known_turns(driver) {
+            reader.read_session(&id, &stretches, driver)?;
+        }
+
         // These can repeat an event of any session.
         let has_unplaced = takes_rest && driver.options.sessions.is_empty();
         if has_unplaced && !self.unplaced.is_empty() || reader.has_strays() {
@@ -101,7 +109,7 @@ impl<'a> RawSource<'a> {
             reader.read_unplaced(unplaced, index, driver)?;
         }
         if has_unplaced {
-            records::read_legacy(raw, driver)?;
+            records::read_legacy(raw, &self.kernel_code, driver)?;
             driver.count(Disposition::Duplicate, raw.repeats);
         }
 
@@ -112,6 +120,27 @@ impl<'a> RawSource<'a> {
             self.events.extend(keys_of(driver));
         }
         Ok(())
+    }
+
+    /// The unplaced stretches whose turns a database has named the sessions of.
+    fn take_known_turns(&mut self, driver: &Driver) -> BTreeMap<Name, Vec<&'a Stretch>> {
+        let turn = |group: &[&Stretch]| unique_turn(group[0]).map(|turn| Digest::of(&**turn));
+        let wanted = HashSet::from_iter(self.unplaced.iter().filter_map(|group| turn(group)));
+        let mut owners = HashMap::default();
+        for (id, state) in driver.sessions.all().filter(|(id, _)| !id.is_empty()) {
+            for turn in
+                state.keys.iter().filter_map(|key| key.turn).filter(|it| wanted.contains(it))
+            {
+                // Without its parent, a fork can have been given the parent's turns.
+                owners.entry(turn).or_insert(Some(id)).take_if(|owner| *owner != id);
+            }
+        }
+        let mut known = BTreeMap::<_, Vec<_>>::new();
+        self.unplaced.retain_mut(|group| {
+            let owner = turn(group).and_then(|turn| *owners.get(&turn)?);
+            owner.map(|id| known.entry(id.clone()).or_default().append(group)).is_none()
+        });
+        known
     }
 
     fn stores(&self, account: &Account) -> Vec<Store> {

@@ -3,11 +3,14 @@
 use std::io;
 use std::sync::Arc;
 
+use foldhash::HashMap;
+
 use super::file_for;
 use crate::catalog::raw::Format;
 use crate::discover::Account;
 use crate::discover::raw::{Line, Raw, Stretch};
-use crate::model::{Agent, Event, Fact, InStore, Origin, Row, Sink, SourceFile, Span};
+use crate::model::{Agent, Event, Fact, InStore, Origin, Row, Sink, SourceFile, Span, TurnType};
+use crate::parse::legacy::CodeHash;
 use crate::parse::stores::{history, partial_if};
 use crate::parse::{cut, legacy};
 use crate::read::json::Tape;
@@ -63,7 +66,10 @@ pub fn history_rows(
 }
 
 /// A conversation is named and dated only by its file's name, so these rows are neither.
-pub fn read_legacy(raw: &Raw, driver: &mut Driver) -> io::Result<()> {
+/// `kernel_code` has had its rows already.
+pub fn read_legacy(raw: &Raw, kernel_code: &[CodeHash], driver: &mut Driver) -> io::Result<()> {
+    let mut logged = HashMap::<_, usize>::default();
+    kernel_code.iter().for_each(|&code| *logged.entry(code).or_default() += 1);
     for run in raw.stretches.chunk_by(Stretch::is_in_run_of) {
         if run[0].format != Format::Legacy {
             continue;
@@ -80,12 +86,17 @@ pub fn read_legacy(raw: &Raw, driver: &mut Driver) -> io::Result<()> {
                 continue;
             }
         };
-        for (rows, &(stretch, line)) in
+        for (mut message, &(stretch, line)) in
             legacy::loose_messages(&texts, &file).into_iter().zip(&lines)
         {
+            let unmatched = message.python.and_then(|code| logged.get_mut(&code));
+            if let Some(unmatched) = unmatched.filter(|unmatched| **unmatched > 0) {
+                *unmatched -= 1;
+                message.rows.retain(|row| row.turn_type() != TurnType::ToolUse);
+            }
             let says_something = |row: &Row| !stretch.is_cut || cut::says_enough(row);
             let placed = |row| Row { origin: origin(stretch, line, &file), ..row };
-            let rows = rows.into_iter().filter(says_something).map(placed);
+            let rows = message.rows.into_iter().filter(says_something).map(placed);
             driver.emit(rows.map(|row| partial_if(stretch.is_cut, row)))?;
         }
         driver.fact(Fact::Break)?;

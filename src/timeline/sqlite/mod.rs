@@ -24,6 +24,7 @@ use crate::parse::stores::{Table, history};
 use classify::Classifier;
 use records::{AccountRecords, SessionRecords};
 use scan::Scan;
+pub use scan::StoreKeys;
 
 /// Shows the account's permission decisions ahead of its transcripts.
 pub fn preview(account: &Account, raw_stores: Vec<Store>, driver: &mut Driver) -> io::Result<()> {

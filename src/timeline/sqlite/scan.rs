@@ -1,6 +1,6 @@
 //! One pass over every database, which sorts its live and its deleted records by session.
 
-use foldhash::HashSet;
+use foldhash::HashMap;
 
 use super::classify::{Classified, Classifier, StoreRow};
 use super::records::AccountRecords;
@@ -13,12 +13,15 @@ use crate::read::sqlite::Record;
 use crate::read::sqlite::carve::{Pieces, Reach};
 use crate::timeline::Options;
 
+/// The key of each row that has been read, and whether it was whole.
+pub type StoreKeys = HashMap<u64, bool>;
+
 #[derive(Default)]
 pub struct Scan {
     pub stores: Vec<Store>,
     pub records: AccountRecords,
-    /// Of the rows that were read whole, if a raw input can repeat them.
-    pub keys: Option<HashSet<u64>>,
+    /// Kept only if a raw input can repeat the rows.
+    pub keys: Option<StoreKeys>,
     /// The lines about approvals, uploads and deletes of the store in hand.
     log_lines: Vec<(Line, Found)>,
 }
@@ -33,7 +36,7 @@ struct Batch {
 }
 
 impl Scan {
-    pub fn new(keys: Option<HashSet<u64>>) -> Self {
+    pub fn new(keys: Option<StoreKeys>) -> Self {
         Self { keys, ..Self::default() }
     }
 
@@ -114,12 +117,12 @@ impl Scan {
         let in_files = self.keys.as_ref().filter(|_| store.is_scattered());
         let old_versions = finds.extract_if(.., |find| {
             live_keys.binary_search(&find.key).is_ok()
-                || in_files.is_some_and(|keys| keys.contains(&find.key))
+                || in_files.and_then(|keys| keys.get(&find.key)) >= Some(&find.is_whole())
         });
         self.records.superseded += old_versions.count() as u64;
         if let Some(keys) = &mut self.keys {
-            keys.extend(live_keys);
-            keys.extend(finds.iter().filter(|find| find.is_whole()).map(|find| find.key));
+            keys.extend(live_keys.into_iter().map(|key| (key, true)));
+            finds.iter().for_each(|find| *keys.entry(find.key).or_default() |= find.is_whole());
         }
         finds.shrink_to_fit();
         store.finds = finds;

@@ -32,7 +32,8 @@ pub fn emit(
 ) -> io::Result<()> {
     let name = id.clone().unwrap_or_default();
     let has_transcript = driver.sessions.has_transcript(&name);
-    let has_ancestor = has_transcript && driver.sessions.ancestors(&name).next().is_some();
+    let has_header = has_transcript || driver.is_raw;
+    let has_ancestor = has_header && driver.sessions.ancestors(&name).next().is_some();
     let mut writer = SessionWriter::new(id.as_ref(), &records, driver);
     if records.is_internal {
         writer.driver.count(Disposition::Bookkeeping, take(&mut records.logged).len() as u64);
@@ -47,7 +48,7 @@ pub fn emit(
     if let Some(thread) = &records.thread {
         let has_others = !stores.is_empty() || !sources.is_empty() || records.parent.is_some();
         let is_shared = shares_first_prompt(thread, first_prompts, has_others);
-        let is_inherited = if has_transcript { has_ancestor } else { is_shared };
+        let is_inherited = has_ancestor || !has_transcript && is_shared;
         let mut source = Source::new(thread.rows(&writer.scope(None), !is_inherited));
         // The index can shorten the first prompt.
         source.keys.iter_mut().for_each(|key| key.is_partial |= key.event == Event::Prompt);

@@ -49,6 +49,7 @@ impl View<'_> {
                 context! { path => self.text(&it.path), cause => self.text(&it.cause) }
             }),
             damage => self.rows(&report.whole.survey.rows.damage),
+            raw_inputs => self.texts(evidence.raw.as_ref().map_or(&[], |raw| &raw.named[..])),
             searched => self.texts(&evidence.searched),
             remarks => self.texts(&[&evidence.remarks, report.remarks].concat()),
             rule_problems => self.texts(report.rule_problems),

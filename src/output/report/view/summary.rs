@@ -11,7 +11,7 @@ use crate::analyze::sessions::{SessionKey, SessionRow};
 use crate::catalog::findings::Check;
 use crate::catalog::rules::{Category, Level};
 use crate::discover::Evidence;
-use crate::model::{Agent, Transcript};
+use crate::model::{Agent, Transcript, human};
 use crate::output::report::clip;
 
 /// The first screen must fit a phone.
@@ -26,9 +26,11 @@ impl View<'_> {
         let kept: HashSet<_> = stories.iter().map(id_of).collect();
         let filtered_out =
             Vec::from_iter(report.all_stories.iter().filter(|it| !kept.contains(&id_of(it))));
+        let raw = report.evidence.raw.as_ref().filter(|_| report.evidence.hosts.is_empty());
+        let raw_host = raw.map(|raw| &raw.account.host);
         let filters = request.row_filters.iter().chain(&request.finding_filters);
         context! {
-            hosts => names(report.evidence.hosts.iter().map(|host| &host.name)),
+            hosts => names(report.evidence.hosts.iter().map(|host| &host.name).chain(raw_host)),
             agents => agents(report.evidence),
             accounts_not_read => report.evidence.passed_over.len(),
             has_evidence => report.evidence.holds_files(),
@@ -94,6 +96,7 @@ impl View<'_> {
         context! {
             not_read => report.stats.not_read.len(),
             missing => in_state(Transcript::Missing),
+            only_raw => report.evidence.is_only_raw(),
             unread => in_state(Transcript::Unread),
             altered => HashSet::from_iter(altered).len(),
             damaged => whole.survey.rows.damage.count,
@@ -114,6 +117,7 @@ impl View<'_> {
         context! {
             hosts => report.evidence.hosts.len(),
             accounts => HashSet::from_iter(homes.map(|it| (&it.volume.host, &it.user))).len(),
+            raw => report.evidence.raw.as_ref().map(|raw| human::bytes(raw.scanned_bytes)),
             sessions => whole.sessions.len(),
             calls => self.transcripts.calls.whole,
             first => self.time(spans().map(|(first, _)| first).min()),
@@ -130,6 +134,8 @@ impl View<'_> {
 fn agents(evidence: &Evidence) -> &'static str {
     let own = || evidence.homes().filter(|home| home.is_agents_own());
     match own().filter(|home| home.agent == Agent::Codex).count() {
+        // Raw bytes seldom show which of the two wrote them.
+        0 if evidence.raw.is_some() && own().next().is_none() => "Open Interpreter or Codex",
         0 => "Open Interpreter",
         all if all == own().count() => "Codex",
         _ => "Open Interpreter and Codex",
