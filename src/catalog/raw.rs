@@ -6,15 +6,18 @@ use regex::bytes::{RegexSet, RegexSetBuilder};
 use serde::Deserialize;
 
 pub static RAW: LazyLock<Signs> = LazyLock::new(|| {
-    let File { record, container } =
-        super::load("raw.toml", include_str!("../../catalog/raw.toml"));
+    let File { record } = super::load("raw.toml", include_str!("../../catalog/raw.toml"));
     let pattern = |sign: &RecordSign| {
-        let start = sign.start.replace(' ', " ?").replace("<uuid>", "[0-9a-f-]{36}");
+        let start = sign
+            .start
+            .replace("<stamp>", r#"("timestamp": "<time>"|"ordinal": \d+)"#)
+            .replace(' ', " ?")
+            .replace("<uuid>", "[0-9a-f-]{36}");
         format!("^(?:{})", start.replace("<time>", r"\d{4}-\d\d-\d\dT[\d:.Z+-]{9,24}"))
     };
     let starts = RegexSetBuilder::new(record.iter().map(pattern)).unicode(false).build();
     let starts = starts.unwrap_or_else(|error| panic!("catalog/raw.toml: {error}"));
-    Signs { starts, records: record, containers: container }
+    Signs { starts, records: record }
 });
 
 /// No sign is longer.
@@ -23,14 +26,12 @@ pub const SIGN_BYTES: usize = 192;
 pub struct Signs {
     starts: RegexSet,
     records: Vec<RecordSign>,
-    containers: Vec<Container>,
 }
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 struct File {
     record: Vec<RecordSign>,
-    container: Vec<Container>,
 }
 
 #[derive(Deserialize)]
@@ -61,24 +62,11 @@ pub enum Role {
     Continues,
 }
 
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct Container {
-    magic: String,
-    pub what: String,
-    pub advice: String,
-}
-
 impl Signs {
     /// The sign that `bytes` start with.
     pub fn record(&self, bytes: &[u8]) -> Option<&RecordSign> {
         let head = &bytes[..bytes.len().min(SIGN_BYTES)];
         self.starts.is_match(head).then_some(())?;
         self.starts.matches(head).iter().next().map(|index| &self.records[index])
-    }
-
-    /// `head` is an input's first bytes, in hex.
-    pub fn container(&self, head: &str) -> Option<&Container> {
-        self.containers.iter().find(|container| head.starts_with(&container.magic))
     }
 }

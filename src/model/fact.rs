@@ -21,8 +21,10 @@ pub enum Fact {
     /// a result will get another.
     Break,
     /// The account has stores besides its transcripts. Until its end, they may yet give the result
-    /// of a call that has none.
-    StoresFollow,
+    /// of a call that has none. A raw input can do so even for a call that is itself recovered.
+    StoresFollow {
+        has_raw: bool,
+    },
     /// Nothing more will be said of this user's sessions on this host.
     AccountEnd,
 }

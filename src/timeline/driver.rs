@@ -134,6 +134,11 @@ impl<'a> Driver<'a> {
         kept
     }
 
+    /// For a raw input's row that is not emitted. If it is a call, its result still can be.
+    pub fn note_duplicate(&mut self, row: &Row) {
+        self.unanswered.iter_mut().for_each(|unanswered| unanswered.note_duplicate(row));
+    }
+
     fn note_dir(&mut self, dir: Option<&Name>) {
         let is_last =
             |dir: &Name| self.last_dir.as_ref().is_some_and(|last| Name::ptr_eq(last, dir));
@@ -144,7 +149,12 @@ impl<'a> Driver<'a> {
     }
 
     fn note_row(&mut self, row: &mut Row) {
-        self.unanswered.iter_mut().for_each(|unanswered| unanswered.pair(row));
+        if let Some(unanswered) = &mut self.unanswered {
+            unanswered.pair(row);
+            if self.sessions.keeps_all_keys && !self.is_raw {
+                unanswered.note_logged(row);
+            }
+        }
         row.event_id = Some(self.sessions.add_event(row));
         if self.is_raw {
             row.recovered_from = Some(Recovery::Raw);
@@ -168,7 +178,7 @@ impl<'a> Driver<'a> {
 impl Sink for Driver<'_> {
     fn fact(&mut self, mut fact: Fact) -> io::Result<()> {
         match &mut fact {
-            Fact::StoresFollow => self.unanswered = Some(Unanswered::default()),
+            Fact::StoresFollow { .. } => self.unanswered = Some(Unanswered::default()),
             Fact::Row(row) => self.note_row(row),
             Fact::Session(session) => {
                 if session.transcript == Transcript::Missing

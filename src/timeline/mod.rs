@@ -96,7 +96,7 @@ fn read_homes(
     let has_copies = account.named_threads().any(|thread| !threads.insert(thread));
     drop(threads);
     if has_copies || has_any(account, &REPEAT_TURNS) || raw.is_some() {
-        driver.fact(Fact::StoresFollow)?;
+        driver.fact(Fact::StoresFollow { has_raw: raw.is_some() })?;
     }
     let raw_stores = raw.as_mut().map(|raw| raw.prepare(account, driver)).unwrap_or_default();
     if driver.options.previews {

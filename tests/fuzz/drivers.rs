@@ -3,10 +3,11 @@
 
 use std::fs;
 use std::io::Cursor;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use crate::analyze::shell;
 use crate::catalog::programs::Language;
+use crate::discover::raw::Scanning;
 use crate::discover::{self, AgentChoice, Request};
 use crate::model::{Fact, Stats};
 use crate::read::lines::{Chunks, Piece};
@@ -77,6 +78,14 @@ pub fn carver(bytes: &[u8]) {
     read([(format!("{path}-wal"), wal), (path, database)]);
 }
 
+/// The input is a disk image.
+pub fn raw(bytes: &[u8]) {
+    let image = tempfile::NamedTempFile::new().unwrap();
+    fs::write(&image, bytes).unwrap();
+    let raw_inputs = vec![image.path().to_owned()];
+    check(&Request { reads_files: false, raw_inputs, ..request(Vec::new()) });
+}
+
 pub fn shell(bytes: &[u8]) {
     let source = String::from_utf8_lossy(bytes);
     for dialect in [Dialect::Posix, Dialect::PowerShell, Dialect::Cmd] {
@@ -97,8 +106,7 @@ pub fn script(bytes: &[u8]) {
     assert!(!script.is_complete || script.calls.iter().all(|call| !call.tool.contains('.')));
 }
 
-/// Runs the timeline on a user's home with these files. Each row's text must be fit to be written
-/// out as it is, and each row must be counted.
+/// Checks a user's home with these files.
 fn read<'a>(files: impl IntoIterator<Item = (impl AsRef<Path>, &'a [u8])>) {
     let image = tempfile::tempdir().unwrap();
     for (path, bytes) in files {
@@ -106,8 +114,12 @@ fn read<'a>(files: impl IntoIterator<Item = (impl AsRef<Path>, &'a [u8])>) {
         fs::create_dir_all(path.parent().unwrap()).unwrap();
         fs::write(path, bytes).unwrap();
     }
-    let request = Request {
-        inputs: vec![image.path().to_owned()],
+    check(&request(vec![image.path().to_owned()]));
+}
+
+fn request(inputs: Vec<PathBuf>) -> Request {
+    Request {
+        inputs,
         reads_files: true,
         raw_inputs: Vec::new(),
         agent: AgentChoice::All,
@@ -115,9 +127,17 @@ fn read<'a>(files: impl IntoIterator<Item = (impl AsRef<Path>, &'a [u8])>) {
         host_label: None,
         zone: None,
         temp_dir: None,
-    };
+    }
+}
+
+/// Runs the timeline. Each row's text must be fit to be written out as it is, and each row must be
+/// counted.
+fn check(request: &Request) {
     let options = Options { threads: 1, carve: true, previews: true, sessions: Vec::new() };
-    let (evidence, mut stats, mut rows) = (discover::find(&request).unwrap(), Stats::default(), 0);
+    let (mut evidence, mut stats, mut rows) =
+        (discover::find(request).unwrap(), Stats::default(), 0);
+    let scanning = Scanning { threads: 1, expect: &|_| {}, progress: &|_| Ok(()) };
+    evidence.scan_raw(request, &scanning).unwrap();
     let mut sink = |fact| {
         if let Fact::Row(row) = fact {
             let mut json = vec![b'"'];
@@ -138,7 +158,7 @@ fn what_must_hold_for_any_input_holds_for_the_sample() {
     let sample = Path::new(env!("CARGO_MANIFEST_DIR")).join("fixtures/workstation/home/dev2");
     let files = walkdir::WalkDir::new(sample).into_iter().flatten();
     for bytes in files.filter_map(|file| fs::read(file.path()).ok()) {
-        [lines, rollout, rules, legacy, carver, shell, script]
+        [lines, rollout, rules, legacy, carver, raw, shell, script]
             .iter()
             .for_each(|driver| driver(&bytes));
     }

@@ -14,6 +14,7 @@ mod fleet;
 mod hunt;
 #[cfg(unix)]
 mod manual;
+mod raw;
 mod report;
 mod rollouts;
 mod stores;

@@ -52,6 +52,8 @@ pub struct Actions {
     unanswered: Option<Waiting<Action>>,
     tickets: HashMap<CallNumber, Ticket>,
     unanswered_tickets: HashMap<CallNumber, Ticket>,
+    /// The account has a raw input among its sources.
+    has_raw: bool,
     threads: HashMap<Option<Name>, Thread>,
     parents: HashMap<Name, Name>,
     remotes: SessionRemotes,
@@ -128,7 +130,10 @@ impl Actions {
                     .extend(session.parent.clone().map(|parent| (session.id.clone(), parent)));
                 self.remotes.add(session);
             }
-            Fact::StoresFollow => self.unanswered = Some(Waiting::default()),
+            &Fact::StoresFollow { has_raw } => {
+                self.unanswered = Some(Waiting::default());
+                self.has_raw = has_raw;
+            }
             _ => {}
         }
         let mut finish = |mut action: Action| {
@@ -141,7 +146,11 @@ impl Actions {
         };
         let mut leave = |mut action: Action| {
             self.tickets.remove(&action.call.number);
-            match self.unanswered.as_mut().filter(|_| action.can_be_answered_elsewhere()) {
+            match self
+                .unanswered
+                .as_mut()
+                .filter(|_| action.can_be_answered_elsewhere(self.has_raw))
+            {
                 Some(unanswered) => {
                     action.settle_origins();
                     self.unanswered_tickets.insert(action.call.number, unanswered.push(action));
@@ -374,8 +383,9 @@ impl Action {
         ParallelCall { call: self.call.clone(), may_ask: self.may_ask, status: self.status }
     }
 
-    fn can_be_answered_elsewhere(&self) -> bool {
-        self.status.is_none() && self.call.id.is_some() && self.row.recovered_from.is_none()
+    fn can_be_answered_elsewhere(&self, has_raw: bool) -> bool {
+        self.status.is_none()
+            && (has_raw || self.call.id.is_some() && self.row.recovered_from.is_none())
     }
 
     /// Takes a result. A later one adds what it knows and never takes an ending back.

@@ -183,7 +183,7 @@ impl Hunt {
                     }
                 }
                 Item::Fact(
-                    Fact::Preview(_) | Fact::Usage(_) | Fact::Break | Fact::StoresFollow,
+                    Fact::Preview(_) | Fact::Usage(_) | Fact::Break | Fact::StoresFollow { .. },
                 ) => {}
                 Item::AccountEnd(files) => signals.push(Signal::AccountEnd(files)),
                 Item::Fact(fact) => signals.push(Signal::Fact(fact)),

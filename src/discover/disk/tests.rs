@@ -28,8 +28,17 @@ fn image(user: &str, paths: &[&str]) -> TempDir {
 
 fn evidence(input: &Path) -> Evidence {
     let (inputs, agent) = (vec![input.to_owned()], AgentChoice::All);
-    find(&Request { inputs, agent, all_users: false, host_label: None, zone: None, temp_dir: None })
-        .unwrap()
+    find(&Request {
+        inputs,
+        reads_files: true,
+        raw_inputs: Vec::new(),
+        agent,
+        all_users: false,
+        host_label: None,
+        zone: None,
+        temp_dir: None,
+    })
+    .unwrap()
 }
 
 fn transcript(evidence: &Evidence) -> &SourceFile {

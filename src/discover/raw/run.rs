@@ -80,7 +80,7 @@ impl Run {
                 // A fork's own lines follow its copy after a pause.
                 None => turn.is_some() || !is_after_pause || last.standing == Standing::Original,
             };
-            is_same && last.turn == turn && last.header.is_none()
+            is_same && last.turn == turn && last.header.is_none() && !last.is_cut
         });
         if !continues || is_cut || clues.header.is_some() {
             let is_original = is_after_pause && turn.is_none() && clues.header.is_none();

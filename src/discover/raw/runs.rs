@@ -22,6 +22,9 @@ const MAX_WAITING: usize = 10_000;
 /// writes a header together with the next line.
 const WAIT_IN_TURN_MILLIS: i64 = 3_600_000;
 const WAIT_AFTER_HEADER_MILLIS: i64 = 10_000;
+const CLOCK_SLACK_MILLIS: i64 = 2000;
+/// A line's time and ordinal lie within its first bytes.
+const STAMP_BYTES: u64 = 56;
 
 /// Takes the records of one medium in order.
 pub struct Runs {
@@ -60,9 +63,7 @@ impl Runs {
 
         if !follows || !self.run.is_proved && self.run.lines >= MAX_WAITING {
             self.end_unconfirmed();
-        } else if self.has_blocks
-            && self.unconfirmed.last().is_some_and(|it| !can_follow(&found, it))
-        {
+        } else if !self.can_go_on_with(&found) {
             self.accept(self.unconfirmed.len() - 1, false);
             self.split_at_edges(offset)?;
             self.end_run();
@@ -94,16 +95,50 @@ impl Runs {
         self.end_run();
     }
 
-    /// Whether the unconfirmed lines can be in `turn`. Only the first of them can name one.
+    /// False if a sector ends after the start of the last line, and `next` is not the line after it.
+    fn can_go_on_with(&self, next: &FoundLine) -> bool {
+        let Some(last) = self.unconfirmed.last() else { return true };
+        let is_in_same = |unit| last.line.offset / unit == (next.line.offset + STAMP_BYTES) / unit;
+        let wait = next.line.millis().zip(last.line.millis()).map(|(own, before)| own - before);
+        if !self.has_blocks || is_in_same(SECTOR_BYTES) {
+            return true;
+        } else if wait.is_some_and(|wait| wait < 0) {
+            return false;
+        } else if last.clues.ordinal.or(next.clues.ordinal).is_some() {
+            return last.clues.ordinal.and_then(|it| it.checked_add(1)) == next.clues.ordinal;
+        }
+        let is_in_turn = self.open_turn().is_some()
+            || next.clues.step == Step::End
+            || next.clues.exchange.is_some_and(|it| it != Exchange::Prompt);
+        let longest_wait = match (&last.clues.header, is_in_turn) {
+            (Some(_), _) => WAIT_AFTER_HEADER_MILLIS,
+            (None, true) => WAIT_IN_TURN_MILLIS,
+            (None, false) => i64::MAX,
+        };
+        // The end of a line of a later session names a time after that at its start.
+        let lead = last.clues.latest.zip(last.line.millis()).map(|(it, at)| it.millis() - at);
+        is_in_same(BLOCK_BYTES) || wait <= Some(longest_wait) && lead <= Some(CLOCK_SLACK_MILLIS)
+    }
+
+    /// Of the unconfirmed lines, only the first can name a turn.
+    fn open_turn(&self) -> Option<&Name> {
+        match self.unconfirmed.first().map(|first| (first.clues.step, &first.clues.turn)) {
+            Some((Step::End, _)) => None,
+            Some((Step::Start | Step::Inside, Some(turn))) => Some(turn),
+            _ => self.run.turn.as_ref(),
+        }
+    }
+
+    /// Whether the unconfirmed lines can be in `turn`.
     fn can_be_in(&self, turn: &Name) -> bool {
         // A review has two turns, whose lines are mixed.
         let mut recent = self.run.stretches.iter().rev().take(3);
         let is_known = recent.any(|stretch| stretch.turn.as_ref() == Some(turn));
         let Some(first) = self.unconfirmed.first().filter(|_| !is_known) else { return true };
-        match (first.clues.step, first.clues.turn.as_ref(), self.run.turn.as_ref()) {
-            (Step::End, ..) => true,
-            (Step::Start | Step::Inside, Some(open), _) | (.., Some(open)) => open == turn,
-            _ => first.clues.header.is_some() || first.clues.written >= Timestamp::from_uuid(turn),
+        match self.open_turn() {
+            Some(open) => open == turn,
+            None if first.clues.step == Step::End || first.clues.header.is_some() => true,
+            None => first.clues.written >= Timestamp::from_uuid(turn),
         }
     }
 
@@ -159,25 +194,6 @@ impl Runs {
             self.finished.append(&mut run.stretches);
         }
     }
-}
-
-/// False if a sector ends after the start of `last`, and `next` is not the line after it.
-fn can_follow(next: &FoundLine, last: &FoundLine) -> bool {
-    let goes_back = next.line.millis().is_some_and(|it| Some(it) < last.line.millis());
-    let wait = next.line.millis().zip(last.line.millis()).map(|(own, before)| own - before);
-    let is_in_turn = next.clues.step == Step::End
-        || next.clues.exchange.is_some_and(|it| it != Exchange::Prompt);
-    let longest_wait = match (&last.clues.header, is_in_turn) {
-        _ if last.line.offset / BLOCK_BYTES == next.line.offset / BLOCK_BYTES => i64::MAX,
-        (Some(_), _) => WAIT_AFTER_HEADER_MILLIS,
-        (None, true) => WAIT_IN_TURN_MILLIS,
-        (None, false) => i64::MAX,
-    };
-    let is_next = match (last.clues.ordinal, next.clues.ordinal) {
-        (None, None) => !goes_back && wait <= Some(longest_wait),
-        (before, own) => !goes_back && before.and_then(|it| it.checked_add(1)) == own,
-    };
-    is_next || last.line.offset / SECTOR_BYTES == next.line.offset / SECTOR_BYTES
 }
 
 fn clues_of_cut(text: &str) -> Clues {

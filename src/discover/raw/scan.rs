@@ -10,14 +10,13 @@ use walkdir::WalkDir;
 
 use super::runs::Runs;
 use super::{Input, Medium, Scanning, Stretch};
-use crate::catalog::raw::RAW;
 use crate::model::Name;
 use crate::parse::stores::store;
 use crate::read::lines::Stored;
 use crate::read::raw::{self, Find, Swept};
 use crate::read::sqlite::scattered::Scattered;
 use crate::source::raw::RawInput;
-use crate::source::{Source, Spool, hex_of, printable};
+use crate::source::{Source, Spool, archive, printable};
 
 #[derive(Default)]
 pub struct Found {
@@ -125,12 +124,12 @@ impl Found {
         let contents = Contents::of(self.inputs.len(), &swept, spool, scanning)?;
         self.scanned_bytes += swept.size;
         input.faults = swept.faults;
-        if let Some(container) = RAW.container(&hex_of(&swept.head))
-            && is_named
-            && !contents.starts_with_frame
-        {
-            let (what, advice) = (&container.what, &container.advice);
-            input.faults.push(format!("it is {what}, so its contents can be hidden; {advice}"));
+        let is_unpacked = contents.starts_with_frame;
+        if let Some(what) = archive::packing(&swept.head).filter(|_| is_named && !is_unpacked) {
+            let advice = "convert or unlock it, or pipe its contents in";
+            input
+                .faults
+                .push(format!("it is {what}, which was searched only as it lies; {advice}"));
         }
         if contents.has_sure_page {
             let pages = Scattered { input: swept.bytes.clone(), offsets: contents.pages };

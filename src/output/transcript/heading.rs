@@ -21,7 +21,7 @@ pub fn draw(session: &SessionRow, page: &mut Page) {
     });
     let some = |value: u64, word: &str| (value > 0).then(|| format!("{} {word}", number(value)));
     let state = match (header.transcript, session.recovered()) {
-        (Transcript::Unread, _) => "its transcript could not be read, if it has one",
+        (Transcript::Unread, _) => "its transcript was not read, if it has one",
         (Transcript::Missing, Recovered::No) => "its transcript is missing",
         (Transcript::Missing, _) => "its transcript is missing; this is what survives elsewhere",
         (_, Recovered::Partial | Recovered::Yes) => "the marked parts are not in its transcript",

@@ -2,7 +2,7 @@
 
 use super::header::Header;
 use super::values::time;
-use super::{line, response};
+use super::{event, line, response};
 use crate::model::{Name, Timestamp};
 use crate::read::json::Json;
 
@@ -17,6 +17,8 @@ pub struct Clues {
     pub exchange: Option<Exchange>,
     /// When it happened, to the millisecond. A fork's copy keeps this, and gets a new `written`.
     pub happened: Option<Timestamp>,
+    /// The latest time that its contents name.
+    pub latest: Option<Timestamp>,
 }
 
 /// A line's part in the turn that it names.
@@ -78,6 +80,7 @@ impl Clues {
             turn,
             step,
             happened,
+            latest: started.max(event::created(payload)).max(response::provenance(payload).0),
         }
     }
 }

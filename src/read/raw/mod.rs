@@ -7,6 +7,8 @@ mod frame;
 mod hits;
 mod record;
 mod sweep;
+#[cfg(test)]
+mod tests;
 
 use std::io;
 use std::sync::Arc;

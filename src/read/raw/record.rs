@@ -3,14 +3,14 @@
 use std::io;
 
 use super::{BLOCK_BYTES, CHUNK_BYTES, SECTOR_BYTES};
-use crate::catalog::raw::{RAW, RecordSign, SIGN_BYTES};
+use crate::catalog::raw::{RAW, RecordSign, Role, SIGN_BYTES};
 use crate::read::json::{Json, Tape};
 use crate::read::lines::MAX_RECORD_BYTES;
 use crate::read::sqlite::carve::skip_until;
 use crate::source::ReadAt;
 
 /// Foreign data can pass for this many bytes of a record.
-const DISGUISED: u64 = 8;
+const DISGUISED: usize = 8;
 /// So many NULs are the padding after a file's end. Fewer can be part of compressed data.
 const PADDING: [u8; 8] = [0; 8];
 
@@ -64,24 +64,16 @@ impl<'a> RecordReader<'a> {
             let is_first = !follows && self.is_first(offset, sign)?;
             let scanned = self.scan(offset)?;
             let reach = scanned.unwrap_or_else(|error_at| error_at);
-            let bytes = self.window.at(offset, reach + PADDING.len())?;
-            let (end, after) = (offset + reach as u64, &bytes[reach..]);
-            let is_padded = after.iter().take(PADDING.len()).all(|&byte| byte == 0);
-            let separator = separator(sign, after);
-            let is_whole = scanned.is_ok()
-                && (separator.is_some() || is_padded || edge_before(end + 1, SECTOR_BYTES) >= end);
-            let length = match is_whole || is_padded {
-                true => reach,
-                false => (cut(offset, end, after) - offset) as usize,
-            };
-            let text = valid_start(&bytes[..length]);
+            let bytes = self.window.at(offset, reach + SIGN_BYTES)?;
+            let end = End::of(sign, offset, bytes, scanned, follows);
+            let text = valid_start(&bytes[..end.length]);
             if RAW.record(text.as_bytes()).is_some() {
-                let json = is_whole.then(|| self.tape.value(text));
+                let json = end.is_whole.then(|| self.tape.value(text));
                 each(Record { sign, offset, text, json, follows, is_first })?;
             }
-            match separator.filter(|_| is_whole) {
-                Some(length) => offset = end + length as u64,
-                None => return Ok(end.saturating_sub(DISGUISED).max(offset + 1)),
+            match end.next {
+                Some(next) => offset += next as u64,
+                None => return Ok(offset + reach.saturating_sub(DISGUISED).max(1) as u64),
             }
         }
     }
@@ -107,6 +99,13 @@ impl<'a> RecordReader<'a> {
             let can_go_on = text.len() + 3 >= limit && limit < MAX_RECORD_BYTES;
             match self.tape.scan(text) {
                 Err(error) if error.cut_short && can_go_on => limit *= 4,
+                // The agent writes no key twice, but the ends of two of its lines can have one each.
+                Ok(length)
+                    if is_in_several_blocks(offset, length)
+                        && self.tape.duplicate_key(text).is_some() =>
+                {
+                    return Ok(Err(length - 1));
+                }
                 scanned => return Ok(scanned.map_err(|error| error.at)),
             }
             limit = limit.min(MAX_RECORD_BYTES);
@@ -114,13 +113,50 @@ impl<'a> RecordReader<'a> {
     }
 }
 
-/// The length of what ends a record, if `after` starts with that.
-fn separator(sign: &RecordSign, after: &[u8]) -> Option<usize> {
-    match (sign.element, after) {
-        (false, [b'\n', ..]) | (true, [b']' | b',']) | (true, [b']', ..]) => Some(1),
-        (false, [b'\r', b'\n', ..]) | (true, [b',', b' ', ..]) => Some(2),
-        (true, [b',', ..]) => Some(1),
-        _ => None,
+/// How a record ends.
+struct End {
+    length: usize,
+    is_whole: bool,
+    /// Where the next record of its file can start, counted from its own start.
+    next: Option<usize>,
+}
+
+impl End {
+    /// `bytes` are those from `offset` on, and `scanned` says how far they are a value.
+    fn of(
+        sign: &RecordSign,
+        offset: u64,
+        bytes: &[u8],
+        scanned: Result<usize, usize>,
+        follows: bool,
+    ) -> Self {
+        let reach = scanned.unwrap_or_else(|error_at| error_at).min(bytes.len());
+        let (end, after) = (offset + reach as u64, &bytes[reach..]);
+        let is_padded = after.iter().take(PADDING.len()).all(|&byte| byte == 0);
+        // After a crash, the agent appends its next line to whatever it had written.
+        let is_glued = |at: usize| {
+            !(offset + at as u64).is_multiple_of(SECTOR_BYTES)
+                && RAW.record(&bytes[at..]).is_some_and(|next| next.role == Role::Proves)
+        };
+        let separator = match (sign.element, after) {
+            (false, [b'\r', b'\n', ..]) | (true, [b',', b' ', ..]) => Some(2),
+            (false, [b'\n', ..]) | (true, [b']' | b',', ..]) => Some(1),
+            (false, _) if is_glued(reach) => Some(0),
+            _ => None,
+        };
+        let next = separator.map(|length| reach + length);
+        if scanned.is_ok() && (next.is_some() || is_padded || end.is_multiple_of(SECTOR_BYTES)) {
+            return Self { length: reach, is_whole: true, next };
+        }
+        let can_be_torn = follows && !sign.element && !is_in_several_blocks(offset, reach);
+        let glued = (reach.saturating_sub(DISGUISED).max(1)..reach).find(|&at| is_glued(at));
+        let (length, next) = match (glued, next) {
+            (Some(at), _) if can_be_torn => (at, Some(at)),
+            (_, Some(_)) if can_be_torn => (reach, next),
+            _ if is_padded => (reach, None),
+            _ => ((cut(offset, end, after) - offset) as usize, None),
+        };
+        Self { length, is_whole: false, next }
     }
 }
 
@@ -128,7 +164,7 @@ fn separator(sign: &RecordSign, after: &[u8]) -> Option<usize> {
 /// went on in another block, and what is in this one may have passed for its text for a while.
 fn cut(start: u64, error: u64, after: &[u8]) -> u64 {
     let edge = edge_before(error + 1, SECTOR_BYTES);
-    let edge = if error - edge <= DISGUISED {
+    let edge = if error - edge <= DISGUISED as u64 {
         edge
     } else if after.first().is_some_and(|&byte| byte < b' ') {
         // Plain text seldom goes on for a block without a line end or a quote.
@@ -139,6 +175,10 @@ fn cut(start: u64, error: u64, after: &[u8]) -> u64 {
     };
     // A record that breaks inside one block was never whole.
     edge.max(start)
+}
+
+fn is_in_several_blocks(offset: u64, length: usize) -> bool {
+    offset / BLOCK_BYTES != (offset + length as u64) / BLOCK_BYTES
 }
 
 fn edge_before(offset: u64, unit: u64) -> u64 {

@@ -11,11 +11,11 @@ use super::{CHUNK_BYTES, WantsPage};
 use crate::read::ordered;
 use crate::read::sqlite::scattered::PAGE_BYTES;
 use crate::source::raw::{Disk, KeptParts, RawInput};
-use crate::source::{ReadAt, Spool};
+use crate::source::{ReadAt, Spool, archive};
 
 /// How many chunks of a disk a thread takes at once. It reads them one by one into one buffer.
 const CHUNKS_PER_JOB: usize = 16;
-const HEAD_BYTES: usize = 16;
+const HEAD_BYTES: usize = archive::HEAD_BYTES as usize;
 
 pub struct Swept {
     /// The input, or all of a pipe that can matter.
@@ -23,6 +23,7 @@ pub struct Swept {
     /// The offsets of the chunks in which something starts.
     pub chunks: Vec<u64>,
     pub size: u64,
+    /// Its first bytes.
     pub head: Vec<u8>,
     /// What could not be read.
     pub faults: Vec<String>,

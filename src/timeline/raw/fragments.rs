@@ -232,7 +232,10 @@ impl<'a> FragmentReader<'a> {
                 disposition = Disposition::of(&row);
                 group.index.extend([key]);
                 self.emit(row, driver)?;
-            } else if disposition == Disposition::Bookkeeping {
+                continue;
+            }
+            driver.note_duplicate(&row);
+            if disposition == Disposition::Bookkeeping {
                 disposition = Disposition::Duplicate;
             }
         }

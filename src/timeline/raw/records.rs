@@ -92,7 +92,8 @@ pub fn read_legacy(raw: &Raw, kernel_code: &[CodeHash], driver: &mut Driver) -> 
             let unmatched = message.python.and_then(|code| logged.get_mut(&code));
             if let Some(unmatched) = unmatched.filter(|unmatched| **unmatched > 0) {
                 *unmatched -= 1;
-                message.rows.retain(|row| row.turn_type() != TurnType::ToolUse);
+                let calls = message.rows.extract_if(.., |row| row.turn_type() == TurnType::ToolUse);
+                calls.for_each(|call| driver.note_duplicate(&call));
             }
             let says_something = |row: &Row| !stretch.is_cut || cut::says_enough(row);
             let placed = |row| Row { origin: origin(stretch, line, &file), ..row };
