@@ -25,7 +25,7 @@ pub struct Disk {
     bad: Mutex<Vec<(Range<u64>, String)>>,
 }
 
-/// A file that is opened for each read, since a folder can have more than may be open at once.
+/// A file that is opened for each read, since there can be more than may be open at once.
 struct Unopened(Source);
 
 /// Some parts of a pipe, under the offsets that they had in it. The rest reads as zeros.
@@ -35,16 +35,16 @@ pub struct KeptParts {
 }
 
 impl RawInput {
-    /// `-` is stdin.
-    pub fn open(path: &Path) -> io::Result<Self> {
+    /// `-` is stdin. A file that is `one_of_many` is not kept open.
+    pub fn open(path: &Path, one_of_many: bool) -> io::Result<Self> {
         if path.as_os_str() == "-" {
             return Ok(Self::Pipe(Box::new(io::stdin())));
         }
         if path.is_file() {
             let source = Source::on_disk(path.to_owned())?;
-            source.random_access()?;
-            let size = Some(source.meta.size);
-            return Ok(Self::Disk(Disk::new(Arc::new(Unopened(source)), size)));
+            let (opened, size) = (source.random_access()?, Some(source.meta.size));
+            let bytes = if one_of_many { Arc::new(Unopened(source)) } else { opened };
+            return Ok(Self::Disk(Disk::new(bytes, size)));
         }
         let mut file = File::open(path)?;
         if cfg!(unix) && file.stream_position().is_err() {

@@ -8,7 +8,7 @@ use std::process::Command;
 use anyhow::{Result, ensure};
 use walkdir::WalkDir;
 
-use crate::report::Target::{AtLeast, AtMost};
+use crate::report::Target::{self, AtLeast, AtMost};
 use crate::report::Unit::{Megabytes, Times};
 use crate::runner::{Runner, in_turns};
 use crate::session::{ANSWER, LOG_MESSAGE};
@@ -68,15 +68,27 @@ pub fn scan(runner: &mut Runner) -> Result<()> {
     let disk = image.root.join(FILE);
     let rows = runner.count_events(&["timeline", "--raw"], &disk)?;
     ensure!(rows == image.facts.events, "{} events, but {rows} rows", image.facts.events);
-    let mut cat = Command::new("cat");
-    cat.arg(&disk);
-    let mut commands = [runner.program(&["timeline", "--raw"], &disk), cat];
-    let [own, cat] = in_turns(&mut commands, 3 * runner.options.runs)?;
     let bytes = disk.metadata()?.len();
-    runner.report.run(&image.name, "`timeline --raw`", bytes, own);
-    runner.report.run(&image.name, "`cat`, in turns with that", bytes, cat);
-    let speed = cat.seconds / own.seconds;
-    runner.report.figure("`--raw`, speed against cat", speed, Times, AtLeast(0.5));
-    runner.report.figure("`--raw`, peak memory", own.peak_mb(), Megabytes, AtMost(128.0));
+    // `inventory` only scans. `timeline` also parses the home, on one core.
+    for (name, target) in [("inventory", AtLeast(0.5)), ("timeline", Target::None)] {
+        let (job, mut cat) = (format!("`{name} --raw`"), Command::new("cat"));
+        cat.arg(&disk);
+        let mut commands = [runner.program(&[name, "--raw"], &disk), cat];
+        let [own, cat] = in_turns(&mut commands, 3 * runner.options.runs)?;
+        runner.report.run(&image.name, &job, bytes, own);
+        runner.report.run(&image.name, "`cat`, in turns with that", bytes, cat);
+        runner.report.figure(
+            &format!("{job}, speed against cat"),
+            cat.seconds / own.seconds,
+            Times,
+            target,
+        );
+        runner.report.figure(
+            &format!("{job}, peak memory"),
+            own.peak_mb(),
+            Megabytes,
+            AtMost(128.0),
+        );
+    }
     Ok(())
 }

@@ -13,10 +13,13 @@ use super::{Input, Medium, Scanning, Stretch};
 use crate::model::Name;
 use crate::parse::stores::store;
 use crate::read::lines::Stored;
-use crate::read::raw::{self, Find, Swept};
+use crate::read::raw::{self, Find, Sweep, Swept};
 use crate::read::sqlite::scattered::Scattered;
 use crate::source::raw::RawInput;
-use crate::source::{Source, Spool, archive, printable};
+use crate::source::{ReadAt, Source, Spool, archive, printable};
+
+/// Well under any system's limit on open files.
+const MAX_OPEN: usize = 64;
 
 #[derive(Default)]
 pub struct Found {
@@ -25,9 +28,13 @@ pub struct Found {
     pub scanned_bytes: u64,
 }
 
-/// What one medium holds.
+/// What one input holds.
 #[derive(Default)]
 struct Contents {
+    /// Its place among the inputs.
+    input: usize,
+    runs: Option<Runs>,
+    /// Those of its frames.
     stretches: Vec<Stretch>,
     pages: Vec<u64>,
     /// Some page has a row that no other program would write.
@@ -68,17 +75,21 @@ pub fn inputs(
         }
     }
     listed.retain(|(path, _)| met.insert(path.canonicalize().unwrap_or(path.clone())));
-    let opened = Vec::from_iter(listed.iter().map(|(path, _)| RawInput::open(path)));
+    let opened = Vec::from_iter(
+        listed.iter().map(|(path, _)| RawInput::open(path, listed.len() > MAX_OPEN)),
+    );
     (scanning.expect)(opened.iter().flatten().filter_map(RawInput::size).sum());
     for ((path, is_named), opened) in listed.into_iter().zip(opened) {
         let mut input = Input::new(&path, host);
         match opened {
             Ok(opened) => {
                 input.path = matches!(opened, RawInput::Disk(_)).then_some(path);
-                let is_agents = |page: &[u8]| !store::tables_in(page).is_empty();
-                let swept =
-                    raw::sweep(opened, &is_agents, scanning.threads, spool, scanning.progress)?;
-                found.add(&mut input, swept, is_named, spool, scanning)?;
+                let (threads, progress) = (scanning.threads, scanning.progress);
+                let wants_page = &|page: &[u8]| !store::tables_in(page).is_empty();
+                let mut contents = Contents { input: found.inputs.len(), ..Contents::default() };
+                let swept = Sweep { wants_page, threads, spool, progress }
+                    .over(opened, &mut |bytes, find| contents.take(bytes, find).and(progress(0)))?;
+                found.add(&mut input, swept, contents, is_named);
             }
             Err(cause) => input.faults.push(cause.to_string()),
         }
@@ -105,7 +116,7 @@ pub fn file(source: &Source, spool: &Spool) -> io::Result<Vec<Stretch>> {
 
 fn lines_in(medium: Medium) -> io::Result<Vec<Stretch>> {
     let (bytes, mut runs) = (medium.bytes.clone(), Runs::new(medium.into(), false));
-    raw::search(&bytes, raw::all_chunks(bytes.size()?), None, &mut |find| match find {
+    raw::records(&bytes, &mut |_, find| match find {
         Find::Record(record) => runs.take(record),
         _ => Ok(()),
     })?;
@@ -113,15 +124,8 @@ fn lines_in(medium: Medium) -> io::Result<Vec<Stretch>> {
 }
 
 impl Found {
-    fn add(
-        &mut self,
-        input: &mut Input,
-        swept: Swept,
-        is_named: bool,
-        spool: &Spool,
-        scanning: &Scanning,
-    ) -> io::Result<()> {
-        let contents = Contents::of(self.inputs.len(), &swept, spool, scanning)?;
+    fn add(&mut self, input: &mut Input, swept: Swept, mut contents: Contents, is_named: bool) {
+        append(&mut contents.stretches, contents.runs.map(Runs::finish).unwrap_or_default());
         self.scanned_bytes += swept.size;
         input.faults = swept.faults;
         let is_unpacked = contents.starts_with_frame;
@@ -139,32 +143,28 @@ impl Found {
             input.bytes = Some(swept.bytes);
         }
         append(&mut self.stretches, contents.stretches);
-        Ok(())
     }
 }
 
 impl Contents {
-    fn of(input: usize, swept: &Swept, spool: &Spool, scanning: &Scanning) -> io::Result<Self> {
-        let medium = Arc::new(Medium { input, bytes: swept.bytes.clone(), frame: None });
-        let (mut contents, mut runs) = (Self::default(), Runs::new(medium, true));
-        raw::search(&swept.bytes, swept.chunks.iter().copied(), Some(spool), &mut |find| {
-            match find {
-                Find::Record(record) => runs.take(record)?,
-                Find::Page { offset, bytes } => {
-                    let tables = store::tables_in(bytes);
-                    contents.pages.extend((!tables.is_empty()).then_some(offset));
-                    contents.has_sure_page |= tables.iter().any(|table| table.is_distinctive());
-                }
-                Find::Frame { offset, contents: bytes } => {
-                    contents.starts_with_frame |= offset == 0;
-                    let medium = Medium { input, bytes, frame: Some(offset) };
-                    append(&mut contents.stretches, lines_in(medium)?);
-                }
+    fn take(&mut self, bytes: &Arc<dyn ReadAt>, find: Find) -> io::Result<()> {
+        let medium = |bytes, frame| Medium { input: self.input, bytes, frame };
+        match find {
+            Find::Record(record) => {
+                let new = || Runs::new(medium(bytes.clone(), None).into(), true);
+                self.runs.get_or_insert_with(new).take(record)?;
             }
-            (scanning.progress)(0)
-        })?;
-        append(&mut contents.stretches, runs.finish());
-        Ok(contents)
+            Find::Page { offset, bytes } => {
+                let tables = store::tables_in(bytes);
+                self.pages.extend((!tables.is_empty()).then_some(offset));
+                self.has_sure_page |= tables.iter().any(|table| table.is_distinctive());
+            }
+            Find::Frame { offset, contents } => {
+                self.starts_with_frame |= offset == 0;
+                append(&mut self.stretches, lines_in(medium(contents, Some(offset)))?);
+            }
+        }
+        Ok(())
     }
 }
 

@@ -38,7 +38,7 @@ pub enum Exchange {
     Prompt,
     /// A reply or a thought.
     Answer,
-    /// A call, or a count of tokens.
+    /// A call, a count of tokens, or the twin of a reply.
     Other,
     Result,
 }
@@ -67,7 +67,9 @@ impl Clues {
             ("reasoning" | "agent_reasoning", _) | ("message", "assistant") => {
                 Some(Exchange::Answer)
             }
-            ("function_call" | "custom_tool_call" | "token_count", _) => Some(Exchange::Other),
+            ("function_call" | "custom_tool_call" | "agent_message" | "token_count", _) => {
+                Some(Exchange::Other)
+            }
             ("function_call_output" | "custom_tool_call_output", _) => Some(Exchange::Result),
             _ => None,
         };

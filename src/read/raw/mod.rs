@@ -1,7 +1,7 @@
 //! Records, zstd frames and SQLite pages among bytes of which nothing else is known.
 //!
-//! [`sweep`] passes over a whole input at the speed of the disk, and notes the few chunks in which
-//! something starts. [`search`] then reads those chunks again, closely.
+//! [`Sweep`] passes over a whole input at the speed of the disk, and notes the few chunks in which
+//! something starts. [`Search`] reads those chunks again, closely.
 
 mod frame;
 mod hits;
@@ -14,7 +14,7 @@ use std::io;
 use std::sync::Arc;
 
 pub use record::Record;
-pub use sweep::{Swept, sweep};
+pub use sweep::{Sweep, Swept};
 
 use super::sqlite::scattered::{self, PAGE_BYTES};
 use crate::source::{ReadAt, Spool};
@@ -27,9 +27,6 @@ const CHUNK_BYTES: usize = 256 << 10;
 pub const SECTOR_BYTES: u64 = 512;
 /// The same for nearly every filesystem, and for memory.
 pub const BLOCK_BYTES: u64 = 4096;
-
-/// Whether a leaf page of SQLite is of interest.
-pub type WantsPage<'a> = &'a (dyn Fn(&[u8]) -> bool + Sync);
 
 pub enum Find<'a> {
     Record(Record<'a>),
@@ -44,51 +41,61 @@ pub enum Find<'a> {
     },
 }
 
-/// The offsets of all chunks of an input of this size.
-pub fn all_chunks(size: u64) -> impl Iterator<Item = u64> {
-    (0..size).step_by(CHUNK_BYTES)
+/// Takes each find, and the bytes in which it lies.
+pub type Each<'a> = &'a mut dyn FnMut(&Arc<dyn ReadAt>, Find) -> io::Result<()>;
+
+/// Gives `each` the records in all of `bytes`, in order.
+pub fn records(bytes: &Arc<dyn ReadAt>, each: Each) -> io::Result<()> {
+    let mut search = Search::new(bytes, None);
+    (0..bytes.size()?).step_by(CHUNK_BYTES).try_for_each(|chunk| search.chunk(chunk, each))
 }
 
-/// Gives `each` what starts in the `chunks` of `bytes`, in order. Nothing is found inside a find.
-///
-/// Frames are unpacked into `spool`, and without one they are passed over.
-pub fn search(
-    bytes: &Arc<dyn ReadAt>,
-    chunks: impl Iterator<Item = u64>,
-    spool: Option<&Spool>,
-    each: &mut dyn FnMut(Find) -> io::Result<()>,
-) -> io::Result<()> {
-    let (mut reader, mut window) = (RecordReader::new(&**bytes), Vec::new());
-    let mut passed = 0;
-    for chunk in chunks {
-        if chunk + CHUNK_BYTES as u64 <= passed {
-            continue;
+struct Search<'a> {
+    bytes: &'a Arc<dyn ReadAt>,
+    /// For the contents of frames. Without it, frames are passed over.
+    spool: Option<&'a Spool>,
+    reader: RecordReader<'a>,
+    window: Vec<u8>,
+    /// Where the last find ends. Nothing is found inside a find.
+    passed: u64,
+}
+
+impl<'a> Search<'a> {
+    fn new(bytes: &'a Arc<dyn ReadAt>, spool: Option<&'a Spool>) -> Self {
+        Self { bytes, spool, reader: RecordReader::new(&**bytes), window: Vec::new(), passed: 0 }
+    }
+
+    /// Gives `each` what starts in the chunk at `start`. The chunks must come in order.
+    fn chunk(&mut self, start: u64, each: Each) -> io::Result<()> {
+        let Self { bytes, spool, reader, window, passed } = self;
+        if start + CHUNK_BYTES as u64 <= *passed {
+            return Ok(());
         }
-        let size = bytes.size().unwrap_or(u64::MAX).saturating_sub(chunk);
+        let size = bytes.size().unwrap_or(u64::MAX).saturating_sub(start);
         window.resize(size.min((CHUNK_BYTES + PAGE_BYTES) as u64) as usize, 0);
-        let length = bytes.read_at(&mut window, chunk)?;
+        let length = bytes.read_at(window, start)?;
         let mut hits = Vec::from_iter(hits::in_chunk(&window[..length]));
         hits.sort_unstable();
         for (at, hit) in hits {
-            let offset = chunk + at as u64;
-            if offset < passed {
+            let offset = start + at as u64;
+            if offset < *passed {
                 continue;
             }
-            passed = match hit {
-                Hit::Record => reader.read_run(offset, &mut |record| each(Find::Record(record)))?,
-                Hit::Page if scattered::is_in_one_piece(&**bytes, offset)? => {
-                    each(Find::Page { offset, bytes: &window[at..at + PAGE_BYTES] })?;
+            *passed = match hit {
+                Hit::Record => reader.read_run(offset, &mut |it| each(bytes, Find::Record(it)))?,
+                Hit::Page if scattered::is_in_one_piece(&***bytes, offset)? => {
+                    each(bytes, Find::Page { offset, bytes: &window[at..at + PAGE_BYTES] })?;
                     offset + PAGE_BYTES as u64
                 }
                 Hit::Page => continue,
                 Hit::Frame => {
                     let unpacked = spool.map(|spool| frame::unpack(bytes, offset, spool));
                     let Some((contents, end)) = unpacked.transpose()?.flatten() else { continue };
-                    each(Find::Frame { offset, contents })?;
+                    each(bytes, Find::Frame { offset, contents })?;
                     end
                 }
             };
         }
+        Ok(())
     }
-    Ok(())
 }

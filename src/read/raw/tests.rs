@@ -30,13 +30,13 @@ impl ReadAt for Failing {
 
 /// How many lines are found, and the faults.
 fn scan(input: RawInput) -> (u64, Vec<String>) {
-    let swept = sweep(input, &|_| true, 2, &Spool::new(None), &|_| Ok(())).unwrap();
-    let mut lines = 0;
-    let mut count = |_: Find| {
+    let (spool, mut lines) = (&Spool::new(None), 0);
+    let sweep = Sweep { wants_page: &|_| true, threads: 2, spool, progress: &|_| Ok(()) };
+    let mut count = |_: &Arc<dyn ReadAt>, _: Find| {
         lines += 1;
         Ok(())
     };
-    search(&swept.bytes, swept.chunks.into_iter(), None, &mut count).unwrap();
+    let swept = sweep.over(input, &mut count).unwrap();
     (lines, swept.faults)
 }
 
