@@ -42,6 +42,8 @@ pub struct RecordSign {
     #[serde(default)]
     pub element: bool,
     start: String,
+    #[serde(default)]
+    keys: Vec<String>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
@@ -60,6 +62,22 @@ pub enum Role {
     Proves,
     Joins,
     Continues,
+}
+
+impl Format {
+    pub fn is_rollout(self) -> bool {
+        matches!(self, Self::Rollout | Self::Bare)
+    }
+}
+
+impl RecordSign {
+    pub fn lists_keys(&self) -> bool {
+        !self.keys.is_empty()
+    }
+
+    pub fn allows(&self, key: &str) -> bool {
+        !self.lists_keys() || self.keys.iter().any(|known| known == key)
+    }
 }
 
 impl Signs {

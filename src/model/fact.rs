@@ -10,7 +10,8 @@ pub enum Fact {
     Row(Row),
     /// A `permission_decision` or `permission_setting` row shown ahead of an account's
     /// transcripts, so that calls can be joined to it as they stream by. It comes again as a row.
-    /// It also carries a duplicate result, which gets no row, to a call that did get one.
+    /// It also carries a duplicate result, which gets no row, to a call that did get one, and so
+    /// a duplicate prompt from a raw input.
     Preview(Row),
     /// Several can describe one session; the first to give a field knows best.
     Session(Box<Session>),

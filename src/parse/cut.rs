@@ -4,7 +4,7 @@ use crate::model::{Event, Row, TurnType};
 use crate::read::json::{self, Json, Tape};
 
 /// The keys of prose. Any other value can be a command, a path or an id, and half a word of those
-/// is another word: `rm -r /tmp/x` must not become `rm -r /`.
+/// is another word: `rm -r /tmp/x` must not become `rm -r /`. A typed line after `!` is a command.
 const PROSE_KEYS: [&str; 3] = ["\"text\":", "\"message\":", "\"thread_name\":"];
 
 pub fn complete(head: &str) -> Option<String> {
@@ -62,9 +62,15 @@ fn without_last_word(head: &str) -> &str {
         }
         word = at + 1;
     }
-    let is_prose =
-        |quote: usize| PROSE_KEYS.iter().any(|it| head[..quote].trim_end().ends_with(it));
-    if open.is_some_and(|quote| !is_prose(quote)) { &head[..word] } else { head }
+    let Some(quote) = open else { return head };
+    let (key, value) = (head[..quote].trim_end(), &head[quote + 1..]);
+    if PROSE_KEYS.iter().any(|it| key.ends_with(it)) && !value.starts_with('!') {
+        return head;
+    }
+    // A path in a patch can have spaces.
+    let last_line = value.rfind("\\n").map_or(0, |at| at + 2);
+    let is_in_header = value[last_line..].starts_with("*** ");
+    &head[..if is_in_header { quote + 1 + last_line } else { word }]
 }
 
 #[cfg(test)]

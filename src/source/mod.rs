@@ -144,6 +144,10 @@ impl Source {
         self.bytes.random_access()
     }
 
+    pub fn is_on_disk(&self) -> bool {
+        matches!(self.bytes, Bytes::Disk(..))
+    }
+
     /// False for a file that was left out of an archive, and for a member of a compressed tar that
     /// would cost another pass over it.
     pub fn is_at_hand(&self) -> bool {

@@ -10,6 +10,8 @@ use std::ops::Range;
 use foldhash::HashMap;
 use smallvec::SmallVec;
 
+pub use fragment::is_unique_id;
+
 use crate::model::{Event, EventKey, Fingerprint, Flag, Forms, Row, TurnType};
 
 /// How many events under one lookup are tried before the search gives up and the row is kept.

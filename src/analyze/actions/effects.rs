@@ -168,6 +168,13 @@ impl Action {
                 Script { code: vec![code.to_string()], is_over_limit, ..Script::default() }
             }
             (Event::Code, Some(code)) => split(code, Language::Code),
+            // What the last known word of `cp a b` means depends on the words that were cut off.
+            (_, Some(line))
+                if self.row.flags.contains(Flag::Partial) && line.decode().ends_with(' ') =>
+            {
+                let unknown = if dialect == Dialect::Cmd { "%CUT_OFF%" } else { "$CUT_OFF" };
+                split(&format!("{line}{unknown}").into(), dialect.into())
+            }
             (_, Some(line)) => split(line, dialect.into()),
             (_, None) => Script::default(),
         };

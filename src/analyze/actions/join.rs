@@ -189,6 +189,7 @@ impl Actions {
             Detail::Decision(decision) => self.answers.note(decision, row),
             Detail::Result(call, status) => self.result(row, call, *status),
             Detail::Setting(setting) => Arc::make_mut(&mut self.rules).add_setting(setting, row),
+            _ if matches!(row.event, Event::Prompt | Event::SubagentTask) => self.row(row),
             _ => {}
         }
     }

@@ -1,6 +1,6 @@
 //! Follows what a session was last asked to do, and by whom.
 
-use crate::model::{Detail, Event, EventId, Name, Requester, Row, Text};
+use crate::model::{Agent, Detail, Event, EventId, Name, Recovery, Requester, Row, Text};
 
 #[derive(Clone, Debug)]
 pub struct Request {
@@ -46,6 +46,8 @@ impl LatestRequest {
     pub fn behind(&self, row: &Row) -> Option<&Request> {
         let turn = &row.scope.turn_id;
         self.0.as_ref().filter(|latest| match row.recovered_from {
+            // Each run of a legacy conversation is followed by a break.
+            Some(Recovery::Raw) if row.origin.file.agent == Agent::Legacy => true,
             // Among recovered rows, the request of the call's own turn may be the one that is lost.
             Some(_) => row.scope.session_id.is_some() && latest.turn == *turn,
             None => latest.turn == *turn || latest.turn.is_none() || turn.is_none(),

@@ -28,7 +28,7 @@ pub(super) fn fill(
     let mut stream: Box<dyn Read + Send> =
         Box::new(Cursor::at(bytes, frame.unwrap_or(span.offset)));
     if frame.is_some() {
-        stream = Box::new(Stored::one_frame(stream)?);
+        stream = Box::new(Stored::open(stream)?);
         io::copy(&mut stream.by_ref().take(span.offset), &mut io::sink())?;
     }
     let mut record = Vec::new();

@@ -2,11 +2,11 @@
 //!
 //! The inputs are scanned once, however often the timeline is read afterwards.
 
+mod join;
 mod owners;
 mod repeats;
 mod root;
 mod run;
-mod runs;
 mod scan;
 mod starts;
 mod stretch;
@@ -31,7 +31,7 @@ use owners::Owners;
 use repeats::Repeats;
 use starts::Starts;
 
-/// The files whose records the scan finds as lines.
+/// The files whose records the scan finds as lines. In any other, such a line is a quote.
 const LINE_FILES: [Parser; 4] =
     [Parser::Rollout, Parser::History, Parser::SessionIndex, Parser::LegacyConversation];
 
@@ -89,14 +89,19 @@ impl Evidence {
         let (mut owners, mut repeats) = (Owners::default(), Repeats::default());
         let mut starts = Starts::among(&stretches, request.reads_files);
         let homes = self.homes().filter(|_| !stretches.is_empty());
-        for file in homes.flat_map(|home| LINE_FILES.iter().flat_map(|&it| home.files(it))) {
+        for file in homes.flat_map(|home| &home.files) {
+            let Some(parser) = file.parser else { continue };
             (scanning.progress)(0)?;
             let of_file = scan::file(&file.source, &Spool::new(request.temp_dir.clone()))?;
-            of_file.iter().for_each(|stretch| owners.learn(stretch));
-            repeats.add_file(&of_file);
-            starts.compare_with_file(&of_file);
+            if LINE_FILES.contains(&parser) {
+                of_file.iter().for_each(|stretch| owners.learn(stretch));
+                repeats.add_file(&of_file);
+                starts.compare_with_file(&of_file);
+            } else {
+                repeats.add_quotes(&of_file);
+            }
         }
-        let starts = starts.finish(&stretches);
+        let starts = starts.finish();
         let headers = owners.assign(&mut stretches);
         let repeats = repeats.drop_from(&mut stretches, &starts);
 

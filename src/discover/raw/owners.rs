@@ -35,7 +35,10 @@ impl Owners {
             self.add_header(header, stretch);
         }
         let Some(session) = &stretch.session else { return };
+        let times = stretch.turn_started().zip(Timestamp::from_uuid(session));
         match unique_turn(stretch) {
+            // A subagent's first lines of its own are in the last turn of its copy.
+            Some(_) if times.is_some_and(|(turn, started)| turn < started) => {}
             Some(turn) => _ = self.turns.entry(turn.clone()).or_insert_with(|| session.clone()),
             None => {
                 for line in stretch.lines.iter().filter(|line| line.millis().is_some()) {

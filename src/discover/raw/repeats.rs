@@ -4,19 +4,23 @@
 
 use std::cmp::Reverse;
 
-use foldhash::HashSet;
+use foldhash::{HashMap, HashSet};
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 use super::stretch::{Line, Stretch};
 use crate::catalog::raw::Format;
 
-/// Stands before the first line of a run.
-const START: u64 = 0;
+/// Stands before the first line of a run, and after its last.
+const EDGE: u64 = 0;
+/// Two conversations can begin with the same prompt, command and output, and then part.
+const ALIKE_BY_CHANCE: usize = 4;
 
 #[derive(Default)]
 pub struct Repeats {
     /// The hashes of lines, and of each undated line together with the one before it.
     seen: HashSet<u64>,
+    /// How often the files quote each line, as in a command's saved output.
+    quoted: HashMap<u64, i64>,
 }
 
 impl Repeats {
@@ -25,8 +29,19 @@ impl Repeats {
         stretches.chunk_by(Stretch::is_in_run_of).for_each(|run| self.add(run, &hashes(run)));
     }
 
-    /// Also drops the `starts`, and says how many lines were dropped. A line that one run has twice stays twice.
+    pub fn add_quotes(&mut self, stretches: &[Stretch]) {
+        for line in stretches.iter().flat_map(|stretch| &stretch.lines) {
+            *self.quoted.entry(line.hash).or_default() += 1;
+        }
+    }
+
+    /// Drops the repeats and the lines whose hashes are among the `starts`, and says how many.
     pub fn drop_from(mut self, stretches: &mut Vec<Stretch>, starts: &HashSet<u64>) -> u64 {
+        // A line that the disk has more often than it is quoted was a record somewhere too.
+        for line in stretches.iter().flat_map(|stretch| &stretch.lines) {
+            self.quoted.entry(line.hash).and_modify(|unseen| *unseen -= 1);
+        }
+        self.quoted.retain(|_, unseen| *unseen >= 0);
         let count = |all: &[Stretch]| all.iter().map(|it| it.lines.len() as u64).sum::<u64>();
         let before = count(stretches);
         let mut runs = Vec::from_iter(stretches.chunk_by_mut(Stretch::is_in_run_of));
@@ -34,7 +49,7 @@ impl Repeats {
         for run in runs {
             let hashes = hashes(run);
             let mut is_repeat = match is_dated(run) {
-                true => Vec::from_iter(hashes.iter().map(|hash| self.seen.contains(hash))),
+                true => self.dated_repeats(run),
                 false => self.overlap(&hashes),
             }
             .into_iter();
@@ -47,7 +62,7 @@ impl Repeats {
                     } else {
                         is_repeat.next() != Some(true)
                     };
-                    is_new && !starts.contains(&line.hash)
+                    is_new && !starts.contains(&line.hash) && !self.quoted.contains_key(&line.hash)
                 };
                 stretch.lines.retain(is_new);
                 stretch.lines.shrink_to_fit();
@@ -60,9 +75,21 @@ impl Repeats {
     fn add(&mut self, run: &[Stretch], hashes: &[u64]) {
         self.seen.extend(hashes);
         if !is_dated(run) {
-            let before = [START].into_iter().chain(hashes.iter().copied());
+            let before = [EDGE].into_iter().chain(hashes.iter().copied());
             self.seen.extend(before.zip(hashes).map(|(before, &line)| pair(before, line)));
+            self.seen.extend(hashes.last().map(|&last| pair(last, EDGE)));
         }
+    }
+
+    /// One file has a line twice only within one tick of its clock.
+    fn dated_repeats(&mut self, run: &[Stretch]) -> Vec<bool> {
+        let lines = Vec::from_iter(run.iter().filter(|it| !it.is_cut).flat_map(|it| &it.lines));
+        let mut repeats = Vec::new();
+        for tick in lines.chunk_by(|one, next| one.millis() == next.millis()) {
+            repeats.extend(tick.iter().map(|line| self.seen.contains(&line.hash)));
+            self.seen.extend(tick.iter().map(|line| line.hash));
+        }
+        repeats
     }
 
     /// A line without a time can be equal to that of another event. It is a repeat only where its
@@ -74,8 +101,13 @@ impl Repeats {
         let is_seen = |two: &&[u64; 2]| self.seen.contains(&pair(two[0], two[1]));
         let lines = |pairs: usize| if pairs == 0 { 0 } else { pairs + 1 };
         let head = lines(hashes.array_windows().take_while(is_seen).count());
+        let ends_run = |line: &u64| self.seen.contains(&pair(*line, EDGE));
+        let is_version = head > ALIKE_BY_CHANCE
+            || head == hashes.len()
+            || hashes[..head].last().is_some_and(ends_run);
+        let head = if is_version { head } else { 0 };
         let tail = lines(hashes.array_windows().rev().take_while(is_seen).count());
-        let starts_run = |&at: &usize| self.seen.contains(&pair(START, hashes[at]));
+        let starts_run = |&at: &usize| self.seen.contains(&pair(EDGE, hashes[at]));
         let tail_start = (hashes.len() - tail..hashes.len()).find(starts_run);
         (0..hashes.len()).map(|at| at < head || tail_start.is_some_and(|it| at >= it)).collect()
     }

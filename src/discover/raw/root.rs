@@ -1,4 +1,4 @@
-//! Whose the lines are in a run that starts with its file's own header.
+//! Gives each line its session in a run that starts with its file's own header.
 
 use super::stretch::Standing;
 use crate::model::{Name, Timestamp};

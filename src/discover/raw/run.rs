@@ -9,7 +9,7 @@ use crate::model::Name;
 use crate::parse::rollout::{Clues, Exchange, Step};
 
 /// The agent writes a line within this time of its event. No copy is made so soon.
-const PROMPT_MILLIS: i64 = 50;
+const ON_TIME_MILLIS: i64 = 50;
 /// Only a copy is written so long after its event.
 const LATE_MILLIS: i64 = 60_000;
 /// No model answers so soon, but a copy has its answer by then.
@@ -154,7 +154,7 @@ impl Stretch {
         }
         let delay = clues.written.zip(clues.happened).map(|(at, was)| at.millis() - was.millis());
         self.standing = match (self.standing, delay) {
-            (Standing::Unknown, Some(..=PROMPT_MILLIS)) => Standing::Original,
+            (Standing::Unknown, Some(..=ON_TIME_MILLIS)) => Standing::Original,
             (Standing::Unknown, _) if has_paused && clues.turn.is_some() => Standing::Original,
             // A turn's duration leaves out the time for which the machine slept.
             (Standing::Unknown, Some(LATE_MILLIS..)) if clues.step != Step::End => Standing::Copy,

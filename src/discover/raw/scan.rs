@@ -8,7 +8,7 @@ use anyhow::Context;
 use foldhash::HashSet;
 use walkdir::WalkDir;
 
-use super::runs::Runs;
+use super::join::Runs;
 use super::{Input, Medium, Scanning, Stretch};
 use crate::model::Name;
 use crate::parse::stores::store;
@@ -89,7 +89,7 @@ pub fn inputs(
                 let mut contents = Contents { input: found.inputs.len(), ..Contents::default() };
                 let swept = Sweep { wants_page, threads, spool, progress }
                     .over(opened, &mut |bytes, find| contents.take(bytes, find).and(progress(0)))?;
-                found.add(&mut input, swept, contents, is_named);
+                found.add(&mut input, swept, contents, is_named)?;
             }
             Err(cause) => input.faults.push(cause.to_string()),
         }
@@ -110,8 +110,11 @@ pub fn file(source: &Source, spool: &Spool) -> io::Result<Vec<Stretch>> {
     let Ok(mut stored) = source.stream_either_form().and_then(Stored::open) else {
         return Ok(Vec::new());
     };
-    let medium = Medium { input: 0, bytes: spool.copy(&mut stored)?, frame: None };
-    lines_in(medium)
+    let bytes = match source.is_on_disk() && !stored.is_compressed() {
+        true => source.random_access(),
+        false => spool.copy(&mut stored),
+    };
+    Ok(lines_in(Medium { input: 0, bytes: bytes?, frame: None }).unwrap_or_default())
 }
 
 fn lines_in(medium: Medium) -> io::Result<Vec<Stretch>> {
@@ -120,12 +123,18 @@ fn lines_in(medium: Medium) -> io::Result<Vec<Stretch>> {
         Find::Record(record) => runs.take(record),
         _ => Ok(()),
     })?;
-    Ok(runs.finish())
+    runs.finish()
 }
 
 impl Found {
-    fn add(&mut self, input: &mut Input, swept: Swept, mut contents: Contents, is_named: bool) {
-        append(&mut contents.stretches, contents.runs.map(Runs::finish).unwrap_or_default());
+    fn add(
+        &mut self,
+        input: &mut Input,
+        swept: Swept,
+        mut contents: Contents,
+        is_named: bool,
+    ) -> io::Result<()> {
+        append(&mut contents.stretches, contents.runs.map_or(Ok(Vec::new()), Runs::finish)?);
         self.scanned_bytes += swept.size;
         input.faults = swept.faults;
         let is_unpacked = contents.starts_with_frame;
@@ -143,6 +152,7 @@ impl Found {
             input.bytes = Some(swept.bytes);
         }
         append(&mut self.stretches, contents.stretches);
+        Ok(())
     }
 }
 
@@ -161,7 +171,9 @@ impl Contents {
             }
             Find::Frame { offset, contents } => {
                 self.starts_with_frame |= offset == 0;
-                append(&mut self.stretches, lines_in(medium(contents, Some(offset)))?);
+                let mut stretches = lines_in(medium(contents, Some(offset)))?;
+                stretches.retain(|stretch| stretch.format.is_rollout());
+                append(&mut self.stretches, stretches);
             }
         }
         Ok(())

@@ -8,7 +8,7 @@ use xxhash_rust::xxh3::xxh3_64;
 use crate::catalog::raw::Format;
 use crate::model::{Name, Timestamp};
 use crate::parse::rollout::{Clues, Header};
-use crate::read::raw::BLOCK_BYTES;
+use crate::read::raw::SECTOR_BYTES;
 use crate::source::ReadAt;
 
 /// A cut line that is shorter than this says nothing yet.
@@ -55,8 +55,6 @@ pub struct Line {
     pub hash: u64,
     /// The hash of the first [`HEAD_BYTES`].
     pub head: u32,
-    /// No later line shows that its end is of the same file as its start.
-    pub is_unconfirmed: bool,
     /// Zero stands for none in both: an image can hold millions of lines.
     millis: i64,
     next_ordinal: u32,
@@ -69,7 +67,6 @@ impl Line {
             length: text.len() as u32,
             hash: xxh3_64(text),
             head: xxh3_64(&text[..text.len().min(HEAD_BYTES)]) as u32,
-            is_unconfirmed: false,
             millis: clues.written.map_or(0, Timestamp::millis),
             next_ordinal: clues.ordinal.map_or(0, |it| (it as u32).saturating_add(1)),
         }
@@ -83,10 +80,13 @@ impl Line {
         self.next_ordinal.checked_sub(1)
     }
 
-    /// How much of it lies in the block in which its head ends.
-    pub fn first_part(&self) -> u32 {
-        let edge = (self.offset + HEAD_BYTES as u64).next_multiple_of(BLOCK_BYTES);
-        (edge.min(self.end()) - self.offset) as u32
+    /// How many bytes there are from its start to the end of that sector.
+    pub fn in_first_sector(&self) -> u64 {
+        SECTOR_BYTES - self.offset % SECTOR_BYTES
+    }
+
+    pub fn has_split_head(&self) -> bool {
+        self.in_first_sector() < HEAD_BYTES as u64
     }
 
     /// Just after its text.
@@ -111,6 +111,10 @@ impl Medium {
 }
 
 impl Stretch {
+    pub fn each_line(&self) -> impl Iterator<Item = (&Self, &Line)> {
+        self.lines.iter().map(move |line| (self, line))
+    }
+
     pub fn first_millis(&self) -> Option<i64> {
         self.lines.first()?.millis()
     }

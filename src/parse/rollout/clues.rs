@@ -1,6 +1,6 @@
 //! What a line shows of its file and its session, when neither is known.
 
-use super::header::Header;
+use super::header::{Header, is_uuid};
 use super::values::time;
 use super::{event, line, response};
 use crate::model::{Name, Timestamp};
@@ -19,6 +19,8 @@ pub struct Clues {
     pub happened: Option<Timestamp>,
     /// The latest time that its contents name.
     pub latest: Option<Timestamp>,
+    /// Where in the line a type or a turn's id starts that has not the usual form.
+    pub odd_value: Option<usize>,
 }
 
 /// A line's part in the turn that it names.
@@ -48,9 +50,20 @@ impl Clues {
         let (kind, payload) = (json.get("type").word(), json.get("payload"));
         let header = line::header(json).map(Box::new);
         if !payload.exists() {
-            return Self { header, ..Self::default() };
+            // A line of the history has `ts`. The time of a bare header can be local.
+            return Self { header, written: time(json.get("ts")), ..Self::default() };
         }
-        let turn = payload.get("turn_id").or(response::provenance(payload).1).name();
+        let turn_id = payload.get("turn_id").or(response::provenance(payload).1);
+        let turn = turn_id.name();
+        let is_word = |word: &str| word.bytes().all(|it| it.is_ascii_lowercase() || it == b'_');
+        // Other ids are numbers and names. A version 7 UUID of these years starts with 01.
+        let is_broken_uuid = |id: &Name| id.starts_with("01") && !is_uuid(id.as_bytes());
+        let has_type = matches!(&*kind, "event_msg" | "response_item");
+        let odd_value = match payload.get("type").str() {
+            None if has_type => Some(payload),
+            Some(word) if !is_word(&word) => Some(payload.get("type")),
+            _ => turn.as_ref().is_some_and(is_broken_uuid).then_some(turn_id),
+        };
         let started = turn.as_deref().and_then(Timestamp::from_uuid);
         let (step, happened) = match (&*kind, &*payload.get("type").word()) {
             ("event_msg", "task_started" | "turn_started") => (Step::Start, started),
@@ -82,6 +95,7 @@ impl Clues {
             turn,
             step,
             happened,
+            odd_value: odd_value.map(|it| it.raw().as_ptr().addr() - json.raw().as_ptr().addr()),
             latest: started.max(event::created(payload)).max(response::provenance(payload).0),
         }
     }

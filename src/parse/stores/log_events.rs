@@ -67,7 +67,7 @@ fn completes(first: &Message, second: &Message) -> bool {
 }
 
 pub fn row(Line { at, scope, message, partial }: Line, found: &Found) -> Option<Row> {
-    let from = format!("(from {} logs, ts)", found.origin.file.name());
+    let from = format!("(from {} logs, ts)", found.store_name());
     let decision = |choice: Option<Choice>, about: String, call_id| {
         let note = choice.as_ref().and_then(note_of);
         let (words, verdict) =

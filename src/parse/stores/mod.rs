@@ -25,9 +25,16 @@ pub use tables::Table;
 pub struct Found {
     pub origin: Origin,
     pub recovery: Recovery,
+    /// In a raw input, whose name says nothing of the database.
+    pub is_scattered: bool,
 }
 
 impl Found {
+    /// What a row's text calls the database.
+    pub fn store_name(&self) -> &str {
+        if self.is_scattered { "a database's" } else { self.origin.file.name() }
+    }
+
     /// In a database that is in use, among its rows.
     pub fn is_live(&self) -> bool {
         self.recovery == Recovery::Database

@@ -36,10 +36,8 @@ pub fn queued(record: &Record, found: &Found) -> Option<Row> {
 pub fn memory(record: &Record, found: &Found) -> Option<Row> {
     let (thread, summary) =
         (record.get("thread_id").name()?, record.get("rollout_summary").name()?);
-    let prefix = format!(
-        "memory summary: thread {thread} (from {}, generated_at): ",
-        found.origin.file.name()
-    );
+    let prefix =
+        format!("memory summary: thread {thread} (from {}, generated_at): ", found.store_name());
     let draft = Draft::quoting(Event::Memory, &prefix, summary.trim().into());
     let row = found.native(draft, &in_session(Some(thread)), secs(record, "generated_at"));
     Some(partial_if(record.is_cut("rollout_summary"), row))

@@ -228,6 +228,7 @@ impl Sites {
         Found {
             origin: Origin { line, in_store, ..Origin::whole(&self.main) },
             recovery: self.in_use(),
+            is_scattered: false,
         }
     }
 
@@ -242,7 +243,8 @@ impl Sites {
         let offset = spans.first().map(|first| first.offset);
         let in_store = Some(InStore::Carved { table: table.map(Table::as_str), spans }.into());
         let origin = Origin { offset, in_store, ..Origin::whole(file) };
-        Found { origin, recovery: if live { self.in_use() } else { recovery } }
+        let recovery = if live { self.in_use() } else { recovery };
+        Found { origin, recovery, is_scattered: self.scattered.is_some() }
     }
 
     pub fn unreadable(&self, cause: impl Display) -> Row {

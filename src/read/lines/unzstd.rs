@@ -29,7 +29,6 @@ struct Zstd {
     given: u64,
     /// How much input had been taken when the last bytes were given.
     taken_for_given: u64,
-    ends_with_frame: bool,
 }
 
 impl Stored {
@@ -43,21 +42,12 @@ impl Stored {
             let mut decoder = Decoder::new()?;
             decoder.set_parameter(DParameter::WindowLogMax(MAX_WINDOW_LOG))?;
             let input = BufReader::with_capacity(64 << 10, input);
-            let (wanted, given, taken_for_given, ends_with_frame) = Default::default();
-            Form::Zstd(Zstd { input, decoder, wanted, given, taken_for_given, ends_with_frame })
+            let (wanted, given, taken_for_given) = Default::default();
+            Form::Zstd(Zstd { input, decoder, wanted, given, taken_for_given })
         } else {
             Form::Plain(input)
         };
         Ok(Self { form, taken: 0, reported: 0 })
-    }
-
-    /// For a frame that other data follows.
-    pub fn one_frame(input: Box<dyn Read + Send>) -> io::Result<Self> {
-        let mut stored = Self::open(input)?;
-        if let Form::Zstd(zstd) = &mut stored.form {
-            zstd.ends_with_frame = true;
-        }
-        Ok(stored)
     }
 
     /// The stored bytes that gave the output so far. Those of a broken block are not among them.
@@ -91,8 +81,7 @@ impl Zstd {
         }
         loop {
             let available = self.input.fill_buf()?;
-            let is_last = available.is_empty() || self.ends_with_frame && *taken > 0;
-            if is_last && self.wanted == 0 {
+            if available.is_empty() && self.wanted == 0 {
                 return Ok(0);
             }
             // A call that fails loses its output, so none is given more than one block.

@@ -8,6 +8,9 @@ use super::{CHUNK_BYTES, SECTOR_BYTES, frame};
 use crate::catalog::raw::{RAW, RecordSign, Role};
 use crate::read::sqlite::scattered;
 
+/// Nearly any stretch of binary data of this length has a byte that no text has.
+const BINARY_WITHIN: usize = 16;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Hit {
     Record,
@@ -42,7 +45,14 @@ fn starts_record(window: &[u8], at: usize) -> bool {
         [.., b' '] if (at as u64 - 1).is_multiple_of(SECTOR_BYTES) => {
             sign().is_some_and(|sign| sign.element)
         }
-        [.., b'\t' | b' '..=b'~'] => false,
+        // In memory, a line can follow any bytes. Some of those are letters by chance.
+        [.., b'\t' | b' '..=b'~'] if !is_after_binary(&window[..at]) => false,
         _ => sign().is_some_and(|sign| !sign.element),
     }
+}
+
+fn is_after_binary(before: &[u8]) -> bool {
+    let is_binary = |&byte: &u8| byte < b'\t' || (0x0e..b' ').contains(&byte) || byte >= 0xf8;
+    !before.last().is_some_and(|last| br#":,["'`"#.contains(last))
+        && before.iter().rev().take(BINARY_WITHIN).any(is_binary)
 }

@@ -3,7 +3,9 @@
 //! [`Sweep`] passes over a whole input at the speed of the disk, and notes the few chunks in which
 //! something starts. [`Search`] reads those chunks again, closely.
 
+mod end;
 mod frame;
+mod grid;
 mod hits;
 mod record;
 mod sweep;
@@ -26,7 +28,7 @@ const CHUNK_BYTES: usize = 256 << 10;
 /// A file starts at a multiple of this, and can continue elsewhere only at one.
 pub const SECTOR_BYTES: u64 = 512;
 /// The same for nearly every filesystem, and for memory.
-pub const BLOCK_BYTES: u64 = 4096;
+const BLOCK_BYTES: u64 = 4096;
 
 pub enum Find<'a> {
     Record(Record<'a>),
@@ -82,12 +84,15 @@ impl<'a> Search<'a> {
                 continue;
             }
             *passed = match hit {
+                // The agent's log quotes a command's output as it was printed.
+                Hit::Record if scattered::is_in_overflow_page(&***bytes, offset)? => continue,
                 Hit::Record => reader.read_run(offset, &mut |it| each(bytes, Find::Record(it)))?,
                 Hit::Page if scattered::is_in_one_piece(&***bytes, offset)? => {
                     each(bytes, Find::Page { offset, bytes: &window[at..at + PAGE_BYTES] })?;
                     offset + PAGE_BYTES as u64
                 }
                 Hit::Page => continue,
+                Hit::Frame if frame::holds_records(&window[at..length]) == Some(false) => continue,
                 Hit::Frame => {
                     let unpacked = spool.map(|spool| frame::unpack(bytes, offset, spool));
                     let Some((contents, end)) = unpacked.transpose()?.flatten() else { continue };

@@ -67,6 +67,28 @@ pub fn is_in_one_piece(input: &dyn ReadAt, offset: u64) -> io::Result<bool> {
     })
 }
 
+/// Whether the text at `offset` goes on from the start of an overflow page. That starts with the
+/// number of the next page, at a sector or after the header of a WAL's frame.
+pub fn is_in_overflow_page(input: &dyn ReadAt, offset: u64) -> io::Result<bool> {
+    let start = offset.saturating_sub((PAGE_BYTES + FRAME_HEADER) as u64);
+    let mut before = vec![0; (offset - start) as usize];
+    input.read_at(&mut before, start)?;
+    let is_binary = |byte: &u8| *byte < b' ' && !b"\t\n\r\x1b".contains(byte);
+    let Some(binary) = before.iter().rposition(is_binary) else { return Ok(false) };
+    let page = (start + binary as u64) / STEP as u64 * STEP as u64;
+    let Some(at) = page.checked_sub(start).map(|at| at as usize) else { return Ok(false) };
+    let is_page_number = |at: usize| u32_at(&before, at) < 1 << 24;
+    let has_frame = |header: usize| {
+        u32_at(&before, header) > 0 && is_page_number(header) && is_page_number(header + 4)
+    };
+    Ok(binary < at + 4
+        && offset - page < PAGE_BYTES as u64
+        && before.last() == Some(&b'\n')
+        && is_page_number(at)
+        && (page.is_multiple_of(SECTOR_BYTES)
+            || at.checked_sub(FRAME_HEADER).is_some_and(has_frame)))
+}
+
 impl Scattered {
     /// None of them is in use, and none leads to an overflow page.
     pub fn pages(self: &Arc<Self>) -> Arc<Pages> {

@@ -16,6 +16,7 @@ impl EventIndex {
     pub fn verdict_in_fragment(
         &mut self,
         key: &EventKey,
+        has_unique_id: bool,
         standing: Standing,
         others: usize,
     ) -> Verdict {
@@ -36,10 +37,9 @@ impl EventIndex {
                 && is_near(other)
         };
         let fields = [Field::Id, Field::ItemForm, Field::SentForm, Field::Content];
+        let agrees = |_, other: &EventKey| has_unique_id && key.agrees_with(other);
         let copy = self
-            .claim_only_one_with_id(key, |other| {
-                key.agrees_with(other) && key.may_share_turn(other)
-            })
+            .claim(key, Field::Id, &[Near::Anywhere], agrees)
             .or_else(|| fields.into_iter().find_map(|field| self.claim(key, field, &NEAR, is_same)))
             .or_else(|| self.claim(key, Field::Kind, &NEAR, is_start))
             .or_else(|| self.claim(key, Field::Kind, &NEAR, is_reworded));
@@ -84,4 +84,10 @@ fn may_be_one_event(key: &EventKey, other: &EventKey, has_own_time: bool) -> boo
         Some(_) => other.is_recovered && is_same_moment && times.is_some(),
         None => is_same_moment || has_same_id && (other.is_recovered || !has_own_time),
     }
+}
+
+/// Some providers number their calls, and so use each id again. The others' ids are random.
+pub fn is_unique_id(id: &str) -> bool {
+    let mut words = id.split(|letter: char| !letter.is_ascii_alphanumeric());
+    words.any(|word| word.len() >= 12 && word.bytes().any(|byte| byte.is_ascii_digit()))
 }

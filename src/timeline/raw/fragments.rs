@@ -16,7 +16,7 @@ use crate::parse::cut;
 use crate::parse::rollout::{self, Entry, Header, Kind, Role, RolloutParser};
 use crate::read::json::Tape;
 use crate::read::lines::Place;
-use crate::timeline::dedup::{EventIndex, Verdict};
+use crate::timeline::dedup::{EventIndex, Verdict, is_unique_id};
 use crate::timeline::driver::Driver;
 use crate::timeline::rollouts::{self, Threads};
 
@@ -115,7 +115,9 @@ impl<'a> FragmentReader<'a> {
         }
         for (mut row, key) in std::mem::take(&mut self.strays) {
             group.index.begin_source();
-            if group.index.verdict_in_fragment(&key, Standing::Unknown, 0) != Verdict::Duplicate {
+            if group.index.verdict_in_fragment(&key, false, Standing::Unknown, 0)
+                != Verdict::Duplicate
+            {
                 group.index.extend([key]);
                 self.threads.attribute_prompt(&mut row);
                 self.emit(row, driver)?;
@@ -153,9 +155,7 @@ impl<'a> FragmentReader<'a> {
         let (mut parser, mut tape) =
             (RolloutParser::new(file, group.header.clone()), Tape::default());
         let (mut offset, mut source) = (0, 0);
-        for (stretch, line) in
-            stretches.iter().flat_map(|it| it.lines.iter().map(move |line| (*it, line)))
-        {
+        for (stretch, line) in stretches.iter().flat_map(|it| it.each_line()) {
             let text = match records::text(stretch, line) {
                 Ok(text) => text,
                 Err(cause) => {
@@ -223,10 +223,13 @@ impl<'a> FragmentReader<'a> {
             let has_own_time = stretch.standing == Standing::Original || group.has_transcript;
             let others =
                 if has_own_time && !group.header.id.is_empty() { layer.before_layer } else { 0 };
+            let has_unique_id = row.tool_use_id().is_some_and(|id| is_unique_id(id));
             let verdict = match group.settings.contains(&key.content) {
                 true => Verdict::Duplicate,
                 false if layer.before_source == 0 => Verdict::New,
-                false => group.index.verdict_in_fragment(&key, stretch.standing, others),
+                false => {
+                    group.index.verdict_in_fragment(&key, has_unique_id, stretch.standing, others)
+                }
             };
             if verdict.apply(&mut row) {
                 disposition = Disposition::of(&row);
@@ -235,6 +238,9 @@ impl<'a> FragmentReader<'a> {
                 continue;
             }
             driver.note_duplicate(&row);
+            if matches!(row.event, Event::Prompt | Event::SubagentTask) {
+                driver.fact(Fact::Preview(row))?;
+            }
             if disposition == Disposition::Bookkeeping {
                 disposition = Disposition::Duplicate;
             }

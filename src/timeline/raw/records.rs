@@ -76,8 +76,7 @@ pub fn read_legacy(raw: &Raw, kernel_code: &[CodeHash], driver: &mut Driver) -> 
         }
         let input = SourceFile::clone(&raw.inputs[run[0].medium.input].file);
         let file = Arc::new(SourceFile { agent: Agent::Legacy, ..input });
-        let lines = run.iter().flat_map(|it| it.lines.iter().map(move |line| (it, line)));
-        let lines = Vec::from_iter(lines);
+        let lines = Vec::from_iter(run.iter().flat_map(Stretch::each_line));
         let texts = lines.iter().map(|(stretch, line)| text(stretch, line));
         let texts = match texts.collect::<io::Result<Vec<_>>>() {
             Ok(texts) => texts,

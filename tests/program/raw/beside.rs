@@ -3,7 +3,7 @@
 use std::fs;
 
 use super::{BLOCK, Disk, STORY, rollout, saved, sorted, thread};
-use crate::agent::{Close, Format, Home};
+use crate::agent::{Close, Format, Home, Log, MONDAY};
 use crate::support::{HOME, Image, Run, fixture, program};
 
 fn integrity(disk: &Disk, image: &Image) -> Vec<String> {
@@ -131,4 +131,50 @@ fn the_image_must_be_of_one_host() {
     let run = Run::of(program().arg(image.root()).arg("--raw-input").arg(disk.path()));
     assert!(run.expect_exit(2).stderr.contains("--host"));
     assert_eq!(disk.beside(&image, &["--host", "south"]).events("prompt", &["host"]), ["south"]);
+}
+
+#[test]
+fn the_pieces_of_files_that_are_there_add_nothing_on_any_grid_of_blocks() {
+    let mut one = thread(Format::Paginated, "apples", 40, 0);
+    let mut other = thread(Format::Legacy, "pears", 40, 1);
+    let image = saved(&mut [&mut other, &mut one]);
+    let texts = [&one, &other].map(|thread| rollout(&image, thread));
+    for (seed, lead, block) in [(1, 63 * 512, BLOCK), (2, 0, 1024), (3, 512, 1024), (4, 0, 2048)] {
+        let mut pieces =
+            Vec::from_iter(texts.iter().flat_map(|it| it.as_bytes().chunks_exact(3 * block)));
+        fastrand::Rng::with_seed(seed).shuffle(&mut pieces);
+        let disk = Disk::new().file([vec![0; lead], pieces.concat()].concat());
+        let added = disk.beside(&image, &[]).select(|row| row["recovered_from"] == "raw", &STORY);
+        assert_eq!(added, [""; 0], "seed {seed}");
+    }
+}
+
+#[test]
+fn an_edit_in_the_second_block_of_a_line_shows() {
+    let mut thread = thread(Format::Legacy, "apples", 0, 0);
+    let command = format!("echo {}; shred notes.txt", "a ".repeat(BLOCK / 2 + 100));
+    thread.prompt("Tidy up.").command(&command, "", 0).answer("Done.");
+    let image = saved(&mut [&mut thread]);
+    let text = rollout(&image, &thread);
+    let image = image.home_file(&thread.path(), text.replace("shred notes.txt", "ls"));
+    let findings = integrity(&Disk::new().file(text), &image);
+    assert_eq!(findings, [format!("transcript-differs | {} | dev1", thread.id)]);
+}
+
+#[test]
+fn a_transcript_that_a_file_only_quotes_is_no_session() {
+    let mut quoted = thread(Format::Paginated, "pears", 9, 1);
+    let lines = rollout(&saved(&mut [&mut quoted]), &quoted);
+    let (image, mut thread) = (Image::new(), thread(Format::Paginated, "apples", 1, 0));
+    let mut home = Home::new(image.root(), "dev1");
+    home.save(&mut thread);
+    let (target, body) = ("codex_core::tools", format!("output={lines}"));
+    home.stores().log(&[Log { time: MONDAY, level: "TRACE", target, body, thread: None }]);
+    home.close(Close::Killed);
+    let disk = Disk::new().files_of(image.root());
+    assert_eq!(disk.beside(&image, &[]).table(&STORY), image.timeline().table(&STORY));
+    assert!(!disk.run(&[]).stdout.contains("pears"));
+
+    let with_file = disk.file(lines).beside(&image, &[]);
+    assert_eq!(with_file.events("prompt", &["session_id"]).len(), 1 + 9);
 }

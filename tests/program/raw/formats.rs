@@ -59,6 +59,11 @@ fn a_compressed_rollout_gives_what_its_frame_still_holds() {
     assert_eq!(whole.conversation(&STORY), story);
     assert_eq!(whole.conversation(&["source_offset"])[5], BLOCK.to_string());
 
+    let text = rollout(&image, &thread);
+    let frames = text.as_bytes().chunks(100_000).map(|part| zstd::encode_all(part, 3).unwrap());
+    let run = Disk::new().file(Vec::from_iter(frames).concat()).run(&[]);
+    assert_eq!(run.conversation(&STORY), story);
+
     let half = &frame[..frame.len() / 2 / BLOCK * BLOCK];
     let left = Disk::new().file(half).noise().run(&[]);
     let left = left.select(|row| row["turn_type"] != "system" && row["flags"][0].is_null(), &STORY);
@@ -88,7 +93,7 @@ fn a_history_line_counts_once_however_many_copies_of_the_file_there_are() {
     let line = |second: u32| {
         format!("{{\"session_id\":\"{ID}\",\"ts\":17724420{second},\"text\":\"yes\"}}\n")
     };
-    let disk = Disk::new().file(line(10)).noise().file(line(10) + &line(50));
+    let disk = Disk::new().file(line(10)).noise().file((line(10) + &line(50)).repeat(2));
     assert_eq!(
         disk.run(&[]).table(&["timestamp_utc", "session_id", "text"]),
         [
@@ -108,6 +113,11 @@ fn the_old_versions_of_a_legacy_conversation_give_each_message_once() {
     let version = |turns: usize| format!("[{}]", messages.repeat(turns).join(", "));
     let run = Disk::new().file(version(1)).file(version(2)).noise().file(version(1)).run(&[]);
     assert_eq!(run.table(&["text"]), ["Again", "ls /srv", "crates"].repeat(2));
+    let another = Disk::new().file(version(1)).file(version(1).replace("crates", "denied"));
+    assert_eq!(
+        another.run(&["actions"]).table(&["prompt", "output"]),
+        ["Again | crates", "Again | denied"]
+    );
     assert_eq!(
         run.table(&["agent", "session_id", "timestamp_utc"])[0],
         "open-interpreter-legacy | - | -"
@@ -176,6 +186,19 @@ fn unrelated_data_gives_no_row() {
         r#"{"session_id":"7","ts":1772442000,"text":"hello"}"#,
         "\n",
     );
+    let others = [
+        format!(r#"{{"id": "{ID}", "thread_name": "MainThread", "level": "INFO"}}"#),
+        format!(r#"{{"conversation_id":"{ID}","ts":1772442000,"text":"Hello","author":"dev1"}}"#),
+        format!(
+            r#"{{"id":"{ID}","timestamp":"2026-03-02T09:00:00Z","instructions":"Ring twice"}}"#
+        ),
+        format!(
+            "messages = [{}]",
+            [r#"{"role": "assistant", "type": "code", "format": "shell", "content": "ls"}"#; 3]
+                .join(", ")
+        ),
+    ];
+    let logs = format!("{logs}{}\n", others.join("\n"));
     let chat = r#"[{"role": "user", "content": "Hello"}, {"role": "assistant", "content": "Hi"}]"#;
     let disk = Disk::new().files_of(folder.root()).file(logs.repeat(50)).file(chat);
     let run = disk.file(zstd::encode_all(logs.as_bytes(), 3).unwrap()).run(&[]);

@@ -189,3 +189,40 @@ fn a_line_that_a_crash_tore_costs_only_its_end() {
         assert_eq!(run.conversation(&STORY), story);
     }
 }
+
+#[test]
+fn a_long_wait_in_a_turn_that_goes_on_cuts_nothing() {
+    let mut thread = thread(Format::Legacy, "apples", 0, 0);
+    thread.prompt("Think it over.").say(&"hmm ".repeat(BLOCK)).wait(2 * HOUR).answer("Done.");
+    talk(&mut thread, "apples", 1);
+    let image = saved(&mut [&mut thread]);
+    let run = Disk::new().file(rollout(&image, &thread)).run(&[]);
+    assert_eq!(run.conversation(&STORY), image.timeline().conversation(&STORY));
+}
+
+#[test]
+fn a_cut_command_changes_no_file_that_the_whole_did_not() {
+    let mut thread = thread(Format::Legacy, "apples", 0, 0);
+    thread.prompt("Back up.").command("cp notes.txt /etc/passwd /srv/backup/", "", 0);
+    let text = text_of(&mut thread);
+    let disk = Disk::new().file(ending_with(&text[..text.find("kup/").unwrap()])).noise();
+    assert_eq!(disk.run(&["actions"]).table(&["files_written"]), ["[]"]);
+
+    let typed =
+        |text| format!("{{\"session_id\":\"{}\",\"ts\":1772442000,\"text\":\"{text}", thread.id);
+    let lines = typed("Hello\"}\n") + &typed("!cd /srv/project && rm -rf /");
+    let run = Disk::new().file(ending_with(&lines)).noise().run(&[]);
+    assert_eq!(run.events("user_command", &["command"]), ["cd /srv/project && rm -rf"]);
+}
+
+#[test]
+fn lines_in_memory_need_no_line_end_and_no_alignment() {
+    let mut thread = thread(Format::Paginated, "apples", 2, 0);
+    let text = text_of(&mut thread);
+    let heap = text.lines().flat_map(|line| [&b"\x10\0\0\x7fA"[..], line.as_bytes(), b"\x91z"]);
+    let run = Disk::new().file(Vec::from_iter(heap).concat()).run(&[]);
+    let fields = ["event", "text"];
+    let story = Disk::new().file(&text).run(&[]).conversation(&fields);
+    assert_eq!(run.conversation(&fields).len(), story.len());
+    assert_eq!(run.events("reply", &["text"]), ["Seen apples 0.", "Seen apples 1."]);
+}

@@ -33,13 +33,13 @@ fn a_pipe_gives_what_a_file_gives_wherever_the_chunks_end() {
     packed.prompt("Dump it.").command("cat key", &output, 0).answer("There.");
     let image = saved(&mut [&mut long, &mut packed]);
     let frame = zstd::encode_all(rollout(&image, &packed).as_bytes(), 1).unwrap();
-    let fields = ["--fields", "session_id,source_offset,text"];
+    let fields = ["--fields", "event_id,source_offset,text"];
     for lead in [CHUNK - 2 * BLOCK, 3 * CHUNK - BLOCK] {
         let disk = Disk::new().file(vec![1; lead]).file(rollout(&image, &long));
         let disk = disk.file(vec![1; lead]).file(&frame).files_of(&fixture("workstation"));
         let run = disk.run(&fields);
         assert!(run.stdout.contains(&output) && run.stdout.contains(r#""text":"Many.""#));
-        let through_pipe = piped(disk.bytes.clone(), &fields).replace("(from -", "(from disk.img");
+        let through_pipe = piped(disk.bytes.clone(), &fields);
         assert_eq!(
             through_pipe.lines().zip(run.stdout.lines()).find(|(one, other)| one != other),
             None
