@@ -178,7 +178,11 @@ impl Runs {
     /// turn shows anything.
     fn proof(&self, next: &FoundLine) -> Option<Proof> {
         let can_wait = self.has_blocks && next.format == Format::Rollout;
-        if !can_wait || next.clues.ordinal.is_some() || self.waiting.len() >= MAX_WAITING {
+        let mut neighbours = self.waiting.last().map(|last| &last.found).into_iter().chain([next]);
+        if !can_wait
+            || neighbours.any(|it| it.clues.ordinal.is_some())
+            || self.waiting.len() >= MAX_WAITING
+        {
             return Some(Proof::None);
         }
         let turn = next.clues.turn.as_ref().filter(|_| next.clues.step != Step::MayBeLate)?;

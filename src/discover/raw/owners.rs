@@ -54,6 +54,11 @@ impl Owners {
             stretches.iter().filter(|it| it.standing == standing).for_each(|it| self.learn(it));
         }
         self.forks.sort_unstable();
+        for stretch in stretches.iter_mut().filter(|it| it.standing == Standing::Unknown) {
+            if stretch.ends_on_time && !self.is_in_time_of_copy(stretch) {
+                stretch.standing = Standing::Original;
+            }
+        }
         let mut runs = Vec::from_iter(stretches.chunk_by_mut(Stretch::is_in_run_of));
         runs.sort_by_key(|run| run[0].first_millis());
         for _ in 0..MAX_PASSES {

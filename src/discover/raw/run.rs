@@ -10,6 +10,8 @@ use crate::parse::rollout::{Clues, Exchange, Step};
 
 /// The agent writes a line within this time of its event. No copy is made so soon.
 const ON_TIME_MILLIS: i64 = 50;
+/// The end of a turn takes longer to write.
+const END_MILLIS: i64 = 500;
 /// Only a copy is written so long after its event.
 const LATE_MILLIS: i64 = 60_000;
 /// No model answers so soon, but a copy has its answer by then.
@@ -104,6 +106,7 @@ impl Run {
                 turn: turn.clone(),
                 session,
                 standing,
+                ends_on_time: false,
             });
             self.has_paused = false;
         } else {
@@ -153,6 +156,7 @@ impl Stretch {
             self.session.clone_from(&clues.thread);
         }
         let delay = clues.written.zip(clues.happened).map(|(at, was)| at.millis() - was.millis());
+        self.ends_on_time |= clues.step == Step::End && delay.is_some_and(|it| it <= END_MILLIS);
         self.standing = match (self.standing, delay) {
             (Standing::Unknown, Some(..=ON_TIME_MILLIS)) => Standing::Original,
             (Standing::Unknown, _) if has_paused && clues.turn.is_some() => Standing::Original,

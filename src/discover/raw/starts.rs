@@ -114,9 +114,11 @@ fn is_start(own: &[(&Stretch, &Line)], others: &[(&Stretch, &Line)], common: u64
     let rejoins = later().any(|(_, own)| in_file.iter().any(|(_, it)| it.head == own.head));
     let has_same_head = line.head == other.head;
     if rejoins {
-        // Foreign sectors in its middle.
+        // Unless it is an edit, foreign sectors lie in its middle or among the next lines.
+        let goes_on =
+            later().next().zip(others.get(1)).is_some_and(|(own, it)| own.1.head == it.1.head);
         let extra = u64::from(line.length.abs_diff(other.length));
-        return parts_at_edge && has_same_head && extra.is_multiple_of(SECTOR_BYTES);
+        return parts_at_edge && has_same_head && (!goes_on || extra.is_multiple_of(SECTOR_BYTES));
     }
     parts_at_edge || reaches_edge && has_same_head && later().next().is_some() && others.len() > 1
 }

@@ -36,6 +36,8 @@ pub struct Stretch {
     pub turn: Option<Name>,
     pub session: Option<Name>,
     pub standing: Standing,
+    /// It has the end of its turn, written too soon after that for a person to have made a fork.
+    pub ends_on_time: bool,
 }
 
 /// Whether lines are in their own session's file.

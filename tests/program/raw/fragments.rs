@@ -130,9 +130,15 @@ fn a_cut_line_gives_nothing_if_its_twin_or_a_copy_is_whole() {
 
 #[test]
 fn the_start_of_one_files_line_is_not_joined_to_the_end_of_anothers() {
-    for (format, hour) in [(Format::Paginated, 2), (Format::Legacy, 0), (Format::Legacy, 9)] {
-        let mut one = thread(format, "apples", 2, 1);
-        let mut other = thread(format, "pears", 4, hour);
+    use Format::{Legacy, Paginated};
+    for (first, second, hour) in [
+        (Paginated, Paginated, 2),
+        (Paginated, Legacy, 2),
+        (Legacy, Legacy, 0),
+        (Legacy, Legacy, 9),
+    ] {
+        let mut one = thread(first, "apples", 2, 1);
+        let mut other = thread(second, "pears", 4, hour);
         let (head, tail) = (text_of(&mut one), text_of(&mut other));
         let head = ending_with(&head[..head.rfind(" of apples 1").unwrap()]);
         let tail = &tail[tail.rfind(" of pears 2").unwrap()..];
