@@ -71,7 +71,13 @@ impl Progress {
         Self { bar: ProgressBar::hidden().with_style(style.progress_chars("━╸─")), due }
     }
 
+    /// Zero stands for an amount that is not known, as that of a pipe.
     pub fn expect(&self, bytes: u64) {
+        if let (0, Ok(style)) =
+            (bytes, ProgressStyle::with_template("{decimal_bytes} read, {decimal_bytes_per_sec}"))
+        {
+            self.bar.set_style(style);
+        }
         self.bar.set_length(bytes);
         self.bar.set_position(0);
     }

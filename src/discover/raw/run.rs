@@ -85,17 +85,8 @@ impl Run {
             is_same && last.turn == turn && last.header.is_none() && !last.is_cut
         });
         if !continues || is_cut || clues.header.is_some() {
-            let is_original = is_after_pause && turn.is_none() && clues.header.is_none();
-            let standing = match self.stretches.last() {
-                _ if is_original => Standing::Original,
-                Some(last) if is_cut && !is_after_pause && last.turn == turn => last.standing,
-                _ => Standing::Unknown,
-            };
-            // A header is followed by its own session's lines, in a copy too.
-            let before = self.stretches.last().and_then(|last| last.header.as_ref());
-            let named = clues.header.as_ref().or(before.filter(|_| !is_after_pause));
-            let (standing, session) =
-                placed.unwrap_or((standing, named.map(|header| header.id.clone())));
+            let (standing, session) = placed
+                .unwrap_or_else(|| self.place_without_root(&clues, &turn, is_cut, is_after_pause));
             self.stretches.push(Stretch {
                 medium: medium.clone(),
                 run: self.number,
@@ -114,13 +105,8 @@ impl Run {
         }
         if let Some(stretch) = self.stretches.last_mut() {
             stretch.lines.push(line);
-            stretch.learn(&clues, self.has_paused);
             let wait = line.millis().zip(self.input_millis).map(|(now, input)| now - input);
-            let is_instant = clues.exchange == Some(Exchange::Answer)
-                && wait.is_some_and(|wait| wait <= INSTANT_MILLIS);
-            if is_instant && !self.has_paused && stretch.standing == Standing::Unknown {
-                stretch.standing = Standing::Copy;
-            }
+            stretch.learn(&clues, self.has_paused, wait);
         }
         if matches!(clues.exchange, Some(Exchange::Prompt | Exchange::Result)) {
             self.input_millis = line.millis();
@@ -128,6 +114,27 @@ impl Run {
         if clues.step == Step::End {
             self.turn = None;
         }
+    }
+
+    /// What the lines before it show of a new stretch, in a run that has lost its header.
+    fn place_without_root(
+        &self,
+        clues: &Clues,
+        turn: &Option<Name>,
+        is_cut: bool,
+        is_after_pause: bool,
+    ) -> (Standing, Option<Name>) {
+        let just_before = self.stretches.last().filter(|_| !is_after_pause);
+        let standing = match just_before {
+            None if is_after_pause && turn.is_none() && clues.header.is_none() => {
+                Standing::Original
+            }
+            Some(last) if is_cut && last.turn == *turn => last.standing,
+            _ => Standing::Unknown,
+        };
+        // A header is followed by its own session's lines, in a copy too.
+        let header = clues.header.as_ref().or(just_before.and_then(|last| last.header.as_ref()));
+        (standing, header.map(|header| header.id.clone()))
     }
 
     fn follow_turn(&mut self, clues: &Clues) {
@@ -148,7 +155,8 @@ impl Run {
 
 impl Stretch {
     /// `has_paused` says that some time has passed between two of its lines, as none does in a copy.
-    fn learn(&mut self, clues: &Clues, has_paused: bool) {
+    /// `wait` is the time since the latest prompt or result.
+    fn learn(&mut self, clues: &Clues, has_paused: bool, wait: Option<i64>) {
         if clues.turn.is_some() && clues.turn != self.turn {
             return;
         }
@@ -157,11 +165,14 @@ impl Stretch {
         }
         let delay = clues.written.zip(clues.happened).map(|(at, was)| at.millis() - was.millis());
         self.ends_on_time |= clues.step == Step::End && delay.is_some_and(|it| it <= END_MILLIS);
+        let is_instant =
+            clues.exchange == Some(Exchange::Answer) && wait.is_some_and(|it| it <= INSTANT_MILLIS);
         self.standing = match (self.standing, delay) {
             (Standing::Unknown, Some(..=ON_TIME_MILLIS)) => Standing::Original,
             (Standing::Unknown, _) if has_paused && clues.turn.is_some() => Standing::Original,
             // A turn's duration leaves out the time for which the machine slept.
             (Standing::Unknown, Some(LATE_MILLIS..)) if clues.step != Step::End => Standing::Copy,
+            (Standing::Unknown, _) if is_instant && !has_paused => Standing::Copy,
             (standing, _) => standing,
         };
     }

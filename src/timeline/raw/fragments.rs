@@ -5,14 +5,15 @@ use std::sync::Arc;
 
 use foldhash::{HashMap, HashSet};
 
+use super::entries::Entries;
+use super::strays::Strays;
 use super::{file_for, layers, records};
 use crate::discover::Account;
 use crate::discover::raw::{Line, Raw, Standing, Stretch};
 use crate::model::{
-    Agent, Disposition, Event, EventKey, Fact, Fingerprint, Flag, Launch, Name, Recovery, Row,
-    Scope, Sink, SourceFile, Transcript, Usage,
+    Agent, Disposition, Event, EventKey, Fact, Fingerprint, Launch, Name, Recovery, Row, Sink,
+    SourceFile, Transcript, Usage,
 };
-use crate::parse::cut;
 use crate::parse::rollout::{self, Entry, Header, Kind, Role, RolloutParser};
 use crate::read::json::Tape;
 use crate::read::lines::Place;
@@ -25,11 +26,7 @@ pub struct FragmentReader<'a> {
     raw: &'a Raw,
     account: &'a Account,
     threads: Threads,
-    /// Rows that can be of another session than their lines: a compaction's prompts, a guardian's
-    /// verdicts. They wait until every session has been read.
-    strays: Vec<(Row, EventKey)>,
-    /// Each compaction repeats the prompts of the one before.
-    stray_names: HashSet<(Option<Name>, Fingerprint, Option<Name>)>,
+    strays: Strays,
 }
 
 /// A session, or some lines of none.
@@ -39,6 +36,8 @@ struct Group {
     /// The contents of its `model` and `permission_mode` rows that other layers gave.
     settings: HashSet<Fingerprint>,
     has_transcript: bool,
+    /// It is known to have no ancestor.
+    is_root: bool,
     /// No other source has its token counts.
     counts_tokens: bool,
 }
@@ -57,8 +56,7 @@ struct Layer<'a> {
 
 impl<'a> FragmentReader<'a> {
     pub fn new(raw: &'a Raw, account: &'a Account) -> Self {
-        let (threads, strays, stray_names) = Default::default();
-        Self { raw, account, threads, strays, stray_names }
+        Self { raw, account, threads: Threads::default(), strays: Strays::default() }
     }
 
     /// A subagent is read with its parent.
@@ -68,7 +66,7 @@ impl<'a> FragmentReader<'a> {
     }
 
     pub fn has_strays(&self) -> bool {
-        !self.strays.is_empty()
+        !self.strays.rows.is_empty()
     }
 
     pub fn read_session(
@@ -97,6 +95,7 @@ impl<'a> FragmentReader<'a> {
         thread.started = keys.iter().any(|key| key.event == Event::SessionStart);
         let mut group = Group::new(header, EventIndex::new(keys.iter().copied()));
         group.has_transcript = driver.sessions.has_transcript(id);
+        group.is_root = self.raw.headers.get(id).is_some_and(|it| it.ancestor().is_none());
         group.counts_tokens = !group.has_transcript;
         self.read_group(&mut group, stretches, driver)
     }
@@ -113,7 +112,7 @@ impl<'a> FragmentReader<'a> {
             *self.threads.of(None) = Default::default();
             self.read_group(&mut group, stretches, driver)?;
         }
-        for (mut row, key) in std::mem::take(&mut self.strays) {
+        for (mut row, key) in std::mem::take(&mut self.strays.rows) {
             group.index.begin_source();
             if group.index.verdict_in_fragment(&key, false, Standing::Unknown, 0)
                 != Verdict::Duplicate
@@ -159,10 +158,8 @@ impl<'a> FragmentReader<'a> {
             let text = match records::text(stretch, line) {
                 Ok(text) => text,
                 Err(cause) => {
-                    driver.emit([Row::unreadable(
-                        cause,
-                        &self.raw.inputs[stretch.medium.input].file,
-                    )])?;
+                    let file = &self.raw.inputs[stretch.medium.input].file;
+                    driver.emit([Row::unreadable(cause, file)])?;
                     continue;
                 }
             };
@@ -212,11 +209,19 @@ impl<'a> FragmentReader<'a> {
             layer.before_source = group.index.keys().len();
             group.index.begin_source();
         }
+        let is_counted =
+            group.counts_tokens && !stretch.is_cut && stretch.standing != Standing::Copy;
+        if let (&Kind::Usage { spent: Some(tokens), opening: false, .. }, true) =
+            (&entry.kind, is_counted)
+        {
+            let (at, Row { scope, origin, .. }) = (entry.row.timestamp(), entry.row.clone());
+            driver.fact(Fact::Usage(Usage { at, scope, origin, tokens }))?;
+        }
         let (counts, mut disposition) = (entry.counts, Disposition::Bookkeeping);
-        for mut row in self.rows(entry, stretch, group, driver)? {
-            if stretch.is_cut {
-                row.flags.insert(Flag::Partial);
-            }
+        let Group { ref header, is_root, .. } = *group;
+        let mut entries =
+            Entries { header, is_root, threads: &mut self.threads, strays: &mut self.strays };
+        for mut row in entries.rows(entry, stretch) {
             self.threads.attribute_prompt(&mut row);
             let key = EventKey::of(&row);
             // A copy has many events in one millisecond, so its times identify nothing.
@@ -247,97 +252,6 @@ impl<'a> FragmentReader<'a> {
         }
         driver.count(disposition, counts.into());
         Ok(())
-    }
-
-    /// The rows that `entry` gives, unless another source has them.
-    fn rows(
-        &mut self,
-        mut entry: Entry,
-        stretch: &Stretch,
-        group: &Group,
-        driver: &mut Driver,
-    ) -> io::Result<Vec<Row>> {
-        let is_own = entry.row.scope.session_id.as_deref().unwrap_or_default() == &*group.header.id;
-        match &entry.kind {
-            Kind::Header(header) => return Ok(self.header_rows(header, &entry, stretch, group)),
-            Kind::Row | Kind::Message(_) if stretch.is_cut && !cut::says_enough(&entry.row) => {}
-            // A fork adds context of its own to its copy, and nothing tells the two apart.
-            Kind::Row
-                if stretch.standing == Standing::Copy && entry.row.event == Event::Context =>
-            {
-                let turn_id = entry.row.scope.turn_id.clone();
-                entry.row.scope = Arc::new(Scope { turn_id, ..Scope::default() });
-                self.add_stray(EventKey::of(&entry.row), entry.row, stretch);
-            }
-            Kind::Row | Kind::Message(_) if is_own => return Ok(vec![entry.row]),
-            Kind::Settings if !stretch.is_cut => return Ok(self.threads.announce(&entry.row)),
-            &Kind::Usage { spent: Some(tokens), opening: false, .. }
-                if group.counts_tokens && !stretch.is_cut && stretch.standing != Standing::Copy =>
-            {
-                let Row { scope, origin, .. } = entry.row.clone();
-                driver.fact(Fact::Usage(Usage {
-                    at: entry.row.timestamp(),
-                    scope,
-                    origin,
-                    tokens,
-                }))?;
-            }
-            // The ordinals and the clock of a file with gaps show nothing.
-            Kind::Fault | Kind::Settings | Kind::Usage { .. } => {}
-            Kind::CompactedPrompt => {
-                rollouts::recover(&mut entry, Recovery::Compaction);
-                // Unless the session is known to have no ancestor, the prompt can be an ancestor's.
-                let made = entry.created.or(entry.turn_started);
-                let is_root = self
-                    .raw
-                    .headers
-                    .get(&group.header.id)
-                    .is_some_and(|it| it.ancestor().is_none());
-                if !is_root && made.is_none_or(|made| Some(made) < group.header.started) {
-                    let turn_id = entry.row.scope.turn_id.clone();
-                    entry.row.scope = Arc::new(Scope { turn_id, ..Scope::default() });
-                }
-                if stretch.is_cut {
-                    entry.row.flags.insert(Flag::Partial);
-                }
-                self.add_stray(rollouts::compacted_key(&entry.row), entry.row, stretch);
-            }
-            Kind::Row | Kind::Message(_) => {
-                self.add_stray(EventKey::of(&entry.row), entry.row, stretch)
-            }
-        }
-        Ok(Vec::new())
-    }
-
-    fn add_stray(&mut self, key: EventKey, row: Row, stretch: &Stretch) {
-        if self.stray_names.insert((
-            stretch.session.clone(),
-            key.content,
-            row.scope.turn_id.clone(),
-        )) {
-            self.strays.push((row, key));
-        }
-    }
-
-    fn header_rows(
-        &mut self,
-        header: &Header,
-        entry: &Entry,
-        stretch: &Stretch,
-        group: &Group,
-    ) -> Vec<Row> {
-        let mut rows = Vec::new();
-        let is_best = header.describe() == group.header.describe();
-        if is_best && !std::mem::replace(&mut self.threads.of(Some(&header.id)).started, true) {
-            rows.push(entry.row.clone());
-        }
-        // A fork has a base too, but its first header is all that has that one.
-        let is_revert = |base: &&(Name, _)| {
-            header.forked_from.is_none() || Some(*base) != group.header.base.as_ref()
-        };
-        let base = header.base.as_ref().filter(is_revert).filter(|_| !stretch.is_cut);
-        rows.extend(base.map(|base| rollouts::revert_row(entry, base)));
-        rows
     }
 
     /// Describes the row's session first, if nothing has.
@@ -381,8 +295,8 @@ impl<'a> FragmentReader<'a> {
 
 impl Group {
     fn new(header: Header, index: EventIndex) -> Self {
-        let (settings, has_transcript, counts_tokens) = Default::default();
-        let mut group = Self { header, index, settings, has_transcript, counts_tokens };
+        let (settings, has_transcript, is_root, counts_tokens) = Default::default();
+        let mut group = Self { header, index, settings, has_transcript, is_root, counts_tokens };
         group.note_settings(0);
         group
     }

@@ -1,9 +1,11 @@
 //! What only raw inputs hold. Each session goes to the first account whose files know of it, and
 //! the rest to an account without a user.
 
+mod entries;
 mod fragments;
 mod layers;
 mod records;
+mod strays;
 
 use std::collections::BTreeMap;
 use std::io;
