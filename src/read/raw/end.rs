@@ -35,8 +35,9 @@ impl Scanned<'_> {
         let (end, after) = (offset + reach as u64, &bytes[reach..]);
         let is_padded = after.iter().take(PADDING).all(|&byte| byte == 0);
         let separator = match (sign.element, after) {
-            (false, [b'\r', b'\n', ..]) | (true, [b',', b' ', ..]) => Some(2),
-            (false, [b'\n', ..]) | (true, [b']' | b',', ..]) => Some(1),
+            (false, [b'\r' | b'\n', ..]) => Some(after.len() - after.trim_ascii_start().len()),
+            (true, [b',', b' ', ..]) => Some(2),
+            (true, [b']' | b',', ..]) => Some(1),
             (false, _) if self.is_glued_at(reach) => Some(0),
             _ => None,
         };

@@ -190,7 +190,7 @@ fn a_line_that_a_crash_tore_costs_only_its_end() {
     let at = text.find("apples 0.").unwrap();
     let later = &text[at + text[at..].find('\n').unwrap() + 1..];
     let story = Disk::new().file(&text).run(&[]).conversation(&STORY);
-    for line_end in ["", "\n"] {
+    for line_end in ["", "\n", "\r\n  \r\n"] {
         let run = Disk::new().file(format!("{}{line_end}{later}", &text[..at])).run(&[]);
         assert_eq!(run.conversation(&STORY), story);
     }
