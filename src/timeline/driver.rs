@@ -150,7 +150,7 @@ impl<'a> Driver<'a> {
 
     fn note_row(&mut self, row: &mut Row) {
         if let Some(unanswered) = &mut self.unanswered {
-            unanswered.pair(row);
+            unanswered.pair(row, self.is_raw);
             if self.sessions.keeps_all_keys && !self.is_raw {
                 unanswered.note_logged(row);
             }

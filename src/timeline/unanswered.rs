@@ -6,6 +6,7 @@ use std::sync::Arc;
 use foldhash::HashMap;
 use smallvec::SmallVec;
 
+use super::dedup::is_unique_id;
 use crate::model::{Call, CallNumber, Detail, Fingerprint, Name, Row, SourceFile};
 
 /// The calls that have been given without a result so far, by session and id.
@@ -41,7 +42,7 @@ impl Unanswered {
     }
 
     /// A store's result comes with its own copy of the call, which may have been a duplicate.
-    pub fn pair(&mut self, row: &mut Row) {
+    pub fn pair(&mut self, row: &mut Row, is_raw: bool) {
         if let Detail::Result(call, _) = &mut row.detail
             && let Some(&number) = self.stands_for.get(&call.number)
         {
@@ -49,6 +50,10 @@ impl Unanswered {
             return;
         }
         let Some(id) = row.call().and_then(|call| call.id.clone()) else { return };
+        // Among lines of no session, an id that providers use again can be any call's.
+        if is_raw && row.scope.session_id.is_none() && !is_unique_id(&id) {
+            return;
+        }
         let (key, turn) = ((row.scope.session_id.clone(), id), row.scope.turn_id.clone());
         let Detail::Result(call, _) = &mut row.detail else {
             let open = row.call().map(|call| OpenCall {

@@ -8,7 +8,7 @@ use std::sync::Arc;
 
 use super::root::Root;
 use super::run::{FoundLine, Run};
-use super::stretch::{HEAD_BYTES, Line, Medium, Stretch};
+use super::stretch::{Line, Medium, Stretch};
 use crate::catalog::raw::{Format, Role};
 use crate::model::{Name, Timestamp};
 use crate::parse::rollout::{Clues, Exchange, Step};
@@ -59,8 +59,8 @@ enum Opening {
     Typed,
     /// With a legacy message that runs code.
     Code,
-    /// Inside other text.
-    Quoted,
+    /// Inside other text, or with a record that has another program's keys.
+    Foreign,
 }
 
 /// What a later line shows of the waiting ones.
@@ -82,6 +82,7 @@ impl Runs {
         if json
             .is_some_and(|json| sign.lists_keys() && !json.entries().all(|it| sign.allows(&it.0)))
         {
+            self.opening = Opening::Foreign;
             return self.close_run();
         }
         let clues = match (sign.format, json) {
@@ -126,7 +127,7 @@ impl Runs {
         let is_typed = before.map_or(is_first, |it| it == Opening::Typed)
             && json.is_some_and(legacy::has_type);
         self.opening = match sign.format {
-            Format::Legacy if is_quoted || before == Some(Opening::Quoted) => Opening::Quoted,
+            Format::Legacy if is_quoted || before == Some(Opening::Foreign) => Opening::Foreign,
             Format::Legacy if has_code || before == Some(Opening::Code) => Opening::Code,
             Format::Legacy if is_typed => Opening::Typed,
             Format::Bare if clues.header.is_some() => Opening::BareHeader,
@@ -134,7 +135,8 @@ impl Runs {
         };
         match sign.format {
             Format::Legacy => follows && matches!(self.opening, Opening::Code | Opening::Typed),
-            // The keys of a cut record are not known.
+            // The later keys of a cut record are not known.
+            Format::History if json.is_none() => before != Some(Opening::Foreign),
             _ if json.is_none() && sign.lists_keys() => false,
             _ => sign.role == Role::Proves || before == Some(Opening::BareHeader),
         }
@@ -150,9 +152,11 @@ impl Runs {
         }
         let wait =
             next.line.millis().zip(last.line.millis()).map_or(0, |(own, before)| own - before);
+        let is_in_one_block = *edge > stamp_end;
         if last.clues.ordinal.or(next.clues.ordinal).is_some() {
             let expected = last.clues.ordinal.and_then(|it| it.checked_add(1));
-            return next.clues.ordinal == expected && wait >= -CLOCK_SLACK_MILLIS;
+            return next.clues.ordinal == expected
+                && (is_in_one_block || wait >= -CLOCK_SLACK_MILLIS);
         }
         let is_in_turn = self.open_turn().is_some()
             || next.clues.step == Step::End
@@ -164,7 +168,7 @@ impl Runs {
         };
         // The end of a line of a later session names a time after that at its start.
         let lead = last.clues.latest.zip(last.line.millis()).map(|(it, at)| it.millis() - at);
-        wait >= 0 && (*edge > stamp_end || wait <= longest_wait && lead <= Some(CLOCK_SLACK_MILLIS))
+        is_in_one_block || (0..=longest_wait).contains(&wait) && lead <= Some(CLOCK_SLACK_MILLIS)
     }
 
     /// A sector that starts in the middle of a type or an id is another file's.
@@ -243,9 +247,6 @@ impl Runs {
     }
 
     fn add(&mut self, found: FoundLine) {
-        if found.is_cut && (found.line.length as usize) < HEAD_BYTES {
-            return;
-        }
         if self.run.is_new_file(&found) {
             self.end_run();
             self.run.root = found.clues.header.as_deref().cloned().map(Root::new);

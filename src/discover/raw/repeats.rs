@@ -7,6 +7,7 @@ use std::cmp::Reverse;
 use foldhash::{HashMap, HashSet};
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
+use super::owners::unique_turn;
 use super::stretch::{Line, Stretch};
 use crate::catalog::raw::Format;
 
@@ -83,11 +84,17 @@ impl Repeats {
 
     /// One file has a line twice only within one tick of its clock.
     fn dated_repeats(&mut self, run: &[Stretch]) -> Vec<bool> {
-        let lines = Vec::from_iter(run.iter().filter(|it| !it.is_cut).flat_map(|it| &it.lines));
+        let lines = Vec::from_iter(run.iter().filter(|it| !it.is_cut).flat_map(Stretch::each_line));
+        // Without the id of a turn, a line of a file not seen so far can equal another session's.
+        let is_new_file = lines.first().is_some_and(|(stretch, line)| {
+            stretch.header.is_some() && !self.seen.contains(&line.hash)
+        });
         let mut repeats = Vec::new();
-        for tick in lines.chunk_by(|one, next| one.millis() == next.millis()) {
-            repeats.extend(tick.iter().map(|line| self.seen.contains(&line.hash)));
-            self.seen.extend(tick.iter().map(|line| line.hash));
+        for tick in lines.chunk_by(|one, next| one.1.millis() == next.1.millis()) {
+            repeats.extend(tick.iter().map(|(stretch, line)| {
+                self.seen.contains(&line.hash) && (!is_new_file || unique_turn(stretch).is_some())
+            }));
+            self.seen.extend(tick.iter().map(|(_, line)| line.hash));
         }
         repeats
     }

@@ -56,7 +56,11 @@ impl Run {
         match (found.clues.ordinal, self.stretches.last()) {
             (Some(0), _) => true,
             (Some(_), None) => header.base.is_some(),
-            (None, None) => found.is_first || header.bare,
+            (None, None) => {
+                // A copy of a header is written later than its session started.
+                let age = found.line.millis().zip(header.started).map(|(at, it)| at - it.millis());
+                found.is_first || header.bare || age.is_some_and(|age| age <= ON_TIME_MILLIS)
+            }
             (_, Some(last)) => {
                 last.header.is_none() && self.root.as_ref().is_none_or(|it| !it.can_hold(header))
             }

@@ -29,7 +29,7 @@ pub struct Starts<'a> {
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 enum Key {
     Head(u32),
-    /// The hash of the line before it, for one whose head lies in two sectors.
+    /// The hash of the line before it, for one whose head may not be whole.
     After(u64),
 }
 
@@ -41,7 +41,7 @@ impl<'a> Starts<'a> {
             if !(stretch.is_cut || has_files && line.in_first_sector() < line.length.into()) {
                 continue;
             }
-            let before = key_after(&lines, at).filter(|_| line.has_split_head());
+            let before = key_after(&lines, at).filter(|_| stretch.is_cut || line.has_split_head());
             for key in before.into_iter().chain([Key::Head(line.head)]) {
                 let alike = doubtful.entry(key).or_default();
                 alike.extend((alike.len() < MAX_ALIKE).then_some((at, 0)));
@@ -65,9 +65,11 @@ impl<'a> Starts<'a> {
     pub fn finish(mut self) -> HashSet<u64> {
         for at in 0..self.lines.len() {
             let (other, other_line) = self.lines[at];
-            self.compare(Key::Head(other_line.head), &[(other, other_line)], |stretch, line| {
-                stretch.is_cut && (!other.is_cut || line.length < other_line.length)
-            });
+            for key in key_after(&self.lines, at).into_iter().chain([Key::Head(other_line.head)]) {
+                self.compare(key, &[(other, other_line)], |stretch, line| {
+                    stretch.is_cut && (!other.is_cut || line.length < other_line.length)
+                });
+            }
         }
         self.found
     }

@@ -11,8 +11,8 @@ use crate::parse::rollout::{Clues, Header};
 use crate::read::raw::SECTOR_BYTES;
 use crate::source::ReadAt;
 
-/// A cut line that is shorter than this says nothing yet.
-pub const HEAD_BYTES: usize = 96;
+/// So much of a line nearly always tells it from the others.
+const HEAD_BYTES: usize = 96;
 
 /// What lines are read from: an input, or the contents of a zstd frame in it.
 pub struct Medium {

@@ -49,11 +49,15 @@ impl Scanned<'_> {
             return End { length: reach, is_whole: true, next };
         }
         let can_be_torn = self.follows && !sign.element && end < grid.edge_after(offset);
+        let is_in_one_sector = offset / SECTOR_BYTES == end / SECTOR_BYTES;
+        let is_record_at = |at: usize| RAW.record(&bytes[at..]).is_some();
         let glued =
             (reach.saturating_sub(DISGUISED).max(1)..reach).find(|&at| self.is_glued_at(at));
         let (length, next) = match (glued, next) {
             (Some(at), _) if can_be_torn => (at, Some(at)),
-            (_, Some(_)) if can_be_torn => (reach, next),
+            (_, Some(next)) if can_be_torn && (is_in_one_sector || is_record_at(next)) => {
+                (reach, Some(next))
+            }
             _ if is_padded && !end.is_multiple_of(SECTOR_BYTES) => (reach, None),
             _ => ((self.cut(grid).max(offset) - offset) as usize, None),
         };
@@ -67,19 +71,23 @@ impl Scanned<'_> {
     }
 
     /// The start of the block that is another file's. Its bytes may have passed for the record's text
-    /// for a while. A record that breaks inside one block was never whole, and keeps nothing.
+    /// for a while. A record that breaks inside one sector was never whole, and keeps nothing.
     fn cut(&self, grid: &mut Grid) -> u64 {
         let error = self.offset + self.reach as u64;
         let sector = error - error % SECTOR_BYTES;
+        let first_edge = grid.edge_after(self.offset);
         if error - sector <= DISGUISED as u64 {
             grid.vote(sector);
             sector
+        } else if error < first_edge {
+            // The blocks are not where they seem to be.
+            (self.offset + 1).next_multiple_of(SECTOR_BYTES).min(sector)
         } else if self.bytes.get(self.reach).is_some_and(|&byte| byte < b' ') {
             // Plain text seldom goes on for a block without a line end or a quote.
             grid.edge_of(error)
         } else {
             // JSON can, from the first block on.
-            Some(grid.edge_after(self.offset)).filter(|&edge| edge <= error).unwrap_or(0)
+            first_edge
         }
     }
 }

@@ -6,10 +6,11 @@ use memchr::memmem::Finder;
 
 use super::{CHUNK_BYTES, SECTOR_BYTES, frame};
 use crate::catalog::raw::{RAW, RecordSign, Role};
+use crate::read::sqlite::carve::text_len;
 use crate::read::sqlite::scattered;
 
-/// Nearly any stretch of binary data of this length has a byte that no text has.
-const BINARY_WITHIN: usize = 16;
+/// Nearly any binary data of this length is no valid text.
+pub const LEAD_BYTES: usize = 12;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Hit {
@@ -34,7 +35,7 @@ pub fn frames(window: &[u8]) -> impl Iterator<Item = usize> {
     FRAME.find_iter(&window[..window.len().min(CHUNK_BYTES + frame::MAGIC.len() - 1)])
 }
 
-/// An object that other text leads up to is a part of that text, or is quoted by it.
+/// An object that other text leads up to is a part of that text, unless more records follow it.
 fn starts_record(window: &[u8], at: usize) -> bool {
     let can_start = |sign: &RecordSign| sign.role != Role::Continues;
     let sign = || RAW.record(&window[at..]).filter(|sign| can_start(sign));
@@ -45,14 +46,27 @@ fn starts_record(window: &[u8], at: usize) -> bool {
         [.., b' '] if (at as u64 - 1).is_multiple_of(SECTOR_BYTES) => {
             sign().is_some_and(|sign| sign.element)
         }
-        // In memory, a line can follow any bytes. Some of those are letters by chance.
-        [.., b'\t' | b' '..=b'~'] if !is_after_binary(&window[..at]) => false,
-        _ => sign().is_some_and(|sign| !sign.element),
+        _ if !is_in_text(&window[..at]) => sign().is_some_and(|sign| !sign.element),
+        [.., b':' | b',' | b'[' | b'"'] => false,
+        _ => sign().is_some_and(|sign| !sign.element) && has_next_line(&window[at..]),
     }
 }
 
-fn is_after_binary(before: &[u8]) -> bool {
-    let is_binary = |&byte: &u8| byte < b'\t' || (0x0e..b' ').contains(&byte) || byte >= 0xf8;
-    !before.last().is_some_and(|last| br#":,["'`"#.contains(last))
-        && before.iter().rev().take(BINARY_WITHIN).any(is_binary)
+fn has_next_line(bytes: &[u8]) -> bool {
+    let end = memchr::memchr(b'\n', bytes);
+    end.is_some_and(|end| bytes[..end].ends_with(b"}") && RAW.record(&bytes[end + 1..]).is_some())
+}
+
+/// Whether what follows `before` is in the middle of a line of text. In memory, a record can follow
+/// any bytes, of which the last few are letters by chance.
+pub fn is_in_text(before: &[u8]) -> bool {
+    let reach = match before.last() {
+        Some(b':' | b',' | b'[' | b'"' | b'\'' | b'`') => LEAD_BYTES / 2,
+        Some(b'\t' | b' '..=b'~') => LEAD_BYTES,
+        _ => return false,
+    };
+    let lead = &before[before.len().saturating_sub(reach)..];
+    // It can start inside a character.
+    let start = lead.iter().take(3).take_while(|&&byte| byte & 0xc0 == 0x80).count();
+    text_len(&lead[start..]) == lead.len() - start
 }

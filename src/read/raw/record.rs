@@ -4,6 +4,7 @@ use std::io;
 
 use super::end::{DISGUISED, Scanned};
 use super::grid::Grid;
+use super::hits::{LEAD_BYTES, is_in_text};
 use super::{BLOCK_BYTES, CHUNK_BYTES, SECTOR_BYTES};
 use crate::catalog::raw::{RAW, RecordSign, SIGN_BYTES};
 use crate::read::json::{Json, Tape};
@@ -88,14 +89,17 @@ impl<'a> RecordReader<'a> {
 
     /// [`Record::is_first`] and [`Record::is_quoted`].
     fn lead(&mut self, offset: u64, sign: &RecordSign) -> io::Result<(bool, bool)> {
-        let start = offset.saturating_sub(2);
-        let before = self.window.at(start, 2)?.get(..(offset - start) as usize).unwrap_or_default();
+        let start = offset.saturating_sub(LEAD_BYTES as u64 + 1);
+        let before = self.window.at(start, LEAD_BYTES + 1)?;
+        let before = before.get(..(offset - start) as usize).unwrap_or_default();
         let is_at_sector = |offset: u64| offset.is_multiple_of(SECTOR_BYTES);
         Ok(match (sign.element, before) {
-            (true, [.., b'[']) if is_at_sector(offset - 1) => (true, false),
-            (true, [b'\n' | b' '..=b'~', b'[']) => (false, !is_at_sector(offset)),
+            (true, [lead @ .., b'[']) => {
+                let is_first = is_at_sector(offset - 1) || !is_in_text(lead);
+                (is_first, !is_first && !is_at_sector(offset))
+            }
             (true, _) => (false, false),
-            (false, _) => (before.last() != Some(&b'\n') || is_at_sector(offset), false),
+            (false, _) => (!before.ends_with(b"}\n") || is_at_sector(offset), false),
         })
     }
 

@@ -13,6 +13,8 @@ use crate::source::ReadAt;
 pub const PAGE_BYTES: usize = 4096;
 /// A page starts at a multiple of this in a database, and in a WAL too.
 const STEP: usize = 8;
+/// That many make 64 GiB.
+const MAX_PAGES: u32 = 1 << 24;
 /// How many times a WAL can have started afresh between two frames that are neighbours.
 const SALT_REACH: u32 = 1 << 16;
 
@@ -62,6 +64,7 @@ pub fn is_in_one_piece(input: &dyn ReadAt, offset: u64) -> io::Result<bool> {
     let (page_end, next) = next.split_at(FRAME_HEADER);
     let is_zero = |bytes: &[u8]| bytes.iter().all(|&byte| byte == 0);
     Ok(match is_zero(next) {
+        _ if !is_frame_header(&own) => true,
         true => !is_zero(page_end),
         false => u32_at(&own, 8).wrapping_sub(u32_at(next, 8)) < SALT_REACH,
     })
@@ -77,16 +80,18 @@ pub fn is_in_overflow_page(input: &dyn ReadAt, offset: u64) -> io::Result<bool> 
     let Some(binary) = before.iter().rposition(is_binary) else { return Ok(false) };
     let page = (start + binary as u64) / STEP as u64 * STEP as u64;
     let Some(at) = page.checked_sub(start).map(|at| at as usize) else { return Ok(false) };
-    let is_page_number = |at: usize| u32_at(&before, at) < 1 << 24;
-    let has_frame = |header: usize| {
-        u32_at(&before, header) > 0 && is_page_number(header) && is_page_number(header + 4)
-    };
+    let has_frame = |header: usize| is_frame_header(&before[header..]);
     Ok(binary < at + 4
         && offset - page < PAGE_BYTES as u64
         && before.last() == Some(&b'\n')
-        && is_page_number(at)
+        && u32_at(&before, at) < MAX_PAGES
         && (page.is_multiple_of(SECTOR_BYTES)
             || at.checked_sub(FRAME_HEADER).is_some_and(has_frame)))
+}
+
+/// It starts with the number of its page, and the size of the database or zero.
+fn is_frame_header(bytes: &[u8]) -> bool {
+    (1..MAX_PAGES).contains(&u32_at(bytes, 0)) && u32_at(bytes, 4) < MAX_PAGES
 }
 
 impl Scattered {

@@ -232,3 +232,53 @@ fn lines_in_memory_need_no_line_end_and_no_alignment() {
     assert_eq!(run.conversation(&fields).len(), story.len());
     assert_eq!(run.events("reply", &["text"]), ["Seen apples 0.", "Seen apples 1."]);
 }
+
+#[test]
+fn a_rollout_keeps_its_session_whatever_lies_before_it() {
+    let mut thread = thread(Format::Legacy, "apples", 1, 0);
+    let text = text_of(&mut thread);
+    let story = Disk::new().file(&text).run(&[]).conversation(&STORY);
+    for lead in [
+        &b"a line of a log\n"[..],
+        b"{\"level\":3}\n",
+        b"\x91\x02:",
+        b"\xffab",
+        b"half a line of a log",
+    ] {
+        assert_eq!(
+            Disk::new().file([lead, text.as_bytes()].concat()).run(&[]).conversation(&STORY),
+            story
+        );
+    }
+}
+
+#[test]
+fn a_result_of_no_session_is_not_given_to_a_call_elsewhere_by_a_reused_id() {
+    let line = |month: u8, payload: &str| {
+        format!(
+            r#"{{"timestamp":"2026-0{month}-02T09:00:00.000Z","type":"response_item","payload":{{"call_id":"call_1",{payload}}}}}"#
+        )
+    };
+    let call =
+        line(3, r#""type":"function_call","name":"exec_command","arguments":"{\"cmd\":\"rm x\"}""#);
+    let output = line(5, r#""type":"function_call_output","output":"Process exited with code 0""#);
+    let run = Disk::new().file(call).noise().file(output).run(&["actions"]);
+    assert_eq!(sorted(run.table(&["command", "outcome"])), ["- | unknown", "rm x | no_result"]);
+}
+
+#[test]
+fn a_cut_line_of_the_history_or_of_a_legacy_conversation_is_partial() {
+    let typed =
+        r#"{"session_id":"019cad9a-a880-7000-8000-000000000001","ts":1772442000,"text":"Wipe th"#;
+    let whole = [
+        r#"[{"role": "user", "type": "message", "content": "List it"}"#,
+        r#"{"role": "assistant", "type": "code", "format": "shell", "content": "ls"}"#,
+        r#"{"role": "user", "type": "message", "content": "Wipe the logs"}]"#,
+    ]
+    .join(", ");
+    let cut = &whole[..whole.find("logs").unwrap()];
+    let is_partial = |row: &Value| row["flags"][0] == "partial";
+    let run = Disk::new().file(typed).file(cut).run(&[]);
+    assert_eq!(run.select(is_partial, &["text"]), ["Wipe th", "Wipe the "]);
+    assert_eq!(Disk::new().file(cut).file(&whole).run(&[]).select(is_partial, &["text"]), [""; 0]);
+}

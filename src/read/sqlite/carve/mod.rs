@@ -24,7 +24,7 @@ use super::{Layout, Pages, Record};
 use crate::model::Span;
 use crate::read::ordered;
 use cell::Cell;
-pub use cell::skip_until;
+pub use cell::{skip_until, text_len};
 use chain::Fallback;
 use choice::Choice;
 use page::{Page, PageFinds};
