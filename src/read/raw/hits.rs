@@ -47,7 +47,7 @@ fn starts_record(window: &[u8], at: usize) -> bool {
             sign().is_some_and(|sign| sign.element)
         }
         _ if !is_in_text(&window[..at]) => sign().is_some_and(|sign| !sign.element),
-        [.., b':' | b',' | b'[' | b'"'] => false,
+        [.., b':' | b',' | b'"'] => false,
         _ => sign().is_some_and(|sign| !sign.element) && has_next_line(&window[at..]),
     }
 }
