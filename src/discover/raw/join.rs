@@ -20,7 +20,8 @@ use crate::read::raw::{Record, SECTOR_BYTES};
 const MAX_WAITING: usize = 10_000;
 /// Inside a turn, a line that is so much later than the one before may be another file's.
 const WAIT_IN_TURN_MILLIS: i64 = 3_600_000;
-/// The same after a header, which the agent writes together with the next line.
+/// The same after a header that is dated later than its session's start. The agent has then held it
+/// back, to write it together with the next line.
 const WAIT_AFTER_HEADER_MILLIS: i64 = 10_000;
 const CLOCK_SLACK_MILLIS: i64 = 2000;
 /// A line's time and ordinal lie within its first bytes.
@@ -147,7 +148,9 @@ impl Runs {
         let Some(Waiting { found: last, edge, .. }) = self.waiting.last() else { return true };
         let stamp_end = next.line.offset + STAMP_BYTES;
         let is_in_one_sector = last.line.offset / SECTOR_BYTES == stamp_end / SECTOR_BYTES;
-        if !self.has_blocks || next.format != Format::Rollout || is_in_one_sector {
+        // A header starts a run of its own, as in files that were joined.
+        let starts_file = next.clues.header.is_some() && last.clues.header.is_none();
+        if !self.has_blocks || next.format != Format::Rollout || is_in_one_sector || starts_file {
             return true;
         }
         let wait =
@@ -162,7 +165,8 @@ impl Runs {
             || next.clues.step == Step::End
             || next.clues.exchange.is_some_and(|it| it != Exchange::Prompt);
         let longest_wait = match (&last.clues.header, is_in_turn) {
-            (Some(_), _) => WAIT_AFTER_HEADER_MILLIS,
+            (Some(header), _) if header.started < last.clues.written => WAIT_AFTER_HEADER_MILLIS,
+            (Some(_), _) => i64::MAX,
             (None, true) => WAIT_IN_TURN_MILLIS,
             (None, false) => i64::MAX,
         };

@@ -24,7 +24,9 @@ impl Root {
     /// Whether `header` can be a later line of this file.
     pub fn can_hold(&self, header: &Header) -> bool {
         let mut known = self.ancestors.iter().chain([&self.header]);
-        known.any(|it| it.id == header.id || it.ancestor() == Some(&header.id))
+        header.id == self.header.id
+            || self.is_copying
+                && known.any(|it| it.id == header.id || it.ancestor() == Some(&header.id))
     }
 
     /// The standing and the session of the file's next line, which is in `turn`.

@@ -97,7 +97,9 @@ impl<'a> FragmentReader<'a> {
         group.has_transcript = driver.sessions.has_transcript(id);
         group.is_root = self.raw.headers.get(id).is_some_and(|it| it.ancestor().is_none());
         group.counts_tokens = !group.has_transcript;
-        self.read_group(&mut group, stretches, driver)
+        self.read_group(&mut group, stretches, driver)?;
+        driver.sessions.shrink(|_| true);
+        Ok(())
     }
 
     /// `index` has the events of all sessions.
@@ -137,7 +139,6 @@ impl<'a> FragmentReader<'a> {
             group.note_settings(before);
             group.counts_tokens &= layer[0].is_cut;
         }
-        driver.sessions.shrink(|_| true);
         driver.fact(Fact::Break)
     }
 

@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use serde_json::Value;
 
 use super::{BLOCK, Disk, STORY, rollout, saved, sorted, talk, thread};
-use crate::agent::{Format, HOUR, Thread};
+use crate::agent::{Format, HOUR, MONDAY, Setup, Thread};
 use crate::support::Run;
 
 /// The lines of `text` from the one that has `first` up to the one that has `after`.
@@ -198,8 +198,15 @@ fn a_line_that_a_crash_tore_costs_only_its_end() {
 
 #[test]
 fn a_long_wait_in_a_turn_that_goes_on_cuts_nothing() {
-    let mut thread = thread(Format::Legacy, "apples", 0, 0);
-    thread.prompt("Think it over.").say(&"hmm ".repeat(BLOCK)).wait(2 * HOUR).answer("Done.");
+    let instructions = "Be careful. ".repeat(BLOCK);
+    let mut thread =
+        Thread::start(Setup { format: Format::Legacy, instructions, ..Setup::default() }, MONDAY);
+    thread
+        .wait(HOUR)
+        .prompt("Think it over.")
+        .say(&"hmm ".repeat(BLOCK))
+        .wait(2 * HOUR)
+        .answer("Done.");
     talk(&mut thread, "apples", 1);
     let image = saved(&mut [&mut thread]);
     let run = Disk::new().file(rollout(&image, &thread)).run(&[]);
@@ -281,4 +288,20 @@ fn a_cut_line_of_the_history_or_of_a_legacy_conversation_is_partial() {
     let run = Disk::new().file(typed).file(cut).run(&[]);
     assert_eq!(run.select(is_partial, &["text"]), ["Wipe th", "Wipe the "]);
     assert_eq!(Disk::new().file(cut).file(&whole).run(&[]).select(is_partial, &["text"]), [""; 0]);
+}
+
+#[test]
+fn rollouts_that_were_joined_keep_their_sessions_in_any_order() {
+    let mut parent = thread(Format::Legacy, "apples", 3, 2);
+    let mut fork = parent.fork();
+    talk(&mut fork, "pears", 2);
+    let mut older = thread(Format::Legacy, "plums", 3, 0);
+    let image = saved(&mut [&mut parent, &mut fork, &mut older]);
+    let story = sorted(image.timeline().conversation(&STORY));
+    let mut texts = [&fork, &parent, &older].map(|thread| rollout(&image, thread));
+    for lead in (0..BLOCK).step_by(400) {
+        texts.rotate_left(1);
+        let run = Disk::new().file("\0".repeat(lead) + &texts.concat()).run(&[]);
+        assert_eq!(sorted(run.conversation(&STORY)), story, "{lead}");
+    }
 }
