@@ -12,6 +12,7 @@ pub mod hunt;
 pub mod incidents;
 pub mod inventory;
 pub mod knowledge;
+pub mod lists;
 pub mod matching;
 pub mod network;
 mod prose;

@@ -89,6 +89,11 @@ pub fn short_id(id: &str) -> &str {
     &id[id.ceil_char_boundary(id.len().saturating_sub(8))..]
 }
 
+/// The first `chars` characters of `text`.
+pub fn head(text: &str, chars: usize) -> &str {
+    text.char_indices().nth(chars).map_or(text, |(end, _)| &text[..end])
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use smallvec::SmallVec;
 
 use crate::analyze::secrets::Masker;
+use crate::model::human;
 use crate::model::table::{Cell, Column, Kind};
 use crate::model::{Flag, Flags, Text, TextSlice, Timestamp};
 
@@ -98,9 +99,9 @@ fn value<'a>(cell: Cell<'a>, kind: Kind, max_text: usize, clipped: &mut bool) ->
         Cell::Text(text) => head(text, usize::MAX),
         Cell::Head(text, chars) => head(text, chars),
         Cell::Str(text) if text.len() > max_text && matches!(kind, Kind::Text) => {
-            let end = text.char_indices().nth(max_text).map_or(text.len(), |(at, _)| at);
-            *clipped |= end < text.len();
-            Value::Str(&text[..end])
+            let start = human::head(text, max_text);
+            *clipped |= start.len() < text.len();
+            Value::Str(start)
         }
         Cell::Str(text) => Value::Str(text),
         Cell::List(items) => Value::List(items),

@@ -64,8 +64,8 @@ impl Disk {
         Arc::new(Self { bytes, size, bad: Mutex::default() })
     }
 
-    /// The stretches that could not be read so far, in order.
-    pub fn bad_stretches(&self) -> Vec<(Range<u64>, String)> {
+    /// The ranges that could not be read so far, in order.
+    pub fn bad_ranges(&self) -> Vec<(Range<u64>, String)> {
         self.bad.lock().unwrap_or_else(PoisonError::into_inner).clone()
     }
 

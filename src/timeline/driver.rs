@@ -134,6 +134,11 @@ impl<'a> Driver<'a> {
         kept
     }
 
+    /// The result of the call that started `subagent`.
+    pub fn spawn_result(&self, subagent: &Name) -> Option<&Row> {
+        self.spawned.iter().find(|(id, _)| id == subagent).map(|(_, result)| result)
+    }
+
     /// For a raw input's row that is not emitted. If it is a call, its result still can be.
     pub fn note_duplicate(&mut self, row: &Row) {
         self.unanswered.iter_mut().for_each(|unanswered| unanswered.note_duplicate(row));

@@ -65,14 +65,28 @@ pub struct Citer<'a> {
     spool: Spool,
     /// Searched for only if a file is in no home.
     projects: Option<Vec<Home>>,
-    /// By the path of the archive or the image.
-    hashes: HashMap<PathBuf, String>,
+    hashes: Hashes,
+}
+
+/// The SHA-256 of each archive or image, which is read only once for it.
+#[derive(Default)]
+struct Hashes(HashMap<PathBuf, String>);
+
+impl Hashes {
+    fn of(&mut self, path: &Path) -> io::Result<String> {
+        if let Some(known) = self.0.get(path) {
+            return Ok(known.clone());
+        }
+        let sha256 = Source::on_disk(path.to_owned())?.sha256()?;
+        self.0.insert(path.to_owned(), sha256.clone());
+        Ok(sha256)
+    }
 }
 
 impl<'a> Citer<'a> {
     pub fn new(evidence: &'a Evidence, threads: usize, temp_dir: Option<PathBuf>) -> Self {
         let spool = Spool::new(temp_dir);
-        Self { evidence, threads, spool, projects: None, hashes: HashMap::default() }
+        Self { evidence, threads, spool, projects: None, hashes: Hashes::default() }
     }
 
     pub fn cite(&mut self, cited: Cited) -> Citation {
@@ -104,11 +118,7 @@ impl<'a> Citer<'a> {
             found.ok_or(io::Error::other("it leads to no file that was read"))?;
         let file = self.open(&location)?;
         if let [inner @ .., _] = &file.members[..] {
-            let sha256 = match self.hashes.get(&file.on_disk) {
-                Some(known) => known.clone(),
-                None => Source::on_disk(file.on_disk.clone())?.sha256()?,
-            };
-            self.hashes.insert(file.on_disk.clone(), sha256.clone());
+            let sha256 = self.hashes.of(&file.on_disk)?;
             citation.archive = Some((printable(file.on_disk.as_os_str()).into(), sha256));
             citation.inner_archives = inner.iter().map(|it| printable_bytes(&it.name)).collect();
         }

@@ -1,23 +1,21 @@
 //! The citation of a record in a raw input.
 
 use std::io::{self, Read};
-use std::path::PathBuf;
 
-use foldhash::HashMap;
 use sha2::{Digest, Sha256};
 
 use super::record::Record;
-use super::{Citation, FileFacts, below_working_dir, command};
+use super::{Citation, FileFacts, Hashes, below_working_dir, command};
 use crate::discover::raw::Input;
 use crate::model::{InStore, Origin};
 use crate::read::lines::Stored;
-use crate::source::{Cursor, Source, hex, printable};
+use crate::source::{Cursor, hex, printable};
 
 pub(super) fn fill(
     citation: &mut Citation,
     input: &Input,
     origin: &Origin,
-    hashes: &mut HashMap<PathBuf, String>,
+    hashes: &mut Hashes,
 ) -> io::Result<()> {
     let (frame, span) = match origin.in_store.as_deref() {
         Some(&InStore::InFrame(span)) => (origin.offset, span),
@@ -45,11 +43,7 @@ pub(super) fn fill(
     let shown = below_working_dir(path.canonicalize().unwrap_or(path.clone()));
     // A device in use has no lasting hash.
     if path.is_file() {
-        let sha256 = match hashes.get(path) {
-            Some(known) => known.clone(),
-            None => Source::on_disk(path.clone())?.sha256()?,
-        };
-        hashes.insert(path.clone(), sha256.clone());
+        let sha256 = hashes.of(path)?;
         citation.file = Some(FileFacts { name: printable(shown.as_os_str()).into(), sha256 });
     }
     citation.command = Some(command::in_raw(&shown, frame, span));

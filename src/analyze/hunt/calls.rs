@@ -190,6 +190,10 @@ fn secret_files(context: &Context) -> Vec<Finding> {
                 };
                 if findings.len() < MAX_PATHS && !is_repeat {
                     uploads.push((path, to));
+                    let is_unopened = match context.running {
+                        Running::Call(part) => part.got_nothing(stage, path, access),
+                        _ => false,
+                    };
                     let finding = at_stage(check.rule(), context, stage);
                     let level =
                         kind.level.filter(|_| access == Access::Read).unwrap_or(finding.level);
@@ -199,7 +203,7 @@ fn secret_files(context: &Context) -> Vec<Finding> {
                         paths,
                         access: Some(access),
                         secret_type,
-                        is_unopened: matches!(context.running, Running::Call(part) if part.got_nothing(stage, path, access)),
+                        is_unopened,
                         ..finding
                     });
                 }

@@ -2,10 +2,11 @@
 
 use std::cmp::Reverse;
 
-use super::groups::{Group, grouped};
+use super::groups::Group;
 use super::summary::{Sentence, inference, place_and_time};
 use crate::analyze::actions::Approval;
 use crate::analyze::hunt::{CallFacts, Finding, LinkKind, Progress};
+use crate::analyze::lists::grouped;
 use crate::analyze::prose::{ended, listed, lowered, quoted, said};
 use crate::catalog::findings::Check;
 use crate::model::human::{DisplayZone, count, short_id};

@@ -1,10 +1,9 @@
 //! Which findings belong together.
 
-use std::hash::Hash;
-
 use foldhash::HashMap;
 
 use crate::analyze::hunt::{Finding, HuntResult};
+use crate::analyze::lists::grouped;
 use crate::analyze::sessions::SessionKey;
 use crate::analyze::shell::{Access, file_name};
 use crate::analyze::tokens;
@@ -89,19 +88,6 @@ pub fn condition_of(finding: &Finding) -> &str {
 fn is_of_host(finding: &Finding) -> bool {
     finding.scope.session_id.is_none()
         || finding.rule.category == Category::Configuration && !finding.is(Check::SessionUploaded)
-}
-
-/// The groups come in the order of their first items.
-pub fn grouped<K: Hash + Eq + Clone, T>(items: impl Iterator<Item = (K, T)>) -> Vec<(K, Vec<T>)> {
-    let (mut groups, mut places) = (Vec::<(K, Vec<T>)>::new(), HashMap::default());
-    for (key, item) in items {
-        let place = *places.entry(key.clone()).or_insert(groups.len());
-        if place == groups.len() {
-            groups.push((key, Vec::new()));
-        }
-        groups[place].1.push(item);
-    }
-    groups
 }
 
 impl Families<'_> {

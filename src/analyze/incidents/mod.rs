@@ -11,12 +11,12 @@ use std::cmp::Reverse;
 
 pub use self::effects::{Effect, Effects, UNKNOWN_RECIPIENT, recipients};
 use self::groups::Group;
-pub use self::groups::grouped;
 pub use self::rotation::{Rotatable, Rotation};
 pub use self::summary::{Sentence, inference, place_of};
 use super::actions::Source;
 use super::filter::Filter;
 use super::hunt::{Finding, HuntResult, Progress, Selection};
+use super::lists::distinct;
 use crate::catalog::findings::Check;
 use crate::catalog::rules::Level;
 use crate::model::human::DisplayZone;
@@ -168,8 +168,4 @@ fn id_of(group: &Group, finding_ids: &[String]) -> EventId {
     parts.sort_unstable();
     parts.dedup();
     EventId::of_key(&format!("incident {}", parts.join(" ")))
-}
-
-fn distinct<'a>(texts: impl Iterator<Item = &'a str>) -> Vec<String> {
-    grouped(texts.map(|text| (text, ()))).into_iter().map(|(text, _)| text.to_owned()).collect()
 }

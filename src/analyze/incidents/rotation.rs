@@ -2,9 +2,10 @@
 
 use std::cmp::Reverse;
 
+use super::Story;
 use super::effects::{Exposed, exposed_by};
-use super::{Story, grouped};
 use crate::analyze::hunt::{Exposure, Finding};
+use crate::analyze::lists::grouped;
 use crate::analyze::shell::has_drive;
 use crate::model::Name;
 

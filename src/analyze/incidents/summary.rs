@@ -4,9 +4,10 @@ use foldhash::HashSet;
 
 use super::calls;
 use super::effects::{Effect, Effects, secret_of};
-use super::groups::{Group, grouped, is_full_access};
+use super::groups::{Group, is_full_access};
 use crate::analyze::actions::Source;
 use crate::analyze::hunt::{Entry, Finding};
+use crate::analyze::lists::grouped;
 use crate::analyze::prose::{LISTED, ended, listed, lowered, quoted, said};
 use crate::analyze::tokens::TokenKind;
 use crate::catalog::findings::Check;

@@ -8,6 +8,7 @@ use super::NetworkRow;
 use super::sent::Sent;
 use crate::analyze::actions::{Action, Attribution, Contact, Part};
 use crate::analyze::hosts::is_url;
+use crate::analyze::lists::distinct;
 use crate::analyze::secrets::{self, Secret, Values};
 use crate::analyze::shell::{Stage, Via};
 use crate::catalog::programs::{Contacts, Operands, is_harmless};
@@ -120,9 +121,4 @@ fn merge(blank: &NetworkRow, contacts: &[&Contact]) -> NetworkRow {
         executed: main.executed,
         ..blank.clone()
     }
-}
-
-fn distinct<'a>(texts: impl Iterator<Item = &'a str>) -> Vec<String> {
-    let mut seen = HashSet::default();
-    texts.filter(|text| seen.insert(*text)).map(str::to_owned).collect()
 }

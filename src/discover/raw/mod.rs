@@ -127,7 +127,7 @@ impl Raw {
         !self.stretches.is_empty() || self.inputs.iter().any(|input| input.pages.is_some())
     }
 
-    /// Each stretch of an input that was not read, with the cause.
+    /// Each part of an input that was not read, with the cause.
     pub fn faults(&self) -> impl Iterator<Item = (&Arc<SourceFile>, &String)> {
         self.inputs.iter().flat_map(|input| input.faults.iter().map(|cause| (&input.file, cause)))
     }

@@ -11,8 +11,8 @@ pub const MAGIC: [u8; 4] = [0x28, 0xb5, 0x2f, 0xfd];
 /// The most that a frame's header and its first block take, in whole blocks of the disk.
 pub const FIRST_BLOCK_BYTES: usize = 132 << 10;
 
-/// Whether the frame at the start of `bytes` starts with a rollout's line. `None` if they end too soon to
-/// tell.
+/// Whether the frame at the start of `bytes` starts with a rollout's line. `None` if they end too
+/// soon to tell.
 pub fn holds_records(bytes: &[u8]) -> Option<bool> {
     const LONGEST_HEADER: usize = 18;
     if bytes.len() >= LONGEST_HEADER && zstd::zstd_safe::get_frame_content_size(bytes).is_err() {
@@ -28,7 +28,8 @@ pub fn holds_records(bytes: &[u8]) -> Option<bool> {
     })
 }
 
-/// If the frame at `offset` holds records, the contents of it and of any frames straight after it, and the end of what gave them.
+/// If the frame at `offset` holds records, the contents of it and of any frames straight after it,
+/// and the offset up to which the input was used for them.
 pub fn unpack(
     bytes: &Arc<dyn ReadAt>,
     offset: u64,

@@ -97,7 +97,7 @@ impl Sweep<'_> {
             }
             _ => format!("bytes {} to {} were skipped: {cause}", range.start, range.end - 1),
         };
-        let bad = disk.bad_stretches().into_iter().filter(|(range, _)| range.start <= size);
+        let bad = disk.bad_ranges().into_iter().filter(|(range, _)| range.start <= size);
         let mut faults = Vec::from_iter(bad.map(describe));
         if disk.size.is_some_and(|stated| size < stated) {
             faults.push(format!("it ends at byte {size}, although its size is {end}"));

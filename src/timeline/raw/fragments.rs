@@ -82,7 +82,7 @@ impl<'a> FragmentReader<'a> {
             header
         });
         let is_subagent = known.is_some_and(|session| session.launch == Some(Launch::Subagent));
-        if let Some((_, result)) = driver.spawned.iter().find(|(spawned, _)| spawned == id) {
+        if let Some(result) = driver.spawn_result(id) {
             header.parent = header.parent.or(result.scope.session_id.clone());
         }
         if header.role == Role::Main && (is_subagent || header.parent.is_some()) {
@@ -264,8 +264,7 @@ impl<'a> FragmentReader<'a> {
                 let header = header.unwrap_or_else(|| Header::of_thread(id.clone()));
                 let mut session =
                     header.session(row.origin.clone(), known.unwrap_or(Transcript::Missing));
-                if let Some((_, result)) = driver.spawned.iter().find(|(spawned, _)| spawned == id)
-                {
+                if let Some(result) = driver.spawn_result(id) {
                     session.parent = session.parent.or(result.scope.session_id.clone());
                     session.launch = Some(Launch::Subagent);
                 }

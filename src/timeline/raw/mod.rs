@@ -16,7 +16,6 @@ use foldhash::{HashMap, HashSet};
 use super::dedup::EventIndex;
 use super::driver::Driver;
 use super::sqlite::{self, StoreKeys};
-use crate::catalog::raw::Format;
 use crate::discover::raw::{Raw, Stretch, unique_turn};
 use crate::discover::{Account, UnreadTranscripts};
 use crate::model::{Agent, Digest, Disposition, EventKey, Name, SourceFile, Timestamp};
@@ -42,13 +41,10 @@ impl<'a> RawSource<'a> {
     pub fn new(raw: &'a Raw) -> Self {
         let mut sessions = HashMap::<_, Vec<_>>::default();
         let mut unplaced = HashMap::<_, Vec<_>>::default();
-        for stretch in &raw.stretches {
-            match (stretch.format, &stretch.session) {
-                (Format::Rollout | Format::Bare, Some(id)) => sessions.entry(id).or_default(),
-                (Format::Rollout | Format::Bare, None) => {
-                    unplaced.entry(unique_turn(stretch).ok_or(stretch.run)).or_default()
-                }
-                (Format::History | Format::Index | Format::Legacy, _) => continue,
+        for stretch in raw.stretches.iter().filter(|it| it.format.is_rollout()) {
+            match &stretch.session {
+                Some(id) => sessions.entry(id).or_default(),
+                None => unplaced.entry(unique_turn(stretch).ok_or(stretch.run)).or_default(),
             }
             .push(stretch);
         }

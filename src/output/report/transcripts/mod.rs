@@ -15,13 +15,13 @@ pub use self::kept::{Counts, Kept, Shown, Transcript};
 use super::room::Room;
 use super::steps::{self, Mention};
 use super::survey::session_of;
-use super::{MAX_BYTES, Report, clip, page};
+use super::{MAX_BYTES, Report, page};
 use crate::analyze::actions::Action;
 use crate::analyze::filter::Filter;
 use crate::analyze::sessions::{SessionKey, SessionRow};
 use crate::catalog::rules::Level;
 use crate::model::table::Table;
-use crate::model::{CallNumber, Event, EventId, Fact, Flag, Outcome, Row, SourceFile, Text};
+use crate::model::{CallNumber, Event, EventId, Fact, Flag, Outcome, Row, SourceFile, Text, human};
 use crate::output::transcript::EventOfHost;
 use crate::output::transcript::entries::{self, Entries, Position};
 
@@ -91,6 +91,7 @@ pub struct Session<'a> {
 pub struct Calls {
     /// Whatever the filters keep.
     pub whole: u64,
+    /// Those that the filters keep.
     all: u64,
     declined: u64,
 }
@@ -248,10 +249,10 @@ impl<'a> Transcripts<'a> {
     fn split(&self, text: &Text, chars: usize) -> (String, String, usize) {
         let text = self.report.whole.result.masker.masked(text.decode());
         let text = text.trim_end();
-        let head = clip::head(text, START_CHARS);
+        let head = human::head(text, START_CHARS);
         let end = head.match_indices('\n').nth(START_LINES - 1).map_or(head.len(), |(at, _)| at);
         let (start, rest) = text.split_at(end);
-        (start.to_owned(), clip::head(rest, chars - start.chars().count()).to_owned(), text.len())
+        (start.to_owned(), human::head(rest, chars - start.chars().count()).to_owned(), text.len())
     }
 
     fn number_of(&mut self, row: &Row) -> usize {

@@ -6,7 +6,7 @@ use minijinja::{Value, context};
 
 use super::{Links, View, names, some_of};
 use crate::analyze::hunt::Finding;
-use crate::analyze::incidents::grouped;
+use crate::analyze::lists::{distinct, grouped};
 use crate::catalog::rules::Level;
 use crate::output::report::words::{self, Ending};
 
@@ -75,8 +75,8 @@ pub fn key(finding: &Finding) -> impl std::hash::Hash + Eq + use<'_> {
 
 /// The values by which the reader can narrow a list. An item can have several of a kind.
 pub fn narrowing(level: Level, findings: &[&Finding]) -> Value {
-    let ran = grouped(findings.iter().map(|it| (Ending::of_finding(it).map(|it| it.ran), ())));
-    let ran: Vec<_> = ran.into_iter().filter_map(|(ran, _)| ran).collect();
+    let endings = Vec::from_iter(findings.iter().filter_map(|it| Ending::of_finding(it)));
+    let ran = distinct(endings.iter().map(|ending| &ending.ran));
     context! { level => level.as_str(), ran => Serde(ran), ..choices(findings) }
 }
 

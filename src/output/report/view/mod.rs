@@ -107,7 +107,7 @@ impl<'a> View<'a> {
             Cell::Bool(value) => value.into(),
             Cell::Integer(value) => value.into(),
             Cell::Time(at) => self.time(Some(at)).into(),
-            Cell::Str(text) if !Masker::applies_to(column) => clip::head(text, CELL_CHARS).into(),
+            Cell::Str(text) if !Masker::applies_to(column) => human::head(text, CELL_CHARS).into(),
             Cell::Str(text) => self.text(text).into(),
             Cell::Text(text) | Cell::Head(text, _) => self.text(&text.decode()).into(),
             Cell::List(items) => self.text(&items.join(", ")).into(),
@@ -181,7 +181,7 @@ fn some_of(all: usize, lines: Vec<Value>) -> Value {
 
 /// A host's or a user's. Neither is ever masked.
 fn name(name: &Option<Name>) -> Option<&str> {
-    name.as_deref().map(|name| clip::head(name, NAME_CHARS))
+    name.as_deref().map(|name| human::head(name, NAME_CHARS))
 }
 
 /// The different ones, in order.

@@ -5,9 +5,8 @@ use minijinja::{Value, context};
 
 use super::{View, some_of};
 use crate::analyze::hunt::{Exposure, Finding};
-use crate::analyze::incidents::{
-    Rotatable, Rotation, UNKNOWN_RECIPIENT, grouped, place_of, recipients,
-};
+use crate::analyze::incidents::{Rotatable, Rotation, UNKNOWN_RECIPIENT, place_of, recipients};
+use crate::analyze::lists::grouped;
 use crate::analyze::shell::Access;
 use crate::catalog::findings::Check;
 use crate::model::SourceFile;

@@ -4,7 +4,7 @@ use minijinja::value::Serde;
 use minijinja::{Value, context};
 
 use super::{View, name};
-use crate::analyze::incidents::grouped;
+use crate::analyze::lists::distinct;
 use crate::discover::Custody;
 use crate::model::Timestamp;
 use crate::output::report::{Archive, clip};
@@ -20,8 +20,8 @@ impl View<'_> {
         let named = |given: &Option<String>, recorded: fn(&Custody) -> &Option<String>| {
             let custodies = report.archives.iter().filter_map(|it| it.volume.custody.as_deref());
             let all = custodies.filter_map(|it| recorded(it).as_ref()).filter(|_| given.is_none());
-            let all = grouped(given.iter().chain(all).map(|name| (name, ())));
-            let lines = all.iter().take(MAX_NAMED).map(|(name, _)| self.text(name).into());
+            let all = distinct(given.iter().chain(all));
+            let lines = all.iter().take(MAX_NAMED).map(|name| self.text(name).into());
             super::some_of(all.len(), lines.collect())
         };
         let homes = Vec::from_iter(evidence.homes());

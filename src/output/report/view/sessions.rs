@@ -10,7 +10,7 @@ use crate::analyze::sessions::{SessionKey, SessionRow};
 use crate::model::{Name, human};
 use crate::output::report::chart::Chart;
 use crate::output::report::transcripts::{Entry, Shown, Transcript};
-use crate::output::report::{clip, words};
+use crate::output::report::words;
 use crate::output::terminal;
 
 const TITLE_COLUMNS: usize = 90;
@@ -32,7 +32,7 @@ impl<'a> View<'a> {
     pub(super) fn title(&self, row: &SessionRow) -> Option<String> {
         let title = self.masker().masked(row.title()?.decode());
         let line = title.trim().lines().next()?;
-        Some(terminal::cut_end(clip::head(line, super::CELL_CHARS), TITLE_COLUMNS).into_owned())
+        Some(terminal::cut_end(human::head(line, super::CELL_CHARS), TITLE_COLUMNS).into_owned())
     }
 
     /// For each, what its template is given.

@@ -6,13 +6,13 @@ use minijinja::{Value, context};
 
 use super::{View, names};
 use crate::analyze::hunt::Finding;
-use crate::analyze::incidents::{Effect, Story, grouped, inference, recipients};
+use crate::analyze::incidents::{Effect, Story, inference, recipients};
+use crate::analyze::lists::distinct;
 use crate::analyze::sessions::{SessionKey, SessionRow};
 use crate::catalog::findings::Check;
 use crate::catalog::rules::{Category, Level};
 use crate::discover::Evidence;
 use crate::model::{Agent, Transcript, human};
-use crate::output::report::clip;
 
 /// The first screen must fit a phone.
 const SENTENCE_CHARS: usize = 160;
@@ -49,7 +49,7 @@ impl View<'_> {
 
     fn brief(&self, text: &str) -> String {
         let text = self.masker().masked(text);
-        let head = clip::head(&text, SENTENCE_CHARS);
+        let head = human::head(&text, SENTENCE_CHARS);
         if head.len() < text.len() { format!("{head}…") } else { head.to_owned() }
     }
 
@@ -74,8 +74,8 @@ impl View<'_> {
     fn recipients(&self) -> Vec<String> {
         let sent = self.report.stories.iter().flat_map(|story| &story.effects.sent);
         let by_calls = sent.filter(|effect| effect.finding.call.is_some());
-        let all = by_calls.flat_map(|effect| recipients(effect.finding)).map(|to| (to, ()));
-        grouped(all).iter().map(|(to, _)| self.brief(to)).collect()
+        let all = Vec::from_iter(by_calls.flat_map(|effect| recipients(effect.finding)));
+        distinct(all.iter()).iter().map(|to| self.brief(to)).collect()
     }
 
     /// Of all that was read, whatever the filters keep.
