@@ -38,15 +38,23 @@ impl Baseline {
 
     /// Whether the baseline lacks `row`. If not, the row is counted as left out.
     pub fn admits<T: Table>(&self, row: &T) -> bool {
+        let is_known = self.has(row);
+        self.count_left_out(is_known.into());
+        !is_known
+    }
+
+    pub fn has<T: Table>(&self, row: &T) -> bool {
         let cell = |name| match (T::column(name)?.cell)(row) {
             Cell::Str(text) => Some(text),
             _ => None,
         };
-        let is_known = !self.rows.is_empty()
+        !self.rows.is_empty()
             && cell("event_id")
-                .is_some_and(|id| self.rows.binary_search(&key(cell("host"), id)).is_ok());
-        self.left_out.fetch_add(is_known.into(), Ordering::Relaxed);
-        !is_known
+                .is_some_and(|id| self.rows.binary_search(&key(cell("host"), id)).is_ok())
+    }
+
+    pub fn count_left_out(&self, rows: u64) {
+        self.left_out.fetch_add(rows, Ordering::Relaxed);
     }
 
     pub fn left_out(&self) -> u64 {

@@ -63,12 +63,14 @@ impl Period {
 }
 
 /// [`Criteria`] bound to the columns of one table.
+#[derive(Clone)]
 pub struct Filter<T: Table> {
     period: Period,
     tests: Vec<Test<T>>,
     patterns: Option<RegexSet>,
 }
 
+#[derive(Clone)]
 struct Test<T: 'static> {
     column: &'static Column<T>,
     wanted: Vec<String>,

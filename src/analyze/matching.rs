@@ -6,7 +6,7 @@ use std::sync::{Arc, Weak};
 use foldhash::HashMap;
 
 use super::filter::Filter;
-use super::waiting::{Item, Ticket, Wait, Waiting, weight_of};
+use super::waiting::{Item, Ticket, Wait, Waiting};
 use crate::model::{Call, CallNumber, Detail, Fact, Outcome, Row};
 
 pub struct Matching {
@@ -29,7 +29,7 @@ impl Item for Candidate {
     }
 
     fn weight(&self) -> usize {
-        weight_of(&self.row)
+        self.row.weight()
     }
 }
 

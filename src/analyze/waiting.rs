@@ -3,8 +3,6 @@
 use std::collections::{BTreeMap, VecDeque};
 use std::io;
 
-use crate::model::{Call, Row};
-
 /// The bytes that may queue behind a waiting item, and again those that may wait out of turn.
 const ROOM: usize = 8 << 20;
 
@@ -97,11 +95,4 @@ impl<T: Item> Waiting<T> {
         let aside = std::mem::take(&mut self.aside).into_values();
         self.ready.drain(..).chain(aside).chain(self.queue.drain(..)).try_for_each(out)
     }
-}
-
-pub fn weight_of(row: &Row) -> usize {
-    let command = row.call().and_then(|call| call.command.as_ref());
-    let edits = row.call().into_iter().flat_map(|call| &call.edits).map(|edit| &edit.text);
-    let texts: usize = edits.chain(command).map(|text| text.size()).sum();
-    size_of::<Row>() + size_of::<Call>() + row.text.size() + texts
 }

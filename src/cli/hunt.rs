@@ -105,7 +105,7 @@ fn write<T: Table>(
     result.findings.retain(|finding| baseline.admits(finding));
     account_for(job, hunt, &result);
     let verdict = hunting.verdict(result.highest());
-    table.mask_with(&result.masker);
+    table.encoder.mask_with(&result.masker);
     let written = rows(result.findings).iter().try_for_each(|row| table.write(row));
     conclude(written.and_then(|()| job.close(table)), verdict)
 }

@@ -67,7 +67,7 @@ pub fn run(Args { query, hunting }: &Args) -> anyhow::Result<Exit> {
                 all.iter().try_for_each(draw).and_then(|()| out.flush())
             }
             Output::Table(mut table) => {
-                table.mask_with(&result.masker);
+                table.encoder.mask_with(&result.masker);
                 all.iter().try_for_each(|it| table.write(it)).and_then(|()| job.close(*table))
             }
         };

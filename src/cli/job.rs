@@ -20,7 +20,7 @@ use crate::analyze::secrets::{self, Known, Masker};
 use crate::discover::raw::Scanning;
 use crate::discover::{self, Evidence};
 use crate::model::table::Table;
-use crate::model::{Fact, NotRead, Sink, Stats};
+use crate::model::{Fact, NewStage, NotRead, Sink, Stats};
 use crate::output::Writer;
 use crate::timeline;
 
@@ -118,9 +118,9 @@ impl Job<'_> {
         let mut settings = writing.settings(self.reading.temp_dir.as_deref())?;
         settings.has_several_hosts = self.evidence.hosts.len() > 1;
         let mut writer = Writer::new(&settings, || self.open(writing))?;
-        writer.baseline.clone_from(&self.summary.baseline);
+        writer.encoder.baseline.clone_from(&self.summary.baseline);
         if let Some(masker) = self.masker(writing)? {
-            writer.mask_with(&masker);
+            writer.encoder.mask_with(&masker);
         }
         Ok(writer)
     }
@@ -177,16 +177,27 @@ impl Job<'_> {
         previews: bool,
         mut sink: impl FnMut(Fact) -> io::Result<()>,
     ) -> io::Result<()> {
+        self.read_staged(previews, None, &mut sink)
+    }
+
+    /// As [`Job::read`], where the facts that a worker reads go through a stage first.
+    pub fn read_staged(
+        &mut self,
+        previews: bool,
+        new_stage: Option<&NewStage>,
+        sink: &mut dyn Sink,
+    ) -> io::Result<()> {
         let options = timeline::Options {
             threads: self.reading.running.threads(),
             carve: !self.reading.no_carve,
             previews,
             sessions: self.sessions.clone(),
+            new_stage,
         };
         let parsed =
             self.evidence.homes().flat_map(|home| &home.files).filter(|file| file.parser.is_some());
         self.progress.expect(parsed.map(|file| file.source.meta.size).sum());
-        let sink: &mut dyn Sink = &mut |fact| self.interrupt.check().and_then(|()| sink(fact));
+        let sink: &mut dyn Sink = &mut |fact| self.interrupt.check().and_then(|()| sink.fact(fact));
         let progress = |bytes| self.progress.advance(bytes);
         (self.summary.parsed, self.summary.stats) = (true, Stats::default());
         timeline::run(self.evidence, &options, &progress, &mut self.summary.stats, sink)

@@ -7,6 +7,7 @@ use super::writing::Writing;
 use crate::analyze::filter::{Criteria, Filter};
 use crate::analyze::matching::Matching;
 use crate::model::{Fact, Row};
+use crate::output::EncodingStage;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -27,9 +28,14 @@ pub fn run(Args { query }: &Args) -> anyhow::Result<Exit> {
 }
 
 pub fn write(job: &mut Job, criteria: &Criteria, writing: &Writing) -> anyhow::Result<Exit> {
-    let mut matching = Matching::new(Filter::new(criteria)?);
+    let filter = Filter::new(criteria)?;
     let mut table = job.table::<Row>(writing)?;
-    job.read(false, |fact| {
+    let (mut matching, encoder) = (Matching::new(filter.clone()), table.encoder.clone());
+    let new_stage = || Box::new(EncodingStage::new(filter.clone(), encoder.clone())) as _;
+    job.read_staged(false, Some(&new_stage), &mut |fact| {
+        if let Fact::Encoded(rows) = &fact {
+            return table.append(rows);
+        }
         let is_break = matches!(fact, Fact::Break);
         matching.fact(fact, |row| table.write(row))?;
         if is_break { table.flush_if_due() } else { Ok(()) }

@@ -74,7 +74,7 @@ impl Writing {
     pub fn table<T: Table>(&self) -> anyhow::Result<Writer<T>> {
         let mut writer = Writer::new(&self.settings(None)?, || self.open())?;
         if self.redact {
-            writer.mask_with(&Arc::default());
+            writer.encoder.mask_with(&Arc::default());
         }
         Ok(writer)
     }

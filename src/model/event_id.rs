@@ -67,13 +67,19 @@ impl IdSeeds {
     }
 
     /// `owner` is the host and the user. The empty session stands for the rows of none.
-    pub fn take(&mut self, session: &str, owner: &[Option<Name>; 2]) -> Fingerprint {
+    pub fn seed(&self, session: &str, owner: &[Option<Name>; 2]) -> Fingerprint {
         let [host, user] = owner.each_ref().map(|name| name.as_deref().unwrap_or_default());
         let mut seed = if session.is_empty() { of(session).and(user) } else { of(session) };
-        while !self.0.insert(seed.and(host)) {
+        while self.0.contains(&seed.and(host)) {
             seed = seed.and(user);
         }
         seed
+    }
+
+    /// Keeps the `seeds` that an account has used from the later accounts of its `host`.
+    pub fn reserve(&mut self, seeds: Vec<Fingerprint>, host: &Option<Name>) {
+        let host = host.as_deref().unwrap_or_default();
+        self.0.extend(seeds.into_iter().map(|seed| seed.and(host)));
     }
 }
 

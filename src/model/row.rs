@@ -341,6 +341,14 @@ impl Row {
         }
     }
 
+    /// Roughly, the memory that it holds.
+    pub fn weight(&self) -> usize {
+        let command = self.call().and_then(|call| call.command.as_ref());
+        let edits = self.call().into_iter().flat_map(|call| &call.edits).map(|edit| &edit.text);
+        let texts: usize = edits.chain(command).map(Text::size).sum();
+        size_of::<Self>() + size_of::<Call>() + self.text.size() + texts
+    }
+
     /// The row's own words, without the prefix that a system row puts before them.
     pub fn words(&self) -> &Text {
         match &self.detail {

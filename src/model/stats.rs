@@ -47,6 +47,22 @@ pub struct Stats {
     pub not_read: Vec<NotRead>,
 }
 
+impl Stats {
+    pub fn absorb(&mut self, mut other: Self) {
+        self.sessions += other.sessions;
+        self.rows += other.rows;
+        self.recovered_rows += other.recovered_rows;
+        self.damage_rows += other.damage_rows;
+        self.not_read.append(&mut other.not_read);
+        let Records { read: _, events, duplicates, bookkeeping, damaged, unknown } = other.records;
+        self.records.add(Disposition::Event, events);
+        self.records.add(Disposition::Duplicate, duplicates);
+        self.records.add(Disposition::Bookkeeping, bookkeeping);
+        self.records.add(Disposition::Damaged, damaged);
+        self.records.add(Disposition::Unknown, unknown);
+    }
+}
+
 impl Disposition {
     /// Of the record that gave this as its first row.
     pub fn of(row: &Row) -> Self {

@@ -7,7 +7,7 @@ use super::Settings;
 use super::grid::cell_text;
 use super::terminal::DIM;
 use super::values::{Selection, Value, Values};
-use super::writer::chosen_columns;
+use super::encoder::chosen_columns;
 use crate::analyze::secrets::Masker;
 use crate::model::table::Table;
 

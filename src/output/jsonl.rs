@@ -9,6 +9,7 @@ use crate::model::{Flag, Quoting, Text};
 /// More than the longest field's name takes, with its punctuation.
 const KEY_BYTES: usize = 32;
 
+#[derive(Clone)]
 pub struct Jsonl {
     /// `{"first":`, `,"second":` and so on, each with its length. They are padded because a copy of
     /// a fixed size needs no call.

@@ -3,6 +3,7 @@
 mod buffer;
 mod csv;
 mod destination;
+mod encoder;
 pub mod fields;
 mod grid;
 pub mod incidents;
@@ -11,6 +12,7 @@ mod page;
 pub mod report;
 pub mod schema;
 mod sort;
+mod stage;
 pub mod terminal;
 mod timesketch;
 pub mod transcript;
@@ -21,6 +23,7 @@ use std::path::PathBuf;
 
 use crate::model::human::DisplayZone;
 use crate::model::words;
+pub use stage::EncodingStage;
 pub use writer::{Writer, Written};
 
 words! {

@@ -10,6 +10,7 @@ pub const FIELDS: [&str; 5] = ["message", "datetime", "timestamp", "timestamp_de
 /// The whole text has a field of its own.
 const MESSAGE_CELL_CHARS: usize = 400;
 
+#[derive(Clone)]
 pub struct Timesketch<T: 'static> {
     pub brief: Selection<T>,
     data_type: String,

@@ -23,6 +23,7 @@ pub enum Value<'a> {
 
 pub type Values<'a> = SmallVec<[Value<'a>; 64]>;
 
+#[derive(Clone)]
 pub struct Selection<T: 'static> {
     pub columns: Vec<&'static Column<T>>,
     max_text: usize,
@@ -32,7 +33,7 @@ pub struct Selection<T: 'static> {
 }
 
 /// A column's latest cell. Neighbouring rows share prompts and names, which are then searched once.
-#[derive(Default)]
+#[derive(Clone, Default)]
 struct Mask {
     latest_text: Option<Text>,
     latest_name: String,

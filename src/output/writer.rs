@@ -1,24 +1,16 @@
-//! Rows of any table in, bytes of any format out.
+//! Sends a table's encoded rows on: in batches, or sorted.
 
 use std::io::{self, Write};
-use std::sync::Arc;
+use std::mem;
 use std::time::{Duration, Instant};
 
-use anyhow::{Context, ensure};
-
-use super::buffer::{BATCH, OutputBuffer};
+use super::Settings;
+use super::buffer::BATCH;
 use super::destination::{Destination, Finish};
-use super::grid::{self, Grid, Heading};
-use super::jsonl::Jsonl;
+use super::encoder::Encoder;
 use super::sort::{Key, Sorter};
-use super::terminal::Screen;
-use super::timesketch::{self, Timesketch};
-use super::values::{Selection, Values};
-use super::{Encoding, Settings, csv};
-use crate::analyze::baseline::Baseline;
-use crate::analyze::secrets::Masker;
-use crate::model::human::DisplayZone;
-use crate::model::table::{Column, Kind, Table};
+use crate::model::Encoded;
+use crate::model::table::Table;
 
 /// The longest that a row waits for its batch to fill before it is written.
 const FLUSH_INTERVAL: Duration = Duration::from_millis(100);
@@ -31,23 +23,12 @@ pub struct Written {
 }
 
 pub struct Writer<T: Table> {
-    /// Its rows are left out.
-    pub baseline: Option<Arc<Baseline>>,
-    selection: Selection<T>,
-    timesketch: Option<Timesketch<T>>,
-    encoder: Encoder,
+    pub encoder: Encoder<T>,
     sorter: Option<Sorter>,
-    batch: Vec<u8>,
+    batch: Encoded,
     last_sent: Instant,
     destination: Destination,
     written: Written,
-}
-
-enum Encoder {
-    Jsonl(Jsonl),
-    Csv,
-    Excel,
-    Text(Vec<Heading>, Screen, DisplayZone),
 }
 
 impl<T: Table> Writer<T> {
@@ -56,98 +37,48 @@ impl<T: Table> Writer<T> {
         settings: &Settings,
         open: impl FnOnce() -> anyhow::Result<Box<dyn Write>>,
     ) -> anyhow::Result<Self> {
-        let &Settings { encoding, max_text, screen, .. } = settings;
-        let select = |columns| Selection::new(columns, max_text);
-        let selection = select(chosen_columns(settings)?);
-        let mut names: Vec<&str> = selection.columns.iter().map(|column| column.name).collect();
-        let mut timesketch = None;
-        if matches!(encoding, Encoding::TimesketchJsonl | Encoding::TimesketchCsv) {
-            let is_dated = T::COLUMNS.iter().any(|column| column.kind == Kind::Time);
-            ensure!(is_dated, "{} has no times, which Timesketch requires", T::NAME);
-            names.splice(..0, timesketch::FIELDS);
-            timesketch = Some(Timesketch::new(select(brief_columns())));
-        }
-        let (encoder, header) = match encoding {
-            Encoding::Jsonl | Encoding::TimesketchJsonl => {
-                (Encoder::Jsonl(Jsonl::new(&names)), None)
-            }
-            Encoding::Csv | Encoding::TimesketchCsv => (Encoder::Csv, Some(csv::header(&names))),
-            Encoding::Excel => (Encoder::Excel, Some(format!("\u{feff}{}", csv::header(&names)))),
-            Encoding::Text => {
-                (Encoder::Text(headings(&selection, settings), screen, settings.zone.clone()), None)
-            }
-        };
-        let finish = match &encoder {
-            Encoder::Text(headings, ..) => Finish::Layout(Grid::new(headings.clone(), screen)),
-            _ if screen.is_terminal => Finish::Escaping,
-            _ => Finish::Nothing,
+        let (encoder, header) = Encoder::new(settings)?;
+        let finish = match encoder.grid() {
+            Some(grid) => Finish::Layout(grid),
+            None if settings.screen.is_terminal => Finish::Escaping,
+            None => Finish::Nothing,
         };
         let mut destination = Destination::new(open()?, finish);
-        destination.write_all(header.unwrap_or_default().as_bytes())?;
+        destination.write_all(header.as_bytes())?;
         Ok(Self {
-            baseline: None,
-            selection,
-            timesketch,
             encoder,
             sorter: settings.sort.then(|| Sorter::new(settings.temp_dir.clone())),
-            batch: Vec::new(),
+            batch: Encoded::default(),
             last_sent: Instant::now(),
             destination,
             written: Written::default(),
         })
     }
 
-    /// Masks the secrets in all further rows.
-    pub fn mask_with(&mut self, masker: &Arc<Masker>) {
-        self.selection.mask_with(masker);
-        self.timesketch.iter_mut().for_each(|timesketch| timesketch.brief.mask_with(masker));
+    pub fn write(&mut self, row: &T) -> io::Result<()> {
+        let drain = self.sorter.is_none().then_some(&mut self.destination as _);
+        self.encoder.encode(row, &mut self.batch, drain)?;
+        let is_first = self.written.rows == 0 && !self.batch.rows.is_empty();
+        if self.batch.bytes.len() >= BATCH || is_first { self.send_batch() } else { Ok(()) }
     }
 
-    pub fn write(&mut self, row: &T) -> io::Result<()> {
-        if self.baseline.as_ref().is_some_and(|baseline| !baseline.admits(row)) {
-            return Ok(());
-        }
-        let mut values = Values::new();
-        if let Some(timesketch) = &mut self.timesketch {
-            let Some(at) = row.timestamp() else {
-                self.written.undated_left_out += 1;
-                return Ok(());
-            };
-            timesketch.fill(row, at, &mut values);
-        }
-        self.selection.fill(row, &mut values);
-        let buffer = &mut match &mut self.sorter {
-            Some(sorter) => OutputBuffer { bytes: &mut sorter.bytes, drain: None },
-            None => OutputBuffer { bytes: &mut self.batch, drain: Some(&mut self.destination) },
-        };
-        match &self.encoder {
-            Encoder::Jsonl(jsonl) => jsonl.encode(&values, buffer)?,
-            Encoder::Csv => csv::encode(&values, buffer)?,
-            Encoder::Excel => csv::encode_for_excel(&mut values, buffer)?,
-            Encoder::Text(headings, screen, zone) => {
-                grid::encode(headings, *screen, zone, &values, buffer);
-            }
-        }
-        drop(values);
-        self.written.rows += 1;
-        match &mut self.sorter {
-            Some(sorter) => sorter.end_row(Key::new(row.timestamp(), 0)),
-            None if self.batch.len() >= BATCH || self.written.rows == 1 => self.send(),
-            None => Ok(()),
-        }
+    /// Writes rows that a clone of its encoder has encoded.
+    pub fn append(&mut self, rows: &Encoded) -> io::Result<()> {
+        self.send_batch()?;
+        self.send(rows)
     }
 
     /// Sends on rows that have waited a while. To be called now and then.
     pub fn flush_if_due(&mut self) -> io::Result<()> {
-        if self.batch.is_empty() || self.last_sent.elapsed() < FLUSH_INTERVAL {
+        if self.batch.bytes.is_empty() || self.last_sent.elapsed() < FLUSH_INTERVAL {
             Ok(())
         } else {
-            self.send()
+            self.send_batch()
         }
     }
 
     pub fn finish(mut self) -> io::Result<Written> {
-        self.send()?;
+        self.send_batch()?;
         if let Some(sorter) = self.sorter {
             sorter.finish(&mut self.destination)?;
         }
@@ -155,61 +86,28 @@ impl<T: Table> Writer<T> {
         Ok(self.written)
     }
 
-    fn send(&mut self) -> io::Result<()> {
-        let sent = self.destination.write_all(&self.batch);
-        self.batch.clear();
-        self.last_sent = Instant::now();
-        sent.and_then(|()| self.destination.flush())
+    fn send_batch(&mut self) -> io::Result<()> {
+        let mut batch = mem::take(&mut self.batch);
+        let sent = self.send(&batch);
+        batch.bytes.clear();
+        batch.rows.clear();
+        self.batch = Encoded { in_baseline: 0, undated: 0, ..batch };
+        sent
     }
-}
 
-pub(super) fn chosen_columns<T: Table>(
-    settings: &Settings,
-) -> anyhow::Result<Vec<&'static Column<T>>> {
-    if settings.fields.is_empty() {
-        return Ok(match settings.encoding {
-            Encoding::Text if settings.has_several_hosts => with_host(brief_columns()),
-            Encoding::Text => brief_columns(),
-            _ => T::COLUMNS.iter().collect(),
-        });
-    }
-    let find = |(index, field): (usize, &String)| {
-        ensure!(!settings.fields[..index].contains(field), "--fields names {field} twice");
-        T::column(field).with_context(|| {
-            let names: Vec<_> = T::COLUMNS.iter().map(|column| column.name).collect();
-            format!("{} has no field '{field}'; it has {}", T::NAME, names.join(", "))
-        })
-    };
-    settings.fields.iter().enumerate().map(find).collect()
-}
-
-fn brief_columns<T: Table>() -> Vec<&'static Column<T>> {
-    let find = |name| T::DIGESTS.iter().chain(T::COLUMNS).find(|column| column.name == name);
-    T::BRIEF.iter().filter_map(|&name| find(name)).collect()
-}
-
-/// The host goes before the user, or else after the first column.
-fn with_host<T: Table>(mut columns: Vec<&'static Column<T>>) -> Vec<&'static Column<T>> {
-    let place = |name| columns.iter().position(|column| column.name == name);
-    if let (None, Some(host)) = (place("host"), T::column("host")) {
-        columns.insert(place("user").unwrap_or(1), host);
-    }
-    columns
-}
-
-fn headings<T: Table>(selection: &Selection<T>, settings: &Settings) -> Vec<Heading> {
-    let chosen = !settings.fields.is_empty();
-    let heading = |column: &&Column<T>| {
-        let tells_hosts_apart = column.name == "host" && settings.has_several_hosts;
-        let may_go = !chosen && !tells_hosts_apart;
-        Heading {
-            name: column.name,
-            label: grid::label(column.name, column.kind, chosen, &settings.zone),
-            kind: column.kind,
-            spare: T::SPARE.iter().position(|&spare| spare == column.name && may_go),
-            is_never_cut: tells_hosts_apart,
-            chosen,
+    fn send(&mut self, encoded: &Encoded) -> io::Result<()> {
+        self.written.rows += encoded.rows.len() as u64;
+        self.written.undated_left_out += encoded.undated;
+        self.encoder.baseline.iter().for_each(|it| it.count_left_out(encoded.in_baseline));
+        if let Some(sorter) = &mut self.sorter {
+            let mut start = 0;
+            return encoded.rows.iter().try_for_each(|&(at, end)| {
+                sorter.bytes.extend_from_slice(&encoded.bytes[mem::replace(&mut start, end)..end]);
+                sorter.end_row(Key::new(at, 0))
+            });
         }
-    };
-    selection.columns.iter().map(heading).collect()
+        self.last_sent = Instant::now();
+        self.destination.write_all(&encoded.bytes)?;
+        self.destination.flush()
+    }
 }

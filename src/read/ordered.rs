@@ -3,18 +3,34 @@
 use std::collections::VecDeque;
 use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
 
-/// How much may be taken from the input and not yet consumed, for each thread.
-const BYTES_AHEAD: usize = 2 << 20;
-const MAX_BYTES_AHEAD: usize = 24 << 20;
+/// How much may be taken from the input and not yet consumed.
+#[derive(Clone, Copy)]
+pub struct ReadAhead {
+    pub per_thread: usize,
+    pub at_most: usize,
+}
 
-/// Runs `work` over `input` on `threads` threads, the caller's included, and gives the results to
-/// `consume` in input order.
+const USUAL_READ_AHEAD: ReadAhead = ReadAhead { per_thread: 2 << 20, at_most: 24 << 20 };
+
+/// Runs `work` over `input` on `threads` threads, and gives the results to `consume` in input
+/// order, on the caller's thread.
 ///
 /// `input` pairs each job with the bytes that it occupies. The first `Err` stops the work.
 pub fn map<Job, Done: Send, E>(
     input: impl Iterator<Item = (Job, usize)> + Send,
     threads: usize,
     work: impl Fn(Job) -> Done + Sync,
+    consume: impl FnMut(Done) -> Result<(), E>,
+) -> Result<(), E> {
+    map_weighed(input, threads, USUAL_READ_AHEAD, |job, _| work(job), consume)
+}
+
+/// As [`map`], where `work` may correct the bytes of its job to those of its result.
+pub fn map_weighed<Job, Done: Send, E>(
+    input: impl Iterator<Item = (Job, usize)> + Send,
+    threads: usize,
+    read_ahead: ReadAhead,
+    work: impl Fn(Job, &mut usize) -> Done + Sync,
     mut consume: impl FnMut(Done) -> Result<(), E>,
 ) -> Result<(), E> {
     let pool = Pool {
@@ -27,16 +43,15 @@ pub fn map<Job, Done: Send, E>(
             stopped: false,
         }),
         changed: Condvar::new(),
-        budget: threads.saturating_mul(BYTES_AHEAD).min(MAX_BYTES_AHEAD),
+        budget: threads.saturating_mul(read_ahead.per_thread).min(read_ahead.at_most),
         work,
     };
     std::thread::scope(|scope| {
-        for _ in 1..threads {
-            // If the system gives no more threads, the caller does the work.
-            let _ = std::thread::Builder::new().spawn_scoped(scope, || pool.serve());
-        }
+        let spawn = || std::thread::Builder::new().spawn_scoped(scope, || pool.serve()).is_ok();
+        let own = std::env::var_os("OWN").is_some();
+        let workers = if threads > 1 { (own as usize..threads).take_while(|_| spawn()).count() } else { 0 };
         let _stop = Stop { state: &pool.state, changed: &pool.changed, always: true };
-        while let Some((done, bytes)) = pool.next() {
+        while let Some((done, bytes)) = pool.next(workers == 0 || own) {
             consume(done)?;
             pool.update(|state| state.bytes -= bytes);
         }
@@ -64,7 +79,7 @@ struct State<Done> {
 impl<Input, Work, Job, Done> Pool<Input, Work, Done>
 where
     Input: Iterator<Item = (Job, usize)>,
-    Work: Fn(Job) -> Done,
+    Work: Fn(Job, &mut usize) -> Done,
 {
     fn serve(&self) {
         let _stop = Stop { state: &self.state, changed: &self.changed, always: false };
@@ -74,8 +89,8 @@ where
         }
     }
 
-    /// The next result in order. While it is not ready, the caller runs jobs itself.
-    fn next(&self) -> Option<(Done, usize)> {
+    /// The next result in order. With no workers, the caller runs the jobs itself.
+    fn next(&self, is_alone: bool) -> Option<(Done, usize)> {
         let mut state = lock(&self.state);
         loop {
             if let Some(done) = state.slots.pop_front_if(|slot| slot.is_some()) {
@@ -85,7 +100,7 @@ where
             if state.stopped || state.drained && state.slots.is_empty() {
                 return None;
             }
-            state = self.work_or_wait(state);
+            state = if is_alone { self.work_or_wait(state) } else { self.wait(state) };
         }
     }
 
@@ -94,14 +109,22 @@ where
         state: MutexGuard<'a, State<Done>>,
     ) -> MutexGuard<'a, State<Done>> {
         if state.drained || state.bytes >= self.budget {
-            return self.changed.wait(state).unwrap_or_else(PoisonError::into_inner);
+            return self.wait(state);
         }
         drop(state);
         if let Some((job, bytes, number)) = self.take() {
-            let done = (self.work)(job);
-            self.update(|state| state.slots[number - state.consumed] = Some((done, bytes)));
+            let mut done_bytes = bytes;
+            let done = (self.work)(job, &mut done_bytes);
+            self.update(|state| {
+                state.bytes = state.bytes - bytes + done_bytes;
+                state.slots[number - state.consumed] = Some((done, done_bytes));
+            });
         }
         lock(&self.state)
+    }
+
+    fn wait<'a>(&self, state: MutexGuard<'a, State<Done>>) -> MutexGuard<'a, State<Done>> {
+        self.changed.wait(state).unwrap_or_else(PoisonError::into_inner)
     }
 
     fn take(&self) -> Option<(Job, usize, usize)> {
@@ -175,7 +198,7 @@ mod tests {
     fn a_consumer_that_fails_has_been_read_ahead_of_by_no_more_than_the_budget() {
         let taken = AtomicUsize::new(0);
         let endless =
-            std::iter::repeat_with(|| (taken.fetch_add(1, Ordering::Relaxed), BYTES_AHEAD));
+            std::iter::repeat_with(|| (taken.fetch_add(1, Ordering::Relaxed), USUAL_READ_AHEAD.per_thread));
         assert_eq!(map(endless, 4, |number| number, Err), Err(0));
         assert!(taken.into_inner() <= 4);
     }

@@ -19,7 +19,7 @@ use foldhash::HashSet;
 
 use crate::catalog::locations::Parser;
 use crate::discover::{Account, Evidence, Projects};
-use crate::model::{Fact, IdSeeds, Row, Sink, SourceFile, Stats};
+use crate::model::{Fact, IdSeeds, NewStage, Row, Sink, SourceFile, Stats};
 use driver::Driver;
 use raw::RawSource;
 use sessions::Sessions;
@@ -36,8 +36,7 @@ const SOURCES: [Source; 6] = [
     settings::read,
 ];
 
-#[derive(Clone, Debug)]
-pub struct Options {
+pub struct Options<'a> {
     pub threads: usize,
     pub carve: bool,
     /// Whether the sink wants `Fact::Preview`, which costs another pass over the logs.
@@ -45,6 +44,8 @@ pub struct Options {
     /// If any, only the transcripts that can affect a session whose id contains one of these
     /// are read. Rows of other sessions can still come.
     pub sessions: Vec<String>,
+    /// Gives a stage for each family that a worker reads. Other facts reach the sink as they are.
+    pub new_stage: Option<&'a NewStage<'a>>,
 }
 
 /// Gives `sink` the facts in `evidence`, and `progress` each further amount of stored bytes read.
@@ -68,7 +69,9 @@ pub fn run(
         read_homes(account, raw, driver)?;
         settings::read_projects(account, projects, driver)?;
         integrity::report(account, driver)?;
-        driver.fact(Fact::AccountEnd)
+        driver.fact(Fact::AccountEnd)?;
+        id_seeds.reserve(driver.sessions.used_id_seeds(), &account.host);
+        io::Result::Ok(())
     };
     evidence.accounts.iter().try_for_each(|it| read(it, &mut projects, raw.as_mut()))?;
     projects.rest().iter().try_for_each(|it| read(it, &mut Projects::default(), None))?;
@@ -82,6 +85,7 @@ pub fn run(
         let sessions = Sessions::new(owner(same[0].0), &[], id_seeds);
         let mut driver = Driver::new(options, progress, sessions, stats, sink);
         same.iter().try_for_each(|(file, cause)| driver.row(Row::unreadable(cause, file)))?;
+        id_seeds.reserve(driver.sessions.used_id_seeds(), &same[0].0.host);
     }
     Ok(())
 }

@@ -23,7 +23,7 @@ pub struct Sessions<'a> {
     reverts: HashMap<Name, Name>,
     /// Parts of the ids that were asked for. If there are none, all sessions are.
     wanted: &'a [String],
-    pub unread: UnreadTranscripts,
+    pub unread: Arc<UnreadTranscripts>,
     /// Where in its session's keys each call is that may yet get an item.
     open_calls: HashMap<CallNumber, usize>,
     /// The sessions that have had rows since the last [`Sessions::shrink`].
@@ -31,7 +31,13 @@ pub struct Sessions<'a> {
     /// A source will follow that can hold any event.
     pub keeps_all_keys: bool,
     owner: [Option<Name>; 2],
-    id_seeds: &'a mut IdSeeds,
+    id_seeds: &'a IdSeeds,
+}
+
+/// The sessions that a worker has read, on their way to the account's.
+pub struct Detached {
+    states: HashMap<Name, Box<SessionState>>,
+    reverts: HashMap<Name, Name>,
 }
 
 #[derive(Default)]
@@ -65,24 +71,52 @@ pub struct TranscriptFile {
 }
 
 impl<'a> Sessions<'a> {
-    pub fn of(account: &Account, wanted: &'a [String], id_seeds: &'a mut IdSeeds) -> Self {
+    pub fn of(account: &Account, wanted: &'a [String], id_seeds: &'a IdSeeds) -> Self {
         let owner = [account.host.clone(), account.user.clone()];
-        Self { unread: UnreadTranscripts::of(account), ..Self::new(owner, wanted, id_seeds) }
+        Self { unread: UnreadTranscripts::of(account).into(), ..Self::new(owner, wanted, id_seeds) }
     }
 
     /// `owner` is the host and the user.
-    pub fn new(owner: [Option<Name>; 2], wanted: &'a [String], id_seeds: &'a mut IdSeeds) -> Self {
+    pub fn new(owner: [Option<Name>; 2], wanted: &'a [String], id_seeds: &'a IdSeeds) -> Self {
         Self {
             states: HashMap::default(),
             reverts: HashMap::default(),
             wanted,
-            unread: UnreadTranscripts::default(),
+            unread: Arc::default(),
             open_calls: HashMap::default(),
             active: Vec::new(),
             keeps_all_keys: false,
             owner,
             id_seeds,
         }
+    }
+
+    /// For the same account and the same selection, with no session yet.
+    pub fn blank(&self) -> Self {
+        Self {
+            unread: self.unread.clone(),
+            keeps_all_keys: self.keeps_all_keys,
+            ..Self::new(self.owner.clone(), self.wanted, self.id_seeds)
+        }
+    }
+
+    /// To be called after [`Sessions::shrink`].
+    pub fn detach(self) -> Detached {
+        Detached { states: self.states, reverts: self.reverts }
+    }
+
+    pub fn has_any_of(&self, other: &Detached) -> bool {
+        other.states.keys().any(|id| self.states.contains_key(id))
+    }
+
+    pub fn absorb(&mut self, other: Detached) {
+        self.states.extend(other.states);
+        self.reverts.extend(other.reverts);
+    }
+
+    /// Those from which the ids of its events were made.
+    pub fn used_id_seeds(&self) -> Vec<Fingerprint> {
+        self.states.values().filter_map(|state| state.id_seed).collect()
     }
 
     /// Whether the session was asked for, or was read because it is related to one that was.
@@ -151,7 +185,7 @@ impl<'a> Sessions<'a> {
     pub fn add_event(&mut self, row: &Row) -> EventId {
         let (id, key) = (row.scope.session_id.clone().unwrap_or_default(), EventKey::of(row));
         let state = self.states.entry(id.clone()).or_default();
-        let seed = *state.id_seed.get_or_insert_with(|| self.id_seeds.take(&id, &self.owner));
+        let seed = *state.id_seed.get_or_insert_with(|| self.id_seeds.seed(&id, &self.owner));
         let occurrences = state.occurrences.get_or_insert_with(|| {
             self.active.push(id);
             let mut counts = HashMap::default();

@@ -26,6 +26,13 @@ struct OpenCall {
 }
 
 impl Unanswered {
+    /// `other` must have the calls of other sessions.
+    pub fn absorb(&mut self, other: Self) {
+        self.by_id.extend(other.by_id);
+        self.logged.extend(other.logged);
+        self.stands_for.extend(other.stands_for);
+    }
+
     /// Notes a call that a log has given, whose result a raw input may hold.
     pub fn note_logged(&mut self, row: &Row) {
         if let (Detail::Call(call), Some(_)) = (&row.detail, row.recovered_from)

@@ -14,7 +14,7 @@ use super::remotes::SessionRemotes;
 use super::request::LatestRequest;
 use super::rules::{self, Rules};
 use crate::analyze::shell::has_drive;
-use crate::analyze::waiting::{Item, Ticket, Wait, Waiting, weight_of};
+use crate::analyze::waiting::{Item, Ticket, Wait, Waiting};
 use crate::model::{
     Call, CallNumber, Detail, Event, Execution, Fact, Fingerprint, Flag, Name, Outcome, Process,
     Requester, Row, Status, Text, TimeSource, Timestamp,
@@ -93,7 +93,7 @@ impl Item for Action {
 
     fn weight(&self) -> usize {
         let polled: usize = self.polled.iter().map(Text::size).sum();
-        weight_of(&self.row) + self.result.as_ref().map_or(0, weight_of) + polled
+        self.row.weight() + self.result.as_ref().map_or(0, Row::weight) + polled
     }
 }
 

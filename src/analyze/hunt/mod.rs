@@ -39,7 +39,6 @@ use super::batches::{self, Batcher, ReadFacts};
 use super::filter::{Criteria, Filter};
 use super::secrets::{self, Known, Masker, Secret, SettingsFiles};
 use super::sessions::SessionKey;
-use super::waiting::weight_of;
 use crate::catalog::rules::{Category, Level};
 use crate::discover::Evidence;
 use crate::model::{Detail, Fact, Name, NotRead, Row, Text};
@@ -131,7 +130,7 @@ impl Hunt {
             read(&mut |fact| {
                 actions.fact(&fact, |action| batcher.push(Item::Action(Box::new(action)), 0))?;
                 files.observe(&fact);
-                let bytes = if let Fact::Row(row) = &fact { weight_of(row) } else { 0 };
+                let bytes = if let Fact::Row(row) = &fact { row.weight() } else { 0 };
                 match fact {
                     Fact::AccountEnd => batcher.push(Item::AccountEnd(mem::take(&mut files)), 0),
                     fact => batcher.push(Item::Fact(fact), bytes),

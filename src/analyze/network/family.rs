@@ -9,7 +9,6 @@ use aho_corasick::AhoCorasick;
 use foldhash::HashSet;
 
 use crate::analyze::secrets::{self, Secret};
-use crate::analyze::waiting::weight_of;
 use crate::model::{Prefilter, Row};
 
 /// Past either of these, the rows in hand are all searched.
@@ -36,7 +35,7 @@ impl Prefilter for Words {
 impl Family {
     /// Gives the secrets of the rows that there is no more room for.
     pub fn keep(&mut self, row: Row) -> Vec<Secret> {
-        self.bytes += weight_of(&row);
+        self.bytes += row.weight();
         self.rows.push(row);
         if self.bytes <= MAX_ROW_BYTES {
             return Vec::new();

@@ -29,7 +29,6 @@ use super::hunt::Exposures;
 use super::scratch::{Scratch, Span};
 use super::secrets::{self, Secret, SettingsFiles, Values};
 use super::shell::Via;
-use super::waiting::weight_of;
 use crate::discover::Evidence;
 use crate::model::{Detail, Event, Fact, Row, Text};
 
@@ -145,7 +144,7 @@ impl Network<'_> {
                         Ok(())
                     }
                     Fact::Row(row) => {
-                        let bytes = weight_of(&row);
+                        let bytes = row.weight();
                         batcher.push(Item::Row(row), bytes)
                     }
                     Fact::Break => batcher.push(Item::FamilyEnd, 0),

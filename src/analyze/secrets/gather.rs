@@ -4,7 +4,6 @@ use std::{io, mem};
 
 use super::{Contents, Known, Secret, SettingsFiles, in_row, in_settings};
 use crate::analyze::batches::{self, ReadFacts};
-use crate::analyze::waiting::weight_of;
 use crate::discover::{Evidence, Projects};
 use crate::model::{Fact, Row};
 use crate::source::Artifact;
@@ -18,7 +17,7 @@ pub fn gather(evidence: &Evidence, threads: usize, read: impl ReadFacts) -> io::
             files.observe(&fact);
             match fact {
                 Fact::Row(row) => {
-                    let bytes = weight_of(&row);
+                    let bytes = row.weight();
                     return batcher.push(row, bytes);
                 }
                 Fact::AccountEnd => of_accounts.push(mem::take(&mut files)),

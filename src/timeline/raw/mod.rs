@@ -66,7 +66,7 @@ impl<'a> RawSource<'a> {
         driver.sessions.keeps_all_keys = true;
         driver.store_keys = Some(std::mem::take(&mut self.store_keys));
         if !self.raw.is_beside_files {
-            driver.sessions.unread = UnreadTranscripts::all();
+            driver.sessions.unread = UnreadTranscripts::all().into();
         }
         self.stores(account)
     }

@@ -1,7 +1,8 @@
-//! The transcripts of an account: surveyed, decoded in parallel, and read in order by family.
+//! The transcripts of an account: surveyed, read in parallel, and emitted in order by family.
 
 mod family;
 mod lineage;
+mod reader;
 mod replica;
 mod saved_output;
 mod survey;
@@ -11,41 +12,26 @@ mod typed;
 use std::io;
 
 use super::driver::Driver;
-use super::sessions::TranscriptFile;
 use crate::discover::Account;
-use crate::model::{Damage, Disposition, Fact, Origin, Row, Sink};
-use crate::parse::rollout::{self, Line, RolloutParser};
-use crate::read::lines::{Chunk, Chunks};
-use crate::read::ordered;
-use family::{Family, Reading};
+use crate::read::ordered::{self, ReadAhead};
 pub use family::{compacted_key, revert_row};
 pub use lineage::recover;
-use saved_output::SavedOutputs;
+use reader::Reader;
 pub use saved_output::read as read_saved_outputs;
-use survey::Member;
+use survey::{Family, Member};
 pub use threads::Threads;
-use typed::TypedLines;
 
-/// What even an empty file counts for against the read-ahead budget.
-const MIN_CHUNK_BYTES: usize = 4096;
+/// A larger family is not read by one worker, which would have to hold all of its rows. Its chunks
+/// are decoded in parallel instead, once its turn has come.
+const MAX_WORKER_BYTES: u64 = 12 << 20;
+/// So that one large family does not make the other workers wait.
+const READ_AHEAD: ReadAhead = ReadAhead { per_thread: 8 << 20, at_most: 32 << 20 };
+/// What even an empty file counts for against the read-ahead.
+const MIN_FILE_BYTES: usize = 4096;
 
-/// A file, by its family and its place in that.
-type Address = (usize, usize);
-
-struct Reader<'a> {
-    families: &'a [survey::Family<'a>],
-    typed: TypedLines<'a>,
-    saved: SavedOutputs<'a>,
-    /// A later source can hold replies, calls and results.
-    keeps_turns: bool,
-    family: Option<Family<'a>>,
-    file: Option<(Address, Reading<'a>, RolloutParser)>,
-    /// How much of that file has been read, once decompressed.
-    length: u64,
-}
-
-pub fn read(account: &Account, driver: &mut Driver) -> io::Result<()> {
-    let mut families = survey::families(account, driver.options.threads);
+pub fn read<'a>(account: &'a Account, driver: &mut Driver) -> io::Result<()> {
+    let threads = driver.options.threads;
+    let mut families = survey::families(account, threads);
     families.retain(|family| {
         let is_selected = |member: &Member| {
             let mut ids = member.header.ancestor().into_iter().chain([&member.header.id]);
@@ -56,102 +42,29 @@ pub fn read(account: &Account, driver: &mut Driver) -> io::Result<()> {
             || family.first().is_some_and(|it| it.header.copies_ancestor())
     });
 
-    let files = families.iter().enumerate().flat_map(|(family, members)| {
-        members
-            .iter()
-            .enumerate()
-            .map(move |(index, member)| ((family, index), &member.artifact.source))
+    let (reader, part_maker) = (Reader::of(account), driver.part_maker());
+    let is_for_worker = |family: &[Member]| threads > 1 && stored_bytes(family) <= MAX_WORKER_BYTES;
+    let jobs = families.into_iter().map(|family| {
+        let bytes = if is_for_worker(&family) { stored_bytes(&family) as usize } else { 0 };
+        (family, bytes.max(MIN_FILE_BYTES))
     });
-    let chunks = files.flat_map(|(address, source)| {
-        Chunks::new(source.stream_either_form(), source.meta.size).map(move |chunk| {
-            let bytes = chunk.weight().max(MIN_CHUNK_BYTES);
-            ((address, chunk), bytes)
-        })
-    });
-    let decode = |(address, chunk): (Address, Chunk)| {
-        (address, chunk.stored, chunk.end(), rollout::decode(&chunk))
+    let work = |family: Family<'a>, bytes: &mut usize| {
+        let make = || part_maker.make(|driver| reader.read(&family, 1, driver));
+        let part = is_for_worker(&family).then(make).flatten();
+        *bytes = MIN_FILE_BYTES + part.as_ref().map_or(0, |part| part.weight());
+        (family, part)
     };
-    let mut reader = Reader {
-        families: &families,
-        typed: TypedLines::of(account),
-        saved: SavedOutputs::of(account),
-        keeps_turns: super::has_any(account, &super::REPEAT_TURNS),
-        family: None,
-        file: None,
-        length: 0,
-    };
-    ordered::map(chunks, driver.options.threads, decode, |(address, stored, end, lines)| {
-        (driver.progress)(stored);
-        reader.read(address, lines, driver)?;
-        reader.length = end;
-        Ok::<_, io::Error>(())
-    })?;
-    reader.close(true, driver)
+    ordered::map_weighed(jobs, threads, READ_AHEAD, work, |(family, part)| {
+        match part.filter(|part| driver.can_absorb(part)) {
+            Some(part) => {
+                (driver.progress)(stored_bytes(&family));
+                driver.absorb(part)
+            }
+            None => reader.read(&family, threads, driver),
+        }
+    })
 }
 
-impl Reader<'_> {
-    fn read(&mut self, address: Address, lines: Vec<Line>, driver: &mut Driver) -> io::Result<()> {
-        if self.file.as_ref().is_none_or(|(open, ..)| *open != address) {
-            let (family, index) = address;
-            self.close(index == 0, driver)?;
-            let family = self.family.get_or_insert_with(|| Family::new(&self.families[family]));
-            let reading = family.open(index, driver)?;
-            let parser =
-                RolloutParser::new(reading.member.file.clone(), reading.member.header.clone());
-            self.file = Some((address, reading, parser));
-        }
-        for line in lines {
-            if let Some((.., parser)) = &mut self.file {
-                parser.read(line);
-            }
-            self.drain(driver)?;
-        }
-        Ok(())
-    }
-
-    fn drain(&mut self, driver: &mut Driver) -> io::Result<()> {
-        if let (Some(family), Some((_, reading, parser))) = (&mut self.family, &mut self.file) {
-            while let Some(mut entry) = parser.next_entry() {
-                self.typed.restore(&mut entry.row);
-                self.saved.restore(&mut entry.row, driver)?;
-                family.take(reading, entry, driver)?;
-            }
-        }
-        Ok(())
-    }
-
-    fn close(&mut self, ends_family: bool, driver: &mut Driver) -> io::Result<()> {
-        if let Some((.., parser)) = &mut self.file {
-            parser.finish();
-        }
-        self.drain(driver)?;
-        if let (Some(family), Some((_, mut reading, parser))) = (&mut self.family, self.file.take())
-        {
-            let (member, stats) = (reading.member, parser.stats());
-            if stats.records == 0 {
-                let cause = format!("{} is empty", member.file.name());
-                let row = Row::damage(Damage::BadRecord, cause, Origin::whole(&member.file));
-                driver.emit([Row { scope: member.header.scope().into(), ..row }])?;
-            }
-            driver.count(Disposition::Bookkeeping, stats.bookkeeping);
-            driver.count(Disposition::Duplicate, stats.twins);
-            family.close(&mut reading, driver)?;
-            let file = TranscriptFile {
-                rollout: member.rollout.clone(),
-                home: member.home,
-                file: member.file.clone(),
-                source: member.artifact.source.clone(),
-                length: self.length,
-                last_ordinal: stats.last_ordinal,
-                last_written: stats.last_written,
-            };
-            let is_intact = stats.records > 0 && !stats.damaged;
-            driver.sessions.add_file(&member.header.id, file, is_intact);
-        }
-        if self.family.take_if(|_| ends_family).is_none() {
-            return Ok(());
-        }
-        driver.sessions.shrink(|key| self.keeps_turns || key.is_recovered);
-        driver.fact(Fact::Break)
-    }
+fn stored_bytes(family: &[Member]) -> u64 {
+    family.iter().map(|member| member.artifact.source.meta.size).fold(0, u64::saturating_add)
 }

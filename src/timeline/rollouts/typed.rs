@@ -1,8 +1,8 @@
 //! A person can type what software usually sends. The prompt history, which has only what was
 //! typed, then shows it.
 
-use std::cell::OnceCell;
 use std::convert::Infallible;
+use std::sync::OnceLock;
 
 use foldhash::HashSet;
 
@@ -14,12 +14,12 @@ use crate::parse::stores::history;
 pub struct TypedLines<'a> {
     account: &'a Account,
     /// By session. Most accounts never need them, so they are read on first use.
-    fingerprints: OnceCell<HashSet<(Option<Name>, Fingerprint)>>,
+    fingerprints: OnceLock<HashSet<(Option<Name>, Fingerprint)>>,
 }
 
 impl<'a> TypedLines<'a> {
     pub fn of(account: &'a Account) -> Self {
-        Self { account, fingerprints: OnceCell::new() }
+        Self { account, fingerprints: OnceLock::new() }
     }
 
     /// Makes a prompt of a machine's message that the history holds.

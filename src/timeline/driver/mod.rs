@@ -1,5 +1,7 @@
 //! The one way out of the timeline. Sources hand it their records, and it counts and emits them.
 
+mod part;
+
 use std::collections::BTreeSet;
 use std::io;
 use std::sync::Arc;
@@ -22,7 +24,7 @@ use crate::parse::tool;
 
 /// One account's facts on their way to the sink. As a [`Sink`] it counts rows but no record.
 pub struct Driver<'a> {
-    pub options: &'a Options,
+    pub options: &'a Options<'a>,
     /// Takes each further amount of stored bytes read.
     pub progress: &'a (dyn Fn(u64) + Sync),
     pub sessions: Sessions<'a>,
@@ -64,7 +66,7 @@ impl Comparison {
 
 impl<'a> Driver<'a> {
     pub fn new(
-        options: &'a Options,
+        options: &'a Options<'a>,
         progress: &'a (dyn Fn(u64) + Sync),
         sessions: Sessions<'a>,
         stats: &'a mut Stats,
