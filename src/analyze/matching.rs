@@ -42,15 +42,15 @@ impl Matching {
     /// Gives `out` the rows to keep, in their order, as soon as that is known.
     pub fn fact(
         &mut self,
-        fact: Fact,
+        fact: &Fact,
         mut out: impl FnMut(&Row) -> io::Result<()>,
     ) -> io::Result<()> {
         let is_end = match fact {
             Fact::Row(row) if !self.filter.has_patterns() => {
-                return if self.filter.selects(&row) { out(&row) } else { Ok(()) };
+                return if self.filter.selects(row) { out(row) } else { Ok(()) };
             }
             Fact::Row(row) => {
-                self.judge(row);
+                self.judge(row.clone());
                 false
             }
             Fact::Break | Fact::AccountEnd => true,

@@ -95,4 +95,12 @@ impl<T: Item> Waiting<T> {
         let aside = std::mem::take(&mut self.aside).into_values();
         self.ready.drain(..).chain(aside).chain(self.queue.drain(..)).try_for_each(out)
     }
+
+    pub fn into_items(self) -> impl Iterator<Item = T> {
+        self.ready.into_iter().chain(self.aside.into_values()).chain(self.queue)
+    }
+
+    pub fn weight(&self) -> usize {
+        self.queue_weight + self.aside_weight
+    }
 }

@@ -1,5 +1,6 @@
 //! One run over the evidence, from finding it to the exit code.
 
+use std::any::Any;
 use std::io::{self, Write};
 use std::mem;
 use std::path::Path;
@@ -20,7 +21,7 @@ use crate::analyze::secrets::{self, Known, Masker};
 use crate::discover::raw::Scanning;
 use crate::discover::{self, Evidence};
 use crate::model::table::Table;
-use crate::model::{Fact, NewStage, NotRead, Sink, Stats};
+use crate::model::{Fact, NewPart, NotRead, Part, Sink, Stats};
 use crate::output::Writer;
 use crate::timeline;
 
@@ -32,6 +33,13 @@ pub struct Job<'a> {
     reading: &'a Reading,
     /// Only the transcripts that affect these sessions are read. Empty means all.
     pub sessions: Vec<String>,
+}
+
+/// What [`Job::read_in_parts`] gives.
+#[expect(clippy::large_enum_variant, reason = "it is only passed on")]
+pub enum Arrival<P> {
+    Part(P),
+    Fact(Fact),
 }
 
 impl Job<'_> {
@@ -177,14 +185,28 @@ impl Job<'_> {
         previews: bool,
         mut sink: impl FnMut(Fact) -> io::Result<()>,
     ) -> io::Result<()> {
-        self.read_staged(previews, None, &mut sink)
+        self.read_with(previews, None, &mut sink)
     }
 
-    /// As [`Job::read`], where the facts that a worker reads go through a stage first.
-    pub fn read_staged(
+    /// As [`Job::read`], where workers turn whole families into parts.
+    pub fn read_in_parts<P: Part>(
+        &mut self,
+        new_part: impl Fn() -> P + Sync,
+        mut sink: impl FnMut(Arrival<P>) -> io::Result<()>,
+    ) -> io::Result<()> {
+        self.read_with(false, Some(&|| Box::new(new_part())), &mut |fact| match fact {
+            Fact::Part(part) => {
+                let part: Box<dyn Any> = part;
+                sink(Arrival::Part(*part.downcast().expect("`new_part` has made it")))
+            }
+            fact => sink(Arrival::Fact(fact)),
+        })
+    }
+
+    fn read_with(
         &mut self,
         previews: bool,
-        new_stage: Option<&NewStage>,
+        new_part: Option<&NewPart>,
         sink: &mut dyn Sink,
     ) -> io::Result<()> {
         let options = timeline::Options {
@@ -192,7 +214,7 @@ impl Job<'_> {
             carve: !self.reading.no_carve,
             previews,
             sessions: self.sessions.clone(),
-            new_stage,
+            new_part,
         };
         let parsed =
             self.evidence.homes().flat_map(|home| &home.files).filter(|file| file.parser.is_some());

@@ -1,6 +1,9 @@
 //! `sessions`: one row per session, or their sums.
 
+use std::io;
+
 use super::exit::Exit;
+use super::job::{Arrival, Job};
 use super::query::Query;
 use super::values::one_of;
 use crate::analyze::sessions::{By, SessionRow, Sessions, Total, Totals};
@@ -24,26 +27,39 @@ pub struct Args {
 
 pub fn run(Args { by, query }: &Args) -> anyhow::Result<Exit> {
     let criteria = query.filters.criteria()?;
-    let mut sessions = Sessions::new(&criteria, by)?;
+    let sessions = Sessions::new(&criteria, by)?;
     query.run(&criteria, |job| {
         if by.is_empty() {
             let mut table = job.table::<SessionRow>(&query.writing)?;
-            job.read(false, |fact| sessions.fact(&fact, |session| table.write(&session)))?;
+            read(job, sessions, |session| table.write(&session))?;
             job.close(table)?;
         } else {
             let mut table = job.table::<Total>(&query.writing)?;
             let (mut totals, baseline) = (Totals::default(), job.baseline());
-            job.read(false, |fact| {
-                sessions.fact(&fact, |session| {
-                    if baseline.admits(&session) {
-                        totals.add(session);
-                    }
-                    Ok(())
-                })
+            read(job, sessions, |session| {
+                if baseline.admits(&session) {
+                    totals.add(session);
+                }
+                Ok(())
             })?;
             totals.into_rows().try_for_each(|total| table.write(&total))?;
             job.close(table)?;
         }
         Ok(Exit::Finished)
     })
+}
+
+fn read(
+    job: &mut Job,
+    blank: Sessions,
+    mut out: impl FnMut(SessionRow) -> io::Result<()>,
+) -> io::Result<()> {
+    let mut sessions = blank.blank();
+    job.read_in_parts(
+        || blank.blank(),
+        |arrival| match arrival {
+            Arrival::Part(family) => sessions.absorb(family),
+            Arrival::Fact(fact) => sessions.fact(&fact, &mut out),
+        },
+    )
 }

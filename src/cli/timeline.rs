@@ -1,13 +1,13 @@
 //! `timeline`: one row per event.
 
 use super::exit::Exit;
-use super::job::Job;
+use super::job::{Arrival, Job};
 use super::query::Query;
 use super::writing::Writing;
 use crate::analyze::filter::{Criteria, Filter};
 use crate::analyze::matching::Matching;
 use crate::model::{Fact, Row};
-use crate::output::EncodingStage;
+use crate::output::{EncodedRows, SpareBlocks};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -31,14 +31,14 @@ pub fn write(job: &mut Job, criteria: &Criteria, writing: &Writing) -> anyhow::R
     let filter = Filter::new(criteria)?;
     let mut table = job.table::<Row>(writing)?;
     let (mut matching, encoder) = (Matching::new(filter.clone()), table.encoder.clone());
-    let new_stage = || Box::new(EncodingStage::new(filter.clone(), encoder.clone())) as _;
-    job.read_staged(false, Some(&new_stage), &mut |fact| {
-        if let Fact::Encoded(rows) = &fact {
-            return table.append(rows);
+    let spare = SpareBlocks::default();
+    let new_part = || EncodedRows::new(filter.clone(), encoder.clone(), spare.clone());
+    job.read_in_parts(new_part, |arrival| match arrival {
+        Arrival::Part(rows) => rows.write(&mut table),
+        Arrival::Fact(fact) => {
+            matching.fact(&fact, |row| table.write(row))?;
+            if matches!(fact, Fact::Break) { table.flush_if_due() } else { Ok(()) }
         }
-        let is_break = matches!(fact, Fact::Break);
-        matching.fact(fact, |row| table.write(row))?;
-        if is_break { table.flush_if_due() } else { Ok(()) }
     })?;
     job.close(table)?;
     Ok(Exit::Finished)

@@ -1,15 +1,15 @@
 //! What parsers tell the rest of the program.
 
+use std::any::Any;
 use std::io;
 use std::sync::Arc;
 
 use super::{Name, Origin, Row, Scope, Setting, Text, Timestamp, words};
 
-#[derive(Clone, Debug)]
 pub enum Fact {
     Row(Row),
-    /// Stands for rows that a [`Stage`] has taken.
-    Encoded(Box<Encoded>),
+    /// Stands for all the facts of one family of transcripts.
+    Part(Box<dyn Part>),
     /// A `permission_decision` or `permission_setting` row shown ahead of an account's
     /// transcripts, so that calls can be joined to it as they stream by. It comes again as a row.
     /// It also carries a duplicate result, which gets no row, to a call that did get one, and so
@@ -47,27 +47,16 @@ impl<F: FnMut(Fact) -> io::Result<()>> Sink for F {
     }
 }
 
-/// The part of a command's work that needs only one family of transcripts, and so can be done by
-/// the worker that reads it. The family's last fact is a [`Fact::Break`].
-pub trait Stage {
-    /// What it gives to `out` reaches the command's sink in the family's turn, or never if the
-    /// family has to be read again. It must therefore change nothing outside itself.
-    fn fact(&mut self, fact: Fact, out: &mut dyn Sink) -> io::Result<()>;
+/// What a command makes of one family of transcripts, on the worker that reads the family. Its last
+/// fact is a [`Fact::Break`].
+///
+/// It is dropped unused if the family has to be read again, so it must change nothing outside itself.
+pub trait Part: Sink + Any + Send {
+    /// Roughly, the memory that it holds.
+    fn weight(&self) -> usize;
 }
 
-pub type NewStage<'a> = dyn Fn() -> Box<dyn Stage> + Sync + 'a;
-
-/// Rows in the format of the output.
-#[derive(Clone, Debug, Default)]
-pub struct Encoded {
-    pub bytes: Vec<u8>,
-    /// The time of each row, and where in `bytes` it ends.
-    pub rows: Vec<(Option<Timestamp>, usize)>,
-    /// How many rows were left out because the baseline has them.
-    pub in_baseline: u64,
-    /// How many were left out because the format requires a time.
-    pub undated: u64,
-}
+pub type NewPart<'a> = dyn Fn() -> Box<dyn Part> + Sync + 'a;
 
 #[derive(Clone, Debug)]
 pub enum Observation {

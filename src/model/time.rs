@@ -1,6 +1,7 @@
 //! Instants, wall-clock times and zones. The only module that uses chrono.
 
 use std::fmt;
+use std::num::NonZeroI64;
 use std::sync::Arc;
 use std::time::SystemTime;
 
@@ -12,7 +13,7 @@ pub const DAY_MILLIS: i64 = 86_400_000;
 
 /// An instant from 1970 to 9999, in milliseconds.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct Timestamp(i64);
+pub struct Timestamp(NonZeroI64);
 
 words! {
     /// Where a row's time comes from.
@@ -33,11 +34,12 @@ pub struct Time {
 }
 
 impl Timestamp {
+    const FIRST: Self = Self(NonZeroI64::new(1).unwrap());
     const END_MILLIS: i64 = 253_402_300_800_000;
 
     /// Zero is how the agent says "unknown".
     pub fn from_millis(millis: i64) -> Option<Self> {
-        (1..Self::END_MILLIS).contains(&millis).then_some(Self(millis))
+        NonZeroI64::new(millis).filter(|_| (0..Self::END_MILLIS).contains(&millis)).map(Self)
     }
 
     pub fn from_secs(secs: i64) -> Option<Self> {
@@ -59,7 +61,7 @@ impl Timestamp {
     }
 
     pub fn now() -> Self {
-        Self(Utc::now().timestamp_millis().clamp(0, Self::END_MILLIS - 1))
+        Self::from_millis(Utc::now().timestamp_millis().min(Self::END_MILLIS - 1)).unwrap_or(Self::FIRST)
     }
 
     /// RFC 3339, also with a space for the `T` or an offset without a colon.
@@ -69,7 +71,7 @@ impl Timestamp {
     }
 
     pub fn millis(self) -> i64 {
-        self.0
+        self.0.get()
     }
 
     pub fn taken_from(self, source: TimeSource) -> Time {
@@ -87,7 +89,7 @@ impl Timestamp {
             (11..13, time.hour()),
             (14..16, time.minute()),
             (17..19, time.second()),
-            (20..23, (self.0 % 1000) as u32),
+            (20..23, (self.millis() % 1000) as u32),
         ];
         for (place, mut value) in fields {
             for digit in text[place].iter_mut().rev() {
@@ -111,8 +113,12 @@ impl Timestamp {
     }
 
     fn utc(self) -> NaiveDateTime {
-        DateTime::from_timestamp_millis(self.0).unwrap_or_default().naive_utc()
+        utc(self.millis())
     }
+}
+
+fn utc(millis: i64) -> NaiveDateTime {
+    DateTime::from_timestamp_millis(millis).unwrap_or_default().naive_utc()
 }
 
 impl fmt::Display for Timestamp {
@@ -147,7 +153,7 @@ impl LocalTime {
 
     /// What a clock that is `offset_millis` ahead of UTC shows at `instant`.
     pub fn shown_at(instant: Timestamp, offset_millis: i64) -> Self {
-        Self(Timestamp(instant.0 + offset_millis).utc())
+        Self(utc(instant.millis() + offset_millis))
     }
 
     pub fn format(self, pattern: &'static str) -> String {
@@ -162,7 +168,7 @@ impl LocalTime {
     pub fn in_zone(self, zone: &Zone) -> Option<Timestamp> {
         let offsets = self.offsets_in(zone)?;
         let (offset, _) = offsets.into_iter().find(|&(_, fits)| fits).unwrap_or(offsets[0]);
-        Timestamp::from_millis(self.as_utc()?.0 - offset)
+        Timestamp::from_millis(self.as_utc()?.millis() - offset)
     }
 
     pub fn comes_twice_in(self, zone: &Zone) -> bool {
@@ -171,7 +177,7 @@ impl LocalTime {
 
     /// The zone's offsets a day before and a day after, and whether a clock shows this under each.
     fn offsets_in(self, zone: &Zone) -> Option<[(i64, bool); 2]> {
-        let shown = self.as_utc()?.0;
+        let shown = self.as_utc()?.millis();
         let before = zone.offset_millis(shown - DAY_MILLIS)?;
         let after = zone.offset_millis(shown + DAY_MILLIS)?;
         Some(

@@ -14,7 +14,7 @@ use super::values::{Selection, Values};
 use super::{Encoding, Settings, csv};
 use crate::analyze::baseline::Baseline;
 use crate::analyze::secrets::Masker;
-use crate::model::Encoded;
+use crate::model::Timestamp;
 use crate::model::human::DisplayZone;
 use crate::model::table::{Column, Kind, Table};
 
@@ -33,6 +33,26 @@ enum Syntax {
     Csv,
     Excel,
     Text(Vec<Heading>, Screen, DisplayZone),
+}
+
+/// Rows in the format of the output.
+#[derive(Default)]
+pub struct Encoded {
+    pub bytes: Vec<u8>,
+    /// The time of each row, and where in `bytes` it ends.
+    pub rows: Vec<(Option<Timestamp>, usize)>,
+    /// How many rows were left out because the baseline has them.
+    pub in_baseline: u64,
+    /// How many were left out because the format requires a time.
+    pub undated: u64,
+}
+
+impl Encoded {
+    pub fn clear(&mut self) {
+        self.bytes.clear();
+        self.rows.clear();
+        (self.in_baseline, self.undated) = (0, 0);
+    }
 }
 
 impl<T: Table> Encoder<T> {

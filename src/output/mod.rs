@@ -9,10 +9,10 @@ mod grid;
 pub mod incidents;
 mod jsonl;
 mod page;
+mod part;
 pub mod report;
 pub mod schema;
 mod sort;
-mod stage;
 pub mod terminal;
 mod timesketch;
 pub mod transcript;
@@ -23,7 +23,7 @@ use std::path::PathBuf;
 
 use crate::model::human::DisplayZone;
 use crate::model::words;
-pub use stage::EncodingStage;
+pub use part::{EncodedRows, SpareBlocks};
 pub use writer::{Writer, Written};
 
 words! {

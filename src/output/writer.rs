@@ -7,9 +7,8 @@ use std::time::{Duration, Instant};
 use super::Settings;
 use super::buffer::BATCH;
 use super::destination::{Destination, Finish};
-use super::encoder::Encoder;
+use super::encoder::{Encoded, Encoder};
 use super::sort::{Key, Sorter};
-use crate::model::Encoded;
 use crate::model::table::Table;
 
 /// The longest that a row waits for its batch to fill before it is written.
@@ -63,7 +62,7 @@ impl<T: Table> Writer<T> {
     }
 
     /// Writes rows that a clone of its encoder has encoded.
-    pub fn append(&mut self, rows: &Encoded) -> io::Result<()> {
+    pub(super) fn append(&mut self, rows: &Encoded) -> io::Result<()> {
         self.send_batch()?;
         self.send(rows)
     }
@@ -89,9 +88,8 @@ impl<T: Table> Writer<T> {
     fn send_batch(&mut self) -> io::Result<()> {
         let mut batch = mem::take(&mut self.batch);
         let sent = self.send(&batch);
-        batch.bytes.clear();
-        batch.rows.clear();
-        self.batch = Encoded { in_baseline: 0, undated: 0, ..batch };
+        batch.clear();
+        self.batch = batch;
         sent
     }
 
@@ -105,6 +103,9 @@ impl<T: Table> Writer<T> {
                 sorter.bytes.extend_from_slice(&encoded.bytes[mem::replace(&mut start, end)..end]);
                 sorter.end_row(Key::new(at, 0))
             });
+        }
+        if encoded.bytes.is_empty() {
+            return Ok(());
         }
         self.last_sent = Instant::now();
         self.destination.write_all(&encoded.bytes)?;

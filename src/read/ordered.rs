@@ -3,14 +3,18 @@
 use std::collections::VecDeque;
 use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
 
-/// How much may be taken from the input and not yet consumed.
 #[derive(Clone, Copy)]
-pub struct ReadAhead {
-    pub per_thread: usize,
-    pub at_most: usize,
+pub struct Plan {
+    pub threads: usize,
+    /// The bytes that may be taken from the input and not yet consumed.
+    pub read_ahead: usize,
+    /// The caller's thread is one of `threads`. Otherwise it only consumes, so that no result has to
+    /// wait for a long job to end.
+    pub caller_works: bool,
 }
 
-const USUAL_READ_AHEAD: ReadAhead = ReadAhead { per_thread: 2 << 20, at_most: 24 << 20 };
+const READ_AHEAD_PER_THREAD: usize = 2 << 20;
+const MAX_READ_AHEAD: usize = 24 << 20;
 
 /// Runs `work` over `input` on `threads` threads, and gives the results to `consume` in input
 /// order, on the caller's thread.
@@ -22,14 +26,14 @@ pub fn map<Job, Done: Send, E>(
     work: impl Fn(Job) -> Done + Sync,
     consume: impl FnMut(Done) -> Result<(), E>,
 ) -> Result<(), E> {
-    map_weighed(input, threads, USUAL_READ_AHEAD, |job, _| work(job), consume)
+    let read_ahead = threads.saturating_mul(READ_AHEAD_PER_THREAD).min(MAX_READ_AHEAD);
+    map_with(Plan { threads, read_ahead, caller_works: true }, input, |job, _| work(job), consume)
 }
 
 /// As [`map`], where `work` may correct the bytes of its job to those of its result.
-pub fn map_weighed<Job, Done: Send, E>(
+pub fn map_with<Job, Done: Send, E>(
+    plan: Plan,
     input: impl Iterator<Item = (Job, usize)> + Send,
-    threads: usize,
-    read_ahead: ReadAhead,
     work: impl Fn(Job, &mut usize) -> Done + Sync,
     mut consume: impl FnMut(Done) -> Result<(), E>,
 ) -> Result<(), E> {
@@ -43,15 +47,14 @@ pub fn map_weighed<Job, Done: Send, E>(
             stopped: false,
         }),
         changed: Condvar::new(),
-        budget: threads.saturating_mul(read_ahead.per_thread).min(read_ahead.at_most),
+        budget: plan.read_ahead,
         work,
     };
     std::thread::scope(|scope| {
         let spawn = || std::thread::Builder::new().spawn_scoped(scope, || pool.serve()).is_ok();
-        let own = std::env::var_os("OWN").is_some();
-        let workers = if threads > 1 { (own as usize..threads).take_while(|_| spawn()).count() } else { 0 };
+        let workers = (usize::from(plan.caller_works)..plan.threads).take_while(|_| spawn()).count();
         let _stop = Stop { state: &pool.state, changed: &pool.changed, always: true };
-        while let Some((done, bytes)) = pool.next(workers == 0 || own) {
+        while let Some((done, bytes)) = pool.next(plan.caller_works || workers == 0) {
             consume(done)?;
             pool.update(|state| state.bytes -= bytes);
         }
@@ -89,8 +92,8 @@ where
         }
     }
 
-    /// The next result in order. With no workers, the caller runs the jobs itself.
-    fn next(&self, is_alone: bool) -> Option<(Done, usize)> {
+    /// The next result in order. Until that is done, a caller that `works` runs jobs too.
+    fn next(&self, works: bool) -> Option<(Done, usize)> {
         let mut state = lock(&self.state);
         loop {
             if let Some(done) = state.slots.pop_front_if(|slot| slot.is_some()) {
@@ -100,7 +103,7 @@ where
             if state.stopped || state.drained && state.slots.is_empty() {
                 return None;
             }
-            state = if is_alone { self.work_or_wait(state) } else { self.wait(state) };
+            state = if works { self.work_or_wait(state) } else { self.wait(state) };
         }
     }
 
@@ -198,7 +201,7 @@ mod tests {
     fn a_consumer_that_fails_has_been_read_ahead_of_by_no_more_than_the_budget() {
         let taken = AtomicUsize::new(0);
         let endless =
-            std::iter::repeat_with(|| (taken.fetch_add(1, Ordering::Relaxed), USUAL_READ_AHEAD.per_thread));
+            std::iter::repeat_with(|| (taken.fetch_add(1, Ordering::Relaxed), READ_AHEAD_PER_THREAD));
         assert_eq!(map(endless, 4, |number| number, Err), Err(0));
         assert!(taken.into_inner() <= 4);
     }

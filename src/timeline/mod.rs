@@ -19,7 +19,7 @@ use foldhash::HashSet;
 
 use crate::catalog::locations::Parser;
 use crate::discover::{Account, Evidence, Projects};
-use crate::model::{Fact, IdSeeds, NewStage, Row, Sink, SourceFile, Stats};
+use crate::model::{Fact, IdSeeds, NewPart, Row, Sink, SourceFile, Stats};
 use driver::Driver;
 use raw::RawSource;
 use sessions::Sessions;
@@ -44,8 +44,9 @@ pub struct Options<'a> {
     /// If any, only the transcripts that can affect a session whose id contains one of these
     /// are read. Rows of other sessions can still come.
     pub sessions: Vec<String>,
-    /// Gives a stage for each family that a worker reads. Other facts reach the sink as they are.
-    pub new_stage: Option<&'a NewStage<'a>>,
+    /// If set, workers read whole families, and each reaches the sink as a [`Fact::Part`]. A family
+    /// that is very large, or shares a session with an earlier one, still comes fact by fact.
+    pub new_part: Option<&'a NewPart<'a>>,
 }
 
 /// Gives `sink` the facts in `evidence`, and `progress` each further amount of stored bytes read.

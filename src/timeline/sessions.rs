@@ -3,7 +3,7 @@
 use std::ops::RangeInclusive;
 use std::sync::Arc;
 
-use foldhash::{HashMap, HashSet};
+use foldhash::{HashMap, HashMapExt, HashSet};
 
 use super::history;
 use crate::discover::{Account, UnreadTranscripts};
@@ -15,6 +15,9 @@ use crate::source::Source;
 
 /// How far back the first result is looked for that a late one completes.
 const LATE_RESULT_REACH: usize = 4096;
+/// Real transcripts have an event in about every 3 KB.
+const BYTES_PER_EVENT: u64 = 2 << 10;
+const MAX_EXPECTED_EVENTS: u64 = 4 << 20;
 
 pub struct Sessions<'a> {
     /// Rows that name no session are under the empty id.
@@ -181,6 +184,13 @@ impl<'a> Sessions<'a> {
         state.files.push_sparing(file);
     }
 
+    /// Makes room for the events of a transcript of this size. Growing by steps would copy them, and
+    /// room that stays unused takes no memory.
+    pub fn expect_file(&mut self, id: &Name, stored_bytes: u64) {
+        let events = (stored_bytes / BYTES_PER_EVENT).min(MAX_EXPECTED_EVENTS);
+        self.states.entry(id.clone()).or_default().keys.reserve(events as usize);
+    }
+
     /// Adds an event that is being emitted, and gives its id.
     pub fn add_event(&mut self, row: &Row) -> EventId {
         let (id, key) = (row.scope.session_id.clone().unwrap_or_default(), EventKey::of(row));
@@ -188,7 +198,7 @@ impl<'a> Sessions<'a> {
         let seed = *state.id_seed.get_or_insert_with(|| self.id_seeds.seed(&id, &self.owner));
         let occurrences = state.occurrences.get_or_insert_with(|| {
             self.active.push(id);
-            let mut counts = HashMap::default();
+            let mut counts = HashMap::with_capacity(state.keys.capacity().min(1 << 12));
             state.keys.iter().for_each(|key| *counts.entry(key.identity()).or_default() += 1);
             Box::new(counts)
         });

@@ -12,6 +12,8 @@ use crate::model::{Call, CallNumber, Detail, Fingerprint, Name, Row, SourceFile}
 /// The calls that have been given without a result so far, by session and id.
 #[derive(Default)]
 pub struct Unanswered {
+    /// A raw input is among the sources that follow.
+    pub has_raw: bool,
     by_id: HashMap<(Option<Name>, Name), SmallVec<[OpenCall; 1]>>,
     /// Those of a log, which have no id, by session and command. The earliest is first.
     logged: HashMap<(Option<Name>, Fingerprint), VecDeque<CallNumber>>,
@@ -26,6 +28,10 @@ struct OpenCall {
 }
 
 impl Unanswered {
+    pub fn new(has_raw: bool) -> Self {
+        Self { has_raw, ..Self::default() }
+    }
+
     /// `other` must have the calls of other sessions.
     pub fn absorb(&mut self, other: Self) {
         self.by_id.extend(other.by_id);

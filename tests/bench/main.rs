@@ -6,6 +6,7 @@ pub mod agent;
 mod disk;
 mod fleet;
 mod measure;
+mod memory;
 mod parts;
 mod peers;
 mod project;

@@ -16,6 +16,8 @@ pub struct Cost {
 #[derive(Clone, Copy)]
 pub struct Usage {
     pub cpu_seconds: f64,
+    /// The part of that which the main thread took. Known on Linux only.
+    pub main_thread_seconds: Option<f64>,
     pub peak_mb: f64,
 }
 
@@ -72,6 +74,7 @@ fn read(mut output: impl BufRead, reader: &mut Reader) -> io::Result<()> {
 fn wait(child: Child) -> io::Result<(ExitStatus, Option<Usage>)> {
     use std::os::unix::process::ExitStatusExt;
 
+    let main_thread_seconds = main_thread_seconds(&child);
     let mut status = 0;
     // SAFETY: `rusage` is plain integers, and both pointers outlive the call.
     let (reaped, usage) = unsafe {
@@ -85,9 +88,25 @@ fn wait(child: Child) -> io::Result<(ExitStatus, Option<Usage>)> {
     let unit = if cfg!(target_os = "macos") { 1.0 } else { 1024.0 };
     let usage = Usage {
         cpu_seconds: seconds(usage.ru_utime) + seconds(usage.ru_stime),
+        main_thread_seconds,
         peak_mb: usage.ru_maxrss as f64 * unit / 1e6,
     };
     Ok((ExitStatus::from_raw(status), Some(usage)))
+}
+
+/// Waits for the child to end, and leaves it for `wait4` to reap.
+#[cfg(unix)]
+#[expect(unsafe_code, reason = "std cannot wait for a child without reaping it")]
+fn main_thread_seconds(child: &Child) -> Option<f64> {
+    let id = child.id();
+    // SAFETY: `siginfo_t` is plain integers, and the pointer outlives the call.
+    unsafe {
+        let mut info: libc::siginfo_t = std::mem::zeroed();
+        libc::waitid(libc::P_PID, id, &mut info, libc::WEXITED | libc::WNOWAIT);
+    }
+    let stats = std::fs::read_to_string(format!("/proc/{id}/task/{id}/schedstat")).ok()?;
+    let nanoseconds: f64 = stats.split(' ').next()?.parse().ok()?;
+    Some(nanoseconds / 1e9)
 }
 
 #[cfg(not(unix))]
@@ -102,6 +121,12 @@ impl Cost {
         let peak_mb = runs.iter().filter_map(|run| run.peak_mb()).fold(0.0, f64::max);
         let median = runs[runs.len() / 2];
         Self { usage: median.usage.map(|usage| Usage { peak_mb, ..usage }), ..median }
+    }
+
+    /// The main thread's share of the CPU time, in percent.
+    pub fn serial_percent(self) -> Option<f64> {
+        let usage = self.usage?;
+        Some(100.0 * usage.main_thread_seconds? / usage.cpu_seconds)
     }
 
     pub fn peak_mb(self) -> Option<f64> {

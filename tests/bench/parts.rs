@@ -7,14 +7,13 @@ use anyhow::{Context, Result};
 use clap::ValueEnum;
 
 use crate::measure::{Cost, Reader};
+use crate::memory::{allowance, highest_peak, peak};
 use crate::peers::Peer;
 use crate::report::Target::{self, AtLeast, AtMost};
-use crate::report::Unit::{Megabytes, Percent, Seconds, Times};
+use crate::report::Unit::{Kilobytes, Megabytes, Percent, Seconds, Times};
 use crate::runner::{Image, Runner};
 use crate::shapes::Shape;
 use crate::{disk, fleet};
-
-const MEMORY_MB: f64 = 128.0;
 
 #[derive(Clone, Copy, ValueEnum)]
 pub enum Part {
@@ -36,7 +35,7 @@ pub enum Part {
     Network,
     /// `collect` against tar, gzip and sha256sum
     Collect,
-    /// `actions`, `--sort time` and a slow reader
+    /// The memory of nine commands, and with a slow reader
     Memory,
     /// `--baseline` with 400,000 rows
     Baseline,
@@ -79,7 +78,7 @@ impl Part {
             Self::Fleet => fleet::collections(runner),
             Self::Paginated => rate(runner, Shape::Paginated, "Paginated home", AtLeast(70.0)),
             Self::OneFile => rate(runner, Shape::OneFile, "One rollout", AtLeast(70.0)),
-            Self::ManyFiles => many_files(runner),
+            Self::ManyFiles => rate(runner, Shape::ManyFiles, "Small rollouts", AtLeast(50.0)),
             Self::FanOut => fan_out(runner),
             Self::LongLines => rate(runner, Shape::LongLines, "Long lines", Target::None),
             Self::Logs => logs(runner),
@@ -93,8 +92,9 @@ impl Part {
 fn timeline(runner: &mut Runner) -> Result<()> {
     let (image, jsonl) = runner.ordinary()?;
     let ours = runner.program(&["timeline"], &image.root);
-    versus(runner, "Timeline, speed against DuckDB", &image, ours, Peer::DuckDb, AtLeast(2.0))?;
-    peak(runner, "Timeline", jsonl, MEMORY_MB);
+    versus(runner, "Timeline, speed against DuckDB", &image, ours, Peer::DuckDb, AtLeast(3.0))?;
+    serial_share(runner, "Timeline", jsonl);
+    peak(runner, "Timeline", jsonl, allowance(&image));
     let csv = runner.time(&image, &["timeline", "-f", "csv"])?;
     runner.report.figure(
         "CSV, time against JSONL",
@@ -138,13 +138,11 @@ fn lookups(runner: &mut Runner) -> Result<()> {
 }
 
 fn sessions(runner: &mut Runner) -> Result<()> {
-    let (image, timeline) = runner.ordinary()?;
+    let (image, _) = runner.ordinary()?;
     let cost = runner.time(&image, &["sessions"])?;
     let ours = runner.program(&["sessions"], &image.root);
-    versus(runner, "`sessions`, speed against ccusage", &image, ours, Peer::Ccusage, AtLeast(1.0))?;
-    let ratio = cost.seconds / timeline.seconds;
-    runner.report.figure("`sessions`, time against the timeline", ratio, Times, AtMost(1.0));
-    peak(runner, "`sessions`", cost, MEMORY_MB);
+    versus(runner, "`sessions`, speed against ccusage", &image, ours, Peer::Ccusage, AtLeast(1.2))?;
+    serial_share(runner, "`sessions`", cost);
     Ok(())
 }
 
@@ -186,53 +184,29 @@ fn collect(runner: &mut Runner) -> Result<()> {
     let cost = runner.repeat(&image, "`collect`", command, Reader::Null)?;
     let what = "`collect`, speed against tar, gzip -1 and sha256sum";
     versus(runner, what, &image, ours, Peer::Tar, AtLeast(2.0))?;
-    peak(runner, "`collect`", cost, MEMORY_MB);
-    for name in ["verify", "timeline"] {
-        let job = format!("`{name} case.zip`");
-        let cost = runner.once(&image, &job, runner.program(&[name], &archive), Reader::Null)?;
-        peak(runner, &job, cost, allowance(&image));
-    }
+    peak(runner, "`collect`", cost, allowance(&image));
+    let job = "`timeline case.zip`";
+    let cost = runner.once(&image, job, runner.program(&["timeline"], &archive), Reader::Null)?;
+    peak(runner, job, cost, allowance(&image));
     Ok(())
 }
 
 fn memory(runner: &mut Runner) -> Result<()> {
     let (image, timeline) = runner.ordinary()?;
     // Long enough for a program that does not wait for its reader to queue all its output.
-    let stall = Duration::from_secs_f64(2.0 * timeline.seconds);
-    for (job, args, reader) in [
-        ("`actions`", &["actions"][..], Reader::Null),
-        ("`--sort time`", &["timeline", "--sort", "time"], Reader::Null),
-        ("Slow reader", &["timeline"], Reader::Stalled(stall)),
-    ] {
-        let cost = runner.once(&image, job, runner.program(args, &image.root), reader)?;
-        peak(runner, job, cost, allowance(&image));
-    }
-    Ok(())
-}
-
-fn many_files(runner: &mut Runner) -> Result<()> {
-    let image = runner.image(Shape::ManyFiles)?;
-    rate_on(runner, &image, "Small rollouts", AtLeast(50.0))?;
-    for args in [&["sessions"][..], &["collect", "-o", "-"]] {
-        let job = format!("`{}`", args[0]);
-        let cost = runner.once(&image, &job, runner.program(args, &image.root), Reader::Null)?;
-        peak(runner, &format!("Small rollouts, {job}"), cost, allowance(&image));
-    }
-    Ok(())
+    let stall = Reader::Stalled(Duration::from_secs_f64(2.0 * timeline.seconds));
+    let cost = runner.once(&image, "Slow reader", runner.program(&["timeline"], &image.root), stall)?;
+    peak(runner, "Slow reader", cost, allowance(&image));
+    highest_peak(runner, &image)
 }
 
 fn rate(runner: &mut Runner, shape: Shape, what: &str, target: Target) -> Result<()> {
     let image = runner.image(shape)?;
-    rate_on(runner, &image, what, target)
-}
-
-fn rate_on(runner: &mut Runner, image: &Image, what: &str, target: Target) -> Result<()> {
     let (ordinary, baseline) = runner.ordinary()?;
-    let cost = runner.time(image, &["timeline"])?;
+    let cost = runner.time(&image, &["timeline"])?;
     let share = 100.0 * image.rate(cost) / ordinary.rate(baseline);
     runner.report.figure(&format!("{what}, rate against the ordinary"), share, Percent, target);
-    peak(runner, what, cost, allowance(image));
-    Ok(())
+    highest_peak(runner, &image)
 }
 
 fn fan_out(runner: &mut Runner) -> Result<()> {
@@ -243,8 +217,7 @@ fn fan_out(runner: &mut Runner) -> Result<()> {
     // Linear time keeps the rate, but for noise. Quadratic time would quarter it.
     let share = 100.0 * many.rate(cost) / few.rate(baseline);
     runner.report.figure("300 subagents, rate against 75", share, Percent, AtLeast(90.0));
-    peak(runner, "300 subagents", cost, allowance(&many));
-    Ok(())
+    highest_peak(runner, &many)
 }
 
 fn logs(runner: &mut Runner) -> Result<()> {
@@ -253,7 +226,7 @@ fn logs(runner: &mut Runner) -> Result<()> {
     let many = runner.image(Shape::ManyLogs)?;
     let with = runner.time(&many, &["timeline"])?;
     added(runner, "A large logs database", without, with);
-    Ok(())
+    highest_peak(runner, &many)
 }
 
 fn carving(runner: &mut Runner) -> Result<()> {
@@ -261,15 +234,15 @@ fn carving(runner: &mut Runner) -> Result<()> {
     let without = runner.time(&image, &["timeline", "--no-carve"])?;
     let with = runner.time(&image, &["timeline"])?;
     added(runner, "Carving", without, with);
-    peak(runner, "Carving", with, allowance(&image));
-    Ok(())
+    highest_peak(runner, &image)
 }
 
 fn large(runner: &mut Runner) -> Result<()> {
-    let (_, small) = runner.ordinary()?;
+    let (ordinary, small) = runner.ordinary()?;
     let image = runner.image(Shape::Large)?;
     let large = runner.time(&image, &["timeline"])?;
-    let memory = large.peak_mb().zip(small.peak_mb()).map(|(large, small)| large / small);
+    let peaks = large.peak_mb().zip(small.peak_mb());
+    let memory = peaks.map(|(large, small)| large / small);
     runner.report.figure(
         "Ten times the data, time",
         large.seconds / small.seconds,
@@ -277,7 +250,17 @@ fn large(runner: &mut Runner) -> Result<()> {
         AtMost(11.0),
     );
     runner.report.figure("Ten times the data, peak memory", memory, Times, AtMost(1.5));
-    Ok(())
+    let files = (image.facts.files - ordinary.facts.files) as f64;
+    let per_file = peaks.map(|(large, small)| 1000.0 * (large - small) / files);
+    runner.report.figure("Memory for each further transcript", per_file, Kilobytes, AtMost(1.0));
+    highest_peak(runner, &image)
+}
+
+/// The workers of `timeline` and `sessions` do all that can be done in parallel, and the main thread
+/// the rest.
+fn serial_share(runner: &mut Runner, what: &str, cost: Cost) {
+    let what = format!("{what}, CPU time that cannot run in parallel");
+    runner.report.figure(&what, cost.serial_percent(), Percent, AtMost(10.0));
 }
 
 fn versus(
@@ -298,13 +281,4 @@ fn added(runner: &mut Runner, what: &str, without: Cost, with: Cost) {
     let memory = with.peak_mb().zip(without.peak_mb()).map(|(with, without)| with - without);
     runner.report.figure(&format!("{what}, added time"), time, Seconds, AtMost(10.0));
     runner.report.figure(&format!("{what}, added memory"), memory, Megabytes, AtMost(64.0));
-}
-
-fn peak(runner: &mut Runner, what: &str, cost: Cost, limit: f64) {
-    runner.report.figure(&format!("{what}, peak memory"), cost.peak_mb(), Megabytes, AtMost(limit));
-}
-
-/// The memory that a command without a target of its own may take, in MB.
-fn allowance(image: &Image) -> f64 {
-    MEMORY_MB + 3.0 * image.facts.longest_line as f64 / 1e6
 }

@@ -16,6 +16,7 @@ pub enum Unit {
     Times,
     Percent,
     Seconds,
+    Kilobytes,
     Megabytes,
 }
 
@@ -25,6 +26,7 @@ impl Unit {
             Self::Times => format!("{value:.2}×"),
             Self::Percent => format!("{value:.0}%"),
             Self::Seconds => format!("{value:.2} s"),
+            Self::Kilobytes => format!("{value:.1} KB"),
             Self::Megabytes => format!("{value:.0} MB"),
         }
     }

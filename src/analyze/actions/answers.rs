@@ -92,6 +92,16 @@ impl Answers {
         }
     }
 
+    /// `other` must have the answers of other sessions.
+    pub fn absorb(&mut self, other: Self) {
+        for (id, Named { by_session, calls }) in other.by_id {
+            let named = self.by_id.entry(id).or_default();
+            named.by_session.extend(by_session);
+            named.calls.extend(calls);
+        }
+        self.by_time.extend(other.by_time);
+    }
+
     pub fn count_call(&mut self, call: &Call, row: &Row) {
         if let Some(named) = call.id.as_ref().and_then(|id| self.by_id.get_mut(id)) {
             *named.calls.entry(row.scope.session_id.clone()).or_default() += 1;

@@ -163,6 +163,7 @@ impl Actions {
             Fact::Row(_) => self.waiting.release(leave)?,
             Fact::Break => {
                 self.waiting.drain(leave)?;
+                self.unanswered.iter_mut().try_for_each(|waiting| waiting.release(&mut finish))?;
                 self.threads.clear();
             }
             Fact::AccountEnd => {
@@ -173,6 +174,23 @@ impl Actions {
             _ => {}
         }
         Ok(())
+    }
+
+    /// Takes over what another has left of a family, after its [`Fact::Break`]: the calls that wait
+    /// for a later source, and the answers.
+    pub fn absorb(&mut self, family: Self) {
+        self.answers.absorb(family.answers);
+        self.parents.extend(family.parents);
+        if let (Some(own), Some(others)) = (&mut self.unanswered, family.unanswered) {
+            for action in others.into_items() {
+                self.unanswered_tickets.insert(action.call.number, own.push(action));
+            }
+        }
+    }
+
+    /// The memory of the calls that wait for a later source.
+    pub fn unanswered_bytes(&self) -> usize {
+        self.unanswered.as_ref().map_or(0, Waiting::weight)
     }
 
     /// The place among the account's calls of `row`, which is the latest fact.

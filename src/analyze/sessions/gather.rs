@@ -10,7 +10,7 @@ use super::{Counts, SessionRow, start_of};
 use crate::analyze::actions::{Action, Actions};
 use crate::analyze::filter::{Criteria, Filter, Period};
 use crate::model::{
-    Event, Fact, Flag, Name, Origin, Outcome, Row, Scope, Session, Text, TimeSource, Timestamp,
+    Event, Fact, Flag, Name, Origin, Outcome, Part, Row, Scope, Session, Sink, Text, TimeSource, Timestamp,
     Transcript,
 };
 use crate::parse::tool;
@@ -23,7 +23,7 @@ pub struct Sessions {
 }
 
 struct AccountSessions {
-    filter: Filter<Row>,
+    filter: Arc<Filter<Row>>,
     period: Period,
     by: Vec<By>,
     #[expect(
@@ -46,12 +46,32 @@ struct FilteredSession {
 
 impl Sessions {
     pub fn new(criteria: &Criteria, by: &[By]) -> anyhow::Result<Self> {
-        let (filter, period, by) = (Filter::new(criteria)?, criteria.period, by.to_vec());
-        let (actions, entries, places, tasks) = Default::default();
-        Ok(Self {
-            actions,
+        Ok(Self::with(Filter::new(criteria)?.into(), criteria.period, by))
+    }
+
+    /// With the same filters, and no session yet.
+    pub fn blank(&self) -> Self {
+        Self::with(self.account.filter.clone(), self.account.period, &self.account.by)
+    }
+
+    fn with(filter: Arc<Filter<Row>>, period: Period, by: &[By]) -> Self {
+        let (by, (entries, places, tasks)) = (by.to_vec(), Default::default());
+        Self {
+            actions: Actions::default(),
             account: AccountSessions { filter, period, by, entries, places, tasks, latest: None },
-        })
+        }
+    }
+
+    /// Takes over a `family` whose sessions are all new.
+    pub fn absorb(&mut self, family: Self) -> io::Result<()> {
+        let account = &mut self.account;
+        for entry in family.account.entries {
+            account.places.insert(entry.session.header.id.clone(), account.entries.len());
+            account.entries.push(entry);
+        }
+        account.tasks.extend(family.account.tasks);
+        self.actions.absorb(family.actions);
+        Sink::fact(self, Fact::Break)
     }
 
     pub fn fact(
@@ -77,6 +97,18 @@ impl Sessions {
             _ => {}
         }
         Ok(())
+    }
+}
+
+impl Sink for Sessions {
+    fn fact(&mut self, fact: Fact) -> io::Result<()> {
+        Self::fact(self, &fact, |_| Ok(()))
+    }
+}
+
+impl Part for Sessions {
+    fn weight(&self) -> usize {
+        self.account.entries.len() * size_of::<FilteredSession>() + self.actions.unanswered_bytes()
     }
 }
 

@@ -1,6 +1,8 @@
 //! Hashes of a text, taken without decoding it.
 
-use xxhash_rust::xxh3::xxh3_64_with_seed;
+use std::cell::Cell;
+
+use xxhash_rust::xxh3::{xxh3_64_with_seed, xxh3_128_with_seed};
 
 use super::{Text, TextSlice};
 
@@ -17,12 +19,24 @@ impl Text {
     }
 
     /// Of the text without its white space, and without what stands in any of these pairs of tags.
+    /// One `seed` must always come with the same tags.
     pub fn hash_of_words(&self, seed: u64, left_out: &[(&str, &str)]) -> u64 {
+        thread_local! {
+            /// A transcript has each message two or three times in a row, and the plain hash that
+            /// recognises it takes a tenth of the time.
+            static LATEST: Cell<Option<(u128, u64)>> = const { Cell::new(None) };
+        }
+        let plain = xxh3_128_with_seed(self.stored().as_bytes(), seed);
+        if let Some((_, hash)) = LATEST.get().filter(|&(latest, _)| latest == plain) {
+            return hash;
+        }
         let mut squeezed = squeeze(self.stored().as_bytes());
-        if memchr::memchr(b'<', &squeezed).is_some() {
+        if !left_out.is_empty() && memchr::memchr(b'<', &squeezed).is_some() {
             left_out.iter().for_each(|&tags| remove(&mut squeezed, tags));
         }
-        xxh3_64_with_seed(&squeezed, seed)
+        let hash = xxh3_64_with_seed(&squeezed, seed);
+        LATEST.set(Some((plain, hash)));
+        hash
     }
 }
 

@@ -67,7 +67,7 @@ impl Survey {
     }
 
     pub fn fact(&mut self, fact: &Fact) -> io::Result<()> {
-        self.matching.fact(fact.clone(), |row| {
+        self.matching.fact(fact, |row| {
             self.rows.add(row);
             Ok(())
         })?;

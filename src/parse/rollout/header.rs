@@ -2,6 +2,8 @@
 
 use std::fmt::Write;
 
+use foldhash::HashSet;
+
 use crate::model::{Agent, Launch, LocalTime, Name, Origin, Scope, Session, Timestamp, Transcript};
 use crate::read::json::Json;
 
@@ -107,6 +109,17 @@ impl Header {
                 ("agent_nickname", &["agent_nickname"]),
             ]),
         })
+    }
+
+    /// Uses the copy in `known` of each name that many sessions have.
+    pub fn share_names(&mut self, known: &mut HashSet<Name>) {
+        let Self { cwd, git_branch, provider, version, client, git_remote, git_commit, .. } = self;
+        for name in [cwd, git_branch, provider, version, client, git_remote, git_commit].into_iter().flatten() {
+            match known.get(name) {
+                Some(shared) => *name = shared.clone(),
+                None => _ = known.insert(name.clone()),
+            }
+        }
     }
 
     /// For a thread whose header is lost.

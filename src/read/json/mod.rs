@@ -6,6 +6,7 @@
 
 mod close;
 mod scan;
+mod string;
 #[cfg(test)]
 mod tests;
 
@@ -46,35 +47,34 @@ impl<'a> Json<'a> {
     /// Inlined, so that a constant key is compared without a call.
     #[inline(always)]
     pub fn get(self, key: &str) -> Self {
-        self.values_of(key).next().unwrap_or_default()
+        self.find(key, 1).map_or_else(Self::default, |at| self.at(at))
     }
 
     /// As [`Json::get`], but of a key that stands twice it gives the last value.
     pub fn last(self, key: &str) -> Self {
-        self.values_of(key).last().unwrap_or_default()
+        let next = |&at: &usize| self.find(key, at + self.nodes[at].size as usize);
+        let last = std::iter::successors(self.find(key, 1), next).last();
+        last.map_or_else(Self::default, |at| self.at(at))
     }
 
+    /// The node of the first value of `key`, among the entries from the node `at` on.
     #[inline(always)]
-    fn values_of(self, key: &str) -> impl Iterator<Item = Self> {
-        let mut at = if self.is_object() { 1 } else { self.nodes.len() };
-        std::iter::from_fn(
-            #[inline(always)]
-            move || {
-                while let [name, value, ..] = self.nodes[at..] {
-                    let named = at;
-                    at += 1 + value.size as usize;
-                    if &self.source.as_bytes()[name.inside()] == key.as_bytes()
-                        || name.kind == Kind::Loose && self.at(named).is_spelled_loosely(key)
-                    {
-                        return Some(self.at(named + 1));
-                    }
-                }
-                None
-            },
-        )
+    fn find(self, key: &str, mut at: usize) -> Option<usize> {
+        self.is_object().then_some(())?;
+        while let Some([name, value, ..]) = self.nodes.get(at..) {
+            if name.inside().len() == key.len()
+                && self.source.as_bytes()[name.inside()] == *key.as_bytes()
+                || name.kind == Kind::Loose && self.at(at).is_spelled_loosely(key)
+            {
+                return Some(at + 1);
+            }
+            at += 1 + value.size as usize;
+        }
+        None
     }
 
     /// The first of `keys` that is present and not null.
+    #[inline]
     pub fn any<K: AsRef<str>>(self, keys: &[K]) -> Self {
         let mut values = keys.iter().map(|key| self.get(key.as_ref()));
         values.find(|value| value.exists()).unwrap_or_default()

@@ -5,9 +5,9 @@ use std::fmt;
 use std::ops::Range;
 
 use smallvec::SmallVec;
-use wide::u8x16;
 
 use super::Json;
+use super::string::read_string;
 
 /// Values nested deeper than this are carried as text and cannot be looked into.
 pub const MAX_DEPTH: usize = 128;
@@ -306,103 +306,3 @@ fn skip_nested(bytes: &[u8], mut at: usize) -> Step {
     }
 }
 
-/// A bit for each of the 16 bytes at `at` that is a quote, a backslash, a control or past the end.
-#[inline(always)]
-fn stops(bytes: &[u8], at: usize) -> u64 {
-    let rest = bytes.get(at..).unwrap_or_default();
-    stops_in(rest.first_chunk().copied().unwrap_or_else(|| padded(rest)))
-}
-
-#[inline(always)]
-fn stops_in(block: [u8; 16]) -> u64 {
-    let block = u8x16::from_array(block);
-    let equals = |byte| block.simd_eq(u8x16::splat(byte));
-    let control = block.min(u8x16::splat(0x1f)).simd_eq(block);
-    (equals(b'"') | equals(b'\\') | control).to_bitmask().into()
-}
-
-#[cold]
-fn padded(rest: &[u8]) -> [u8; 16] {
-    let mut block = [0; 16];
-    block[..rest.len()].copy_from_slice(rest);
-    block
-}
-
-/// Reads from just after an opening quote to just after the closing one.
-#[inline(always)]
-fn read_string(bytes: &[u8], start: usize) -> Result<(Kind, usize), usize> {
-    // Keys and most values end within the first block.
-    let first = stops(bytes, start);
-    let stop = start + first.trailing_zeros() as usize;
-    if first != 0 && bytes.get(stop) == Some(&b'"') {
-        return Ok((Kind::Plain, stop + 1));
-    }
-    read_long_string(bytes, start)
-}
-
-fn read_long_string(bytes: &[u8], mut block: usize) -> Result<(Kind, usize), usize> {
-    let mut kind = Kind::Plain;
-    loop {
-        let (mut found, line_ends) = wide_stops(bytes, block);
-        let mut next_block = block + 64;
-        while found != 0 {
-            let at = block + found.trailing_zeros() as usize;
-            match bytes.get(at) {
-                Some(b'"') if line_ends.trailing_zeros() < found.trailing_zeros() => {
-                    return Ok((kind.max(Kind::Escaped), at + 1));
-                }
-                Some(b'"') => return Ok((kind, at + 1)),
-                Some(b'\\') => kind = kind.max(read_escape(bytes, at + 1)?),
-                // An unescaped control character, such as the NULs that a torn write leaves.
-                _ => return Err(at),
-            }
-            // The byte after a backslash is no stop, even if it opens the next block.
-            found &= !(0b11 << (at - block));
-            next_block = next_block.max(at + 2);
-        }
-        kind = kind.max(if line_ends == 0 { Kind::Plain } else { Kind::Escaped });
-        block = next_block;
-    }
-}
-
-/// As [`stops`] for 64 bytes. The backslashes before an `n` are returned in a second mask, since
-/// they are most of the escapes and need no check.
-#[inline(always)]
-fn wide_stops(bytes: &[u8], at: usize) -> (u64, u64) {
-    let Some(ahead) = bytes.get(at..).and_then(<[u8]>::first_chunk::<65>) else {
-        return ((0..4).fold(0, |all, lane| all | stops(bytes, at + 16 * lane) << (16 * lane)), 0);
-    };
-    let (mut found, mut line_ends) = (0, 0);
-    for (lane, (block, next)) in
-        ahead.as_chunks().0.iter().zip(ahead[1..].as_chunks().0).enumerate()
-    {
-        let holds = |block: &[u8; 16], byte| u8x16::from_array(*block).simd_eq(u8x16::splat(byte));
-        found |= stops_in(*block) << (16 * lane);
-        line_ends |=
-            u64::from((holds(block, b'\\') & holds(next, b'n')).to_bitmask()) << (16 * lane);
-    }
-    (found & !line_ends, line_ends)
-}
-
-#[inline(always)]
-fn read_escape(bytes: &[u8], at: usize) -> Result<Kind, usize> {
-    const SHORT: [bool; 256] = {
-        let (mut table, letters, mut index) = ([false; 256], b"\"\\ntrbf", 0);
-        while index < letters.len() {
-            table[letters[index] as usize] = true;
-            index += 1;
-        }
-        table
-    };
-    match *bytes.get(at).ok_or(at)? {
-        letter if SHORT[usize::from(letter)] => Ok(Kind::Escaped),
-        b'/' => Ok(Kind::Loose),
-        b'u' => match *bytes.get(at + 1..at + 5).ok_or(bytes.len())? {
-            [b'0', b'0', b'0', b'8' | b'9' | b'a' | b'c' | b'd'] => Ok(Kind::Loose),
-            [b'0', b'0', b'0' | b'1', b'0'..=b'9' | b'a'..=b'f'] => Ok(Kind::Escaped),
-            ref digits if digits.iter().all(u8::is_ascii_hexdigit) => Ok(Kind::Loose),
-            _ => Err(at),
-        },
-        _ => Err(at),
-    }
-}

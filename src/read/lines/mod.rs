@@ -159,10 +159,17 @@ impl Chunk {
     pub fn pieces(&self, is_record: IsRecord, each: impl FnMut(Place, Piece)) {
         let (mut tape, mut out) = (Tape::default(), Pieces { each, listed: 0, run: None });
         let (mut place, mut rest) = (self.start, &self.bytes[..]);
+        // One check of the whole is much faster than one of each line.
+        let whole = simdutf8::basic::from_utf8(rest);
         while !rest.is_empty() {
+            let start = self.bytes.len() - rest.len();
             let (line, after) = rest.split_at(self.layout.first_end(rest).unwrap_or(rest.len()));
+            let text = match whole {
+                Ok(whole) => whole.get(start..start + line.len()),
+                Err(_) => simdutf8::basic::from_utf8(line).ok(),
+            };
             let line_of = Line { bytes: line, place, encoding: self.encoding };
-            line_of.read(&mut tape, is_record, &mut out);
+            line_of.read(text, &mut tape, is_record, &mut out);
             place.line += if self.layout.indented { count_lines(line) } else { 1 };
             place.offset += line.len() as u64;
             rest = after;
@@ -234,13 +241,15 @@ struct Line<'a> {
 }
 
 impl Line<'_> {
+    /// `text` is the line if that is valid.
     fn read(
         &self,
+        text: Option<&str>,
         tape: &mut Tape,
         is_record: IsRecord,
         out: &mut Pieces<impl FnMut(Place, Piece)>,
     ) {
-        if let Ok(text) = simdutf8::basic::from_utf8(self.bytes)
+        if let Some(text) = text
             && let Ok(json) = tape.parse(text)
             && json.is_object()
         {

@@ -1,6 +1,6 @@
 //! The one way out of the timeline. Sources hand it their records, and it counts and emits them.
 
-mod part;
+mod ahead;
 
 use std::collections::BTreeSet;
 use std::io;
@@ -185,7 +185,7 @@ impl<'a> Driver<'a> {
 impl Sink for Driver<'_> {
     fn fact(&mut self, mut fact: Fact) -> io::Result<()> {
         match &mut fact {
-            Fact::StoresFollow { .. } => self.unanswered = Some(Unanswered::default()),
+            Fact::StoresFollow { has_raw } => self.unanswered = Some(Unanswered::new(*has_raw)),
             Fact::Row(row) => self.note_row(row),
             Fact::Session(session) => {
                 if session.transcript == Transcript::Missing

@@ -62,6 +62,10 @@ impl<'a> Family<'a> {
         }
     }
 
+    pub fn ends_with(&self, index: usize) -> bool {
+        index + 1 == self.members.len()
+    }
+
     pub fn open(&mut self, index: usize, driver: &mut Driver) -> io::Result<Reading<'a>> {
         let member = &self.members[index];
         let header = &member.header;
@@ -77,6 +81,7 @@ impl<'a> Family<'a> {
             let origin = Origin::whole(&member.file);
             driver.fact(Fact::Session(Box::new(header.session(origin, member.state()))))?;
         }
+        driver.sessions.expect_file(&header.id, member.artifact.source.meta.size);
         let thread = self.threads.of(Some(&header.id));
         thread.role = header.role;
         let start = driver.sessions.keys(Some(&header.id)).len();

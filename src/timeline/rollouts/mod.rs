@@ -9,11 +9,12 @@ mod survey;
 mod threads;
 mod typed;
 
-use std::io;
+use std::{io, slice};
 
 use super::driver::Driver;
 use crate::discover::Account;
-use crate::read::ordered::{self, ReadAhead};
+use crate::model::NewPart;
+use crate::read::ordered::{self, Plan};
 pub use family::{compacted_key, revert_row};
 pub use lineage::recover;
 use reader::Reader;
@@ -25,11 +26,12 @@ pub use threads::Threads;
 /// are decoded in parallel instead, once its turn has come.
 const MAX_WORKER_BYTES: u64 = 12 << 20;
 /// So that one large family does not make the other workers wait.
-const READ_AHEAD: ReadAhead = ReadAhead { per_thread: 8 << 20, at_most: 32 << 20 };
+const READ_AHEAD_PER_THREAD: usize = 8 << 20;
+const MAX_READ_AHEAD: usize = 32 << 20;
 /// What even an empty file counts for against the read-ahead.
 const MIN_FILE_BYTES: usize = 4096;
 
-pub fn read<'a>(account: &'a Account, driver: &mut Driver) -> io::Result<()> {
+pub fn read(account: &Account, driver: &mut Driver) -> io::Result<()> {
     let threads = driver.options.threads;
     let mut families = survey::families(account, threads);
     families.retain(|family| {
@@ -41,26 +43,43 @@ pub fn read<'a>(account: &'a Account, driver: &mut Driver) -> io::Result<()> {
         family.iter().any(is_selected)
             || family.first().is_some_and(|it| it.header.copies_ancestor())
     });
+    let reader = Reader::of(account);
+    match driver.options.new_part {
+        Some(new_part) => read_in_parts(&reader, families, new_part, driver),
+        None => reader.read(&families, threads, driver),
+    }
+}
 
-    let (reader, part_maker) = (Reader::of(account), driver.part_maker());
-    let is_for_worker = |family: &[Member]| threads > 1 && stored_bytes(family) <= MAX_WORKER_BYTES;
+/// Which families become parts depends only on the evidence, never on the number of threads.
+fn read_in_parts<'a>(
+    reader: &Reader,
+    families: Vec<Family<'a>>,
+    new_part: &NewPart,
+    driver: &mut Driver,
+) -> io::Result<()> {
+    let (threads, template) = (driver.options.threads, driver.template());
+    let worker_bytes = |family: &[Member]| {
+        Some(stored_bytes(family)).filter(|&bytes| bytes <= MAX_WORKER_BYTES)
+    };
     let jobs = families.into_iter().map(|family| {
-        let bytes = if is_for_worker(&family) { stored_bytes(&family) as usize } else { 0 };
-        (family, bytes.max(MIN_FILE_BYTES))
+        let bytes = worker_bytes(&family).unwrap_or_default() as usize;
+        (family, MIN_FILE_BYTES + bytes)
     });
     let work = |family: Family<'a>, bytes: &mut usize| {
-        let make = || part_maker.make(|driver| reader.read(&family, 1, driver));
-        let part = is_for_worker(&family).then(make).flatten();
-        *bytes = MIN_FILE_BYTES + part.as_ref().map_or(0, |part| part.weight());
-        (family, part)
+        let read = |driver: &mut Driver| reader.read(slice::from_ref(&family), 1, driver);
+        let ahead = worker_bytes(&family).and_then(|_| template.read_ahead(new_part, read));
+        *bytes = MIN_FILE_BYTES + ahead.as_ref().map_or(0, |ahead| ahead.weight());
+        (family, ahead)
     };
-    ordered::map_weighed(jobs, threads, READ_AHEAD, work, |(family, part)| {
-        match part.filter(|part| driver.can_absorb(part)) {
-            Some(part) => {
+    let read_ahead = threads.saturating_mul(READ_AHEAD_PER_THREAD).min(MAX_READ_AHEAD);
+    let plan = Plan { threads, read_ahead, caller_works: threads == 1 };
+    ordered::map_with(plan, jobs, work, |(family, ahead)| {
+        match ahead.filter(|ahead| driver.can_absorb(ahead)) {
+            Some(ahead) => {
                 (driver.progress)(stored_bytes(&family));
-                driver.absorb(part)
+                driver.absorb(ahead)
             }
-            None => reader.read(&family, threads, driver),
+            None => reader.read(&[family], threads, driver),
         }
     })
 }

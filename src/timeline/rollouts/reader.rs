@@ -1,11 +1,11 @@
-//! Reads the files of one family, from their bytes to the driver.
+//! Reads the files of families, from their bytes to the driver.
 
 use std::io;
 
 use super::MIN_FILE_BYTES;
 use super::family::{Family, Reading};
 use super::saved_output::SavedOutputs;
-use super::survey::Member;
+use super::survey;
 use super::typed::TypedLines;
 use crate::discover::Account;
 use crate::model::{Damage, Disposition, Fact, Origin, Row, Sink};
@@ -24,10 +24,12 @@ pub struct Reader<'a> {
     keeps_turns: bool,
 }
 
+/// A file, by its family and its place in that.
+type Address = (usize, usize);
+
 /// The file that is being read.
 struct OpenFile<'a> {
-    /// Its place in its family.
-    index: usize,
+    address: Address,
     reading: Reading<'a>,
     parser: RolloutParser,
     /// How much of it has been read, once decompressed.
@@ -44,26 +46,39 @@ impl<'a> Reader<'a> {
     }
 
     /// The chunks are decoded on `threads` threads.
-    pub fn read(&self, members: &[Member], threads: usize, driver: &mut Driver) -> io::Result<()> {
-        let chunks = members.iter().enumerate().flat_map(|(index, member)| {
+    pub fn read(
+        &self,
+        families: &[survey::Family],
+        threads: usize,
+        driver: &mut Driver,
+    ) -> io::Result<()> {
+        let files = families.iter().enumerate().flat_map(|(family, members)| {
+            members.iter().enumerate().map(move |(index, member)| ((family, index), member))
+        });
+        let chunks = files.flat_map(|(address, member)| {
             let source = &member.artifact.source;
             Chunks::new(source.stream_either_form(), source.meta.size).map(move |chunk| {
                 let bytes = chunk.weight().max(MIN_FILE_BYTES);
-                ((index, chunk), bytes)
+                ((address, chunk), bytes)
             })
         });
-        let decode = |(index, chunk): (usize, Chunk)| {
-            (index, chunk.stored, chunk.end(), rollout::decode(&chunk))
+        let decode = |(address, chunk): (Address, Chunk)| {
+            (address, chunk.stored, chunk.end(), rollout::decode(&chunk))
         };
-        let (mut family, mut open) = (Family::new(members), None::<OpenFile>);
-        ordered::map(chunks, threads, decode, |(index, stored, end, lines)| {
+        let (mut family, mut open) = (Family::new(&[]), None::<OpenFile>);
+        ordered::map(chunks, threads, decode, |(address @ (number, index), stored, end, lines)| {
             (driver.progress)(stored);
-            if let Some(file) = open.take_if(|file| file.index != index) {
+            if let Some(file) = open.take_if(|file| file.address != address) {
                 self.close(file, &mut family, driver)?;
             }
             let file = match &mut open {
                 Some(file) => file,
-                none => none.insert(OpenFile::new(index, family.open(index, driver)?)),
+                none => {
+                    if index == 0 {
+                        family = Family::new(&families[number]);
+                    }
+                    none.insert(OpenFile::new(address, family.open(index, driver)?))
+                }
             };
             file.length = end;
             lines.into_iter().try_for_each(|line| {
@@ -71,9 +86,7 @@ impl<'a> Reader<'a> {
                 self.drain(file, &mut family, driver)
             })
         })?;
-        open.map_or(Ok(()), |file| self.close(file, &mut family, driver))?;
-        driver.sessions.shrink(|key| self.keeps_turns || key.is_recovered);
-        driver.fact(Fact::Break)
+        open.map_or(Ok(()), |file| self.close(file, &mut family, driver))
     }
 
     fn drain(&self, file: &mut OpenFile, family: &mut Family, driver: &mut Driver) -> io::Result<()> {
@@ -108,13 +121,17 @@ impl<'a> Reader<'a> {
         };
         let is_intact = stats.records > 0 && !stats.damaged;
         driver.sessions.add_file(&member.header.id, transcript, is_intact);
-        Ok(())
+        if !family.ends_with(file.address.1) {
+            return Ok(());
+        }
+        driver.sessions.shrink(|key| self.keeps_turns || key.is_recovered);
+        driver.fact(Fact::Break)
     }
 }
 
 impl<'a> OpenFile<'a> {
-    fn new(index: usize, reading: Reading<'a>) -> Self {
+    fn new(address: Address, reading: Reading<'a>) -> Self {
         let parser = RolloutParser::new(reading.member.file.clone(), reading.member.header.clone());
-        Self { index, reading, parser, length: 0 }
+        Self { address, reading, parser, length: 0 }
     }
 }

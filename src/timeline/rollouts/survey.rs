@@ -54,16 +54,19 @@ pub fn families(account: &Account, threads: usize) -> Vec<Family<'_>> {
     let files = homes.flat_map(|(index, home)| {
         home.files(Parser::Rollout).map(move |file| ((index, file), SURVEY_BYTES))
     });
-    let mut members = Vec::new();
+    let mut members = Vec::with_capacity(account.files(Parser::Rollout).count());
+    let mut names = HashSet::default();
     let named: HashSet<Name> = account.named_threads().collect();
     let survey = |(home, artifact)| survey(account, home, artifact, &named);
-    let Ok(()) = ordered::map(files, threads, survey, |member| {
+    let Ok(()) = ordered::map(files, threads, survey, |mut member: Member| {
+        member.header.share_names(&mut names);
         members.push(member);
         Ok::<(), Infallible>(())
     });
     if members.iter().any(|member| member.collected.is_none()) {
         members.iter_mut().for_each(|member| member.collected = None);
     }
+    drop((named, names));
     group(members)
 }
 
