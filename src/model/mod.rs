@@ -29,7 +29,9 @@ pub use decision::*;
 pub use edit::{EditKind, FileEdit, Occurrence};
 pub use event_id::{EventId, IdSeeds};
 pub use event_key::EventKey;
-pub use fact::{Fact, Launch, NewPart, Observation, Part, Session, Sink, Tokens, Transcript, Usage};
+pub use fact::{
+    Fact, Launch, NewPart, Observation, Part, Session, Sink, Tokens, Transcript, Usage,
+};
 pub use fingerprint::{Digest, Fingerprint, Forms};
 pub use mcp::{McpTool, mcp_name};
 pub use origin::{InStore, Origin, Span};

@@ -61,7 +61,8 @@ impl Timestamp {
     }
 
     pub fn now() -> Self {
-        Self::from_millis(Utc::now().timestamp_millis().min(Self::END_MILLIS - 1)).unwrap_or(Self::FIRST)
+        Self::from_millis(Utc::now().timestamp_millis().min(Self::END_MILLIS - 1))
+            .unwrap_or(Self::FIRST)
     }
 
     /// RFC 3339, also with a space for the `T` or an offset without a colon.

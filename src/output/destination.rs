@@ -23,7 +23,8 @@ pub struct Destination {
 
 impl Destination {
     pub fn new(out: Box<dyn Write>, finish: Finish) -> Self {
-        Self { out: BufWriter::with_capacity(64 << 10, out), finish, partial: Vec::new() }
+        // Smaller than a batch of rows, which then passes through without a copy.
+        Self { out: BufWriter::with_capacity(16 << 10, out), finish, partial: Vec::new() }
     }
 
     pub fn close(&mut self) -> io::Result<()> {

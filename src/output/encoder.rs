@@ -107,26 +107,38 @@ impl<T: Table> Encoder<T> {
             out.in_baseline += 1;
             return Ok(());
         }
+        if self.timesketch.is_some() && row.timestamp().is_none() {
+            out.undated += 1;
+            return Ok(());
+        }
+        self.write(
+            row,
+            &mut OutputBuffer { bytes: &mut out.bytes, drain: drain.map(|it| it as _) },
+        )?;
+        out.rows.push((row.timestamp(), out.bytes.len()));
+        Ok(())
+    }
+
+    fn write(&mut self, row: &T, buffer: &mut OutputBuffer) -> io::Result<()> {
+        if let (Syntax::Jsonl(jsonl), None) = (&self.syntax, &self.timesketch)
+            && let Some(values) = self.selection.unchanged(row)
+        {
+            return jsonl.encode(values, buffer);
+        }
         let mut values = Values::new();
-        if let Some(timesketch) = &mut self.timesketch {
-            let Some(at) = row.timestamp() else {
-                out.undated += 1;
-                return Ok(());
-            };
+        if let (Some(timesketch), Some(at)) = (&mut self.timesketch, row.timestamp()) {
             timesketch.fill(row, at, &mut values);
         }
         self.selection.fill(row, &mut values);
-        let buffer = &mut OutputBuffer { bytes: &mut out.bytes, drain: drain.map(|it| it as _) };
         match &self.syntax {
-            Syntax::Jsonl(jsonl) => jsonl.encode(&values, buffer)?,
-            Syntax::Csv => csv::encode(&values, buffer)?,
-            Syntax::Excel => csv::encode_for_excel(&mut values, buffer)?,
+            Syntax::Jsonl(jsonl) => jsonl.encode(values.iter().copied(), buffer),
+            Syntax::Csv => csv::encode(&values, buffer),
+            Syntax::Excel => csv::encode_for_excel(&mut values, buffer),
             Syntax::Text(headings, screen, zone) => {
                 grid::encode(headings, *screen, zone, &values, buffer);
+                Ok(())
             }
         }
-        out.rows.push((row.timestamp(), out.bytes.len()));
-        Ok(())
     }
 }
 

@@ -4,10 +4,10 @@ use std::fmt::Write;
 use std::sync::Arc;
 
 use super::Settings;
+use super::encoder::chosen_columns;
 use super::grid::cell_text;
 use super::terminal::DIM;
 use super::values::{Selection, Value, Values};
-use super::encoder::chosen_columns;
 use crate::analyze::secrets::Masker;
 use crate::model::table::Table;
 

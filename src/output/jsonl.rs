@@ -27,12 +27,16 @@ impl Jsonl {
         Self { keys: names.iter().enumerate().map(key).collect() }
     }
 
-    pub fn encode(&self, values: &[Value], buffer: &mut OutputBuffer) -> io::Result<()> {
-        for ((key, length), value) in self.keys.iter().zip(values) {
+    pub fn encode<'a>(
+        &self,
+        mut values: impl Iterator<Item = Value<'a>>,
+        buffer: &mut OutputBuffer,
+    ) -> io::Result<()> {
+        for (key, length) in &self.keys {
             let end = buffer.bytes.len() + length;
             buffer.put(key);
             buffer.bytes.truncate(end);
-            match *value {
+            match values.next().unwrap_or(Value::Null) {
                 Value::Null => buffer.put(b"null"),
                 Value::Bool(true) => buffer.put(b"true"),
                 Value::Bool(false) => buffer.put(b"false"),

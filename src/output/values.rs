@@ -54,6 +54,17 @@ impl<T> Selection<T> {
         self.masks = self.columns.iter().map(|_| Mask::default()).collect();
     }
 
+    /// The same as [`Selection::fill`] gives, one by one. `None` if something is masked or clipped,
+    /// since the flags are then known only after the last cell.
+    #[inline]
+    pub fn unchanged<'a>(&'a self, row: &'a T) -> Option<impl Iterator<Item = Value<'a>>> {
+        let values = self.columns.iter().map(
+            #[inline(always)]
+            |column| value((column.cell)(row), column.kind, usize::MAX, &mut false),
+        );
+        (self.masks.is_empty() && self.max_text == usize::MAX).then_some(values)
+    }
+
     pub fn fill<'a>(&'a mut self, row: &'a T, values: &mut Values<'a>) {
         for (mask, column) in self.masks.iter_mut().zip(&self.columns) {
             if Masker::applies_to(column) {
@@ -84,7 +95,7 @@ pub fn add_flag(values: &mut [Value], flag: Flag) {
     }
 }
 
-#[inline]
+#[inline(always)]
 fn value<'a>(cell: Cell<'a>, kind: Kind, max_text: usize, clipped: &mut bool) -> Value<'a> {
     let mut head = |text: &'a Text, chars: usize| {
         let kept = text.as_slice().take(chars.min(max_text));

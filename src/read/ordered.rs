@@ -52,7 +52,8 @@ pub fn map_with<Job, Done: Send, E>(
     };
     std::thread::scope(|scope| {
         let spawn = || std::thread::Builder::new().spawn_scoped(scope, || pool.serve()).is_ok();
-        let workers = (usize::from(plan.caller_works)..plan.threads).take_while(|_| spawn()).count();
+        let workers =
+            (usize::from(plan.caller_works)..plan.threads).take_while(|_| spawn()).count();
         let _stop = Stop { state: &pool.state, changed: &pool.changed, always: true };
         while let Some((done, bytes)) = pool.next(plan.caller_works || workers == 0) {
             consume(done)?;
@@ -200,8 +201,9 @@ mod tests {
     #[test]
     fn a_consumer_that_fails_has_been_read_ahead_of_by_no_more_than_the_budget() {
         let taken = AtomicUsize::new(0);
-        let endless =
-            std::iter::repeat_with(|| (taken.fetch_add(1, Ordering::Relaxed), READ_AHEAD_PER_THREAD));
+        let endless = std::iter::repeat_with(|| {
+            (taken.fetch_add(1, Ordering::Relaxed), READ_AHEAD_PER_THREAD)
+        });
         assert_eq!(map(endless, 4, |number| number, Err), Err(0));
         assert!(taken.into_inner() <= 4);
     }

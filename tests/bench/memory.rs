@@ -39,8 +39,15 @@ pub fn highest_peak(runner: &mut Runner, image: &Image) -> Result<()> {
     }
     std::fs::remove_file(&archive)?;
     let megabytes = |cost: &Cost| cost.peak_mb().unwrap_or_default();
-    if let Some((job, cost)) = costs.iter().max_by(|a, b| megabytes(&a.1).total_cmp(&megabytes(&b.1))) {
-        peak(runner, &format!("{}, the highest of nine commands ({job})", image.name), *cost, allowance(image));
+    if let Some((job, cost)) =
+        costs.iter().max_by(|a, b| megabytes(&a.1).total_cmp(&megabytes(&b.1)))
+    {
+        peak(
+            runner,
+            &format!("{}, the highest of nine commands ({job})", image.name),
+            *cost,
+            allowance(image),
+        );
     }
     Ok(())
 }

@@ -195,7 +195,8 @@ fn memory(runner: &mut Runner) -> Result<()> {
     let (image, timeline) = runner.ordinary()?;
     // Long enough for a program that does not wait for its reader to queue all its output.
     let stall = Reader::Stalled(Duration::from_secs_f64(2.0 * timeline.seconds));
-    let cost = runner.once(&image, "Slow reader", runner.program(&["timeline"], &image.root), stall)?;
+    let cost =
+        runner.once(&image, "Slow reader", runner.program(&["timeline"], &image.root), stall)?;
     peak(runner, "Slow reader", cost, allowance(&image));
     highest_peak(runner, &image)
 }

@@ -133,7 +133,8 @@ fn request(inputs: Vec<PathBuf>) -> Request {
 /// Runs the timeline. Each row's text must be fit to be written out as it is, and each row must be
 /// counted.
 fn check(request: &Request) {
-    let options = Options { threads: 1, carve: true, previews: true, sessions: Vec::new(), new_stage: None };
+    let options =
+        Options { threads: 1, carve: true, previews: true, sessions: Vec::new(), new_stage: None };
     let (mut evidence, mut stats, mut rows) =
         (discover::find(request).unwrap(), Stats::default(), 0);
     let scanning = Scanning { threads: 1, expect: &|_| {}, progress: &|_| Ok(()) };

@@ -8,7 +8,7 @@ use super::join::{RECENT_CALLS, working_directory};
 use crate::analyze::shell::{self, Access, FileUse, Line, Naming, Script, Stage, has_drive};
 use crate::catalog::locations::user_folder_in;
 use crate::catalog::programs::{Inner, Language, PROGRAMS};
-use crate::model::{Call, Event, Execution, Fingerprint, Flag, Shell, Text};
+use crate::model::{Call, Event, Execution, FileEdit, Fingerprint, Flag, Shell, Text};
 use crate::parse::tool::edit;
 use crate::parse::tool::script::InnerCall;
 use crate::read::shell::Dialect;
@@ -102,6 +102,19 @@ impl Action {
             }
             lists
         })
+    }
+
+    /// The full paths of a `file_write` call's files. Unlike [`Action::files`], this does not read
+    /// the text of a patch.
+    pub fn edited_paths(&self) -> Vec<String> {
+        let full = |file: &FileUse| self.full_path(&file.path.text);
+        if self.call.command.is_some() {
+            return self.parts().flat_map(Part::files).map(full).collect();
+        }
+        let edits = self.call.paths.iter().map(FileEdit::unknown).collect();
+        let script =
+            Script::editing(edits, self.cwd.as_deref().unwrap_or_default(), self.has_gaps());
+        script.stages.iter().flat_map(files_of).map(full).collect()
     }
 
     /// A path of its effects, with the account's folder for `~` if that is known.

@@ -10,8 +10,8 @@ use super::{Counts, SessionRow, start_of};
 use crate::analyze::actions::{Action, Actions};
 use crate::analyze::filter::{Criteria, Filter, Period};
 use crate::model::{
-    Event, Fact, Flag, Name, Origin, Outcome, Part, Row, Scope, Session, Sink, Text, TimeSource, Timestamp,
-    Transcript,
+    Event, Fact, Flag, Name, Origin, Outcome, Part, Row, Scope, Session, Sink, Text, TimeSource,
+    Timestamp, Transcript,
 };
 use crate::parse::tool;
 

@@ -186,8 +186,7 @@ impl SessionRow {
                 && (action.executed() == Some(true) || action.row.flags.contains(Flag::Imported))
         };
         if action.call.event == Event::FileWrite && wrote() {
-            let files = action.parts().flat_map(|part| part.files());
-            let paths = files.map(|file| action.full_path(&file.path.text));
+            let paths = action.edited_paths().into_iter();
             self.written_files
                 .extend(paths.map(|path| xxhash_rust::xxh3::xxh3_64(path.as_bytes())));
         }

@@ -3,9 +3,25 @@
 
 use std::borrow::Cow;
 
+use wide::u8x16;
+
+/// Escapes are seldom more than a line apart. At that distance a call to `memchr` costs more than
+/// the search.
+#[inline(always)]
+pub fn next_backslash(bytes: &[u8]) -> Option<usize> {
+    let (blocks, rest) = bytes.as_chunks();
+    for (index, block) in blocks.iter().enumerate() {
+        let found = u8x16::from_array(*block).simd_eq(u8x16::splat(b'\\')).to_bitmask();
+        if found != 0 {
+            return Some(16 * index + found.trailing_zeros() as usize);
+        }
+    }
+    Some(bytes.len() - rest.len() + rest.iter().position(|&byte| byte == b'\\')?)
+}
+
 /// Decodes the inside of any JSON string. A lone surrogate becomes U+FFFD.
 pub fn decode(inside: &str) -> Cow<'_, str> {
-    let Some(mut at) = memchr::memchr(b'\\', inside.as_bytes()) else {
+    let Some(mut at) = next_backslash(inside.as_bytes()) else {
         return Cow::Borrowed(inside);
     };
     let mut plain = String::with_capacity(inside.len());
@@ -15,7 +31,7 @@ pub fn decode(inside: &str) -> Cow<'_, str> {
         let (character, width) = read_escape(&rest.as_bytes()[at..]);
         plain.push(character);
         rest = &rest[at + width..];
-        match memchr::memchr(b'\\', rest.as_bytes()) {
+        match next_backslash(rest.as_bytes()) {
             Some(next) => at = next,
             None => return Cow::Owned(plain + rest),
         }

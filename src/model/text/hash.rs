@@ -4,7 +4,7 @@ use std::cell::Cell;
 
 use xxhash_rust::xxh3::{xxh3_64_with_seed, xxh3_128_with_seed};
 
-use super::{Text, TextSlice};
+use super::{Text, TextSlice, escapes};
 
 impl TextSlice<'_> {
     pub fn hash_with(self, seed: u64) -> u64 {
@@ -46,7 +46,7 @@ fn squeeze(mut escaped: &[u8]) -> Vec<u8> {
     // A byte as its index spares the bounds check, and the loop has no branch.
     let mut buffer = [0; 256];
     loop {
-        let plain = memchr::memchr(b'\\', escaped).unwrap_or(escaped.len());
+        let plain = escapes::next_backslash(escaped).unwrap_or(escaped.len());
         for block in escaped[..plain].chunks(usize::from(u8::MAX)) {
             let mut length = 0u8;
             for &byte in block {

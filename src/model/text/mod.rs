@@ -110,7 +110,7 @@ impl Text {
     /// The length in bytes once decoded.
     pub fn decoded_len(&self) -> usize {
         let (bytes, mut saved, mut from) = (self.stored().as_bytes(), 0, 0);
-        while let Some(found) = memchr::memchr(b'\\', &bytes[from..]) {
+        while let Some(found) = escapes::next_backslash(&bytes[from..]) {
             let width = escapes::width(&bytes[from + found..]);
             saved += width - 1;
             from += found + width;

@@ -145,7 +145,7 @@ impl<'a> TextSlice<'a> {
     /// The first line without its line feed, and the lines after it. `None` if it is empty.
     pub fn first_line(self) -> Option<(Self, Self)> {
         let (bytes, mut from) = (self.0.as_bytes(), 0);
-        while let Some(found) = memchr::memchr(b'\\', bytes.get(from..)?) {
+        while let Some(found) = escapes::next_backslash(bytes.get(from..)?) {
             from += found + 2;
             if bytes.get(from - 1) == Some(&b'n') {
                 return Some((Self(&self.0[..from - 2]), Self(&self.0[from..])));

@@ -114,7 +114,10 @@ impl Header {
     /// Uses the copy in `known` of each name that many sessions have.
     pub fn share_names(&mut self, known: &mut HashSet<Name>) {
         let Self { cwd, git_branch, provider, version, client, git_remote, git_commit, .. } = self;
-        for name in [cwd, git_branch, provider, version, client, git_remote, git_commit].into_iter().flatten() {
+        for name in [cwd, git_branch, provider, version, client, git_remote, git_commit]
+            .into_iter()
+            .flatten()
+        {
             match known.get(name) {
                 Some(shared) => *name = shared.clone(),
                 None => _ = known.insert(name.clone()),

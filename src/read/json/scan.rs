@@ -305,4 +305,3 @@ fn skip_nested(bytes: &[u8], mut at: usize) -> Step {
         at += 1;
     }
 }
-

@@ -58,7 +58,16 @@ impl Template<'_> {
         let Driver { sessions, files_read, working_dirs, conflicts, spawned, unanswered, .. } =
             driver;
         let sessions = sessions.detach();
-        Some(ReadAhead { part, stats, sessions, files_read, working_dirs, conflicts, spawned, unanswered })
+        Some(ReadAhead {
+            part,
+            stats,
+            sessions,
+            files_read,
+            working_dirs,
+            conflicts,
+            spawned,
+            unanswered,
+        })
     }
 }
 

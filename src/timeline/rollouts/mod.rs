@@ -58,9 +58,8 @@ fn read_in_parts<'a>(
     driver: &mut Driver,
 ) -> io::Result<()> {
     let (threads, template) = (driver.options.threads, driver.template());
-    let worker_bytes = |family: &[Member]| {
-        Some(stored_bytes(family)).filter(|&bytes| bytes <= MAX_WORKER_BYTES)
-    };
+    let worker_bytes =
+        |family: &[Member]| Some(stored_bytes(family)).filter(|&bytes| bytes <= MAX_WORKER_BYTES);
     let jobs = families.into_iter().map(|family| {
         let bytes = worker_bytes(&family).unwrap_or_default() as usize;
         (family, MIN_FILE_BYTES + bytes)

@@ -66,30 +66,40 @@ impl<'a> Reader<'a> {
             (address, chunk.stored, chunk.end(), rollout::decode(&chunk))
         };
         let (mut family, mut open) = (Family::new(&[]), None::<OpenFile>);
-        ordered::map(chunks, threads, decode, |(address @ (number, index), stored, end, lines)| {
-            (driver.progress)(stored);
-            if let Some(file) = open.take_if(|file| file.address != address) {
-                self.close(file, &mut family, driver)?;
-            }
-            let file = match &mut open {
-                Some(file) => file,
-                none => {
-                    if index == 0 {
-                        family = Family::new(&families[number]);
-                    }
-                    none.insert(OpenFile::new(address, family.open(index, driver)?))
+        ordered::map(
+            chunks,
+            threads,
+            decode,
+            |(address @ (number, index), stored, end, lines)| {
+                (driver.progress)(stored);
+                if let Some(file) = open.take_if(|file| file.address != address) {
+                    self.close(file, &mut family, driver)?;
                 }
-            };
-            file.length = end;
-            lines.into_iter().try_for_each(|line| {
-                file.parser.read(line);
-                self.drain(file, &mut family, driver)
-            })
-        })?;
+                let file = match &mut open {
+                    Some(file) => file,
+                    none => {
+                        if index == 0 {
+                            family = Family::new(&families[number]);
+                        }
+                        none.insert(OpenFile::new(address, family.open(index, driver)?))
+                    }
+                };
+                file.length = end;
+                lines.into_iter().try_for_each(|line| {
+                    file.parser.read(line);
+                    self.drain(file, &mut family, driver)
+                })
+            },
+        )?;
         open.map_or(Ok(()), |file| self.close(file, &mut family, driver))
     }
 
-    fn drain(&self, file: &mut OpenFile, family: &mut Family, driver: &mut Driver) -> io::Result<()> {
+    fn drain(
+        &self,
+        file: &mut OpenFile,
+        family: &mut Family,
+        driver: &mut Driver,
+    ) -> io::Result<()> {
         while let Some(mut entry) = file.parser.next_entry() {
             self.typed.restore(&mut entry.row);
             self.saved.restore(&mut entry.row, driver)?;
@@ -98,7 +108,12 @@ impl<'a> Reader<'a> {
         Ok(())
     }
 
-    fn close(&self, mut file: OpenFile, family: &mut Family, driver: &mut Driver) -> io::Result<()> {
+    fn close(
+        &self,
+        mut file: OpenFile,
+        family: &mut Family,
+        driver: &mut Driver,
+    ) -> io::Result<()> {
         file.parser.finish();
         self.drain(&mut file, family, driver)?;
         let (member, stats) = (file.reading.member, file.parser.stats());
