@@ -2,6 +2,7 @@
 
 pub mod archive;
 mod bytes;
+mod hashes;
 pub mod manifest;
 #[allow(unsafe_code, reason = "calls into the operating system")]
 #[cfg_attr(unix, path = "os/unix.rs")]
@@ -19,6 +20,7 @@ use std::sync::Arc;
 
 pub use bytes::Cursor;
 use bytes::{Bytes, Checked};
+pub use hashes::FileHashes;
 pub use place::{Kind, Place, printable, printable_bytes};
 pub use rights::{Access, Rights};
 use sha2::{Digest, Sha256};

@@ -9,15 +9,13 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use foldhash::HashMap;
-
 use self::command::Packed;
 use self::record::Record;
 use crate::catalog::locations::Parser;
 use crate::discover::{Evidence, EvidencePath, FileStatus, Home, Projects};
 use crate::model::{Event, EventId, InStore, Name, Origin, Scope, Span, Timestamp};
 use crate::source::archive::{self, Member};
-use crate::source::{Source, Spool, printable, printable_bytes};
+use crate::source::{FileHashes, Source, Spool, printable, printable_bytes};
 
 /// A row of any table that leads to a record.
 pub struct Cited {
@@ -65,28 +63,13 @@ pub struct Citer<'a> {
     spool: Spool,
     /// Searched for only if a file is in no home.
     projects: Option<Vec<Home>>,
-    hashes: Hashes,
-}
-
-/// The SHA-256 of each archive or image, which is read only once for it.
-#[derive(Default)]
-struct Hashes(HashMap<PathBuf, String>);
-
-impl Hashes {
-    fn of(&mut self, path: &Path) -> io::Result<String> {
-        if let Some(known) = self.0.get(path) {
-            return Ok(known.clone());
-        }
-        let sha256 = Source::on_disk(path.to_owned())?.sha256()?;
-        self.0.insert(path.to_owned(), sha256.clone());
-        Ok(sha256)
-    }
+    hashes: FileHashes,
 }
 
 impl<'a> Citer<'a> {
     pub fn new(evidence: &'a Evidence, threads: usize, temp_dir: Option<PathBuf>) -> Self {
         let spool = Spool::new(temp_dir);
-        Self { evidence, threads, spool, projects: None, hashes: Hashes::default() }
+        Self { evidence, threads, spool, projects: None, hashes: FileHashes::default() }
     }
 
     pub fn cite(&mut self, cited: Cited) -> Citation {

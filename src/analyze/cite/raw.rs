@@ -5,17 +5,18 @@ use std::io::{self, Read};
 use sha2::{Digest, Sha256};
 
 use super::record::Record;
-use super::{Citation, FileFacts, Hashes, below_working_dir, command};
+use super::{Citation, FileFacts, below_working_dir, command};
 use crate::discover::raw::Input;
 use crate::model::{InStore, Origin};
 use crate::read::lines::Stored;
+use crate::source::FileHashes;
 use crate::source::{Cursor, hex, printable};
 
 pub(super) fn fill(
     citation: &mut Citation,
     input: &Input,
     origin: &Origin,
-    hashes: &mut Hashes,
+    hashes: &mut FileHashes,
 ) -> io::Result<()> {
     let (frame, span) = match origin.in_store.as_deref() {
         Some(&InStore::InFrame(span)) => (origin.offset, span),

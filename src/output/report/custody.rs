@@ -1,12 +1,9 @@
 //! The archives that the evidence was read from.
 
-use std::path::PathBuf;
 use std::sync::Arc;
 
-use foldhash::HashMap;
-
 use crate::discover::{Evidence, Volume};
-use crate::source::{Source, printable};
+use crate::source::{FileHashes, printable};
 
 pub struct Archive {
     /// The outermost file, or the folder that the archive was unpacked to.
@@ -23,7 +20,7 @@ impl Archive {
         let searched = evidence.hosts.iter().flat_map(|host| &host.searched);
         let searched = searched.map(|volume| (&volume.root, volume));
         let homes = evidence.homes().map(|home| (&home.folder, &home.volume));
-        let (mut all, mut hashes) = (Vec::new(), HashMap::<PathBuf, _>::default());
+        let (mut all, mut hashes) = (Vec::new(), FileHashes::default());
         let mut seen = foldhash::HashSet::default();
         for (location, volume) in searched.chain(homes) {
             let route = location.route();
@@ -37,13 +34,7 @@ impl Archive {
             if !seen.insert((path.clone(), file.clone(), &volume.host, volume.collected)) {
                 continue;
             }
-            let sha256 = file.map(|file| {
-                let hash = |file: &PathBuf| {
-                    let hash = Source::on_disk(file.clone()).and_then(|source| source.sha256());
-                    hash.map_err(|cause| cause.to_string())
-                };
-                hashes.entry(file).or_insert_with_key(hash).clone()
-            });
+            let sha256 = file.map(|file| hashes.of(&file).map_err(|cause| cause.to_string()));
             all.push(Self { path, sha256, volume: volume.clone() });
         }
         all
