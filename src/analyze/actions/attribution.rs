@@ -95,7 +95,7 @@ macro_rules! attributed_columns {
                 |row| Cell::integer(row.by.origin.offset);
             "recovered_from": Kind::Word(Recovery::WORDS), "Where the call survived, if not in its own transcript",
                 |row| Cell::str(row.by.recovered_from.map(Recovery::as_str));
-            "time_source": Kind::Word(TimeSource::WORDS), "The record's own time, or what stands in for it",
+            "time_source": Kind::Word(TimeSource::WORDS), "Where the time comes from: the record itself, or the nearest substitute",
                 |row| Cell::str(row.by.time.map(|time| time.source.as_str()));
             "flags": Kind::Flags, "Those of the call in actions",
                 |row| Cell::Flags(row.by.flags);

@@ -17,6 +17,7 @@ mod stream;
 mod table;
 mod totals;
 mod unopened;
+mod updates;
 
 use std::collections::VecDeque;
 use std::sync::{Arc, OnceLock};
@@ -25,7 +26,7 @@ use super::filter::Filter;
 use super::hosts::hosts;
 use crate::model::{
     Call, Event, EventId, Fingerprint, Flag, Flags, Name, Outcome, Permissions, Requester, Row,
-    Status, Text, Timestamp, words,
+    Status, Text, TimeSource, Timestamp, words,
 };
 use crate::parse::tool::script::Script;
 pub use answers::Answer;
@@ -140,6 +141,12 @@ impl Action {
     fn calls(&self) -> impl Iterator<Item = &Call> {
         let inner = self.script().into_iter().flat_map(|script| &script.calls);
         [&*self.call].into_iter().chain(inner.map(|inner| &inner.call))
+    }
+
+    /// When the call was made, if its own record says so.
+    fn made(&self) -> Option<Timestamp> {
+        let row = self.call_row()?;
+        row.time.filter(|time| time.source == TimeSource::Record).map(|time| time.at)
     }
 
     fn policy(&self) -> Policy<'_> {
