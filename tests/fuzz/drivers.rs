@@ -134,7 +134,7 @@ fn request(inputs: Vec<PathBuf>) -> Request {
 /// counted.
 fn check(request: &Request) {
     let options =
-        Options { threads: 1, carve: true, previews: true, sessions: Vec::new(), new_stage: None };
+        Options { threads: 1, carve: true, previews: true, sessions: Vec::new(), new_part: None };
     let (mut evidence, mut stats, mut rows) =
         (discover::find(request).unwrap(), Stats::default(), 0);
     let scanning = Scanning { threads: 1, expect: &|_| {}, progress: &|_| Ok(()) };

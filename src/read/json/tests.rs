@@ -29,6 +29,17 @@ fn escapes_are_read_at_every_place_in_a_block() {
 }
 
 #[test]
+fn runs_of_backslashes_are_paired_across_blocks_and_at_the_end_of_the_input() {
+    let mut tape = Tape::default();
+    for (padding, run) in (0..135).flat_map(|padding| (1..70).map(move |run| (padding, run))) {
+        let start = "\"".to_owned() + &"x".repeat(padding) + &"\\".repeat(run);
+        for end in ["", "\"", "\"\"", "q\"", "u0041\"", "u00\"", "\n\""] {
+            assert_agrees_with_serde(&mut tape, &(start.clone() + end));
+        }
+    }
+}
+
+#[test]
 fn it_accepts_and_refuses_what_serde_json_does() {
     let clean = json!({"k": ["a\"b\\", -1.5e3, true, null, {"long": "y\t".repeat(40)}], "z": {}});
     let mut random = fastrand::Rng::with_seed(7);

@@ -18,6 +18,7 @@ pub struct Chunks {
     next: Place,
     layout: Option<Layout>,
     step: usize,
+    limit: u64,
 }
 
 impl Chunks {
@@ -29,7 +30,13 @@ impl Chunks {
             next: Place { line: 1, offset: 0 },
             layout: None,
             step: size.saturating_add(1).clamp(4096, CHUNK_BYTES as u64) as usize,
+            limit: u64::MAX,
         }
+    }
+
+    /// Stops, even within a line, with the first chunk that ends after `limit`.
+    pub fn up_to(self, limit: u64) -> Self {
+        Self { limit, ..self }
     }
 
     /// As much of the next line as has been read already.
@@ -44,7 +51,7 @@ impl Chunks {
             let searched = chunk.bytes.len().saturating_sub(1);
             let more = fill(input, &mut chunk.bytes, self.step);
             chunk.layout = *self.layout.get_or_insert_with(|| Layout::of(&chunk.bytes));
-            if !more? {
+            if !more? || chunk.end() > self.limit {
                 return Ok(More::No);
             }
             if let Some(end) = chunk.layout.last_end(&chunk.bytes[searched..]) {

@@ -38,7 +38,7 @@ pub struct ReadAhead {
 }
 
 impl Template<'_> {
-    /// `None` if the part grows too large to hold.
+    /// `None` if `read` fails, or the part grows too large to hold.
     pub fn read_ahead(
         &self,
         new_part: &NewPart,

@@ -25,6 +25,10 @@ pub use threads::Threads;
 /// A larger family is not read by one worker, which would have to hold all of its rows. Its chunks
 /// are decoded in parallel instead, once its turn has come.
 const MAX_WORKER_BYTES: u64 = 12 << 20;
+/// How many times smaller zstd makes a typical transcript.
+const USUAL_COMPRESSION: u64 = 7;
+/// A worker gives up on a file that is much larger than expected, which can be a single line.
+const MAX_WORKER_FILE_BYTES: u64 = 2 * MAX_WORKER_BYTES;
 /// So that one large family does not make the other workers wait.
 const READ_AHEAD_PER_THREAD: usize = 8 << 20;
 const MAX_READ_AHEAD: usize = 32 << 20;
@@ -59,13 +63,15 @@ fn read_in_parts<'a>(
 ) -> io::Result<()> {
     let (threads, template) = (driver.options.threads, driver.template());
     let worker_bytes =
-        |family: &[Member]| Some(stored_bytes(family)).filter(|&bytes| bytes <= MAX_WORKER_BYTES);
+        |family: &[Member]| Some(expected_bytes(family)).filter(|&bytes| bytes <= MAX_WORKER_BYTES);
     let jobs = families.into_iter().map(|family| {
         let bytes = worker_bytes(&family).unwrap_or_default() as usize;
         (family, MIN_FILE_BYTES + bytes)
     });
     let work = |family: Family<'a>, bytes: &mut usize| {
-        let read = |driver: &mut Driver| reader.read(slice::from_ref(&family), 1, driver);
+        let read = |driver: &mut Driver| {
+            reader.read_up_to(MAX_WORKER_FILE_BYTES, slice::from_ref(&family), 1, driver)
+        };
         let ahead = worker_bytes(&family).and_then(|_| template.read_ahead(new_part, read));
         *bytes = MIN_FILE_BYTES + ahead.as_ref().map_or(0, |ahead| ahead.weight());
         (family, ahead)
@@ -85,4 +91,13 @@ fn read_in_parts<'a>(
 
 fn stored_bytes(family: &[Member]) -> u64 {
     family.iter().map(|member| member.artifact.source.meta.size).fold(0, u64::saturating_add)
+}
+
+/// Once it is decompressed.
+fn expected_bytes(family: &[Member]) -> u64 {
+    let bytes = |member: &Member| {
+        let factor = if member.file.path.ends_with(".zst") { USUAL_COMPRESSION } else { 1 };
+        member.artifact.source.meta.size.saturating_mul(factor)
+    };
+    family.iter().map(bytes).fold(0, u64::saturating_add)
 }

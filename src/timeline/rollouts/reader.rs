@@ -52,15 +52,28 @@ impl<'a> Reader<'a> {
         threads: usize,
         driver: &mut Driver,
     ) -> io::Result<()> {
+        self.read_up_to(u64::MAX, families, threads, driver)
+    }
+
+    /// Fails at a file that is longer than `limit` once it is decompressed.
+    pub fn read_up_to(
+        &self,
+        limit: u64,
+        families: &[survey::Family],
+        threads: usize,
+        driver: &mut Driver,
+    ) -> io::Result<()> {
         let files = families.iter().enumerate().flat_map(|(family, members)| {
             members.iter().enumerate().map(move |(index, member)| ((family, index), member))
         });
         let chunks = files.flat_map(|(address, member)| {
             let source = &member.artifact.source;
-            Chunks::new(source.stream_either_form(), source.meta.size).map(move |chunk| {
-                let bytes = chunk.weight().max(MIN_FILE_BYTES);
-                ((address, chunk), bytes)
-            })
+            Chunks::new(source.stream_either_form(), source.meta.size).up_to(limit).map(
+                move |chunk| {
+                    let bytes = chunk.weight().max(MIN_FILE_BYTES);
+                    ((address, chunk), bytes)
+                },
+            )
         });
         let decode = |(address, chunk): (Address, Chunk)| {
             (address, chunk.stored, chunk.end(), rollout::decode(&chunk))
@@ -71,6 +84,9 @@ impl<'a> Reader<'a> {
             threads,
             decode,
             |(address @ (number, index), stored, end, lines)| {
+                if end > limit {
+                    return Err(io::ErrorKind::FileTooLarge.into());
+                }
                 (driver.progress)(stored);
                 if let Some(file) = open.take_if(|file| file.address != address) {
                     self.close(file, &mut family, driver)?;

@@ -7,6 +7,7 @@ mod prompts;
 mod results;
 mod settings;
 mod twins;
+mod workers;
 
 use crate::support::rollout::Rollout;
 use crate::support::{Image, Run};

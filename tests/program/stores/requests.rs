@@ -115,4 +115,5 @@ fn a_result_that_only_the_log_holds_joins_its_call_in_the_transcript() {
         image.run(&["actions"]).table(&["prompt", "recovered_from", "output"]),
         ["go | - | first"]
     );
+    assert_eq!(image.run(&["sessions"]).table(&["tool_calls", "recovered_rows"]), ["1 | 1"]);
 }

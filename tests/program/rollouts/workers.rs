@@ -1,0 +1,47 @@
+//! Families that workers read ahead give what reading them one after another would.
+
+use crate::support::rollout::Rollout;
+use crate::support::{Image, Run};
+
+/// The run on one thread, which must equal that on four.
+fn run(image: &Image, command: &str) -> Run {
+    let [one, four] = ["1", "4"].map(|threads| image.run(&[command, "-j", threads]).expect_exit(0));
+    assert!(one.stdout == four.stdout, "{command} depends on the number of threads");
+    one
+}
+
+#[test]
+fn a_session_that_two_families_hold_is_given_once() {
+    let first = Rollout::legacy(1).turn("plant").command("c1", "false", "", 1).reply("No.").end();
+    // With the middle session gone, no header links the other two.
+    let middle = Rollout::legacy(2).copy_of(&first).turn("water").end();
+    let last = Rollout::legacy(3).copy_of(&middle).turn("pick").end();
+    let image = Image::new().rollout(&first).rollout(&last);
+    assert_eq!(
+        run(&image, "timeline").conversation(&["event", "recovered_from"]),
+        ["prompt | -", "command | -", "command | -", "reply | -", "prompt | fork", "prompt | -"]
+    );
+    assert_eq!(
+        run(&image, "sessions").table(&["first_prompt", "prompts", "tool_calls", "failed"]),
+        ["plant | 1 | 1 | 1", "pick | 1 | 0 | 0", "water | 1 | 0 | 0"]
+    );
+}
+
+#[test]
+fn a_compressed_transcript_that_outgrows_a_worker_is_read_whole_and_in_its_place() {
+    let [before, after] = [1, 3].map(|thread| Rollout::legacy(thread).turn("small").end());
+    let output = "x".repeat(1 << 20);
+    // The first has too many rows to hold, and the second is too long to read.
+    for calls in [18, 26] {
+        let add = |rollout: Rollout, call| rollout.command(&format!("c{call}"), "ls", &output, 0);
+        let large = (0..calls).fold(Rollout::legacy(2).turn("large"), add);
+        let packed = zstd::encode_all(large.text().as_bytes(), 1).unwrap();
+        let image = Image::new().rollout(&before).rollout(&after);
+        let image = image.home_file(&(large.path() + ".zst"), packed);
+        let mut expected = vec!["user"; 2];
+        expected.extend(["tool_use", "tool_result"].repeat(calls));
+        expected.push("user");
+        assert_eq!(run(&image, "timeline").conversation(&["turn_type"]), expected);
+        assert_eq!(run(&image, "sessions").table(&["tool_calls"]), ["0", &calls.to_string(), "0"]);
+    }
+}
