@@ -214,11 +214,11 @@ impl Table for HomeRow {
         "agent": Kind::Word(Agent::WORDS), "The program whose home it is", |home| Cell::Str(home.agent.as_str());
         "kind": Kind::Word(HomeKind::WORDS), "What kind of folder it is", |home| Cell::Str(home.kind.as_str());
         "home": Kind::Name, "Its path", |home| Cell::Str(&home.path);
-        "versions": Kind::List, "The releases installed in it; `sessions` has those that ran",
+        "versions": Kind::List, "The releases installed in it. The `sessions` command shows which ones ran",
             |home| Cell::List(&home.versions);
         "installation_id": Kind::Name, "The installation's id, or the Python tool's telemetry id",
             |home| Cell::str(home.installation_id.as_deref());
-        "sessions": Kind::Integer, "Sessions that have a transcript in it; `sessions` also has those that lost theirs", |home| Cell::integer(Some(home.sessions));
+        "sessions": Kind::Integer, "Sessions that have a transcript in it. The `sessions` command also lists those without one", |home| Cell::integer(Some(home.sessions));
         "first_timestamp_utc": Kind::Time, "The start of its first session; with none, its oldest file's modification",
             |home| Cell::time(home.first);
         "last_timestamp_utc": Kind::Time, "The last modification of a file in it, which a careless copy resets",

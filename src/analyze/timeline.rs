@@ -34,7 +34,7 @@ impl Table for Row {
             |row| Cell::str(row.tool_use_id().map(|id| &**id));
         "text": Kind::Text, "The message, arguments or output, whole",
             |row| Cell::Text(&row.text);
-        "source_file": Kind::Name, "The INPUT joined with the path below it",
+        "source_file": Kind::Name, "The file that holds the record, as a path that starts with the INPUT",
             |row| Cell::Str(&row.origin.file.path);
         "source_line": Kind::Integer, "The line or array index, counted from 1, or the rowid",
             |row| Cell::integer(row.origin.line);
@@ -50,7 +50,7 @@ impl Table for Row {
             |row| Cell::integer(row.status().and_then(|status| status.exit_code));
         "outcome": Kind::Word(Outcome::WORDS), "On a result, how the call ended",
             |row| Cell::str(row.status().map(|status| status.outcome.as_str()));
-        "time_source": Kind::Word(TimeSource::WORDS), "The record's own time, or what stands in for it",
+        "time_source": Kind::Word(TimeSource::WORDS), "Where the time comes from: the record itself, or the nearest substitute",
             |row| Cell::str(row.time.map(|time| time.source.as_str()));
         "source_offset": Kind::Integer, "The record's byte offset, after decompression",
             |row| Cell::integer(row.origin.offset);
@@ -58,9 +58,9 @@ impl Table for Row {
             |row| Cell::Flags(row.flags);
         "turn_id": Kind::Name, "The turn, where recorded",
             |row| Cell::name(&row.scope.turn_id);
-        "event_id": Kind::Name, "Names the event within its host, in whichever store it is found",
+        "event_id": Kind::Name, "Identifies the event on its host. It is the same in every file that records the event",
             |row| Cell::event_id(&row.event_id);
-        "mcp_server": Kind::Name, "The MCP server, on a call, its result and the autorun that defines it; `_` stands for any sign",
+        "mcp_server": Kind::Name, "The MCP server, on a call, its result and the autorun that defines it; `_` stands for any punctuation in its name",
             |row| Cell::str(mcp_tool(row).map(|tool| &*tool.server).or_else(|| Some(mcp_server(row)?.name)));
         "mcp_tool": Kind::Name, "The MCP tool as server.tool, the same in every release",
             |row| Cell::str(mcp_tool(row).map(|tool| &*tool.name));

@@ -130,7 +130,7 @@ impl Flags {
 /// A file of the evidence and whose it is.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct SourceFile {
-    /// The INPUT joined with the path below it.
+    /// The file that holds the record, as a path that starts with the INPUT.
     pub path: Name,
     pub host: Option<Name>,
     pub user: Option<Name>,

@@ -74,7 +74,7 @@ impl Table for Action {
             |action| Cell::name(&action.parent_session);
         "approval": Kind::Word(Approval::WORDS), "What let it run or stopped it",
             |action| Cell::Str(action.permission().approval.as_str());
-        "approval_policy": Kind::Name, "When the turn had to ask",
+        "approval_policy": Kind::Name, "The turn's setting for when the agent asks for approval",
             |action| Cell::str(action.permissions().and_then(|turn| turn.approval.as_deref()));
         "turn_sandbox": Kind::Word(Sandbox::WORDS), "The turn's sandbox",
             |action| Cell::str(action.permissions().and_then(|turn| turn.sandbox).map(Sandbox::as_str));
@@ -82,7 +82,7 @@ impl Table for Action {
             |action| Cell::bool(action.permissions().and_then(|turn| turn.network));
         "escalated": Kind::Bool, "Whether the call asked to run outside the sandbox; null if its arguments are not known",
             |action| Cell::bool(action.escalated());
-        "sandboxed": Kind::Bool, "Whether the sandbox held this call; null unless it is known to have run, and where",
+        "sandboxed": Kind::Bool, "Whether the call ran inside the sandbox; null if it did not run, or that is not known",
             |action| Cell::bool(action.permission().sandboxed);
         "justification": Kind::Text, "The reason that the model gave for asking",
             |action| Cell::text(action.justification());
@@ -102,7 +102,7 @@ impl Table for Action {
             |action| Cell::integer(action.result.as_ref().and_then(|row| row.origin.offset));
         "recovered_from": Kind::Word(Recovery::WORDS), "Where the call survived, if not in its own transcript",
             |action| Cell::str(action.row.recovered_from.map(Recovery::as_str));
-        "time_source": Kind::Word(TimeSource::WORDS), "The record's own time, or what stands in for it",
+        "time_source": Kind::Word(TimeSource::WORDS), "Where the time comes from: the record itself, or the nearest substitute",
             |action| Cell::str(action.row.time.map(|time| time.source.as_str()));
         "flags": Kind::Flags, "How the call or its result differs from a whole, first-hand record",
             |action| Cell::Flags(action.flags());
@@ -116,7 +116,7 @@ impl Table for Action {
             |action| Cell::str(action.permission().decided_by.map(Decider::as_str));
         "decision_ms": Kind::Integer, "The time from the call to the recorded answer",
             |action| Cell::integer(action.permission().decision_ms);
-        "event_id": Kind::Name, "That of the call in the timeline; of its result, if only that survives",
+        "event_id": Kind::Name, "The call's event_id in the timeline; its result's, if only the result survives",
             |action| Cell::event_id(&action.row.event_id);
         "files_read": Kind::List, "Full paths that the call names to be read, whether or not it ran",
             |action| Cell::List(&action.files().read);

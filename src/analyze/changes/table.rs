@@ -154,9 +154,9 @@ impl Table for ChangeRow {
             |row| Cell::integer(row.change.bytes);
         "sha256": Kind::Name, "Of those contents", |row| Cell::str(row.change.sha256.as_deref());
         "sha1": Kind::Name, "The same", |row| Cell::str(row.change.sha1.as_deref());
-        "content": Kind::Word(Content::WORDS), "The call spells the contents out, or they are inferred from earlier changes",
+        "content": Kind::Word(Content::WORDS), "Whether the call itself holds the contents, or they are inferred from earlier changes",
             |row| Cell::str(row.change.content.map(Content::as_str));
-        "on_disk": Kind::Word(OnDisk::WORDS), "For a file's last known version and its last change, what the evidence's disk has",
+        "on_disk": Kind::Word(OnDisk::WORDS), "How the file in the evidence compares; set only on its last known version and its last change",
             |row| Cell::str(row.change.on_disk.map(OnDisk::as_str));
         "executed": Kind::Bool, "Whether this part of the call ran; null where the evidence does not say",
             |row| Cell::bool((row.change.outcome >= Some(StageOutcome::Ran)).then_some(true));

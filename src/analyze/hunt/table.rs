@@ -75,7 +75,7 @@ impl Table for Finding {
             |finding| Cell::time(finding.last_seen.or(finding.at));
         "innocent_explanation": Kind::Name, "How it can come about with nothing amiss",
             |finding| Cell::str(finding.rule.innocent.as_deref());
-        "source_file": Kind::Name, "The INPUT joined with the path below it",
+        "source_file": Kind::Name, "The file that holds the record, as a path that starts with the INPUT",
             |finding| Cell::Str(&finding.origin.file.path);
         "source_line": Kind::Integer, "The line or array index, counted from 1, or the rowid",
             |finding| Cell::integer(finding.origin.line);

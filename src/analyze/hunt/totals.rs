@@ -62,9 +62,9 @@ impl Table for RuleTotal {
             |sum| Cell::Str(sum.rule.category.as_str());
         "level": Kind::Word(Level::WORDS), "That of its most severe finding", |sum| Cell::Str(sum.level.as_str());
         "findings": Kind::Integer, "Its rows in hunt", |sum| Cell::integer(Some(sum.findings));
-        "ran": Kind::Integer, "Those about a call whose matching part is known to have run",
+        "ran": Kind::Integer, "Findings whose matching part of the call is known to have run",
             |sum| Cell::integer(Some(sum.ran));
-        "not_run": Kind::Integer, "Those about one whose matching part is known not to have",
+        "not_run": Kind::Integer, "Findings whose matching part of the call is known not to have run",
             |sum| Cell::integer(Some(sum.not_run));
         "hosts": Kind::Integer, "The machines that they come from", |sum| Cell::integer(Some(sum.spread.hosts.len()));
         "sessions": Kind::Integer, "The sessions that they come from", |sum| Cell::integer(Some(sum.spread.sessions.len()));

@@ -67,7 +67,7 @@ impl Table for Destination {
     const NAME: &str = "destinations";
     const ABOUT: &str = "What `network --by destination` gives, the rarest first.";
     const COLUMNS: &[Column<Self>] = columns! {
-        "destination": Kind::Name, "As in network. Those that cannot be told have a row for each via",
+        "destination": Kind::Name, "As in network. Unknown destinations are null, with one row for each via",
             |sum| Cell::str(sum.name.as_deref());
         "via": Kind::List, "By what means", |sum| Cell::List(&sum.via);
         "calls": Kind::Integer, "Its rows in network", |sum| Cell::integer(Some(sum.calls));

@@ -71,7 +71,7 @@ impl Table for SessionRow {
             |session| Cell::Bool(session.synced);
         "recovered": Kind::Word(Recovered::WORDS), "Whether its conversation comes from outside its own transcript",
             |session| Cell::Str(session.recovered().as_str());
-        "recovered_rows": Kind::Integer, "The rows of its conversation that do",
+        "recovered_rows": Kind::Integer, "How many rows of its conversation come from outside its own transcript",
             |session| Cell::integer(Some(session.recovered_rows));
         "input_tokens": Kind::Integer, "Tokens sent, cached ones included; null if no usage is recorded",
             |session| Cell::integer(session.counts.tokens.map(|tokens| tokens.input));
