@@ -19,6 +19,8 @@ pub struct Header {
     pub version: Option<Name>,
     pub parent: Option<Name>,
     pub forked_from: Option<Name>,
+    /// The threads before [`Header::ancestor`], as far as the headers that the file copied name them.
+    pub older_ancestors: Box<[Name]>,
     /// The rollout whose start this file continues without copying it, and the ordinal of the cut.
     pub base: Option<(Name, Option<u64>)>,
     /// The lines before this ordinal are the parent's.
@@ -92,6 +94,7 @@ impl Header {
             version: meta.get("cli_version").name(),
             parent,
             forked_from: meta.get("forked_from_id").name(),
+            older_ancestors: Box::default(),
             base: base.get("thread_id").name().map(|rollout| (rollout, cut)),
             own_from: meta.get("subagent_history_start_ordinal").uint(),
             role,
@@ -138,6 +141,11 @@ impl Header {
     /// The thread that this one's history can start with.
     pub fn ancestor(&self) -> Option<&Name> {
         self.forked_from.as_ref().or(self.parent.as_ref())
+    }
+
+    /// The nearest first.
+    pub fn ancestors(&self) -> impl Iterator<Item = &Name> {
+        self.ancestor().into_iter().chain(&self.older_ancestors)
     }
 
     /// What is in force before the first turn.

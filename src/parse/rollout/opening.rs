@@ -13,12 +13,15 @@ use crate::read::json::Json;
 use crate::read::lines::{Chunks, Piece};
 use crate::source::Artifact;
 
+/// How many chunks are read that give no header.
 const MAX_CHUNKS: usize = 4;
+/// A fork of a fork begins with a copy of every earlier session's header.
+const MAX_HEADERS: usize = 256;
 
 /// How a file begins.
 #[derive(Default)]
 struct Opening {
-    /// Its first two records, where they are headers.
+    /// Its records up to the first that is no header.
     headers: Vec<Option<Header>>,
     /// Damage or a gap in the ordinals comes before them.
     follows_loss: bool,
@@ -29,13 +32,16 @@ impl Opening {
     fn of(artifact: &Artifact) -> Self {
         let (mut opening, mut lack) = (Self::default(), Transcript::Missing);
         let mut chunks = Chunks::new(artifact.source.stream_either_form(), 0);
-        for _ in 0..MAX_CHUNKS {
+        for read in 0.. {
+            if read == MAX_CHUNKS + opening.headers.len() {
+                break;
+            }
             let Some(chunk) = chunks.next() else {
                 opening.lack = opening.headers.is_empty().then_some(lack);
                 break;
             };
             chunk.pieces(is_envelope, |_, piece| match piece {
-                Piece::Record(json) if opening.headers.len() < 2 => {
+                Piece::Record(json) if !opening.has_ended() => {
                     let is_late = json.get("ordinal").uint() == Some(1);
                     opening.follows_loss |= opening.headers.is_empty() && is_late;
                     opening.headers.push(header(json));
@@ -48,12 +54,17 @@ impl Opening {
                     }
                 }
             });
-            let read = opening.headers.len();
-            if read == 2 || read == 1 && !may_start_header(chunks.upcoming()) {
+            if opening.has_ended()
+                || !opening.headers.is_empty() && !may_start_header(chunks.upcoming())
+            {
                 break;
             }
         }
         opening
+    }
+
+    fn has_ended(&self) -> bool {
+        self.headers.last().is_some_and(Option::is_none) || self.headers.len() == MAX_HEADERS
     }
 }
 
@@ -111,10 +122,14 @@ pub fn own_header(
         let stem = artifact.file_name().split('.').next().unwrap_or_default();
         Header::of_thread(name.thread.clone().unwrap_or_else(|| stem.into()))
     });
+    let copied: Vec<Header> = headers.collect();
     // The first forks did not name their source, but they copied its header.
     if header.ancestor().is_none() {
-        header.forked_from = headers.map(|copied| copied.id).find(|id| *id != header.id);
+        header.forked_from = copied.iter().map(|it| &it.id).find(|id| **id != header.id).cloned();
     }
+    let mut known: HashSet<&Name> = header.ancestor().into_iter().chain([&header.id]).collect();
+    let ids = copied.iter().flat_map(|it| [Some(&it.id), it.ancestor()]).flatten();
+    header.older_ancestors = ids.filter(|id| known.insert(id)).cloned().collect();
     // The earliest releases wrote local time and called it UTC.
     let shown =
         |started: Timestamp| LocalTime::shown_at(started, 0).as_utc().map(|at| at.millis() / 1000);

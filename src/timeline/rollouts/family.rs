@@ -47,8 +47,8 @@ impl<'a> Family<'a> {
         let mut last_reader: HashMap<&Name, usize> = HashMap::default();
         for (index, Member { header, .. }) in members.iter().enumerate() {
             last_reader.insert(&header.id, index);
-            if let Some(last) = header.ancestor().and_then(|parent| last_reader.get_mut(parent)) {
-                *last = index;
+            for ancestor in header.ancestors() {
+                last_reader.entry(ancestor).and_modify(|last| *last = index);
             }
         }
         Self {

@@ -40,7 +40,7 @@ pub fn read(account: &Account, driver: &mut Driver) -> io::Result<()> {
     let mut families = survey::families(account, threads);
     families.retain(|family| {
         let is_selected = |member: &Member| {
-            let mut ids = member.header.ancestor().into_iter().chain([&member.header.id]);
+            let mut ids = member.header.ancestors().chain([&member.header.id]);
             ids.any(|id| driver.sessions.is_selected(id))
         };
         // A fork whose parent is gone can hold the only copy of any earlier session.

@@ -105,6 +105,12 @@ fn group(mut members: Vec<Member>) -> Vec<Family> {
             parents.entry(header.id.clone()).or_insert_with(|| parent.clone());
         }
     }
+    // A thread whose transcript is gone or emptied has its parent named only in its forks.
+    for Member { header, .. } in &members {
+        for (child, parent) in header.ancestors().zip(&header.older_ancestors) {
+            parents.entry(child.clone()).or_insert_with(|| parent.clone());
+        }
+    }
     // Of the copies of one file, the first is the one that the agent itself would read, as it was
     // when it was last collected. The size only decides among equals, since anyone can pad a copy.
     members.sort_by_cached_key(|member| {
@@ -134,10 +140,15 @@ fn group(mut members: Vec<Member>) -> Vec<Family> {
         let started = threads[id].iter().filter_map(|member| member.header.started).min();
         (threads[id].iter().map(|member| member.home).min(), started.is_none(), started, id.clone())
     });
-    let mut children: HashMap<&Name, Vec<&Name>> = HashMap::default();
-    for id in &ids {
-        if let Some(parent) = parents.get(id) {
+    let (mut children, mut placed) = (HashMap::<&Name, Vec<&Name>>::default(), HashSet::default());
+    for mut id in &ids {
+        // A thread with no file takes its place among its siblings from its first child.
+        while let Some(parent) = parents.get(id).filter(|_| placed.insert(id)) {
             children.entry(parent).or_default().push(id);
+            if threads.contains_key(parent) {
+                break;
+            }
+            id = parent;
         }
     }
     let mut families = Vec::new();

@@ -222,6 +222,31 @@ fn copies_that_end_differently_are_a_finding_and_each_version_of_a_call_has_its_
 }
 
 #[test]
+fn a_session_comes_once_when_the_forks_between_it_and_its_last_fork_are_lost() {
+    let first = Rollout::legacy(1).turn("plant").command("c1", "make", "", 0).reply("Planted.");
+    let first = first.tokens((100, 10), (100, 10)).end();
+    let second = Rollout::legacy(2).copy_of(&first).turn("water").reply("Watered.").end();
+    let third = Rollout::legacy(3).copy_of(&second).turn("prune").end();
+    let last = Rollout::legacy(4).copy_of(&third).turn("pick").end();
+    let of_first = |image: &Image| {
+        let is_first = |row: &serde_json::Value| row["session_id"] == *first.id;
+        let sums = image.run(&["sessions"]).select(is_first, &["tool_calls", "input_tokens"]);
+        (image.run(&["timeline"]).select(is_first, &["event", "recovered_from"]), sums)
+    };
+    let gone = || Image::new().rollout(&first).rollout(&last);
+    for image in [gone(), gone().home_file(&second.path(), ""), gone().home_file(&third.path(), "")]
+    {
+        assert_eq!(of_first(&image), of_first(&Image::new().rollout(&first)));
+        assert_eq!(
+            owners(&image.run(&["timeline"]))[4..],
+            ["2 | fork | water", "2 | fork | Watered.", "3 | fork | prune", "4 | - | pick"]
+        );
+        let selected = image.run(&["--session", &second.id]);
+        assert_eq!(selected.events("reply", &["text"]), ["Watered."]);
+    }
+}
+
+#[test]
 fn a_search_that_lost_its_id_in_a_fork_is_no_second_search() {
     let search =
         json!({"type": "web_search_call", "status": "completed", "action": {"query": "pears"}});

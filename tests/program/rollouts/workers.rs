@@ -1,5 +1,7 @@
 //! Families that workers read ahead give what reading them one after another would.
 
+use serde_json::{Value, json};
+
 use crate::support::rollout::Rollout;
 use crate::support::{Image, Run};
 
@@ -12,19 +14,26 @@ fn run(image: &Image, command: &str) -> Run {
 
 #[test]
 fn a_session_that_two_families_hold_is_given_once() {
-    let first = Rollout::legacy(1).turn("plant").command("c1", "false", "", 1).reply("No.").end();
-    // With the middle session gone, no header links the other two.
-    let middle = Rollout::legacy(2).copy_of(&first).turn("water").end();
-    let last = Rollout::legacy(3).copy_of(&middle).turn("pick").end();
-    let image = Image::new().rollout(&first).rollout(&last);
+    let lost = Rollout::legacy(1).turn("plant").command("c1", "false", "", 1).reply("No.").end();
+    let near = Rollout::legacy(2).copy_of(&lost).turn("water").end();
+    // A line before the copied headers hides from the survey that the two are related.
+    let far = Rollout::legacy(4).line("event_msg", json!({"type": "token_count"}));
+    let far = far.copy_of(&Rollout::legacy(3).copy_of(&lost)).turn("pick").end();
+    let image = Image::new().rollout(&near).rollout(&far);
     assert_eq!(
         run(&image, "timeline").conversation(&["event", "recovered_from"]),
-        ["prompt | -", "command | -", "command | -", "reply | -", "prompt | fork", "prompt | -"]
+        [
+            "prompt | fork",
+            "command | fork",
+            "command | fork",
+            "reply | fork",
+            "prompt | -",
+            "prompt | -"
+        ]
     );
-    assert_eq!(
-        run(&image, "sessions").table(&["first_prompt", "prompts", "tool_calls", "failed"]),
-        ["plant | 1 | 1 | 1", "pick | 1 | 0 | 0", "water | 1 | 0 | 0"]
-    );
+    let is_lost = |row: &Value| row["session_id"] == *lost.id;
+    let sums = run(&image, "sessions").select(is_lost, &["prompts", "tool_calls", "failed"]);
+    assert_eq!(sums, ["1 | 1 | 1"]);
 }
 
 #[test]
