@@ -33,7 +33,7 @@ struct Count {
 /// One file's way through what it inherited.
 pub struct Lineage {
     header: Header,
-    /// The headers that it copied.
+    /// The headers that it copied, the nearest first. A lost one has only its id and start time.
     ancestors: Vec<Header>,
     /// Nothing so far is certainly its own.
     copying: bool,
@@ -139,7 +139,12 @@ impl Lineage {
     pub fn ancestor(&mut self, header: &Header, entry: &Entry) {
         self.copying = true;
         self.last_written = entry.written;
+        if self.ancestors.is_empty() {
+            self.ancestors.extend(forked_thread(&self.header));
+        }
+        self.ancestors.pop_if(|expected| expected.id == header.id);
         self.ancestors.push(header.clone());
+        self.ancestors.extend(forked_thread(header));
     }
 
     /// Whether the entry is the file's own. An inherited one that no other file has is moved to the
@@ -264,6 +269,13 @@ impl Lineage {
         });
         recover(entry, recovery);
     }
+}
+
+/// What a fork's header tells of the header that should follow it. Without the start time, turns
+/// could not be given to that thread.
+fn forked_thread(fork: &Header) -> Option<Header> {
+    let id = fork.forked_from.clone().filter(|_| fork.copies_ancestor())?;
+    Some(Header::of_thread(id)).filter(|header| header.started.is_some())
 }
 
 fn is_message(row: &Row) -> bool {

@@ -247,6 +247,21 @@ fn a_session_comes_once_when_the_forks_between_it_and_its_last_fork_are_lost() {
 }
 
 #[test]
+fn a_session_keeps_its_turns_when_the_copy_of_its_header_is_lost() {
+    let second = Rollout::legacy(2).copy_of(&parent()).turn("water").end();
+    let third = Rollout::legacy(3).copy_of(&second).turn("prune").end();
+    for lost in 1..=3 {
+        let mut last = Rollout::legacy(4).copy_of(&third).turn("pick");
+        assert_eq!(last.lines.remove(lost)["type"], "session_meta");
+        let later = ["2 | fork | water", "3 | fork | prune", "4 | - | pick"];
+        let alone = owners(&timeline(&[&last]));
+        assert_eq!(alone[..2], ["1 | fork | go on", "1 | fork | Grafted."], "{lost}");
+        assert_eq!(alone[2..], later, "{lost}");
+        assert_eq!(owners(&timeline(&[&parent(), &last]))[2..], later, "{lost}");
+    }
+}
+
+#[test]
 fn a_search_that_lost_its_id_in_a_fork_is_no_second_search() {
     let search =
         json!({"type": "web_search_call", "status": "completed", "action": {"query": "pears"}});
