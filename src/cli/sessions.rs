@@ -51,12 +51,12 @@ pub fn run(Args { by, query }: &Args) -> anyhow::Result<Exit> {
 
 fn read(
     job: &mut Job,
-    blank: Sessions,
+    template: Sessions,
     mut out: impl FnMut(SessionRow) -> io::Result<()>,
 ) -> io::Result<()> {
-    let mut sessions = blank.blank();
+    let mut sessions = template.blank();
     job.read_in_parts(
-        || blank.blank(),
+        || template.blank(),
         |arrival| match arrival {
             Arrival::Part(family) => sessions.absorb(family),
             Arrival::Fact(fact) => sessions.fact(&fact, &mut out),

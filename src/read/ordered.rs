@@ -6,15 +6,18 @@ use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
 #[derive(Clone, Copy)]
 pub struct Plan {
     pub threads: usize,
-    /// The bytes that may be taken from the input and not yet consumed.
-    pub read_ahead: usize,
+    pub read_ahead: ReadAhead,
     /// The caller's thread is one of `threads`. Otherwise it only consumes, so that no result has to
     /// wait for a long job to end.
     pub caller_works: bool,
 }
 
-const READ_AHEAD_PER_THREAD: usize = 2 << 20;
-const MAX_READ_AHEAD: usize = 24 << 20;
+/// The bytes that may be taken from the input and not yet consumed.
+#[derive(Clone, Copy)]
+pub struct ReadAhead {
+    pub per_thread: usize,
+    pub most: usize,
+}
 
 /// Runs `work` over `input` on `threads` threads, and gives the results to `consume` in input
 /// order, on the caller's thread.
@@ -26,7 +29,7 @@ pub fn map<Job, Done: Send, E>(
     work: impl Fn(Job) -> Done + Sync,
     consume: impl FnMut(Done) -> Result<(), E>,
 ) -> Result<(), E> {
-    let read_ahead = threads.saturating_mul(READ_AHEAD_PER_THREAD).min(MAX_READ_AHEAD);
+    let read_ahead = ReadAhead { per_thread: 2 << 20, most: 24 << 20 };
     map_with(Plan { threads, read_ahead, caller_works: true }, input, |job, _| work(job), consume)
 }
 
@@ -47,7 +50,7 @@ pub fn map_with<Job, Done: Send, E>(
             stopped: false,
         }),
         changed: Condvar::new(),
-        budget: plan.read_ahead,
+        budget: plan.threads.saturating_mul(plan.read_ahead.per_thread).min(plan.read_ahead.most),
         work,
     };
     std::thread::scope(|scope| {

@@ -15,7 +15,7 @@ use crate::source::Source;
 
 /// How far back the first result is looked for that a late one completes.
 const LATE_RESULT_REACH: usize = 4096;
-/// Real transcripts have an event in about every 3 KB.
+/// Real transcripts have an event in about every 3 KB. Too much room costs less than too little.
 const BYTES_PER_EVENT: u64 = 2 << 10;
 const MAX_EXPECTED_EVENTS: u64 = 4 << 20;
 
@@ -117,7 +117,7 @@ impl<'a> Sessions<'a> {
         self.reverts.extend(other.reverts);
     }
 
-    /// Those from which the ids of its events were made.
+    /// The seeds from which its events' ids were made.
     pub fn used_id_seeds(&self) -> Vec<Fingerprint> {
         self.states.values().filter_map(|state| state.id_seed).collect()
     }

@@ -14,13 +14,10 @@ use crate::model::{Fact, Name, NewPart, Part, Row, Sink, Stats};
 use crate::timeline::Options;
 use crate::timeline::sessions::Detached;
 
-/// The most memory that a part may hold. A small compressed file can have any number of rows.
-const MAX_PART_BYTES: usize = 16 << 20;
-
 /// The settings of an account's driver, for use on any thread.
 pub struct Template<'a> {
     options: &'a Options<'a>,
-    blank: Sessions<'a>,
+    sessions: Sessions<'a>,
     /// The account's [`Fact::StoresFollow`], if it has had one.
     stores_follow: Option<bool>,
 }
@@ -38,19 +35,21 @@ pub struct ReadAhead {
 }
 
 impl Template<'_> {
-    /// `None` if `read` fails, or the part grows too large to hold.
+    /// `None` if `read` fails, or the part grows past `max_bytes`.
     pub fn read_ahead(
         &self,
         new_part: &NewPart,
+        max_bytes: usize,
         read: impl FnOnce(&mut Driver) -> io::Result<()>,
     ) -> Option<ReadAhead> {
         let (mut part, mut stats) = (new_part(), Stats::default());
         let sink = &mut |fact| {
             part.fact(fact)?;
-            let fits = part.weight() <= MAX_PART_BYTES;
+            let fits = part.weight() <= max_bytes;
             if fits { Ok(()) } else { Err(io::ErrorKind::OutOfMemory.into()) }
         };
-        let mut driver = Driver::new(self.options, &|_| (), self.blank.blank(), &mut stats, sink);
+        let mut driver =
+            Driver::new(self.options, &|_| (), self.sessions.blank(), &mut stats, sink);
         if let Some(has_raw) = self.stores_follow {
             driver.fact(Fact::StoresFollow { has_raw }).ok()?;
         }
@@ -81,7 +80,7 @@ impl<'a> Driver<'a> {
     pub fn template(&self) -> Template<'a> {
         Template {
             options: self.options,
-            blank: self.sessions.blank(),
+            sessions: self.sessions.blank(),
             stores_follow: self.unanswered.as_ref().map(|it| it.has_raw),
         }
     }

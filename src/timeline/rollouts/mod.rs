@@ -14,7 +14,7 @@ use std::{io, slice};
 use super::driver::Driver;
 use crate::discover::Account;
 use crate::model::NewPart;
-use crate::read::ordered::{self, Plan};
+use crate::read::ordered::{self, Plan, ReadAhead};
 pub use family::{compacted_key, revert_row};
 pub use lineage::recover;
 use reader::Reader;
@@ -27,11 +27,8 @@ pub use threads::Threads;
 const MAX_WORKER_BYTES: u64 = 12 << 20;
 /// How many times smaller zstd makes a typical transcript.
 const USUAL_COMPRESSION: u64 = 7;
-/// A worker gives up on a file that is much larger than expected, which can be a single line.
-const MAX_WORKER_FILE_BYTES: u64 = 2 * MAX_WORKER_BYTES;
 /// So that one large family does not make the other workers wait.
-const READ_AHEAD_PER_THREAD: usize = 8 << 20;
-const MAX_READ_AHEAD: usize = 32 << 20;
+const FAMILY_READ_AHEAD: ReadAhead = ReadAhead { per_thread: 8 << 20, most: 32 << 20 };
 /// What even an empty file counts for against the read-ahead.
 const MIN_FILE_BYTES: usize = 4096;
 
@@ -69,15 +66,15 @@ fn read_in_parts<'a>(
         (family, MIN_FILE_BYTES + bytes)
     });
     let work = |family: Family<'a>, bytes: &mut usize| {
-        let read = |driver: &mut Driver| {
-            reader.read_up_to(MAX_WORKER_FILE_BYTES, slice::from_ref(&family), 1, driver)
-        };
-        let ahead = worker_bytes(&family).and_then(|_| template.read_ahead(new_part, read));
+        let ahead = worker_bytes(&family).and_then(|expected| {
+            let (limit, family) = (allowance(expected), slice::from_ref(&family));
+            let read = |driver: &mut Driver| reader.read_up_to(limit, family, 1, driver);
+            template.read_ahead(new_part, limit as usize, read)
+        });
         *bytes = MIN_FILE_BYTES + ahead.as_ref().map_or(0, |ahead| ahead.weight());
         (family, ahead)
     };
-    let read_ahead = threads.saturating_mul(READ_AHEAD_PER_THREAD).min(MAX_READ_AHEAD);
-    let plan = Plan { threads, read_ahead, caller_works: threads == 1 };
+    let plan = Plan { threads, read_ahead: FAMILY_READ_AHEAD, caller_works: threads == 1 };
     ordered::map_with(plan, jobs, work, |(family, ahead)| {
         match ahead.filter(|ahead| driver.can_absorb(ahead)) {
             Some(ahead) => {
@@ -87,6 +84,12 @@ fn read_in_parts<'a>(
             None => reader.read(&[family], threads, driver),
         }
     })
+}
+
+/// How large a file or the part may grow before the worker gives up. The read-ahead counts a job at
+/// its expected size, so without this, memory would grow with the number of workers.
+fn allowance(expected_bytes: u64) -> u64 {
+    (4 * expected_bytes + (256 << 10)).min(16 << 20)
 }
 
 fn stored_bytes(family: &[Member]) -> u64 {

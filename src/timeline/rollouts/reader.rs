@@ -78,6 +78,7 @@ impl<'a> Reader<'a> {
         let decode = |(address, chunk): (Address, Chunk)| {
             (address, chunk.stored, chunk.end(), rollout::decode(&chunk))
         };
+        // The first chunk replaces the empty family.
         let (mut family, mut open) = (Family::new(&[]), None::<OpenFile>);
         ordered::map(
             chunks,

@@ -37,20 +37,26 @@ fn a_session_that_two_families_hold_is_given_once() {
 }
 
 #[test]
-fn a_compressed_transcript_that_outgrows_a_worker_is_read_whole_and_in_its_place() {
-    let [before, after] = [1, 3].map(|thread| Rollout::legacy(thread).turn("small").end());
-    let output = "x".repeat(1 << 20);
-    // The first has too many rows to hold, and the second is too long to read.
-    for calls in [18, 26] {
-        let add = |rollout: Rollout, call| rollout.command(&format!("c{call}"), "ls", &output, 0);
-        let large = (0..calls).fold(Rollout::legacy(2).turn("large"), add);
-        let packed = zstd::encode_all(large.text().as_bytes(), 1).unwrap();
-        let image = Image::new().rollout(&before).rollout(&after);
-        let image = image.home_file(&(large.path() + ".zst"), packed);
+fn a_transcript_that_outgrows_a_worker_is_read_whole_and_in_its_place() {
+    const CALLS: usize = 100;
+    let with_calls = |rollout: Rollout, output: &str| {
+        let add = |rollout: Rollout, call| rollout.command(&format!("c{call}"), "ls", output, 0);
+        (0..CALLS).fold(rollout.turn("large"), add)
+    };
+    // Every row repeats the branch, so the rows are far larger than the file.
+    let wide = Rollout::legacy(2).header(json!({"git": {"branch": "b".repeat(8000)}}));
+    let long = with_calls(Rollout::legacy(2), &"x".repeat(20_000));
+    let packed = zstd::encode_all(long.text().as_bytes(), 1).unwrap();
+    for image in [
+        Image::new().rollout(&with_calls(wide, "")),
+        Image::new().home_file(&(long.path() + ".zst"), packed),
+    ] {
+        let [before, after] = [1, 3].map(|thread| Rollout::legacy(thread).turn("small").end());
+        let image = image.rollout(&before).rollout(&after);
         let mut expected = vec!["user"; 2];
-        expected.extend(["tool_use", "tool_result"].repeat(calls));
+        expected.extend(["tool_use", "tool_result"].repeat(CALLS));
         expected.push("user");
         assert_eq!(run(&image, "timeline").conversation(&["turn_type"]), expected);
-        assert_eq!(run(&image, "sessions").table(&["tool_calls"]), ["0", &calls.to_string(), "0"]);
+        assert_eq!(run(&image, "sessions").table(&["tool_calls"]), ["0", &CALLS.to_string(), "0"]);
     }
 }
