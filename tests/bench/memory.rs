@@ -32,7 +32,7 @@ pub fn highest_peak(runner: &mut Runner, image: &Image) -> Result<()> {
         ("`show`", &["show", &session], &image.root),
         ("`cite`", &["cite", &event], &image.root),
         ("`inventory`", &["inventory"], &image.root),
-        ("`collect`", &["collect", "-o", target], &image.root),
+        ("`collect`", &["collect", "--force", "-o", target], &image.root),
         ("`verify`", &["verify"], &archive),
     ] {
         costs.push((job, runner.once(image, job, runner.program(args, input), Reader::Null)?));
