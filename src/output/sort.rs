@@ -11,7 +11,7 @@ use super::buffer::BATCH;
 use crate::model::Timestamp;
 
 /// Rows are sorted this many bytes at a time, and merged through buffers that add up to as much.
-const MEMORY: usize = 24 << 20;
+const MEMORY: usize = 8 << 20;
 
 /// A time, and a number that breaks ties. Rows with equal keys stay in the order of their arrival.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
