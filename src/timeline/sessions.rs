@@ -184,8 +184,7 @@ impl<'a> Sessions<'a> {
         state.files.push_sparing(file);
     }
 
-    /// Makes room for the events of a transcript of this size. Growing by steps would copy them, and
-    /// room that stays unused takes no memory.
+    /// Makes room for the events of a transcript of this size. Growing by steps would copy them.
     pub fn expect_file(&mut self, id: &Name, stored_bytes: u64) {
         let events = (stored_bytes / BYTES_PER_EVENT).min(MAX_EXPECTED_EVENTS);
         self.states.entry(id.clone()).or_default().keys.reserve(events as usize);

@@ -3,7 +3,7 @@
 use std::io;
 use std::ops::Range;
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 
 use super::lineage::{FamilyEvents, Lineage, Provenance, Relations};
 use super::replica::Replica;
@@ -24,6 +24,8 @@ pub struct Family<'a> {
     threads: Threads,
     /// The threads that have a file, each with the place of the last that can repeat it.
     last_reader: HashMap<&'a Name, usize>,
+    /// Those of them that have a file with any record in it.
+    recorded: HashSet<&'a Name>,
     /// For each rollout id, its thread as it was before the first copy of the file, and where that
     /// copy's events are among the session's.
     first_copies: HashMap<&'a Name, (Thread, Range<usize>)>,
@@ -56,6 +58,11 @@ impl<'a> Family<'a> {
             events: FamilyEvents::default(),
             threads: Threads::default(),
             last_reader,
+            recorded: members
+                .iter()
+                .filter(|it| it.lack.is_none())
+                .map(|it| &it.header.id)
+                .collect(),
             first_copies: HashMap::default(),
             prompts: EventIndex::new([]),
             inherited: Comparison::default(),
@@ -71,9 +78,7 @@ impl<'a> Family<'a> {
         let header = &member.header;
         self.events.next_file();
         let relations = Relations {
-            has_parent: header
-                .ancestor()
-                .is_some_and(|parent| self.last_reader.contains_key(parent)),
+            has_parent: header.ancestor().is_some_and(|parent| self.recorded.contains(parent)),
             is_replica: self.first_copies.contains_key(&member.rollout),
             is_source: self.last_reader.get(&header.id).is_some_and(|&last| last > index),
         };
@@ -81,7 +86,10 @@ impl<'a> Family<'a> {
             let origin = Origin::whole(&member.file);
             driver.fact(Fact::Session(Box::new(header.session(origin, member.state()))))?;
         }
-        driver.sessions.expect_file(&header.id, member.artifact.source.meta.size);
+        // A later file can be little but a copy, so its size does not tell how many events it has.
+        if index == 0 {
+            driver.sessions.expect_file(&header.id, member.artifact.source.meta.size);
+        }
         let thread = self.threads.of(Some(&header.id));
         thread.role = header.role;
         let start = driver.sessions.keys(Some(&header.id)).len();

@@ -262,6 +262,16 @@ fn a_session_keeps_its_turns_when_the_copy_of_its_header_is_lost() {
 }
 
 #[test]
+fn a_parent_that_was_emptied_comes_back_as_one_that_was_deleted() {
+    let old = Rollout::legacy(1).prompt("plant").reply("Planted.").prompt("water");
+    let fork = Rollout::legacy(2).copy_of(&old).turn("mine");
+    let emptied = Image::new().rollout(&fork).home_file(&old.path(), "").run(&[]);
+    let expected = ["1 | fork | plant", "1 | fork | Planted.", "1 | fork | water", "2 | - | mine"];
+    assert_eq!(owners(&timeline(&[&fork])), expected);
+    assert_eq!(owners(&emptied), expected);
+}
+
+#[test]
 fn a_search_that_lost_its_id_in_a_fork_is_no_second_search() {
     let search =
         json!({"type": "web_search_call", "status": "completed", "action": {"query": "pears"}});
