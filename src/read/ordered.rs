@@ -19,6 +19,8 @@ pub struct ReadAhead {
     pub most: usize,
 }
 
+const USUAL_READ_AHEAD: ReadAhead = ReadAhead { per_thread: 2 << 20, most: 24 << 20 };
+
 /// Runs `work` over `input` on `threads` threads, and gives the results to `consume` in input
 /// order, on the caller's thread.
 ///
@@ -29,8 +31,8 @@ pub fn map<Job, Done: Send, E>(
     work: impl Fn(Job) -> Done + Sync,
     consume: impl FnMut(Done) -> Result<(), E>,
 ) -> Result<(), E> {
-    let read_ahead = ReadAhead { per_thread: 2 << 20, most: 24 << 20 };
-    map_with(Plan { threads, read_ahead, caller_works: true }, input, |job, _| work(job), consume)
+    let plan = Plan { threads, read_ahead: USUAL_READ_AHEAD, caller_works: true };
+    map_with(plan, input, |job, _| work(job), consume)
 }
 
 /// As [`map`], where `work` may correct the bytes of its job to those of its result.
@@ -205,7 +207,7 @@ mod tests {
     fn a_consumer_that_fails_has_been_read_ahead_of_by_no_more_than_the_budget() {
         let taken = AtomicUsize::new(0);
         let endless = std::iter::repeat_with(|| {
-            (taken.fetch_add(1, Ordering::Relaxed), READ_AHEAD_PER_THREAD)
+            (taken.fetch_add(1, Ordering::Relaxed), USUAL_READ_AHEAD.per_thread)
         });
         assert_eq!(map(endless, 4, |number| number, Err), Err(0));
         assert!(taken.into_inner() <= 4);
