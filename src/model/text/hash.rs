@@ -20,6 +20,7 @@ impl Text {
 
     /// Of the text without its white space, and without what stands in any of these pairs of tags.
     /// One `seed` must always come with the same tags.
+    #[allow(clippy::missing_const_for_thread_local, reason = "a false alarm on Windows")]
     pub fn hash_of_words(&self, seed: u64, left_out: &[(&str, &str)]) -> u64 {
         thread_local! {
             /// A transcript has each message two or three times in a row, and the plain hash that
