@@ -6,7 +6,7 @@ use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
 #[derive(Clone, Copy)]
 pub struct Plan {
     pub threads: usize,
-    pub read_ahead: ReadAhead,
+    pub read_ahead: Budget,
     /// The caller's thread is one of `threads`. Otherwise it only consumes, so that no result has to
     /// wait for a long job to end.
     pub caller_works: bool,
@@ -14,12 +14,12 @@ pub struct Plan {
 
 /// The bytes that may be taken from the input and not yet consumed.
 #[derive(Clone, Copy)]
-pub struct ReadAhead {
+pub struct Budget {
     pub per_thread: usize,
     pub most: usize,
 }
 
-const USUAL_READ_AHEAD: ReadAhead = ReadAhead { per_thread: 2 << 20, most: 24 << 20 };
+const USUAL_READ_AHEAD: Budget = Budget { per_thread: 2 << 20, most: 24 << 20 };
 
 /// Runs `work` over `input` on `threads` threads, and gives the results to `consume` in input
 /// order, on the caller's thread.

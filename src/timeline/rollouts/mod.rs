@@ -14,7 +14,7 @@ use std::{io, slice};
 use super::driver::Driver;
 use crate::discover::Account;
 use crate::model::NewPart;
-use crate::read::ordered::{self, Plan, ReadAhead};
+use crate::read::ordered::{self, Budget, Plan};
 pub use family::{compacted_key, revert_row};
 pub use lineage::recover;
 use reader::Reader;
@@ -28,7 +28,7 @@ const MAX_WORKER_BYTES: u64 = 12 << 20;
 /// How many times smaller zstd makes a typical transcript.
 const USUAL_COMPRESSION: u64 = 7;
 /// So that one large family does not make the other workers wait.
-const FAMILY_READ_AHEAD: ReadAhead = ReadAhead { per_thread: 8 << 20, most: 32 << 20 };
+const FAMILY_READ_AHEAD: Budget = Budget { per_thread: 8 << 20, most: 32 << 20 };
 /// What even an empty file counts for against the read-ahead.
 const MIN_FILE_BYTES: usize = 4096;
 
