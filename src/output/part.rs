@@ -22,7 +22,7 @@ pub struct EncodedRows {
     spare: SpareBlocks,
 }
 
-/// Blocks that have been written. The system would have to clear the pages of new ones.
+/// Blocks that have been written, kept for reuse: the system has to clear the pages of a new one.
 #[derive(Clone, Default)]
 pub struct SpareBlocks(Arc<Mutex<Vec<Encoded>>>);
 

@@ -54,7 +54,7 @@ impl<T> Selection<T> {
         self.masks = self.columns.iter().map(|_| Mask::default()).collect();
     }
 
-    /// The same as [`Selection::fill`] gives, one by one. `None` if something is masked or clipped,
+    /// The values that [`Selection::fill`] gives, one by one. `None` if something is masked or clipped,
     /// since the flags are then known only after the last cell.
     #[inline]
     pub fn unchanged<'a>(&'a self, row: &'a T) -> Option<impl Iterator<Item = Value<'a>>> {

@@ -170,7 +170,7 @@ impl Actions {
         Ok(())
     }
 
-    /// Takes over what another has left of a family, after its [`Fact::Break`]: the calls that wait
+    /// Takes over what a worker still holds after its family's [`Fact::Break`]: the calls that wait
     /// for a later source, and the answers.
     pub fn absorb(&mut self, family: Self) {
         self.answers.absorb(family.answers);

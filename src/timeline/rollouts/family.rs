@@ -24,7 +24,7 @@ pub struct Family<'a> {
     threads: Threads,
     /// The threads that have a file, each with the place of the last that can repeat it.
     last_reader: HashMap<&'a Name, usize>,
-    /// Those of them that have a file with any record in it.
+    /// The threads that have a file with any record in it.
     recorded: HashSet<&'a Name>,
     /// For each rollout id, its thread as it was before the first copy of the file, and where that
     /// copy's events are among the session's.

@@ -47,7 +47,7 @@ pub struct Lineage {
 
 #[derive(Clone, Copy)]
 pub struct Relations {
-    /// The file of its parent has been read.
+    /// A file of its parent has been read, and was not empty.
     pub has_parent: bool,
     /// Another copy of this same file has been read.
     pub is_replica: bool,
@@ -142,6 +142,7 @@ impl Lineage {
         if self.ancestors.is_empty() {
             self.ancestors.extend(forked_thread(&self.header));
         }
+        // The real header replaces the stand-in that the header before it left.
         self.ancestors.pop_if(|expected| expected.id == header.id);
         self.ancestors.push(header.clone());
         self.ancestors.extend(forked_thread(header));
@@ -271,8 +272,8 @@ impl Lineage {
     }
 }
 
-/// What a fork's header tells of the header that should follow it. Without the start time, turns
-/// could not be given to that thread.
+/// A stand-in for the header of the thread that `fork` copies, in case the copy of that header is
+/// lost. `None` if the thread's id does not hold its start time, by which turns are given to it.
 fn forked_thread(fork: &Header) -> Option<Header> {
     let id = fork.forked_from.clone().filter(|_| fork.copies_ancestor())?;
     Some(Header::of_thread(id)).filter(|header| header.started.is_some())
